@@ -1,0 +1,87 @@
+"""Labels as files that import reads back exactly, and that a spreadsheet never runs as formulas."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
+
+from app.errors import Invalid
+from app.files.formulas import guard
+from app.files.rows import FIELDS, Row
+from app.files.table import shown
+
+_Values = list[str | None]
+
+# What XML cannot hold or would normalise, and an underscore that would read as the start of such an escape.
+_XLSX_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_XLSX_ROWS = 1_048_575
+_XLSX_CHARACTERS = 32_767
+
+
+def write_labels(rows: Iterable[Row], suffix: str) -> bytes:
+    values = map(_values, rows)
+    match suffix.lower():
+        case ".jsonl":
+            return b"".join(map(_json_line, values))
+        case ".csv":
+            return csv_bytes(FIELDS, values)
+        case ".xlsx":
+            return _xlsx_bytes(values)
+    raise Invalid(f"Cannot export as {shown(suffix)}. Name a file that ends in .jsonl, .csv or .xlsx.")
+
+
+def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
+    """CSV in UTF-8, with the byte-order mark that Excel needs. Numbers stay numbers, and None is an empty cell."""
+    out = io.StringIO(newline="")
+    writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(map(guard, header))
+    for row in rows:
+        writer.writerow(cell if cell is None or isinstance(cell, int | float) else guard(str(cell)) for cell in row)
+    return out.getvalue().encode("utf-8-sig")
+
+
+def _values(row: Row) -> _Values:
+    occurred_at = row.occurred_at.isoformat().replace("+00:00", "Z") if row.occurred_at else None
+    return [row.id, row.text, row.label, occurred_at, row.period, row.split, row.officer, row.suggested]
+
+
+def _json_line(values: _Values) -> bytes:
+    line = json.dumps(dict(zip(FIELDS, values, strict=True)), ensure_ascii=False)
+    # Some readers end a line at these, though JSON allows them raw.
+    return re.sub("[\x85\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", line).encode() + b"\n"
+
+
+def _xlsx_bytes(rows: Iterable[_Values]) -> bytes:
+    # Checked before the workbook is opened, so that a refusal leaves no half-written temporary file of texts.
+    escaped = [[_xlsx_text(value, values[0]) if value else None for value in values] for values in rows]
+    if len(escaped) > _XLSX_ROWS:
+        raise Invalid(f"A sheet holds {_XLSX_ROWS:,} labels, and there are more. Export as .jsonl or .csv.")
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("labels")
+    sheet.freeze_panes = "A2"
+    sheet.column_dimensions["B"].width = 80
+    sheet.append(FIELDS)
+    for values in escaped:
+        sheet.append([_text_cell(sheet, value) if value and value[0] in "=+-@#" else value for value in values])
+    out = io.BytesIO()
+    book.save(out)
+    return out.getvalue()
+
+
+def _xlsx_text(value: str, case_id: str | None) -> str:
+    escaped = _XLSX_ESCAPED.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
+    if len(escaped) > _XLSX_CHARACTERS:
+        raise Invalid(f"The case {case_id!r} is too long for a spreadsheet cell. Export as .jsonl or .csv.")
+    return escaped
+
+
+def _text_cell(sheet: object, value: str) -> object:
+    """A cell that is neither a formula nor an error value, and stays so when someone edits it."""
+    cell = WriteOnlyCell(sheet, value)
+    cell.data_type = "s"
+    cell.quotePrefix = True
+    return cell
