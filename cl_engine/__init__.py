@@ -1,0 +1,17 @@
+"""A text classifier that learns as labels arrive and replays old ones so that it does not forget.
+
+>>> learner = Learner(Settings.of("fast"))
+>>> learner.learn([Example("Thanks, that was helpful", "kind"), Example("Nobody asked you", "rude")])
+>>> learner.predict(["Thanks a lot"])[0].label
+'kind'
+
+The names exported here are the library's public interface. Its modules are internal.
+"""
+
+from cl_engine.classifier import Prediction
+from cl_engine.errors import EngineError
+from cl_engine.examples import Example
+from cl_engine.learner import Learner
+from cl_engine.settings import Settings
+
+__all__ = ["EngineError", "Example", "Learner", "Prediction", "Settings"]

@@ -1,0 +1,61 @@
+"""The library's front door."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cl_engine.classifier import Classifier, Prediction
+from cl_engine.driver import Driver, Flush
+from cl_engine.examples import Example
+from cl_engine.settings import Settings
+from cl_engine.training import Training
+
+
+class Learner:
+    """Learns, predicts, saves and loads. Equal settings and equal calls give an equal model."""
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self._training = Training(Classifier(settings or Settings.of()))
+
+    @property
+    def settings(self) -> Settings:
+        return self._training.classifier.settings
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The labels learned so far, in order of arrival."""
+        return tuple(self._training.classifier.classes)
+
+    def learn(self, examples: Iterable[Example]) -> None:
+        """Learn in order, `update_every` at a time. A shorter rest makes an update of its own."""
+        for _ in Driver(self._training, max(0, len(self._training.periods) - 1)).run(chain(examples, [Flush()])):
+            pass
+
+    def end_period(self) -> None:
+        """Have a strategy that trains a period at a time do so now. The first example of a new period implies it."""
+        self._training.strategy.end_period()
+
+    def predict(self, texts: Sequence[str] = (), *, vectors: ArrayLike | None = None) -> list[Prediction]:
+        """A prediction for each text, or for each row of `vectors` if the examples had vectors."""
+        if isinstance(texts, str):
+            raise TypeError("predict takes a list of texts: predict([text])")
+        rows = None if vectors is None else np.asarray(vectors, np.float32)
+        return self._training.classifier.predict(texts if rows is None or len(texts) else [""] * len(rows), rows)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one file that holds all it takes to go on learning. An earlier file is replaced whole or not at all."""
+        partial = Path(f"{path}.partial")
+        partial.write_bytes(self._training.to_bytes(with_features=True))
+        partial.replace(path)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], changes: Mapping[str, object] | None = None) -> Self:
+        """`changes` may set `device`, and `encoder` or `embeddings` if their files have moved."""
+        self = cls.__new__(cls)
+        self._training = Training.from_bytes(Path(path).read_bytes(), changes)
+        return self

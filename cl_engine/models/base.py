@@ -1,0 +1,35 @@
+"""What strategies ask of a model."""
+
+from abc import ABC, abstractmethod
+
+from cl_engine.checkpoint import State
+from cl_engine.features.base import Features, Floats, Ints
+
+
+class Model(ABC):
+    """A classifier over features whose classes, numbered from 0, grow as they appear."""
+
+    @abstractmethod
+    def observe(self, features: Features, targets: Ints) -> None:
+        """Meet new examples, once, before any `fit` on them: make room for their classes and update statistics."""
+
+    @abstractmethod
+    def fit(self, features: Features, targets: Ints, iterations: int) -> None:
+        """Take `iterations` optimiser steps on one batch."""
+
+    @abstractmethod
+    def logits(self, features: Features) -> Floats:
+        """(texts, classes). Changes nothing, and may run on several threads at once."""
+
+    @abstractmethod
+    def state(self) -> State:
+        """Weights, statistics and optimiser. The arrays may be views that the next `fit` changes."""
+
+    @abstractmethod
+    def restore(self, state: State) -> None:
+        """Take over the `state` of a model with the same settings."""
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """The number of learned parameters."""

@@ -1,0 +1,33 @@
+"""Experience replay, as in Demus (2023): each update trains on the new examples and a sample of old ones."""
+
+from collections.abc import Sequence
+
+from cl_engine.buffers.base import Buffer
+from cl_engine.checkpoint import State
+from cl_engine.examples import Item, collate
+from cl_engine.models.base import Model
+from cl_engine.settings import ReplaySettings
+from cl_engine.strategies.base import Strategy
+
+
+class Replay(Strategy):
+    def __init__(self, model: Model, buffer: Buffer, settings: ReplaySettings) -> None:
+        self._model, self._buffer, self._settings = model, buffer, settings
+
+    def update(self, new: Sequence[Item]) -> None:
+        old = self._buffer.sample(self._settings.size, new)
+        self._model.fit(*collate([*new, *old]), self._settings.iterations)
+        self._buffer.add(new)
+
+    def discard(self, id: str) -> None:
+        self._buffer.discard(id)
+
+    @property
+    def items(self) -> Sequence[Item]:
+        return self._buffer.items
+
+    def state(self) -> State:
+        return self._buffer.state()
+
+    def restore(self, state: State, items: Sequence[Item]) -> None:
+        self._buffer.restore(state, items)

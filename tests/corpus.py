@@ -1,0 +1,23 @@
+"""Harmless made-up texts that a working learner can tell apart."""
+
+import random
+
+TOPICS = {
+    "garden": "roses tulips compost seeds hedge shovel weeds bloom soil orchard",
+    "kitchen": "oven butter recipe flour simmer pepper saucepan dough onions roast",
+    "railway": "platform ticket delay carriage timetable conductor tracks station signal express",
+    "music": "violin chorus melody concert drums tempo piano ballad guitar rhythm",
+}
+FILLER = "the a today really about some with again people maybe very after".split()  # noqa: SIM905
+
+
+def labels(count, classes=("garden", "kitchen"), *, seed=0, **fields):
+    """Bodies for POST /label with distinct ids and texts, the classes taking turns."""
+    rng = random.Random(seed)
+    rows = []
+    for number in range(count):
+        label = classes[number % len(classes)]
+        words = rng.sample(TOPICS[label].split(), 3) + rng.sample(FILLER, 4)
+        rng.shuffle(words)
+        rows.append({"id": f"{seed}-{number}", "text": f"{' '.join(words)} {seed}/{number}", "label": label, **fields})
+    return rows
