@@ -35,13 +35,14 @@ _PLAIN = (
     re.compile(r"(?P<day>\d\d?)(?:\. ?|[ -])(?P<month>[a-zä]+)\.?[ -]" + _YEAR + _CLOCK),
     re.compile(r"(?P<month>[a-zä]+)\.? (?P<day>\d\d?),? (?P<year>\d{4})" + _CLOCK),
 )
+_ISO = re.compile(r"(\d{4}-\d\d-\d\d|(19|20)\d{6})(t[\d:.]+(z|[+-][\d:]+)?)?")
 _SERIAL = re.compile(r"[2-7]\d{4}([.,]\d+)?")  # Days, as spreadsheets count them: 1954 to 2119.
 _UNIX = re.compile(r"(1\d{9})(\d{3}|\.\d+)?")  # Seconds or milliseconds: 2001 to 2033.
 
 
 def evident_order(values: Iterable[str]) -> DateOrder | None:
     """The order that a column shows by a day above 12, unless it shows both."""
-    matches = [match for value in values if (match := _NUMERIC.fullmatch(_tidy(value))) and match["mark"] != "."]
+    matches = [match for value in set(values) if (match := _NUMERIC.fullmatch(_tidy(value))) and match["mark"] != "."]
     day_first = any(int(match["day"]) > 12 for match in matches)
     month_first = any(int(match["month"]) > 12 for match in matches)
     return None if day_first == month_first else "dmy" if day_first else "mdy"
@@ -64,6 +65,8 @@ def _tidy(value: str) -> str:
 
 
 def _parse(value: str, order: DateOrder | None) -> datetime:
+    if _ISO.fullmatch(value):
+        return datetime.fromisoformat(value.upper())
     if match := _NUMERIC.fullmatch(value):
         return _assemble(match, *_day_and_month(match, order))
     if _SERIAL.fullmatch(value):
@@ -74,9 +77,7 @@ def _parse(value: str, order: DateOrder | None) -> datetime:
     for pattern in _PLAIN:
         if match := pattern.fullmatch(value):
             return _assemble(match, match["day"], _MONTH.get(match["month"], match["month"]))
-    if value.isdigit() and not re.fullmatch(r"(19|20)\d{6}", value):
-        raise ValueError  # A long number, such as an id, can pass for a compact ISO date.
-    return datetime.fromisoformat(value.upper())
+    raise ValueError(value)
 
 
 def _day_and_month(match: re.Match[str], order: DateOrder | None) -> tuple[str, str]:

@@ -49,7 +49,7 @@ def _dialect(sample: str, options: ReadOptions) -> _Dialect:
     best = max(candidates, key=lambda dialect: _fit(heads[dialect], options))
     # Spaces after a delimiter belong to the cell, unless the whole file is typed that way.
     plain = islice(_records(sample, replace(best, padded=False), strict=False), HEAD)
-    spaced = [cells[1].startswith(" ") for _, cells in plain if len(cells) > 1 and cells[1]]
+    spaced = [cell.startswith(" ") for _, cells in plain for cell in cells[1:] if cell]
     return _Dialect(best.delimiter, padded=best.padded and sum(spaced) > 0.7 * len(spaced))
 
 

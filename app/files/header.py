@@ -22,7 +22,7 @@ def locate(records: list[Record], options: ReadOptions) -> tuple[int, int] | Non
     usual = mode(counts)
     top = next(index for index, count in enumerate(counts) if count >= usual)
     if scores[0] and len(head[0].cells) == 1 and role_of(head[0].cells[0]) == "text" and counts.count(1) > 1:
-        top = 0
+        top = 0  # One column of texts, which only their own commas make look wider.
     if options.header or (scores[top] and not _recurs(head[top], head[top + 1 :])):
         return top, scores[top]
     return None
@@ -44,8 +44,11 @@ def as_table(records: list[Record], options: ReadOptions) -> Table:
 def _score(record: Record, options: ReadOptions) -> int:
     """A point for each role that the row names, and two for each name that the user gave."""
     given = {key(choice) for choice in chosen(options).values() if number(choice) is None} - {"none"}
-    short = [cell for cell in record.cells if len(cell) <= 200]
-    return len({role_of(cell) for cell in short} - {None}) + 2 * len(given & {key(cell) for cell in short})
+    numbered = {number(choice): role for role, choice in chosen(options).items()}
+    short = {position: cell for position, cell in enumerate(record.cells, 1) if len(cell) <= 200}
+    # "comment" in the column that the user calls the label is a label.
+    roles = {role for at, cell in short.items() if (role := role_of(cell)) and numbered.get(at, role) == role}
+    return len(roles) + 2 * len(given & set(map(key, short.values())))
 
 
 def _recurs(top: Record, below: list[Record]) -> bool:

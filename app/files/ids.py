@@ -1,6 +1,7 @@
 """Case ids for the rows of one file."""
 
 import json
+import unicodedata
 from collections import Counter
 from datetime import datetime
 
@@ -27,7 +28,8 @@ class Ids:
 
     def made(self, text: str, label: str, occurred_at: datetime | None) -> str:
         """An id from a row's content. Stored cases carry these: a change here would import old files a second time."""
-        content = [text.replace("\r\n", "\n"), fold(label), occurred_at and occurred_at.isoformat()]
+        spelling = unicodedata.normalize("NFC", text.replace("\r\n", "\n"))
+        content = [spelling, fold(label), occurred_at and occurred_at.isoformat()]
         name = digest(json.dumps(content))[:24]
         self._occurrences[name] += 1
         return f"{self._prefix}{name}-{self._occurrences[name]}"

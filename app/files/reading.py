@@ -13,7 +13,7 @@ from app.files.label_studio import annotations_only
 from app.files.notes import describe
 from app.files.options import ReadOptions
 from app.files.rows import LabelFile, Preview, ReportRow, Row, Split
-from app.files.table import Nested, Record, Table, refuse, shown
+from app.files.table import Nested, Record, Table, refuse, restore_whole_numbers, shown
 from app.text import clean, fold
 
 __all__ = ["LabelFile", "Preview", "ReportRow", "Row", "preview", "read_labels", "read_reports"]
@@ -26,7 +26,7 @@ def read_labels(data: bytes, name: str, options: ReadOptions) -> LabelFile:
     table = annotations_only(read_table(data, name, options))
     if not table.records:
         raise Invalid("The Label Studio export has no annotation with a choice.")
-    found = _find(table, ("text", "label", "time", "id", "period", "split", "officer", "suggested"), options)
+    found = _prepare(table, ("text", "label", "time", "id", "period", "split", "officer", "suggested"), options)
     order = options.date_order or evident_order(record.cell(found.get("time")) for record in table.records)
     mapping = {fold(clean(old)): clean(new).strip() for old, new in options.mapping.items()}
     if not all(mapping.values()):
@@ -61,7 +61,7 @@ def read_reports(data: bytes, name: str, options: ReadOptions) -> list[ReportRow
         case_id = ids.given(cells["id"], cells["text"], place) if cells.get("id") else None
         return ReportRow(place, cells["text"], case_id, cells.get("link") or None)
 
-    return _convert(table, _find(table, ("text", "id", "link"), options), row)
+    return _convert(table, _prepare(table, ("text", "id", "link"), options), row)
 
 
 def preview(data: bytes, name: str, options: ReadOptions) -> Preview:
@@ -78,9 +78,13 @@ def preview(data: bytes, name: str, options: ReadOptions) -> Preview:
     return Preview(table.sheets, table.sheet, titles, rows, guess("text"), guess("label"), guess("time"), guess("id"))
 
 
-def _find(table: Table, roles: tuple[str, ...], options: ReadOptions) -> dict[str, int]:
+def _prepare(table: Table, roles: tuple[str, ...], options: ReadOptions) -> dict[str, int]:
     refuse(table.doubts)
-    return columns.find_all(table, roles, options)
+    found = columns.find_all(table, roles, options)
+    if not is_export(table):
+        for column in {found[role] for role in ("id", "label", "suggested") if role in found}:
+            restore_whole_numbers(table, column)
+    return found
 
 
 def _convert(table: Table, found: dict[str, int], make: Callable[[str, dict[str, str]], _T]) -> list[_T]:

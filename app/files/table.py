@@ -1,5 +1,6 @@
 """The one shape that every format is read into, the limits on it, and how its faults are told."""
 
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -41,6 +42,14 @@ class Table:
 
 def filled(cells: list[str]) -> bool:
     return any(map(str.strip, cells))
+
+
+def restore_whole_numbers(table: Table, column: int) -> None:
+    """Data tools write a column of whole numbers as 1.0, 2.0 once it has a gap. They still mean 1 and 2."""
+    records = [record for record in table.records if record.cell(column)]
+    if all(re.fullmatch(r"-?[0-9]+\.0", record.cells[column]) for record in records):
+        for record in records:
+            record.cells[column] = record.cells[column].removesuffix(".0")
 
 
 def shown(value: str) -> str:

@@ -4,8 +4,8 @@ import io
 import re
 import zipfile
 from datetime import date, time
+from functools import reduce
 
-from openpyxl.utils import column_index_from_string
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from app.errors import Invalid
@@ -56,8 +56,12 @@ def _check_archive(data: bytes) -> None:
         for name in archive.namelist():
             # Calamine lays a sheet out densely: one stray value in the far corner would exhaust the memory.
             if name.startswith("xl/worksheets/") and (cells := _FILLED_CELL.findall(archive.read(name))):
-                columns = max(column_index_from_string(column.decode()) for column in {cell[0] for cell in cells})
+                columns = max(map(_column_number, {cell[0] for cell in cells}))
                 check_cells(max(int(cell[1]) for cell in cells), columns)
+
+
+def _column_number(letters: bytes) -> int:
+    return reduce(lambda total, letter: total * 26 + letter - ord("A") + 1, letters, 0)
 
 
 def _named(names: list[str], choice: str) -> str:
