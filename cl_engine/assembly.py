@@ -1,18 +1,26 @@
 """From settings to parts. Imports are local so that a preset loads only the libraries that it uses."""
 
+import sys
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cl_engine.buffers import selection
+from cl_engine.buffers.adaptive import Adaptive
 from cl_engine.buffers.base import Buffer
 from cl_engine.buffers.reservoir import Reservoir
+from cl_engine.errors import SettingsError
 from cl_engine.features.base import Featurizer
 from cl_engine.features.text import TextFeaturizer
 from cl_engine.models.base import Model
 from cl_engine.models.linear import Linear
-from cl_engine.settings import Settings
+from cl_engine.models.lstm import Lstm
+from cl_engine.models.mlp import Mlp
+from cl_engine.settings import CumulativeSettings, PreprocessingSettings, Settings
 from cl_engine.strategies.base import Strategy
+from cl_engine.strategies.cumulative import Cumulative
 from cl_engine.strategies.naive import Naive
 from cl_engine.strategies.replay import Replay
 
@@ -27,6 +35,15 @@ def make_featurizer(settings: Settings) -> Featurizer:
         case "encoder" | "encoder+ngrams":
             encoder = _encoder(settings.encoder, settings.device)
             return TextFeaturizer(encoder, with_ngrams=settings.features != "encoder")
+        case "fasttext":
+            if not settings.embeddings:
+                raise SettingsError(
+                    "fastText features need word vectors. Make them with `replaydesk embeddings train CORPUS --out "
+                    "FILE`, or take any fastText .bin file, and add --set embeddings=FILE."
+                )
+            path = Path(settings.embeddings)
+            length = settings.lstm.length if settings.model == "lstm" else 0
+            return _fasttext(path, path.stat().st_mtime_ns if path.exists() else 0, settings.preprocessing, length)
         case "vectors":
             return Featurizer()
 
@@ -35,10 +52,27 @@ def make_model(settings: Settings, featurizer: Featurizer, random: np.random.Gen
     match settings.model:
         case "linear":
             return Linear(settings.linear, featurizer.widths)
+        case "mlp":
+            return Mlp(settings.mlp, random)
+        case "lstm":
+            return Lstm(settings.lstm, random)
+        case "svm":
+            from cl_engine.models.svm import Svm
+
+            return Svm()
 
 
 def make_buffer(settings: Settings, model: Model, random: np.random.Generator) -> Buffer:
-    return Reservoir(settings.buffer.size, random)
+    buffer = settings.buffer
+    if (buffer.selection, buffer.balance, buffer.sampler) == ("random", "none", "random"):
+        return Reservoir(buffer.size, random)
+    selections: dict[str, selection.Selection] = {
+        "random": selection.by_lot,
+        "centre": selection.close_to_centre,
+        "similarity": selection.by_similarity,
+        "misclassified": selection.by_misclassification(model),
+    }
+    return Adaptive(buffer, selections[buffer.selection], random)
 
 
 def make_strategy(settings: Settings, model: Model, random: np.random.Generator) -> Strategy:
@@ -47,6 +81,12 @@ def make_strategy(settings: Settings, model: Model, random: np.random.Generator)
             return Replay(model, make_buffer(settings, model, random), settings.replay)
         case "naive":
             return Naive(model, settings.naive)
+        case "cumulative":
+            training = CumulativeSettings(passes=1, batch=sys.maxsize) if settings.model == "svm" else None
+            featurizer = make_featurizer(settings)
+            return Cumulative(
+                model, lambda: make_model(settings, featurizer, random), training or settings.cumulative, random
+            )
 
 
 @lru_cache(maxsize=2)
@@ -55,3 +95,12 @@ def _encoder(source: str, device: str) -> "Encoder":
     from cl_engine.features.encoder import Encoder
 
     return Encoder(source, device)
+
+
+@lru_cache(maxsize=2)
+def _fasttext(path: Path, modified: int, preprocessing: PreprocessingSettings, length: int) -> Featurizer:
+    """One copy for a process, until the file changes."""
+    from cl_engine.features.fasttext import FastTextFeaturizer, WordVectors
+    from cl_engine.features.preprocessing import Preprocessor
+
+    return FastTextFeaturizer(WordVectors(path), Preprocessor(preprocessing), length)

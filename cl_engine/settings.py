@@ -12,10 +12,35 @@ ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2@e8f8c2112
 # These say where things are on one machine, not what is learned, so they may change under a checkpoint.
 LOCAL = frozenset({"device", "encoder", "embeddings"})
 
+_THESIS = {
+    "features": "fasttext",
+    "replay.size": 15,
+    "replay.iterations": 5,
+    "buffer.size": 647,
+    "buffer.balance": "period",
+    "buffer.selection": "centre",
+}
+
 PRESETS: dict[str, dict[str, object]] = {
     "balanced": {"features": "encoder+ngrams"},
     "fast": {"features": "ngrams"},
+    "thesis-mlp": _THESIS | {"model": "mlp", "cumulative.passes": 30},
+    "thesis-lstm": _THESIS | {"model": "lstm"},
 }
+
+
+_DENSE = "encoder+ngrams", "encoder", "fasttext", "vectors"  # The features that give each example a vector.
+_MOST_COMPARED = 5000
+
+# Where the first setting has one of these values, the second must have one of those.
+_NEEDS: list[tuple[str, tuple[str, ...], str, tuple[str, ...]]] = [
+    ("model", ("mlp", "svm"), "features", _DENSE),
+    ("model", ("lstm",), "features", ("fasttext",)),
+    ("model", ("svm",), "strategy", ("cumulative",)),
+    ("buffer.selection", ("centre", "similarity"), "features", _DENSE),
+    ("buffer.sampler", ("farthest",), "features", _DENSE),
+    ("preprocessing.language", ("german",), "preprocessing.forms", ("stems", "unchanged")),
+]
 
 
 class Group(BaseModel):
@@ -31,8 +56,20 @@ class NaiveSettings(Group):
     iterations: int = Field(2, ge=1, description="Optimiser steps in each update.")
 
 
+class CumulativeSettings(Group):
+    passes: int = Field(5, ge=1, description="Shuffled passes over all examples at each period's end.")
+    batch: int = Field(32, ge=1, description="Examples in each optimiser step.")
+
+
 class BufferSettings(Group):
     size: int = Field(50_000, ge=1, description="Most examples kept for replay.")
+    selection: Literal["random", "centre", "similarity", "misclassified"] = Field(
+        "random", description="Which examples a full buffer keeps."
+    )
+    balance: Literal["none", "class", "period", "class+period"] = Field(
+        "none", description="The groups that each get a share of a full buffer."
+    )
+    sampler: Literal["random", "farthest"] = Field("random", description="Which examples are replayed.")
 
 
 class LinearSettings(Group):
@@ -41,21 +78,45 @@ class LinearSettings(Group):
     prior: float = Field(0.6, ge=0, le=1, description="How far rare classes are favoured, from 0 to 1.")
 
 
+class MlpSettings(Group):
+    hidden: int = Field(75, ge=1, le=8192, description="Neurons in each hidden layer.")
+    layers: int = Field(1, ge=1, le=16, description="Hidden layers.")
+    dropout: float = Field(0.35, ge=0, lt=1, description="Share of hidden neurons left out in training.")
+    rate: float = Field(0.001, gt=0, description="Adam's learning rate.")
+
+
+class LstmSettings(Group):
+    hidden: int = Field(64, ge=1, le=4096, description="Width of the state.")
+    length: int = Field(250, ge=1, description="Most words read of a text, after preprocessing.")
+    dropout: float = Field(0.1, ge=0, lt=1, description="Share of inputs left out in training.")
+    rate: float = Field(0.001, gt=0, description="Adam's learning rate.")
+
+
+class PreprocessingSettings(Group):
+    language: Literal["english", "german"] = Field("english", description="Of the stop words and stems.")
+    forms: Literal["lemmas", "stems", "unchanged"] = Field("lemmas", description="What words are reduced to.")
+
+
 class Settings(Group):
     """Make them with `Settings.of`."""
 
     preset: str = "balanced"
-    features: Literal["encoder+ngrams", "ngrams", "encoder", "vectors"] = "encoder+ngrams"
-    model: Literal["linear"] = "linear"
-    strategy: Literal["replay", "naive"] = "replay"
+    features: Literal["encoder+ngrams", "ngrams", "encoder", "fasttext", "vectors"] = "encoder+ngrams"
+    model: Literal["linear", "mlp", "lstm", "svm"] = "linear"
+    strategy: Literal["replay", "naive", "cumulative"] = "replay"
     update_every: int = Field(10, ge=1, description="Labels that make one update.")
     seed: int = Field(0, ge=0)
     encoder: str = Field(ENCODER, description="A folder, or a hub name with an optional @revision.")
+    embeddings: str = Field("", description="A fastText .bin file, as `replaydesk embeddings train` writes it.")
     device: str = Field("cpu", pattern=r"^(cpu|cuda(:\d+)?)$", description="Where the encoder runs.")
     replay: ReplaySettings = ReplaySettings()
     naive: NaiveSettings = NaiveSettings()
+    cumulative: CumulativeSettings = CumulativeSettings()
     buffer: BufferSettings = BufferSettings()
     linear: LinearSettings = LinearSettings()
+    mlp: MlpSettings = MlpSettings()
+    lstm: LstmSettings = LstmSettings()
+    preprocessing: PreprocessingSettings = PreprocessingSettings()
 
     @classmethod
     def of(cls, preset: str = "balanced", changes: Mapping[str, object] | None = None) -> Self:
@@ -88,6 +149,18 @@ class Settings(Group):
 
     @model_validator(mode="after")
     def _refuse_impossible_combinations(self) -> Self:
+        values = self.flat()
+        for name, choices, other, needed in _NEEDS:
+            if values[name] in choices and values[other] not in needed:
+                raise SettingsError(
+                    f"{name}={values[name]} does not go with {other}={values[other]}. "
+                    f"Choose {other} from {', '.join(needed)}."
+                )
+        if self.buffer.selection == "similarity" and self.buffer.size > _MOST_COMPARED:
+            raise SettingsError(
+                f"buffer.selection=similarity compares all pairs in every update, so buffer.size={self.buffer.size} "
+                f"is too large. Choose at most {_MOST_COMPARED}."
+            )
         return self
 
 

@@ -1,0 +1,63 @@
+"""A new model from every example so far, at each period's end: the upper baseline (Demus, 2023, 5.3.2).
+
+It keeps everything and learns nothing between the ends of periods, so it is for experiments and not for serving.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from cl_engine.checkpoint import State
+from cl_engine.examples import Item, collate
+from cl_engine.features.base import Ints
+from cl_engine.models.base import Model
+from cl_engine.settings import CumulativeSettings
+from cl_engine.strategies.base import Strategy
+
+
+class Cumulative(Strategy):
+    def __init__(
+        self, model: Model, blank: Callable[[], Model], settings: CumulativeSettings, random: np.random.Generator
+    ) -> None:
+        """`blank` makes an untrained model of the same kind."""
+        self._model, self._blank, self._settings, self._random = model, blank, settings, random
+        self.restore({"changed": False, "classes": 0}, [])
+
+    def update(self, new: Sequence[Item]) -> None:
+        self._items |= {item.id: item for item in new}
+        self._classes = max(self._classes, *(item.target + 1 for item in new))
+        self._changed = True
+
+    def end_period(self) -> None:
+        items = self.items
+        if not self._changed or not items:
+            return
+        model = self._blank()
+        for batch in self._batches(np.arange(len(items))):
+            model.observe(*collate([items[place] for place in batch]))
+        if max(item.target for item in items) + 1 < self._classes:
+            # Corrections have emptied the newest class, which still needs its output.
+            model.observe(items[0].features, np.array([self._classes - 1]))
+        for _ in range(self._settings.passes):
+            for batch in self._batches(self._random.permutation(len(items))):
+                model.fit(*collate([items[place] for place in batch]), 1)
+        self._model.restore(model.state())
+        self._changed = False
+
+    def discard(self, id: str) -> None:
+        self._changed |= self._items.pop(id, None) is not None
+
+    @property
+    def items(self) -> Sequence[Item]:
+        return list(self._items.values())
+
+    def state(self) -> State:
+        return {"changed": self._changed, "classes": self._classes}
+
+    def restore(self, state: State, items: Sequence[Item]) -> None:
+        self._changed: bool = state["changed"]
+        self._classes: int = state["classes"]
+        self._items = {item.id: item for item in items}
+
+    def _batches(self, places: Ints) -> list[Ints]:
+        return np.array_split(places, -(-len(places) // self._settings.batch))
