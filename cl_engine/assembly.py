@@ -18,9 +18,13 @@ from cl_engine.models.base import Model
 from cl_engine.models.linear import Linear
 from cl_engine.models.lstm import Lstm
 from cl_engine.models.mlp import Mlp
+from cl_engine.models.network import Network
 from cl_engine.settings import CumulativeSettings, PreprocessingSettings, Settings
 from cl_engine.strategies.base import Strategy
+from cl_engine.strategies.conditional import Conditional
 from cl_engine.strategies.cumulative import Cumulative
+from cl_engine.strategies.ewc import Ewc
+from cl_engine.strategies.marginal import Marginal
 from cl_engine.strategies.naive import Naive
 from cl_engine.strategies.replay import Replay
 
@@ -81,6 +85,13 @@ def make_strategy(settings: Settings, model: Model, random: np.random.Generator)
             return Replay(model, make_buffer(settings, model, random), settings.replay)
         case "naive":
             return Naive(model, settings.naive)
+        case "marginal":
+            return Marginal(model, settings.marginal.generator, settings.generator, settings.periodic, random)
+        case "conditional":
+            return Conditional(model, settings.conditional.generator, settings.generator, settings.periodic, random)
+        case "ewc":
+            assert isinstance(model, Network)  # The settings allow no other.
+            return Ewc(model, settings.ewc, settings.periodic, random)
         case "cumulative":
             training = CumulativeSettings(passes=1, batch=sys.maxsize) if settings.model == "svm" else None
             featurizer = make_featurizer(settings)

@@ -26,6 +26,7 @@ PRESETS: dict[str, dict[str, object]] = {
     "fast": {"features": "ngrams"},
     "thesis-mlp": _THESIS | {"model": "mlp", "cumulative.passes": 30},
     "thesis-lstm": _THESIS | {"model": "lstm"},
+    "images": {"features": "vectors", "model": "mlp", "mlp.hidden": 200, "mlp.layers": 2, "mlp.dropout": 0},
 }
 
 
@@ -37,6 +38,8 @@ _NEEDS: list[tuple[str, tuple[str, ...], str, tuple[str, ...]]] = [
     ("model", ("mlp", "svm"), "features", _DENSE),
     ("model", ("lstm",), "features", ("fasttext",)),
     ("model", ("svm",), "strategy", ("cumulative",)),
+    ("strategy", ("marginal", "conditional"), "model", ("mlp",)),
+    ("strategy", ("ewc",), "model", ("mlp", "lstm")),
     ("buffer.selection", ("centre", "similarity"), "features", _DENSE),
     ("buffer.sampler", ("farthest",), "features", _DENSE),
     ("preprocessing.language", ("german",), "preprocessing.forms", ("stems", "unchanged")),
@@ -59,6 +62,35 @@ class NaiveSettings(Group):
 class CumulativeSettings(Group):
     passes: int = Field(5, ge=1, description="Shuffled passes over all examples at each period's end.")
     batch: int = Field(32, ge=1, description="Examples in each optimiser step.")
+
+
+class PeriodicSettings(Group):
+    passes: int = Field(3, ge=1, description="Shuffled passes at each period's end, for marginal, conditional and ewc.")
+    batch: int = Field(64, ge=1, description="Examples in each optimiser step.")
+
+
+class MarginalSettings(Group):
+    generator: Literal["wgan-gp", "gan"] = Field("wgan-gp", description="The kind of generator.")
+
+
+class ConditionalSettings(Group):
+    generator: Literal["cvae", "cgan"] = Field("cvae", description="The kind of generator.")
+
+
+class GeneratorSettings(Group):
+    schedule: Literal["growing", "constant", "tenth"] = Field(
+        "growing", description="Examples generated after t periods of N: tN, N or a tenth of tN."
+    )
+    steps: int = Field(1000, ge=1, le=10_000_000, description="Optimiser steps at each period's end.")
+    rate: float = Field(0.005, gt=0, description="Adam's first learning rate, which falls to zero.")
+    components: int = Field(32, ge=1, description="Principal components of the vectors that it learns.")
+    hidden: int = Field(128, ge=1, le=8192, description="Neurons in each of its two hidden layers.")
+    noise: int = Field(16, ge=1, le=8192, description="Width of its random input.")
+
+
+class EwcSettings(Group):
+    strength: float = Field(100, ge=0, description="Weight of the penalty on moving what earlier periods need.")
+    examples: int = Field(500, ge=1, description="Examples of each period that estimate the Fisher information.")
 
 
 class BufferSettings(Group):
@@ -103,7 +135,7 @@ class Settings(Group):
     preset: str = "balanced"
     features: Literal["encoder+ngrams", "ngrams", "encoder", "fasttext", "vectors"] = "encoder+ngrams"
     model: Literal["linear", "mlp", "lstm", "svm"] = "linear"
-    strategy: Literal["replay", "naive", "cumulative"] = "replay"
+    strategy: Literal["replay", "naive", "cumulative", "marginal", "conditional", "ewc"] = "replay"
     update_every: int = Field(10, ge=1, description="Labels that make one update.")
     seed: int = Field(0, ge=0)
     encoder: str = Field(ENCODER, description="A folder, or a hub name with an optional @revision.")
@@ -112,6 +144,11 @@ class Settings(Group):
     replay: ReplaySettings = ReplaySettings()
     naive: NaiveSettings = NaiveSettings()
     cumulative: CumulativeSettings = CumulativeSettings()
+    periodic: PeriodicSettings = PeriodicSettings()
+    marginal: MarginalSettings = MarginalSettings()
+    conditional: ConditionalSettings = ConditionalSettings()
+    generator: GeneratorSettings = GeneratorSettings()
+    ewc: EwcSettings = EwcSettings()
     buffer: BufferSettings = BufferSettings()
     linear: LinearSettings = LinearSettings()
     mlp: MlpSettings = MlpSettings()

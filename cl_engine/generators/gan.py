@@ -1,0 +1,22 @@
+"""The GAN (Goodfellow et al., 2014) with its non-saturating loss. With several conditions, the CGAN (Mirza, 2014)."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from cl_engine.generators.layers import Descent, Layers, batches
+from cl_engine.settings import GeneratorSettings
+
+
+def train_gan(codes: Tensor, conditions: Tensor, settings: GeneratorSettings, random: torch.Generator) -> Layers:
+    width, count = codes.shape[1], int(conditions.max()) + 1
+    generator = Layers.fresh(settings.noise, settings.hidden, width, count, random)
+    critic = Layers.fresh(width, settings.hidden, 1, count, random)
+    forging = Descent(generator.parameters, settings.rate, settings.steps)
+    judging = Descent(critic.parameters, settings.rate, settings.steps)
+    for real, given in batches(codes, conditions, settings.steps, random):
+        fake = generator.generate(given, random)
+        of_real, of_fake = critic(torch.cat([real, fake.detach()]), given.repeat(2)).chunk(2)
+        judging.step(F.softplus(-of_real).mean() + F.softplus(of_fake).mean())
+        forging.step(F.softplus(-critic(fake, given)).mean())
+    return generator
