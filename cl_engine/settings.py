@@ -177,8 +177,7 @@ class Settings(Group):
         try:
             return self.model_validate(values)
         except ValidationError as error:
-            problems = (f"{'.'.join(map(str, each['loc']))}={each['input']}: {each['msg']}." for each in error.errors())
-            raise SettingsError(" ".join(problems)) from None
+            raise SettingsError(explain(error)) from None
 
     def flat(self) -> dict[str, Any]:
         """Every setting but the preset's name, under its dotted name."""
@@ -199,6 +198,10 @@ class Settings(Group):
                 f"is too large. Choose at most {_MOST_COMPARED}."
             )
         return self
+
+
+def explain(error: ValidationError) -> str:
+    return " ".join(f"{'.'.join(map(str, each['loc']))}={each['input']}: {each['msg']}." for each in error.errors())
 
 
 def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
