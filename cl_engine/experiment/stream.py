@@ -1,7 +1,10 @@
 """The data of an experiment."""
 
+import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from cl_engine.examples import Example
 
@@ -12,3 +15,22 @@ class Stream:
 
     train: Sequence[Example]
     test: Sequence[Example]
+
+    @cached_property
+    def classes(self) -> list[str]:
+        """In the order in which a learner meets them, then those that only the test side has."""
+        return list(dict.fromkeys(example.label for side in (self.train, self.test) for example in side))
+
+    @cached_property
+    def periods(self) -> list[str]:
+        """Ordered as the classes are."""
+        return list(dict.fromkeys(example.period for side in (self.train, self.test) for example in side))
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal only for streams with equal content."""
+        digest = hashlib.sha256(str(len(self.train)).encode())
+        for each in (*self.train, *self.test):
+            digest.update(json.dumps([each.text, each.label, each.id, each.period]).encode())
+            digest.update(b"" if each.vector is None else each.vector.tobytes())
+        return digest.hexdigest()

@@ -15,7 +15,6 @@ from cl_engine.errors import EngineError, SettingsError
 from cl_engine.features.base import Features, Featurizer, Floats
 from cl_engine.features.preprocessing import Preprocessor
 
-EPOCHS = 5
 MIN_COUNT = 3
 _MAGIC = (793712314).to_bytes(4, "little")
 
@@ -73,15 +72,18 @@ def train(
     preprocess: Preprocessor,
     *,
     dimensions: int = 200,
-    epochs: int = EPOCHS,
+    epochs: int = 5,
     buckets: int = 200_000,
-    on_epoch: Callable[[], object] = int,
+    advance: Callable[[int], object] = int,
 ) -> int:
-    """Train skip-gram vectors, on one thread so that equal input gives an equal file. Returns the number of words."""
+    """Train skip-gram vectors, on one thread so that equal input gives an equal file.
+
+    `advance` is told of each epoch. Returns the number of words.
+    """
 
     class Progress(CallbackAny2Vec):  # type: ignore[misc]
         def on_epoch_end(self, model: FastText) -> None:
-            on_epoch()
+            advance(1)
 
     with TemporaryDirectory(dir=out.parent) as folder:
         words, partial = Path(folder, "words.txt").resolve(), Path(folder, "vectors.bin").resolve()

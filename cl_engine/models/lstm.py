@@ -1,4 +1,7 @@
-"""One LSTM layer over a text's word vectors, classified by its last state. Defaults as in Demus (2023, 5.3.1)."""
+"""One LSTM layer over a text's word vectors. Its defaults are those of Demus (2023, 5.3.1).
+
+The thesis does not say which states it classifies. This takes their mean, which learns far sooner than the last one.
+"""
 
 import numpy as np
 import torch
@@ -26,10 +29,10 @@ class Lstm(Network):
         words = self._dropout(torch.from_numpy(features.tokens), self._settings.dropout * training)
         # A text without words reads as one zero vector.
         texts = [run if len(run) else run.new_zeros(1, run.shape[1]) for run in words.split(features.lengths.tolist())]
-        return torch.cat([self._last_states(texts[start : start + _BATCH]) for start in range(0, len(texts), _BATCH)])
+        return torch.cat([self._mean_states(texts[start : start + _BATCH]) for start in range(0, len(texts), _BATCH)])
 
-    def _last_states(self, texts: list[Tensor]) -> Tensor:
-        """Padding comes after a text's last word and so cannot reach its state. On a CPU it is faster than packing."""
+    def _mean_states(self, texts: list[Tensor]) -> Tensor:
+        """Padding comes after a text's last word and so cannot reach its states. On a CPU it beats packing."""
         start = torch.zeros(1, len(texts), self._settings.hidden)
         gates = [self.weights[name] for name in _GATES]
         states, _, _ = torch.lstm(
@@ -37,4 +40,6 @@ class Lstm(Network):
             has_biases=True, num_layers=1, dropout=0.0, train=torch.is_grad_enabled(), bidirectional=False,
             batch_first=False,
         )  # fmt: skip
-        return states[[len(text) - 1 for text in texts], range(len(texts))]
+        lengths = torch.tensor([len(text) for text in texts])
+        shares = (torch.arange(len(states))[:, None] < lengths) / lengths
+        return (states * shares[:, :, None]).sum(dim=0)

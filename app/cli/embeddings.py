@@ -1,0 +1,68 @@
+"""`replaydesk embeddings`: word vectors for the presets thesis-mlp and thesis-lstm."""
+
+import gzip
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer, echo
+
+from app.cli.options import Set, pairs, progress_bar
+from app.errors import Invalid
+from app.files.options import ReadOptions
+
+embeddings = Typer(help="Word vectors for the presets thesis-mlp and thesis-lstm.", no_args_is_help=True)
+
+_TABLES = ".csv", ".tsv", ".xlsx", ".json", ".jsonl"
+
+
+@embeddings.command()
+def train(
+    corpus: Annotated[
+        Path, Argument(exists=True, dir_okay=False, help="A text a line, or a file that `import` takes. May be .gz.")
+    ],
+    out: Annotated[Path, Option(dir_okay=False, help="The .bin file to write.")],
+    changes: Set = None,
+    text_column: Annotated[str | None, Option(help="In a table: a name, or a number from 1.")] = None,
+    dimensions: Annotated[int, Option(min=1, max=1000)] = 200,
+    epochs: Annotated[int, Option(min=1)] = 5,
+    buckets: Annotated[int, Option(min=1, max=10_000_000, help="Rows for character n-grams.")] = 200_000,
+) -> None:
+    """Train fastText vectors. Give the same --set preprocessing.* here as when using them."""
+    from cl_engine import Settings
+    from cl_engine.features import fasttext
+    from cl_engine.features.preprocessing import Preprocessor
+
+    given = pairs(changes)
+    if other := [name for name in given if not name.startswith("preprocessing.")]:
+        raise Invalid(f"{other[0]} has no effect here. Choose from preprocessing.language, preprocessing.forms.")
+    if out.exists() and out.samefile(corpus):
+        raise Invalid(f"--out {out} is the corpus itself. Name another file.")
+    preprocess = Preprocessor(Settings.of("thesis-mlp", given).preprocessing)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with progress_bar("Training", epochs) as advance:
+        texts = _texts(corpus, text_column)
+        words = fasttext.train(
+            texts, out, preprocess, dimensions=dimensions, epochs=epochs, buckets=buckets, advance=advance
+        )
+    flags = " ".join(f"--set {name}={value}" for name, value in {"embeddings": out, **given}.items())
+    echo(f"Wrote vectors for {words:,} words. Use them with {flags}")
+
+
+def _texts(corpus: Path, column: str | None) -> Iterator[str]:
+    """Plain text is streamed, since a corpus may be larger than memory."""
+    from app.files.reading import read_reports
+
+    name = corpus.name.lower()
+    if column or name.removesuffix(".gz").endswith(_TABLES):
+        options = ReadOptions(text_column=column, id_column="none")
+        yield from (row.text for row in read_reports(corpus.read_bytes(), corpus.name, options))
+        return
+    try:
+        with (gzip.open if name.endswith(".gz") else open)(corpus, "rt", encoding="utf-8") as lines:
+            yield from lines
+    except UnicodeDecodeError:
+        raise Invalid(f"{corpus} is not UTF-8 text. Save it as UTF-8.") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise Invalid(f"{corpus} is not a whole gzip file ({error}). Unpack it, or fetch it again.") from None

@@ -1,0 +1,110 @@
+"""`replaydesk experiment`: try settings on a file of labels, without touching a service's data."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, echo
+
+from app.cli.options import Set, pairs, with_read_options
+from app.errors import Invalid
+from app.files.options import ReadOptions
+
+if TYPE_CHECKING:
+    from cl_engine.experiment.runs import Advance, Progress
+    from cl_engine.experiment.summary import Json
+
+_RULES = "period", "holdout"  # Settings of the service that shape the stream.
+_EVALUATIONS = 20  # Of a stream with one period, unless --every says otherwise.
+
+
+@with_read_options
+def experiment(
+    stream: Annotated[Path, Argument(exists=True, help="A file that `import` takes, or a folder of MNIST images.")],
+    out: Annotated[Path, Option(file_okay=False, help="The folder for result.json, report.html and finished runs.")],
+    read: ReadOptions,
+    preset: Annotated[
+        str | None, Option(help="balanced (the default), fast, thesis-mlp, thesis-lstm or images.")
+    ] = None,
+    strategy: Annotated[str | None, Option(help="replay (the default), naive, cumulative or another.")] = None,
+    changes: Set = None,
+    seeds: Annotated[int, Option(min=1, max=100, help="How often to repeat each variant.")] = 1,
+    baselines: Annotated[bool, Option(help="Also run the naive and the cumulative strategy, once each.")] = True,
+    every: Annotated[int | None, Option(min=0, help="Also evaluate after every so many labels.")] = None,
+    processes: Annotated[int, Option(min=1, help="Runs at a time.")] = min(4, os.cpu_count() or 1),
+    cache: Annotated[Path | None, Option(file_okay=False, help="Keep embeddings here instead of under --out.")] = None,
+    benchmark: Annotated[str | None, Option(help="For images: disjoint, rotations or permutations.")] = None,
+    images: Annotated[int | None, Option(min=1, help="For images: the most that a task has.")] = None,
+) -> None:
+    """Learn a file of labels and report how well it went. Commas sweep a setting: --set replay.size=0,5,15.
+
+    Run the same command again to go on after an interruption.
+    """
+    from app.files.reading import read_labels
+    from app.files.streams import as_stream
+    from app.settings import LabelRules, validated
+    from cl_engine.experiment.images import image_stream
+    from cl_engine.experiment.plan import Plan
+    from cl_engine.experiment.report import render
+    from cl_engine.experiment.run import Protocol
+    from cl_engine.experiment.runs import Runner, write_whole
+
+    given = pairs(changes)
+    if strategy and given.setdefault("strategy", strategy) != strategy:
+        raise Invalid(f"--strategy {strategy} contradicts --set strategy={given['strategy']}. Give one of them.")
+    rules = validated(LabelRules, {name: given.pop(name) for name in _RULES if name in given})
+    sweep = {name: [part.strip() for part in value.split(",")] for name, value in given.items()}
+    plan = Plan.of(preset or ("images" if stream.is_dir() else "balanced"), sweep, seeds, baselines=baselines)
+    if stream.is_dir():
+        data = image_stream(stream, benchmark or "disjoint", update_every=plan.first.update_every, size=images)
+    elif benchmark or images:
+        raise Invalid(f"--benchmark and --images are for a folder of images, and {stream} is a file.")
+    else:
+        file = read_labels(stream.read_bytes(), stream.name, read)
+        for note in file.notes:
+            echo(note, err=True)
+        data = as_stream(file.rows, rules)
+    if every is None:
+        every = 0 if len(data.periods) > 1 else -(-len(data.train) // _EVALUATIONS)
+    with _progress() as progress:
+        runner = Runner(data, Protocol(every), out / "runs", cache or out / "vectors")
+        result = plan.carry_out(runner, processes, progress)
+    write_whole(out / "result.json", json.dumps(result, indent=1, allow_nan=False))
+    write_whole(out / "report.html", render(result, stream.resolve().name))
+    _show(result)
+    echo(f"Wrote {out / 'result.json'} and {out / 'report.html'}.")
+
+
+def _show(result: "Json") -> None:
+    keys = "macro_f1", "accuracy", "forgetting", "bwt"
+    echo("".join(f"{key:>12}" for key in keys))
+    for learner in result["variants"] + result["baselines"]:
+        figures = ["-" if (value := learner["final"][key]) is None else f"{value:.3f}" for key in keys]
+        echo("".join(f"{figure:>12}" for figure in figures) + f"  {learner['name']}")
+
+
+@contextmanager
+def _progress() -> Iterator["Progress"]:
+    """Bars on a terminal. A log gets a line at every tenth."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bars:
+
+        def stage(name: str, steps: int) -> "Advance":
+            bars.add_task(name, total=steps)
+            task = bars.tasks[-1]
+
+            def advance(count: int) -> None:
+                before = task.percentage
+                bars.advance(task.id, count)
+                if bars.disable and task.percentage // 10 > before // 10:
+                    echo(f"{name}: {task.percentage:.0f}%", err=True)
+
+            return advance
+
+        yield stage
