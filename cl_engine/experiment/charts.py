@@ -17,6 +17,7 @@ class Series(NamedTuple):
     style: str  # A CSS class.
     values: Sequence[Score]
     spread: Sequence[Score] = ()
+    at: Sequence[int] = ()  # The place of each value, unless there is one for every place.
 
 
 class Point(NamedTuple):
@@ -48,7 +49,13 @@ def line_chart(title: str, caption: str, axis: str, places: Sequence[str], serie
     known = [_known(each) for each in series]
     if max(map(len, known), default=0) < 2:
         return None
-    ticks = _ticks([value + sign * spread for points in known for _, value, spread in points for sign in (-1, 1)])
+    floor = 0 if all(value >= 0 for points in known for _, value, _ in points) else -1
+
+    def band(points: list[tuple[int, float, float]]) -> list[tuple[int, float]]:
+        edges = ((place, value + way * spread) for way in (1, -1) for place, value, spread in points[::way])
+        return [(place, min(1, max(floor, edge))) for place, edge in edges]
+
+    ticks = _ticks([edge for points in known for _, edge in band(points)])
 
     def x(place: int) -> float:
         return round(LEFT + (RIGHT - LEFT) * place / (len(places) - 1), 1)
@@ -61,20 +68,21 @@ def line_chart(title: str, caption: str, axis: str, places: Sequence[str], serie
             each.name,
             each.style,
             [Point(x(place), y(value), places[place], value) for place, value, _ in points],
-            [(x(place), y(value + way * spread)) for way in (1, -1) for place, value, spread in points[::way]],
+            [(x(place), y(edge)) for place, edge in band(points)],
         )
         for each, points in zip(series, known, strict=True)
         if points
     ]
     room = max(_MOST_TICKS, 50 // max(1, *map(len, places)))
-    shown = range(0, len(places), math.ceil(len(places) / room))
+    steps = (digit * 10**power for power in range(10) for digit in (1, 2, 3, 4, 5))
+    shown = range(0, len(places), next(step for step in steps if step * room >= len(places)))
     return Chart(title, caption, axis, lines, [(x(at), places[at]) for at in shown], [(y(at), at) for at in ticks])
 
 
 def _known(series: Series) -> list[tuple[int, float, float]]:
     spreads = series.spread or [None] * len(series.values)
-    pairs = enumerate(zip(series.values, spreads, strict=True))
-    return [(place, value, spread or 0) for place, (value, spread) in pairs if value is not None]
+    points = zip(series.at or range(len(spreads)), series.values, spreads, strict=True)
+    return [(place, value, spread or 0) for place, value, spread in points if value is not None]
 
 
 def _ticks(values: Sequence[float]) -> list[float]:

@@ -47,7 +47,7 @@ _CURVES = {
 
 def render(result: Json, title: str) -> str:
     learners = [each | {"style": f"c{number % _COLOURS}"} for number, each in enumerate(result["variants"])]
-    learners += [each | {"style": each["name"], "name": f"{each['name']} baseline"} for each in result["baselines"]]
+    learners += [each | {"style": each["name"]} for each in result["baselines"]]
     environment = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
@@ -73,13 +73,14 @@ def _charts(result: Json, learners: Sequence[Json]) -> list[Chart | None]:
     periods = [each["period"] for each in trained]
     by_class = enumerate(zip(stream["classes"], zip(*first["class_f1"], strict=True), strict=True))
     classes = [Series(name, f"c{number}", scores) for number, (name, scores) in by_class]
+    continual = zip(series(lambda figures: figures["continual_f1"]), learners, strict=True)
     new_tokens = [Series("new tokens", "c0", [each["new_tokens"] for each in trained])]
     return [
         *(line_chart(title, caption, "period", periods, curve(key)) for key, (title, caption) in _CURVES.items()),
         line_chart(
             "F1 over labels", "Macro-F1 on the periods so far, at every evaluation.", "labels learned",
-            [f"{count:,}" for count in first["labels"]],
-            series(lambda figures: figures["continual_f1"]) if result["protocol"]["every"] else [],
+            [f"{count:,}" for count in range(stream["train"] + 1)],
+            [line._replace(at=each["labels"]) for line, each in continual] if result["protocol"]["every"] else [],
         ),
         line_chart(
             "F1 by class", f"Of {first['name']}, on the test rows of the periods so far.", "period", periods,
