@@ -21,10 +21,6 @@ class Conflict(ServiceError):
     status = 409
 
 
-class TooLarge(ServiceError):
-    status = 413
-
-
 class Invalid(ServiceError):
     status = 422
 

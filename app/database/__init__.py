@@ -1,0 +1,1 @@
+"""The only state: SQLite on one machine, PostgreSQL for several."""

@@ -1,0 +1,102 @@
+"""Transactions that behave alike on SQLite and PostgreSQL."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
+
+from sqlalchemy import URL, Connection, Row, create_engine, event, exc, select
+
+from app.database.tables import state
+from app.errors import Unavailable
+
+LOCK_WAIT_SECONDS = 30
+FROZEN_AFTER_SECONDS = 5  # PostgreSQL ends a writer that falls silent for so long, so that it blocks nobody.
+
+State = Row[Any]
+
+
+class Database:
+    def __init__(self, url: URL) -> None:
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.engine = create_engine(
+            url,
+            hide_parameters=True,  # They are reported text, which no log may hold.
+            pool_size=10,
+            max_overflow=10,
+            pool_pre_ping=not self.is_sqlite,
+            connect_args={"timeout": LOCK_WAIT_SECONDS} if self.is_sqlite else {"connect_timeout": 3},
+        )
+        # SQLite's own waiting is by polling, which can starve a thread.
+        self._turn: AbstractContextManager[object] = threading.Lock() if self.is_sqlite else nullcontext()
+        if self.is_sqlite:
+            event.listen(self.engine, "connect", _prepare_sqlite)
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """One consistent view of the database, which blocks no writer."""
+        with self._connect() as connection:
+            connection.exec_driver_sql(
+                "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+            )
+            yield connection
+
+    @contextmanager
+    def writing(self, *, locked: bool = True) -> Iterator[Connection]:
+        """A transaction that holds the state row and commits on the way out.
+
+        With `locked=False` the caller takes the row itself with `lock_state`, after work that needs no order.
+        """
+        with self._turn, self._connect() as connection:
+            connection.exec_driver_sql(
+                "BEGIN IMMEDIATE"
+                if self.is_sqlite
+                else f"SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_AFTER_SECONDS}s';"
+                f"SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s'"
+            )
+            if locked:
+                lock_state(connection)
+            yield connection
+            connection.commit()
+
+    def scrub(self) -> bool:
+        """Rewrite SQLite's files so that no byte of a deleted row remains. False if a reader was in the way."""
+        if not self.is_sqlite:
+            return True
+        with self._turn, self._connect() as connection:
+            connection.exec_driver_sql("VACUUM")  # `secure_delete` alone leaves copies behind.
+            busy, _, _ = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()
+        return not busy
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _connect(self) -> Iterator[Connection]:
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError) as error:
+            cause = str(getattr(error, "orig", "all connections are busy")).partition("\n")[0]
+            raise Unavailable(f"The database is not available ({cause}). Try again shortly.") from error
+
+
+def read_state(connection: Connection) -> State:
+    return connection.execute(select(state)).one()
+
+
+def lock_state(connection: Connection) -> State:
+    return connection.execute(select(state).with_for_update()).one()
+
+
+def set_state(connection: Connection, **values: object) -> None:
+    connection.execute(state.update().values(**values))
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.isolation_level = None  # We say BEGIN ourselves: the driver would defer it to the first write.
+    for pragma in "journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "journal_size_limit = 67108864":
+        connection.execute(f"PRAGMA {pragma}")
+    # The built-in `lower` knows only ASCII, so a search for "über" would miss "Über".
+    connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)

@@ -1,0 +1,66 @@
+"""Finding the database and bringing its schema up to date."""
+
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import URL, exc, func, make_url, select
+
+from app.database.connection import Database
+from app.errors import Invalid
+
+FILE_NAME = "replaydesk.sqlite"
+_MIGRATION_LOCK = 0x5245504C
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the migrations inside the package; in a checkout they lie beside it.
+MIGRATIONS = _PACKAGE / "migrations" if (_PACKAGE / "migrations").is_dir() else _PACKAGE.parent / "migrations"
+
+
+def locate(data_dir: Path, database_url: str | None) -> URL:
+    """The URL if there is one, else the SQLite file in the data folder."""
+    if not database_url:
+        return URL.create("sqlite", database=str(data_dir / FILE_NAME))
+    try:
+        url = make_url(database_url)
+    except (exc.ArgumentError, ValueError):
+        url = URL.create("unknown")
+    if url.get_backend_name() in {"postgres", "postgresql"}:
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() == "sqlite" and url.database not in {None, "", ":memory:"}:
+        return url
+    raise Invalid("--database-url must look like postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE.")
+
+
+def open_database(url: URL, *, create: bool = True) -> Database:
+    """With `create=False` a missing SQLite file is an error, since it is most likely a mistyped folder."""
+    database = Database(url)
+    if database.is_sqlite and not (file := Path(url.database or "")).exists():
+        if not create:
+            raise Invalid(f"There is no database at {file}. Name its folder with --data-dir, or use --database-url.")
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.touch(mode=0o600)
+    try:
+        _migrate(database)
+    except exc.DatabaseError as error:
+        raise Invalid(f"{url} cannot be opened as a Replaydesk database: {error.orig}") from error
+    return database
+
+
+def _migrate(database: Database) -> None:
+    config = Config()
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    revisions = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
+    with database.reading() as connection:
+        current = MigrationContext.configure(connection).get_current_revision()
+    if current == revisions[0]:
+        return
+    if current is not None and current not in revisions:
+        raise Invalid(f"The database has schema {current}, from a later release. Upgrade Replaydesk.")
+    with database.writing(locked=False) as connection:
+        if not database.is_sqlite:  # Replicas start together.
+            connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+        config.attributes["connection"] = connection
+        command.upgrade(config, "head")

@@ -1,0 +1,260 @@
+"""The schema. A change here needs a migration; a test compares the two."""
+
+from datetime import UTC, datetime
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+MAX_NUMBER = 2**31 - 1  # The most that an Integer column holds on PostgreSQL.
+
+
+class Moment(TypeDecorator[datetime]):
+    """An aware time, stored as UTC. SQLite would drop an offset without converting."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+# One row. Every writer locks it first, which puts all writes in one order.
+state = Table(
+    "state",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("last_event", Integer, nullable=False, server_default="0"),
+    Column("last_version", Integer, nullable=False, server_default="0"),  # The highest number ever given out.
+    Column("latest_version", Integer, nullable=False, server_default="0"),  # Where learning goes on from.
+    Column("pinned_version", Integer),  # Served instead of the latest, after a rollback.
+    Column("rebuilt_version", Integer, nullable=False, server_default="0"),  # What the last rebuild ended with.
+    Column("dated_through", Integer, nullable=False, server_default="0"),  # Rebuilds sort events up to here by date.
+    Column("paused", Boolean, nullable=False, server_default="0"),
+    Column("learner_settings", JSON),
+    Column("label_rules", JSON),  # The running servers' rules, for commands to follow too.
+    Column("lease_holder", Text),
+    Column("lease_until", Double, nullable=False, server_default="0"),  # Seconds on the database's clock.
+    Column("trainer_error", Text),
+    Column("trainer_notice", Text),
+    Column("retention_days", Integer),
+    Column("retention_month", Text),  # The last month in which retention ran.
+)
+
+classes = Table(
+    "classes",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("merged_into", ForeignKey("classes.id")),
+)
+
+# Every spelling that means a class, folded: its name, former names, and the names of classes merged into it.
+class_names = Table(
+    "class_names",
+    metadata,
+    Column("folded", Text, primary_key=True),
+    Column("class_id", ForeignKey("classes.id"), nullable=False),
+)
+
+# The only place that holds reported text. Ids are never reused, so nothing cached can outlive an erasure by mistake.
+texts = Table(
+    "texts",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("text", Text, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+vectors = Table(
+    "vectors",
+    metadata,
+    Column("text_id", ForeignKey("texts.id", ondelete="CASCADE"), primary_key=True),
+    Column("embedding", Text, primary_key=True),  # The version of the function that made it.
+    Column("vector", LargeBinary, nullable=False),  # Little-endian float32.
+)
+
+# An erased case keeps only its ids, so that they stay refused.
+cases = Table(
+    "cases",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),  # The number of its first event.
+    Column("public_id", Text, nullable=False, unique=True),
+    Column("status", Text, nullable=False),  # labelled, withdrawn or erased
+    Column("last_event", Integer, nullable=False, index=True),
+    Column("text_id", ForeignKey("texts.id"), index=True),
+    Column("class_id", ForeignKey("classes.id")),
+    Column("split", Text),
+    Column("period", Text),
+    Column("occurred_at", Moment),
+    Column("legal_hold", Boolean, nullable=False, server_default="0"),
+    Index(None, "status", "split"),
+)
+
+imports = Table(
+    "imports",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("file", Text, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("labels", Integer, nullable=False, server_default="0"),
+    Column("withdrawn", Boolean, nullable=False, server_default="0"),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("kind", Text, nullable=False),  # label, correction, withdrawal or flush
+    Column("created_at", Moment, nullable=False),
+    Column("case_id", ForeignKey("cases.id"), index=True),
+    Column("class_id", ForeignKey("classes.id")),  # Set for labels and corrections, and only for them.
+    Column("officer", Text),
+    Column("suggested", Text),  # A name, not an id: a client may have shown something that is no class here.
+    Column("blind", Boolean, nullable=False, server_default="0"),  # The desk held its suggestion back on purpose.
+    Column("import_id", ForeignKey("imports.id")),
+    Column("replaced_by", Integer),  # The case's next event.
+    Column("withdrawn", Boolean, nullable=False, server_default="0"),
+)
+
+checkpoints = Table(
+    "checkpoints",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("checkpoint_id", ForeignKey("checkpoints.id", ondelete="CASCADE"), nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("last_event", Integer, nullable=False),
+    Column("progress", JSON, nullable=False),
+)
+
+rebuilds = Table(
+    "rebuilds",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("reason", Text, nullable=False),
+    Column("settings", JSON(none_as_null=True)),
+    Column("by_date", Boolean, nullable=False),
+    Column("requested_at", Moment, nullable=False),
+    Column("finished_at", Moment),
+    Column("error", Text),
+)
+
+# A row stands until the model is rebuilt and the files are scrubbed.
+erasures = Table(
+    "erasures",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("case_id", ForeignKey("cases.id")),  # Set for as long as a version may still know the case.
+    sqlite_autoincrement=True,
+)
+
+# What a version answers for held-out cases: little-endian int32 pairs of case id and class id.
+predictions = Table(
+    "predictions",
+    metadata,
+    Column("version", ForeignKey("versions.version", ondelete="CASCADE"), primary_key=True),
+    Column("pairs", LargeBinary, nullable=False),
+)
+
+# What the model answered for a case just before it first learned it.
+prequential = Table(
+    "prequential",
+    metadata,
+    Column("case_id", ForeignKey("cases.id"), primary_key=True),
+    Column("class_id", ForeignKey("classes.id"), nullable=False),
+)
+
+# At most one row: the newest evaluation.
+evaluations = Table(
+    "evaluations",
+    metadata,
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("baseline_version", Integer),  # The recent best, which a fall is measured from. Kept from pruning.
+    Column("figures", JSON, nullable=False),
+)
+
+# The scores of periods as they stood before retention erased their cases.
+past_scores = Table(
+    "past_scores",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("period", Text, nullable=False, unique=True),
+    Column("figures", JSON, nullable=False),
+)
+
+reports = Table(
+    "reports",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("public_id", Text, nullable=False, unique=True),
+    Column("text_id", ForeignKey("texts.id"), index=True),  # Null once erased; the id stays refused.
+    Column("link", Text),
+    Column("received_at", Moment, nullable=False),
+    Column("case_id", ForeignKey("cases.id"), index=True),  # Null while it waits in the inbox.
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("created_at", Moment, nullable=False),
+    Column("revoked_at", Moment),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("key_id", ForeignKey("keys.id"), nullable=False),
+    Column("expires_at", Moment, nullable=False),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("at", Moment, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("subject", Text),
+)

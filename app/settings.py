@@ -1,0 +1,88 @@
+"""The service's settings, from `--set` and from REPLAYDESK_* variables."""
+
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+
+from pydantic import BeforeValidator, Field, ValidationError
+
+from app.errors import Invalid
+from cl_engine.settings import Group, Settings, explain
+
+PREFIX = "REPLAYDESK_"
+
+PeriodUnit = Literal["day", "week", "month", "quarter", "year"]
+
+
+def _commas(value: object) -> object:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_commas)]
+
+
+class LabelRules(Group):
+    """What decides whether and how a label is stored. A server records its rules, and `import` follows them."""
+
+    holdout: float = Field(0.1, ge=0, lt=1, description="Share of labels held out for measuring.")
+    period: PeriodUnit = Field("month", description="The length of a period.")
+    classes: Names = Field((), description="The only classes allowed, separated by commas.")
+    max_classes: int = Field(200, ge=1)
+    max_text_length: int = Field(20_000, ge=1)
+    max_name_length: int = Field(100, ge=1, le=500, description="For a label, id, period or officer.")
+
+
+class ServiceSettings(LabelRules):
+    max_items: int = Field(1000, ge=1, description="Texts, labels or reports in one request.")
+    max_body_bytes: int = Field(10_000_000, ge=1)
+    max_waiting: int = Field(32, ge=1, description="Requests that may wait for the model before the answer is 503.")
+    wanted_precision: float = Field(0.9, gt=0, lt=1, description="How often answers not marked uncertain are right.")
+    keep_versions: int = Field(10, ge=2, description="Recent versions kept, besides each period's last.")
+    alert_drop: float = Field(0.1, gt=0, description="The fall in held-out F1 that raises an alert.")
+    lease_seconds: float = Field(8, ge=1, description="How long a silent trainer keeps its lease.")
+    blind_share: float = Field(0.1, ge=0, le=1, description="Share of reports shown without a suggestion.")
+    perspective: dict[str, Names] = Field({}, description="perspective.ATTRIBUTE=CLASS,CLASS")
+
+
+class Given(NamedTuple):
+    """The settings that the operator named, not yet validated."""
+
+    service: dict[str, Any]
+    learner: dict[str, str]
+
+
+def gather(flags: Mapping[str, str], environment: Mapping[str, str] = os.environ) -> Given:
+    """Sort the settings by whom they are for. A flag beats a variable; `replay.size` is REPLAYDESK_REPLAY_SIZE."""
+    learner_names = list(Settings().flat())
+    service_names = [name for name in ServiceSettings.model_fields if name != "perspective"]
+    variables = {PREFIX + name.replace(".", "_").upper(): name for name in service_names + learner_names}
+    attribute_prefix = f"{PREFIX}PERSPECTIVE_"
+    variables |= {
+        variable: f"perspective.{variable.removeprefix(attribute_prefix)}"
+        for variable in environment
+        if variable.startswith(attribute_prefix)
+    }
+    values = {name: environment[variable] for variable, name in variables.items() if environment.get(variable)}
+    given = Given({}, {})
+    for name, value in {**values, **flags}.items():
+        if name in learner_names:
+            given.learner[name] = value
+        elif name in service_names:
+            given.service[name] = value
+        elif name.startswith("perspective."):
+            given.service.setdefault("perspective", {})[name.partition(".")[2].upper()] = value
+        else:
+            choices = ", ".join([*service_names, "perspective.ATTRIBUTE", *learner_names])
+            raise Invalid(f"There is no setting {name!r}. Choose from {choices}.")
+    return given
+
+
+Kind = TypeVar("Kind", bound=LabelRules)
+
+
+def validated(kind: type[Kind], values: Mapping[str, object]) -> Kind:
+    """Those of the values that `kind` has, checked."""
+    try:
+        return kind.model_validate({name: value for name, value in values.items() if name in kind.model_fields})
+    except ValidationError as error:
+        raise Invalid(explain(error)) from None
