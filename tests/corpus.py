@@ -21,3 +21,6 @@ def labels(count, classes=("garden", "kitchen"), *, seed=0, **fields):
         rng.shuffle(words)
         rows.append({"id": f"{seed}-{number}", "text": f"{' '.join(words)} {seed}/{number}", "label": label, **fields})
     return rows
+
+
+PROBES = [row["text"] for row in labels(30, ("garden", "kitchen", "railway"), seed=99)]

@@ -3,9 +3,7 @@
 import pytest
 
 from cl_engine import Example, Learner
-from tests.corpus import labels
-
-PROBES = [row["text"] for row in labels(30, ("garden", "kitchen", "railway"), seed=99)]
+from tests.corpus import PROBES, labels
 
 
 def examples(*args, **kwargs):

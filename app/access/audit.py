@@ -1,0 +1,18 @@
+"""The record of who did what. Its subjects are ids and numbers, never reported text."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import Connection
+
+from app.database.tables import audit, now
+
+
+def record(connection: Connection, actor: str, action: str, subject: object = None) -> None:
+    record_many(connection, [(actor, action, None if subject is None else str(subject))])
+
+
+def record_many(connection: Connection, entries: Iterable[tuple[str, str, str | None]]) -> None:
+    """Each entry is an actor, an action and a subject."""
+    at = now()
+    if rows := [{"at": at, "actor": actor, "action": action, "subject": subject} for actor, action, subject in entries]:
+        connection.execute(audit.insert(), rows)

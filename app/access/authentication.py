@@ -1,0 +1,54 @@
+"""Who a request comes from."""
+
+import ipaddress
+import re
+from functools import lru_cache
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import HTTPConnection
+
+from app.access.keys import Keyring
+from app.access.roles import LOCAL_USER, Caller
+from app.access.sessions import COOKIE, session_caller
+from app.database.connection import Database
+from app.errors import Forbidden, Unauthorized
+
+MAKE_A_KEY = "`replaydesk keys create --role admin --name NAME`"
+
+
+async def authenticate(request: HTTPConnection, keyring: Keyring, database: Database) -> Caller:
+    if not keyring.required:
+        check_origin(request, keyring)
+        return LOCAL_USER
+    if key := _presented_key(request):
+        if caller := keyring.caller(key):
+            return caller
+        raise Unauthorized("The key in Authorization is unknown or revoked. Ask an administrator for a new one.")
+    if token := request.cookies.get(COOKIE):
+        check_origin(request, keyring)
+        if caller := await run_in_threadpool(session_caller, database, token):
+            return caller
+    raise Unauthorized("Send a key in the header Authorization: Bearer KEY, or sign in at /sign-in.")
+
+
+def check_origin(request: HTTPConnection, keyring: Keyring) -> None:
+    """Refuse what another site makes a browser send. Needed wherever the browser, not the caller, proves who it is."""
+    host, origin = request.headers.get("host", ""), request.headers.get("origin")
+    # Without keys, a foreign name is how a page would reach us by pointing its DNS at this machine.
+    if not keyring.required and not is_loopback(re.sub(r":\d*$", "", host).strip("[]")):
+        raise Forbidden(f"Host must be a loopback address while there are no keys. Make one with {MAKE_A_KEY}.")
+    if origin is not None and origin.partition("://")[2].lower() != host.lower():
+        raise Forbidden("Origin differs from Host. Send the request from this service's own pages, or with a key.")
+
+
+@lru_cache(maxsize=16)
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def _presented_key(request: HTTPConnection) -> str | None:
+    scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
+    return credentials.strip() if scheme.lower() == "bearer" else None

@@ -1,0 +1,56 @@
+"""Keys, stored as hashes. They are 256 random bits, so a fast hash is enough."""
+
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from app.access import audit
+from app.access.roles import Caller, Role
+from app.database.connection import Database
+from app.database.tables import keys, now
+from app.errors import Conflict, Invalid, NotFound
+from app.text import clean, digest
+
+MAX_NAME_LENGTH = 100
+
+
+def create_key(connection: Connection, caller: Caller, name: str, role: Role) -> str:
+    name = clean(name).strip()
+    if not 0 < len(name) <= MAX_NAME_LENGTH:
+        raise Invalid(f"A key's name must have 1 to {MAX_NAME_LENGTH} characters.")
+    if connection.scalar(select(keys.c.id).where(keys.c.name == name, keys.c.revoked_at.is_(None))):
+        raise Conflict(f"There is already a key named {name!r}. Revoke it first, or choose another name.")
+    key = f"rd_{secrets.token_hex(32)}"
+    connection.execute(keys.insert().values(name=name, role=role.value, digest=digest(key), created_at=now()))
+    audit.record(connection, caller.name, "created key", name)
+    return key
+
+
+def list_keys(connection: Connection) -> Sequence[Row[Any]]:
+    return connection.execute(select(keys).order_by(keys.c.id)).all()
+
+
+def revoke_key(connection: Connection, caller: Caller, name: str) -> None:
+    revoke = keys.update().where(keys.c.name == clean(name), keys.c.revoked_at.is_(None)).values(revoked_at=now())
+    if not connection.execute(revoke).rowcount:
+        raise NotFound(f"There is no key in use named {name!r}. `replaydesk keys list` shows the names.")
+    audit.record(connection, caller.name, "revoked key", name)
+
+
+class Keyring:
+    """A server's copy of the keys, so that a request needs no query and predictions outlive the database."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.refresh()
+
+    def refresh(self) -> None:
+        with self._database.reading() as connection:
+            rows = list_keys(connection)
+        self._callers = {row.digest: Caller(row.name, Role(row.role)) for row in rows if not row.revoked_at}
+        self.required = bool(rows)  # Revoked keys count: revoking the last one must not open the service.
+
+    def caller(self, key: str) -> Caller | None:
+        return self._callers.get(digest(clean(key)))

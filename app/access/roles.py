@@ -1,0 +1,55 @@
+"""Roles and what each may do."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from app.errors import Forbidden
+
+
+class Role(StrEnum):
+    CLIENT = "client"
+    OFFICER = "officer"
+    SYSTEM = "system"
+    MONITOR = "monitor"
+    ADMIN = "admin"
+
+
+class Right(StrEnum):
+    PREDICT = "predict and send reports"
+    LABEL = "give and read labels"
+    MONITOR = "read metrics"
+    ADMINISTER = "administer the service"
+
+
+RIGHTS = {
+    Role.CLIENT: {Right.PREDICT},
+    Role.OFFICER: {Right.PREDICT, Right.LABEL, Right.MONITOR},
+    Role.SYSTEM: {Right.PREDICT, Right.LABEL, Right.MONITOR},
+    Role.MONITOR: {Right.MONITOR},
+    Role.ADMIN: set(Right),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    name: str
+    role: Role
+    has_key: bool = True
+
+    def may(self, right: Right) -> bool:
+        return right in RIGHTS[self.role]
+
+    def require(self, right: Right) -> None:
+        if not self.may(right):
+            roles = " or ".join(role for role, rights in RIGHTS.items() if right in rights)
+            raise Forbidden(f"A key with the role {self.role} may not {right}. Use one with the role {roles}.")
+
+    def officer(self, named: str | None) -> str | None:
+        """Whose label this is. Only a case system, or anyone while there are no keys, speaks for others."""
+        if not self.has_key:
+            return named
+        return named if named and self.role == Role.SYSTEM else self.name
+
+
+LOCAL_USER = Caller("local user", Role.ADMIN, has_key=False)
+COMMAND_LINE = Caller("command line", Role.ADMIN, has_key=False)

@@ -1,0 +1,1 @@
+"""Cases, their classes, and the log of what was decided about them."""

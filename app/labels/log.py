@@ -1,0 +1,63 @@
+"""The event log, which is the trainer's queue.
+
+Events are numbered under the lock on the state row, so a reader that has seen number n has seen all before it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from sqlalchemy import Connection, bindparam
+
+from app.database.batches import batches
+from app.database.connection import read_state, set_state
+from app.database.tables import cases, events, now
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    kind: Literal["label", "correction", "withdrawal", "flush"]
+    case_id: int | None = None
+    class_id: int | None = None
+    officer: str | None = None
+    suggested: str | None = None
+    blind: bool = False
+    import_id: int | None = None
+
+
+def append(connection: Connection, new: Sequence[Event]) -> None:
+    """Add events in a writing transaction, and bring their cases up to date."""
+    first, created_at = read_state(connection).last_event + 1, now()
+    for batch in batches(list(enumerate(new, first))):
+        rows = [asdict(event) | {"number": number, "created_at": created_at} for number, event in batch]
+        connection.execute(events.insert(), rows)
+        # A case is made with the outcome of its first event, whose number is its id.
+        if later := [(number, event) for number, event in batch if event.case_id not in {None, number}]:
+            _supersede(connection, later)
+    set_state(connection, last_event=first + len(new) - 1)
+
+
+def _supersede(connection: Connection, later: Sequence[tuple[int, Event]]) -> None:
+    changes = [
+        {
+            "case": event.case_id,
+            "event": number,
+            "class": event.class_id,
+            "outcome": "labelled" if event.class_id else "withdrawn",
+        }
+        for number, event in later
+    ]
+    connection.execute(
+        events.update()
+        .where(
+            events.c.case_id == bindparam("case"), events.c.number < bindparam("event"), events.c.replaced_by.is_(None)
+        )
+        .values(replaced_by=bindparam("event")),
+        changes,
+    )
+    connection.execute(
+        cases.update()
+        .where(cases.c.id == bindparam("case"))
+        .values(last_event=bindparam("event"), class_id=bindparam("class"), status=bindparam("outcome")),
+        changes,
+    )

@@ -1,0 +1,133 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection, func, select
+
+from app.database.tables import cases
+from app.labels.classes import Classes, merge_classes, rename_class
+from app.labels.history import CaseHistory, Page, Search, case_history, search_cases
+from app.labels.intake import submit
+from app.labels.schemas import Body, Label, Receipt, Text
+from app.labels.withdrawal import Selection, withdraw_labels
+from app.training.progress import pending_labels
+from app.web.bodies import MANY, ONE, by_field, check_count
+from app.web.context import Administering, Labelling
+
+router = APIRouter(tags=["labels"])
+
+
+class Labels(Body):
+    items: list[Label]
+
+
+LabelsBody = Annotated[Annotated[Label, ONE] | Annotated[Labels, MANY], by_field("items")]
+
+
+class Accepted(Receipt):
+    pending: int = Field(description="Labels that wait to be learned.")
+
+
+class AllAccepted(BaseModel):
+    items: list[Receipt]
+    pending: int
+
+
+@router.post("/label", status_code=202)
+def label(body: LabelsBody, context: Labelling) -> Accepted | AllAccepted:
+    """Queue one label or many, all or none. The answer comes after the commit."""
+    caller, settings = context.caller, context.service.settings
+    if isinstance(body, Labels):
+        check_count("items", body.items, settings)
+    with context.writing() as connection:
+        if isinstance(body, Labels):
+            receipts = submit(connection, caller, body.items, settings, place=lambda index: f"items.{index}.")
+            return AllAccepted(items=receipts, pending=pending_labels(connection))
+        [receipt] = submit(connection, caller, [body], settings)
+        return Accepted(**receipt.model_dump(), pending=pending_labels(connection))
+
+
+@router.get("/labels")
+def list_labels(search: Annotated[Search, Query()], context: Labelling) -> Page:
+    """Cases with their current labels, in the order in which they last changed."""
+    with context.reading() as connection:
+        return search_cases(connection, search)
+
+
+@router.get("/labels/{id:path}")
+def read_label(id: Text, context: Labelling) -> CaseHistory:
+    """A case with every label that it had."""
+    with context.reading() as connection:
+        return case_history(connection, id)
+
+
+class Withdrawn(BaseModel):
+    labels: int
+
+
+@router.post("/withdrawals")
+def withdraw(selection: Selection, context: Administering) -> Withdrawn:
+    """Withdraw labels by officer, time span or import, and rebuild the model without them."""
+    with context.writing() as connection:
+        return Withdrawn(labels=withdraw_labels(connection, context.caller, selection))
+
+
+class ClassSummary(BaseModel):
+    name: str
+    spellings: list[str] = Field(description="Every name that means this class, in folded form.")
+    cases: int
+
+
+class ClassList(BaseModel):
+    items: list[ClassSummary]
+
+
+class Rename(Body):
+    name: Text
+    to: Text
+
+
+class Merge(Body):
+    name: Text
+    into: Text
+
+
+@router.get("/classes")
+def list_classes(context: Labelling) -> ClassList:
+    with context.reading() as connection:
+        return _class_list(connection)
+
+
+@router.post("/classes/rename")
+def rename(body: Rename, context: Administering) -> ClassList:
+    """Give a class another name. The old one stays as an alias."""
+    with context.writing() as connection:
+        rename_class(connection, context.caller, body.name, body.to, context.service.settings)
+        result = _class_list(connection)
+    context.service.serving.refresh()
+    return result
+
+
+@router.post("/classes/merge")
+def merge(body: Merge, context: Administering) -> ClassList:
+    """Move a class's cases into another, and rebuild the model."""
+    with context.writing() as connection:
+        merge_classes(connection, context.caller, body.name, body.into)
+        result = _class_list(connection)
+    context.service.serving.refresh()
+    return result
+
+
+def _class_list(connection: Connection) -> ClassList:
+    known = Classes(connection)
+    counts = {row[0]: row[1] for row in connection.execute(select(cases.c.class_id, func.count()).group_by("class_id"))}
+    return ClassList(
+        items=[
+            ClassSummary(
+                name=name,
+                spellings=sorted(spelling for spelling, owner in known.spellings.items() if owner == class_id),
+                cases=counts.get(class_id, 0),
+            )
+            for class_id, name in known.names.items()
+        ]
+    )

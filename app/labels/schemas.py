@@ -1,0 +1,43 @@
+"""A label as it is sent, and what is answered."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from app.text import clean
+
+Split = Literal["train", "test"]
+
+
+def _in_utc(moment: datetime) -> datetime:
+    if not 1 < moment.year < 9999:
+        raise ValueError("the year must lie between 2 and 9998")
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+Text = Annotated[str, BeforeValidator(lambda value: clean(value) if isinstance(value, str) else value)]
+Time = Annotated[datetime, AfterValidator(_in_utc)]
+
+
+class Body(BaseModel):
+    """A request body. An unknown field is refused, since a misspelled one would otherwise be lost in silence."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Label(Body):
+    text: Text
+    label: Text = Field(description="The class. A new name adds one.")
+    id: Text | None = Field(None, description="Your name for the case. Safe retries and corrections need one.")
+    officer: Text | None = None
+    suggested: Text | None = Field(None, description="What the officer was shown.")
+    occurred_at: Time | None = Field(None, description="Now if absent; UTC if it has no offset.")
+    period: Text | None = Field(None, description="By default the calendar period of `occurred_at`.")
+    split: Split | None = Field(None, description="A text that is already known keeps its side.")
+
+
+class Receipt(BaseModel):
+    id: str
+    status: Literal["queued", "duplicate", "corrected"]
+    split: Split

@@ -1,0 +1,85 @@
+"""Taking labels back. Unlike an erasure, a withdrawal keeps the text and the history."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import Field
+from sqlalchemy import ColumnElement, Connection, Row, select
+
+from app.access import audit
+from app.access.roles import Caller
+from app.database.batches import batches
+from app.database.tables import MAX_NUMBER, cases, events, imports
+from app.errors import Invalid
+from app.labels import log
+from app.labels.classes import Classes
+from app.labels.schemas import Body, Text, Time
+from app.training.requests import request_rebuild
+
+
+class Selection(Body):
+    """The labels that meet every condition given."""
+
+    officer: Text | None = None
+    since: Time | None = Field(None, description="Given to the service at or after this time.")
+    until: Time | None = Field(None, description="Given to the service before this time.")
+    import_id: int | None = Field(None, ge=1, le=MAX_NUMBER)
+    dry_run: bool = Field(False, description="Only count them.")
+
+
+def withdraw_case(connection: Connection, caller: Caller, public_id: str) -> bool:
+    """Take one case out of the buffer and the scores, with the next update. False if it has no label."""
+    labelled = select(cases.c.id).where(cases.c.public_id == public_id, cases.c.status == "labelled")
+    if (case_id := connection.scalar(labelled)) is None:
+        return False
+    connection.execute(events.update().where(events.c.case_id == case_id).values(withdrawn=True))
+    log.append(connection, [log.Event("withdrawal", case_id, officer=caller.officer(None))])
+    audit.record(connection, caller.name, "withdrew", public_id)
+    return True
+
+
+def withdraw_labels(connection: Connection, caller: Caller, selection: Selection) -> int:
+    """Withdraw labels and rebuild the model. A case that had another label before gets it back. Returns the count."""
+    chosen = _conditions(selection)
+    found = connection.execute(select(events).where(*chosen).order_by(events.c.number)).all()
+    if selection.dry_run or not found:
+        return len(found)
+    connection.execute(events.update().where(*chosen).values(withdrawn=True))
+    if selection.import_id:
+        connection.execute(imports.update().where(imports.c.id == selection.import_id).values(withdrawn=True))
+    for batch in batches([event.case_id for event in found if event.replaced_by is None]):
+        log.append(connection, _replacements(connection, caller, batch))
+    conditions = selection.model_dump_json(exclude_defaults=True)
+    audit.record(connection, caller.name, "withdrew", f"{len(found)} labels: {conditions}")
+    request_rebuild(connection, "labels were withdrawn")
+    return len(found)
+
+
+def _conditions(selection: Selection) -> list[ColumnElement[bool]]:
+    conditions = []
+    if selection.officer is not None:
+        conditions.append(events.c.officer == selection.officer)
+    if selection.since is not None:
+        conditions.append(events.c.created_at >= selection.since)
+    if selection.until is not None:
+        conditions.append(events.c.created_at < selection.until)
+    if selection.import_id is not None:
+        conditions.append(events.c.import_id == selection.import_id)
+    if not conditions:
+        raise Invalid("Say which labels to withdraw with officer, since, until or import_id.")
+    return [*conditions, events.c.class_id.is_not(None), ~events.c.withdrawn]
+
+
+def _replacements(connection: Connection, caller: Caller, case_ids: Sequence[int]) -> list[log.Event]:
+    standing = select(events).where(events.c.case_id.in_(case_ids), events.c.class_id.is_not(None), ~events.c.withdrawn)
+    earlier: dict[int, Row[Any]] = {row.case_id: row for row in connection.execute(standing.order_by(events.c.number))}
+    # The copy takes the earlier label's place, so that a later withdrawal of either cannot bring the other back.
+    copied = events.c.number.in_([event.number for event in earlier.values()])
+    connection.execute(events.update().where(copied).values(withdrawn=True))
+    current = Classes(connection).current
+    return [
+        log.Event("correction", case_id, current[old.class_id], old.officer, old.suggested, old.blind, old.import_id)
+        if (old := earlier.get(case_id))
+        else log.Event("withdrawal", case_id, officer=caller.officer(None))
+        for case_id in case_ids
+    ]
