@@ -1,0 +1,1 @@
+"""Removing personal data from the database, the files and the model."""

@@ -1,0 +1,1 @@
+"""From the log to published versions of the model."""

@@ -1,0 +1,59 @@
+"""What others ask of the trainer. Requests go through the database, since it may run on another machine."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import Connection, exists, select
+
+from app.access import audit
+from app.access.roles import Caller
+from app.database.connection import read_state, set_state
+from app.database.tables import events, now, rebuilds
+from app.errors import Conflict
+from app.labels import log
+from app.training.progress import Progress
+from app.training.stored_settings import resolve, stored_settings
+from cl_engine import Settings
+
+
+def request_update(connection: Connection, caller: Caller) -> None:
+    """Have the waiting labels learned now, however few."""
+    if read_state(connection).paused:
+        raise Conflict("Learning is paused. Resume it first, with POST /learning/resume.")
+    waiting = exists().where(Progress.latest(connection).is_pending(), events.c.kind != "flush")
+    if connection.scalar(select(waiting)) or rebuild_is_due(connection):
+        log.append(connection, [log.Event("flush")])
+        audit.record(connection, caller.name, "asked for an update")
+
+
+def set_paused(connection: Connection, caller: Caller, paused: bool) -> None:
+    set_state(connection, paused=paused)
+    audit.record(connection, caller.name, "paused learning" if paused else "resumed learning")
+
+
+def order_rebuild(
+    connection: Connection, caller: Caller, preset: str | None, changes: Mapping[str, object], *, by_date: bool
+) -> int:
+    """A rebuild that an operator asks for, with the stored settings or others."""
+    stored = stored_settings(connection)
+    settings = resolve(stored, preset, changes)
+    audit.record(connection, caller.name, "asked for a rebuild", settings.preset)
+    reason = f"{caller.name} asked for it"
+    return request_rebuild(connection, reason, settings, by_date=by_date)
+
+
+def request_rebuild(
+    connection: Connection, reason: str, settings: Settings | None = None, *, by_date: bool = False
+) -> int:
+    """All the requests that are open when a rebuild starts share it."""
+    values = {
+        "reason": reason,
+        "settings": settings and settings.model_dump(),
+        "by_date": by_date,
+        "requested_at": now(),
+    }
+    request_id: int = connection.execute(rebuilds.insert().values(values).returning(rebuilds.c.id)).scalar_one()
+    return request_id
+
+
+def rebuild_is_due(connection: Connection) -> bool:
+    return bool(connection.scalar(select(exists().where(rebuilds.c.finished_at.is_(None)))))

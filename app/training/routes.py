@@ -1,0 +1,105 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Path
+from pydantic import BaseModel, Field
+
+from app.database.connection import read_state
+from app.database.tables import MAX_NUMBER
+from app.errors import Invalid
+from app.labels.schemas import Body, Text
+from app.training.progress import pending_labels
+from app.training.requests import order_rebuild, request_update, set_paused
+from app.training.versions import Version, list_versions, resume_serving, roll_back, serving_version
+from app.web.context import Administering, Context, Monitoring
+from cl_engine.settings import LOCAL
+
+router = APIRouter(tags=["models"])
+
+
+class Pending(BaseModel):
+    pending: int
+
+
+class Models(BaseModel):
+    model_version: int
+    latest_version: int
+    rolled_back: bool
+    paused: bool
+    items: list[Version] = Field(description="The versions that are kept, newest first.")
+
+
+class Rebuild(Body):
+    preset: Text | None = Field(None, description="Another preset starts from its own defaults.")
+    settings: dict[Text, Text | float] = Field({}, examples=[{"replay.size": 15}])
+    by_date: bool = Field(False, description="Learn in the order of occurred_at instead of the log's.")
+
+
+class Requested(BaseModel):
+    rebuild: int = Field(description="The request's number. GET /metrics shows how it goes.")
+
+
+@router.post("/update", status_code=202)
+def update(context: Administering) -> Pending:
+    """Learn from the waiting labels now, however few."""
+    with context.writing() as connection:
+        request_update(connection, context.caller)
+        return Pending(pending=pending_labels(connection))
+
+
+@router.get("/models")
+def models(context: Monitoring) -> Models:
+    return _models(context)
+
+
+@router.post("/models/{version}/rollback")
+def rollback(version: Annotated[int, Path(ge=0, le=MAX_NUMBER)], context: Administering) -> Models:
+    """Serve an earlier version until POST /models/resume. Learning goes on behind it."""
+    with context.writing() as connection:
+        roll_back(connection, context.caller, version)
+    return _models(context)
+
+
+@router.post("/models/resume")
+def end_rollback(context: Administering) -> Models:
+    """Serve the latest version again."""
+    with context.writing() as connection:
+        resume_serving(connection, context.caller)
+    return _models(context)
+
+
+@router.post("/learning/pause")
+def pause(context: Administering) -> Models:
+    """Stop learning. Labels still queue, and erasures still rebuild the model."""
+    with context.writing() as connection:
+        set_paused(connection, context.caller, True)
+    return _models(context)
+
+
+@router.post("/learning/resume")
+def end_pause(context: Administering) -> Models:
+    with context.writing() as connection:
+        set_paused(connection, context.caller, False)
+    return _models(context)
+
+
+@router.post("/rebuild", status_code=202)
+def rebuild(context: Administering, body: Rebuild = Rebuild()) -> Requested:  # noqa: B008
+    """Relearn from the current labels while the old model keeps serving."""
+    if paths := sorted(LOCAL & set(body.settings)):
+        raise Invalid(f"settings.{paths[0]} names something on the server. Set it there, with `replaydesk rebuild`.")
+    with context.writing() as connection:
+        number = order_rebuild(connection, context.caller, body.preset, body.settings, by_date=body.by_date)
+        return Requested(rebuild=number)
+
+
+def _models(context: Context) -> Models:
+    with context.reading() as connection:
+        current, items = read_state(connection), list_versions(connection)
+    context.service.serving.refresh()
+    return Models(
+        model_version=serving_version(current),
+        latest_version=current.latest_version,
+        rolled_back=current.pinned_version is not None,
+        paused=current.paused,
+        items=items,
+    )

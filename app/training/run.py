@@ -1,0 +1,80 @@
+"""A model in training, with what it has learned since its last checkpoint."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection
+
+from app.database.batches import insert_new
+from app.database.connection import Database, set_state
+from app.database.tables import checkpoints, now, prequential, versions
+from app.training.lease import Lease, LeaseLost
+from app.training.progress import Progress
+from cl_engine.driver import Driver, Updated
+from cl_engine.training import Training
+
+
+class Run:
+    def __init__(self, database: Database, lease: Lease, training: Training, progress: Progress, version: int) -> None:
+        """`version` is the latest one in the database. The run may write only while that is so, or it moved it."""
+        self._database, self._lease = database, lease
+        self.training, self.progress = training, progress
+        self.driver = Driver(training, len(progress.period_ends))
+        self.latest = self.saved = version
+        self.unsaved = False
+        self._predicted: list[dict[str, int]] = []
+        self.restart_clock()
+
+    def restart_clock(self) -> None:
+        self._started, self._entries = time.monotonic(), 0
+
+    def note(self, update: Updated) -> None:
+        self.progress.updates += 1
+        self.unsaved = True
+        self._entries += update.entries
+        self._predicted += [
+            {"case_id": int(example.id or 0), "class_id": int(label)} for example, label in update.predictions if label
+        ]
+
+    @contextmanager
+    def saving(self) -> Iterator[Connection]:
+        """Store the model as the version `saved`, in a transaction that the caller may add to."""
+        data = self.training.to_bytes(with_features=False)  # Raises if a weight is not finite.
+        self._describe()
+        with self._database.writing(locked=False) as connection:
+            # The large write comes before the lock, so that a trainer frozen halfway through it blocks nobody.
+            checkpoint_id = connection.scalar(checkpoints.insert().values(data=data).returning(checkpoints.c.id))
+            current = self._lease.check(connection)
+            if current.latest_version != self.latest:
+                raise LeaseLost  # And won back, after another trainer had published.
+            self.saved = current.last_version + 1
+            connection.execute(
+                versions.insert().values(
+                    version=self.saved,
+                    checkpoint_id=checkpoint_id,
+                    created_at=now(),
+                    last_event=self.progress.last_event,
+                    progress=self.progress.model_dump(),
+                )
+            )
+            set_state(connection, last_version=self.saved)
+            yield connection
+        self.unsaved = False
+
+    def publish(self, connection: Connection) -> None:
+        """Within `saving`: make that version the latest."""
+        insert_new(connection, prequential, self._predicted)
+        set_state(connection, latest_version=self.saved, trainer_error=None)
+        self.latest, self._predicted = self.saved, []
+
+    def _describe(self) -> None:
+        progress, training, classifier = self.progress, self.training, self.training.classifier
+        counts = Counter((item.target, item.period) for item in training.strategy.items)
+        progress.buffer = [
+            (int(classifier.classes[target]), training.periods[period], count)
+            for (target, period), count in sorted(counts.items())
+        ]
+        progress.periods, progress.preset = list(training.periods), classifier.settings.preset
+        progress.labels_per_second = self._entries / max(time.monotonic() - self._started, 1e-3)

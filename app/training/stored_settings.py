@@ -1,0 +1,76 @@
+"""The learner's settings are stored with the data, because the model is a function of them and the log."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from app.database.connection import Database, read_state, set_state
+from app.errors import Conflict, Invalid
+from cl_engine import Settings
+from cl_engine.assembly import make_featurizer
+from cl_engine.settings import LOCAL
+
+Local = Mapping[str, object]
+"""Where this process finds the encoder, the embeddings or a GPU, if that differs from the stored settings."""
+
+
+def stored_settings(connection: Connection) -> Settings | None:
+    stored = read_state(connection).learner_settings
+    return Settings.model_validate(stored) if stored else None
+
+
+def resolve(stored: Settings | None, preset: str | None, changes: Mapping[str, object]) -> Settings:
+    """The stored settings with changes, or another preset with them. Refuses what the service cannot run."""
+    changes = {name: _anchored(value) if name in LOCAL else value for name, value in changes.items()}
+    if stored and preset in {None, stored.preset}:
+        settings = stored.changed(changes)
+    else:
+        settings = Settings.of(preset or "balanced", changes)
+    if settings.strategy not in {"replay", "naive"}:
+        raise Invalid(
+            f"strategy={settings.strategy} runs only in `replaydesk experiment` and the library. The service keeps "
+            "the texts anyway, and replaying real ones is better. Use strategy=replay."
+        )
+    if settings.features == "vectors":
+        raise Invalid(f"The service learns from text, and {settings.preset} with features=vectors reads none.")
+    return settings
+
+
+def adopt_settings(database: Database, preset: str | None, changes: Mapping[str, object]) -> Local:
+    """At a server's start: store the settings if there are none or nothing to learn yet, else insist on them."""
+    with database.reading() as connection:
+        stored = stored_settings(connection)
+        open_to_change = stored is None or read_state(connection).last_event == 0
+    wanted = resolve(stored, preset, changes)
+    if open_to_change:
+        make_featurizer(wanted)  # If the download fails, the operator must still be free to choose another preset.
+        with database.writing() as connection:
+            if stored_settings(connection) == stored:
+                set_state(connection, learner_settings=portable(wanted).model_dump())
+            stored = stored_settings(connection)
+    assert stored is not None
+    before = stored.flat()
+    differences = {name: value for name, value in wanted.flat().items() if value != before[name]}
+    if wanted.preset != stored.preset:
+        _refuse(f"the preset {stored.preset}", f"--preset {wanted.preset}")
+    if fixed := [name for name in differences if name not in LOCAL]:
+        _refuse(
+            ", ".join(f"{name}={before[name]}" for name in fixed),
+            " ".join(f"--set {name}={differences[name]}" for name in fixed),
+        )
+    return differences
+
+
+def portable(settings: Settings) -> Settings:
+    """Without the device, which each process chooses for itself."""
+    return settings.changed({"device": "cpu"})
+
+
+def _refuse(stored: str, flags: str) -> None:
+    raise Conflict(f"This data is learned with {stored}. Start without {flags}, or run `replaydesk rebuild {flags}`.")
+
+
+def _anchored(value: object) -> object:
+    """A relative path made absolute, so that it holds when the service starts from another folder."""
+    return str(Path(value).resolve()) if isinstance(value, str) and value and Path(value).exists() else value

@@ -1,0 +1,121 @@
+"""The one writer of versions. It drains the log ten labels at a time, and rebuilds when asked to."""
+
+import logging
+import threading
+import time
+
+from app.database.connection import Database, State, read_state, set_state
+from app.erasure.erasing import finish_erasures
+from app.errors import ServiceError
+from app.training.feed import Feed, pages
+from app.training.lease import Lease, LeaseLost
+from app.training.rebuild import rebuild
+from app.training.recovery import resume
+from app.training.requests import rebuild_is_due
+from app.training.run import Run
+from app.training.stored_settings import Local
+from app.training.versions import prune
+from cl_engine import EngineError
+from cl_engine.driver import Updated
+
+logger = logging.getLogger(__name__)
+
+PUBLISH_SECONDS = 2  # Under a backlog, one version stands for all the updates of so long.
+LONGEST_RETRY_SECONDS = 30
+
+
+class Trainer:
+    def __init__(self, database: Database, lease: Lease, local: Local, keep_versions: int) -> None:
+        self._database, self._lease, self._local, self._keep = database, lease, local, keep_versions
+        self._stop = threading.Event()
+        self._run: Run | None = None
+        self._drained_at: int | None = None  # The log's length when it last held too little for an update.
+        self._failures, self._retry_at = 0, 0.0
+
+    def stop(self) -> None:
+        """Have `work` publish what it has learned and return."""
+        self._stop.set()
+
+    def work(self) -> None:
+        """Do all there is to do. After a failure the model in memory is dropped, and a later call starts over."""
+        if time.monotonic() < self._retry_at:
+            return
+        try:
+            while not self._stopping() and self._step():
+                pass
+            self._failures = 0
+        except LeaseLost:
+            logger.warning("Lost the lease before publishing. The new trainer learns the same labels.")
+            self._run = None
+        except Exception as error:
+            self._run = None
+            self._retry_at = time.monotonic() + min(2**self._failures / 2, LONGEST_RETRY_SECONDS)
+            self._failures = min(self._failures + 1, 10)
+            self._report(error)
+        if not self._lease.held:
+            self._run = None
+
+    def _stopping(self) -> bool:
+        return self._stop.is_set() or not self._lease.held
+
+    def _step(self) -> bool:
+        """Do one piece of work. False if there was none."""
+        finish_erasures(self._database)
+        with self._database.reading() as connection:
+            current, rebuilding = read_state(connection), rebuild_is_due(connection)
+        if rebuilding:
+            self._run = self._drained_at = None  # The old buffer goes first, so that memory never holds two.
+            self._run = rebuild(self._database, self._lease, self._local, self._keep, self._stopping)
+        elif current.paused or current.last_event == 0:
+            return False
+        elif self._run is None or self._run.latest != current.latest_version:
+            self._run = self._drained_at = None
+            self._run = resume(self._database, self._lease, self._local)
+        elif self._drained_at != current.last_event:
+            self._learn(self._run, current)
+        else:
+            if current.trainer_error:
+                self._set_error(None)
+            return False
+        return True
+
+    def _learn(self, run: Run, current: State) -> None:
+        progress, deadline = run.progress, time.monotonic() + PUBLISH_SECONDS
+        run.restart_clock()
+        feed = Feed(self._database, run.training.classifier.featurizer, self._stopping)
+        unlearned = pages(list(progress.waiting), range(progress.last_event + 1, current.last_event + 1))
+        for step in run.driver.run(feed.entries(unlearned)):
+            if isinstance(step, Updated):
+                used = feed.use(step.entries)
+                progress.waiting = [number for number in progress.waiting if number not in used]
+                progress.last_event = max(progress.last_event, *used)
+                run.note(step)
+                if time.monotonic() > deadline:
+                    break
+            else:
+                self._publish(run)
+                progress.period_ends.append(run.latest)
+        else:
+            self._drained_at = None if self._stopping() else current.last_event
+        self._publish(run)
+
+    def _publish(self, run: Run) -> None:
+        if run.unsaved:
+            with run.saving() as connection:
+                run.publish(connection)
+                prune(connection, run.progress, self._keep)
+
+    def _report(self, error: Exception) -> None:
+        # Only our own messages are sure to hold no reported text.
+        expected = isinstance(error, ServiceError | EngineError)
+        message = str(error) if expected else f"{type(error).__name__}. The trainer's log has the details."
+        logger.error("Training failed and will be retried: %s", message, exc_info=not expected)
+        try:
+            self._set_error(message)
+        except (ServiceError, LeaseLost):
+            logger.debug("The failure could not be recorded in the database.")
+
+    def _set_error(self, message: str | None) -> None:
+        with self._database.writing() as connection:
+            self._lease.check(connection)
+            set_state(connection, trainer_error=message)

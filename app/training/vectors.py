@@ -1,0 +1,50 @@
+"""Stored texts as the engine's examples, each embedded once and then read from the cache."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from sqlalchemy import select
+
+from app.database.batches import batches, insert_new
+from app.database.connection import Database
+from app.database.tables import cases, texts, vectors
+from cl_engine import Example
+from cl_engine.features.base import Featurizer, Floats
+
+_ENCODED_AT_ONCE = 50  # So that an interruption loses little.
+
+
+def vectors_for(database: Database, featurizer: Featurizer, wanted: Mapping[int, str]) -> dict[int, Floats]:
+    """The embeddings of texts, by text id. Empty if the featurizer has none worth caching."""
+    if featurizer.embedding is None:
+        return {}
+    cached = select(vectors.c.text_id, vectors.c.vector).where(vectors.c.embedding == featurizer.embedding)
+    with database.reading() as connection:
+        found = {
+            row.text_id: np.frombuffer(row.vector, "<f4")
+            for batch in batches(list(wanted))
+            for row in connection.execute(cached.where(vectors.c.text_id.in_(batch)))
+        }
+    for batch in batches([text_id for text_id in wanted if text_id not in found], _ENCODED_AT_ONCE):
+        found.update(zip(batch, featurizer.embed([wanted[text_id] for text_id in batch]).astype("<f4"), strict=True))
+        with database.writing() as connection:
+            not_erased = connection.scalars(select(texts.c.id).where(texts.c.id.in_(batch)))
+            rows = [
+                {"text_id": id, "embedding": featurizer.embedding, "vector": found[id].tobytes()} for id in not_erased
+            ]
+            insert_new(connection, vectors, rows)
+    return found
+
+
+def case_examples(database: Database, featurizer: Featurizer, case_ids: Sequence[int]) -> list[Example]:
+    """The cases' texts and vectors, without labels. A case that was erased meanwhile has an empty text."""
+    query = select(cases.c.id, cases.c.text_id, texts.c.text).join(texts)
+    with database.reading() as connection:
+        rows = {
+            row.id: row for batch in batches(case_ids) for row in connection.execute(query.where(cases.c.id.in_(batch)))
+        }
+    known = vectors_for(database, featurizer, {row.text_id: row.text for row in rows.values()})
+    return [
+        Example(row.text, "", vector=known.get(row.text_id)) if (row := rows.get(id)) else Example("", "")
+        for id in case_ids
+    ]

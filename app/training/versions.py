@@ -1,0 +1,96 @@
+"""Published versions: storing, finding, pruning, and choosing the one to serve."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+from sqlalchemy import ColumnElement, Connection, select
+
+from app.access import audit
+from app.access.roles import Caller
+from app.database.connection import State, read_state, set_state
+from app.database.tables import checkpoints, evaluations, state, versions
+from app.errors import NotFound
+from app.training.progress import Progress
+
+
+class Version(BaseModel):
+    version: int
+    created_at: datetime
+    preset: str | None
+    updates: int
+    last_event: int
+    ends_periods: list[str] = Field(description="The periods at whose end it stands.")
+    serving: bool
+
+
+# A rebuild stores its period ends as it goes. They count only once it has moved `latest_version` past them.
+_PUBLISHED = versions.c.version <= select(state.c.latest_version).scalar_subquery()
+
+
+def serving_version(current: State) -> int:
+    version: int = current.pinned_version or current.latest_version
+    return version
+
+
+def published(connection: Connection) -> list[int]:
+    """The versions that are kept, newest first."""
+    return list(connection.scalars(select(versions.c.version).where(_PUBLISHED).order_by(versions.c.version.desc())))
+
+
+def list_versions(connection: Connection) -> list[Version]:
+    serving, latest = serving_version(read_state(connection)), Progress.latest(connection)
+    return [
+        Version(
+            version=row.version,
+            created_at=row.created_at,
+            preset=row.progress["preset"],
+            updates=row.progress["updates"],
+            last_event=row.last_event,
+            ends_periods=[
+                name for name, end in zip(latest.periods, latest.period_ends, strict=False) if end == row.version
+            ],
+            serving=row.version == serving,
+        )
+        for row in connection.execute(select(versions).where(_PUBLISHED).order_by(versions.c.version.desc()))
+    ]
+
+
+def read_version(connection: Connection, version: int) -> tuple[bytes, Progress]:
+    query = select(checkpoints.c.data, versions.c.progress).join(versions).where(versions.c.version == version)
+    if (row := connection.execute(query).first()) is None:
+        raise _gone(version)
+    return row.data, Progress.model_validate(row.progress)
+
+
+def drop_versions(connection: Connection, condition: ColumnElement[bool]) -> None:
+    """Delete versions with their checkpoints and predictions. A rollback to one of them ends."""
+    connection.execute(
+        checkpoints.delete().where(checkpoints.c.id.in_(select(versions.c.checkpoint_id).where(condition)))
+    )
+    connection.execute(
+        state.update().where(state.c.pinned_version.not_in(select(versions.c.version))).values(pinned_version=None)
+    )
+
+
+def prune(connection: Connection, progress: Progress, recent: int) -> None:
+    """Keep the recent versions, each period's last, the one being served, and the recent best."""
+    baseline = connection.scalar(select(evaluations.c.baseline_version))
+    others = [version for version in published(connection) if version not in progress.period_ends]
+    keep = {*others[:recent], read_state(connection).pinned_version, baseline}
+    drop_versions(connection, versions.c.version.in_([version for version in others if version not in keep]))
+
+
+def roll_back(connection: Connection, caller: Caller, version: int) -> None:
+    if version not in published(connection):
+        raise _gone(version)
+    set_state(connection, pinned_version=version)
+    audit.record(connection, caller.name, "rolled back", version)
+
+
+def resume_serving(connection: Connection, caller: Caller) -> None:
+    set_state(connection, pinned_version=None)
+    audit.record(connection, caller.name, "ended the rollback")
+
+
+def _gone(version: int) -> NotFound:
+    return NotFound(f"version {version} is not among those that are kept. GET /models lists them.")

@@ -1,0 +1,99 @@
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from app.database.connection import set_state
+from app.database.tables import vectors
+from app.text import digest
+from tests.corpus import PROBES, labels
+from tests.servers import wait_for
+
+SECRET = {"id": "secret", "text": "Zebulon lives at Quarry Lane 17 " * 200, "label": "music"}
+
+
+def test_after_an_erasure_the_service_equals_one_that_never_had_the_case(start, database_url):
+    service, fresh = start(database_url), start()
+    first, second = (
+        labels(20, period="a") + labels(10, seed=1, period="a", split="test"),
+        labels(27, seed=2, period="b"),
+    )
+    service.label(first[:10])
+    innocent = service.settled()["latest_version"]
+    service.label([SECRET | {"period": "a"}, *first[10:], *second])
+    saw_it = service.settled()["latest_version"]
+    service.post(f"/models/{saw_it}/rollback").raise_for_status()
+
+    assert service.delete("/labels/secret").json()["erasures_pending"] == 1
+    fresh.label(first + second)
+    ours, theirs = service.settled(), fresh.settled()
+    for figure in "updates", "labels", "buffer", "periods", "matrix":
+        assert ours[figure] == theirs[figure]
+    assert service.scores(PROBES) == fresh.scores(PROBES)
+    kept = [each["version"] for each in service.get("/models").json()["items"]]
+    assert [version for version in kept if version <= saw_it] == [innocent]
+    assert service.post("/label", json=SECRET).status_code == 409
+    assert service.delete("/labels/secret").json()["erased"] == []
+    assert service.delete("/labels/unknown").status_code == 404
+
+
+def test_no_byte_of_the_text_or_its_features_remains_in_sqlites_files(start, tiny_encoder):
+    service = start(None, "balanced", {"encoder": tiny_encoder})
+    service.label([*labels(50), SECRET, *labels(49, seed=1)])
+    service.settled()
+    with service.database.reading() as connection:
+        vector = connection.execute(vectors.select().where(vectors.c.text_id == 51)).one().vector
+
+    def traces():
+        files = b"".join(file.read_bytes() for file in Path(service.database.engine.url.database).parent.iterdir())
+        return [trace in files for trace in (b"Zebulon", digest(SECRET["text"]).encode(), vector[:32])]
+
+    assert traces() == [True] * 3
+    service.delete("/labels/secret").raise_for_status()
+    service.settled()
+    assert traces() == [False] * 3
+
+
+def test_erasures_made_while_no_trainer_runs_share_one_rebuild(start, database_url):
+    service = start(database_url)
+    service.label(labels(20))
+    version = service.settled()["latest_version"]
+    service.close()
+    api = start(database_url, trainer=False)
+    for row in labels(20):
+        api.delete(f"/labels/{row['id']}").raise_for_status()
+    assert api.metrics()["erasures_pending"] == 20
+    assert start(database_url).settled()["latest_version"] == version + 1
+    api.metrics()
+    assert api.scores(["roses"]) == [{}]
+
+
+def test_cases_with_the_same_text_are_listed_and_a_legal_hold_stops_their_erasure(start):
+    service = start()
+    service.label([SECRET | {"id": id} for id in "abc"])
+    assert service.delete("/labels/a").json()["same_text"] == ["b", "c"]
+    service.put("/holds/c").raise_for_status()
+    assert service.delete("/labels/b", params={"same_text": True}).status_code == 409
+    assert service.get("/labels").json()["total"] == 2
+    service.delete("/holds/c").raise_for_status()
+    assert service.delete("/labels/b", params={"same_text": True}).json()["erased"] == ["b", "c"]
+
+
+@pytest.mark.parametrize("monthly", [False, True])
+def test_retention_erases_old_cases_and_keeps_their_scores(start, database_url, monthly):
+    service, old = start(database_url), {"occurred_at": "2020-01-15T00:00:00Z"}
+    service.label(labels(20, **old) + labels(10, seed=1, split="test", **old) + labels(20, seed=2))
+    before = service.settled()["periods"][0]
+    service.put("/holds/0-0").raise_for_status()
+    assert service.post("/retention/run").status_code == 409
+    service.put("/retention", json={"days": 365}).raise_for_status()
+    assert service.post("/retention/run", params={"dry_run": True}).json() == {"cases": 29, "reports": 0}
+    assert service.metrics()["labels"]["total"] == 50
+    if monthly:
+        with service.database.writing() as connection:
+            set_state(connection, retention_month=f"{datetime.now(UTC).year - 1}-12")
+    else:
+        service.post("/retention/run").raise_for_status()
+    wait_for(lambda: service.metrics()["labels"]["total"] == 21)
+    assert service.settled()["historical_periods"] == [before | {"historical": True}]
+    assert service.get("/labels/0-0").json()["status"] == "labelled"
