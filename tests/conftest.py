@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -44,3 +45,54 @@ def tiny_encoder(tmp_path_factory):
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
     BertModel(BertConfig(vocab_size=len(words), **sizes)).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.servers import Postgres
+
+    if not Postgres.programs():
+        pytest.skip("PostgreSQL's initdb is not installed")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def sqlite_url(tmp_path):
+    return f"sqlite:///{tmp_path}/data/replaydesk.sqlite"
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, sqlite_url):
+    """Runs the test on an empty database of each kind."""
+    return sqlite_url if request.param == "sqlite" else request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts `tests.embedded.Embedded` services that end with the test, by default each on a new SQLite file."""
+    from tests.embedded import Embedded
+
+    started = []
+
+    def start(database_url=None, *arguments, **options):
+        url = database_url or f"sqlite:///{tmp_path}/service-{len(started)}/replaydesk.sqlite"
+        started.append(Embedded(url, *arguments, **options))
+        return started[-1]
+
+    yield start
+    for service in started:
+        service.close()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Playwright driving the Chromium on PATH."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("Chromium is not installed")
+    offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=offline)

@@ -1,0 +1,31 @@
+"""The parts that one server process shares between its requests."""
+
+from collections.abc import Mapping
+
+from app.access.keys import Keyring
+from app.database.connection import Database, set_state
+from app.labels.classes import Classes
+from app.serving.predictor import Predictor
+from app.serving.snapshot import Serving
+from app.settings import LabelRules, ServiceSettings
+from app.training.stored_settings import adopt_settings
+
+
+class Service:
+    def __init__(
+        self, database: Database, settings: ServiceSettings, preset: str | None, changes: Mapping[str, object]
+    ) -> None:
+        """`preset` and `changes` are the learner's settings as the operator named them."""
+        self.database, self.settings = database, settings
+        self.local = adopt_settings(database, preset, changes)
+        self.keyring = Keyring(database)
+        self.serving = Serving(database, self.local, settings.wanted_precision)
+        self.predictor = Predictor(self.serving, settings.max_waiting)
+
+    def record_rules(self) -> None:
+        """Let `import` follow this server's rules, and give the desk the fixed classes before their first label."""
+        with self.database.writing() as connection:
+            set_state(connection, label_rules=self.settings.model_dump(include=set(LabelRules.model_fields)))
+            classes = Classes(connection)
+            for name in self.settings.classes:
+                classes.admit(connection, "classes", name, self.settings)

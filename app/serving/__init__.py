@@ -1,0 +1,1 @@
+"""From published versions to predictions."""

@@ -1,0 +1,43 @@
+"""The HTTP application."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from fastapi import APIRouter, FastAPI
+
+from app.access import routes as access
+from app.erasure import routes as erasure
+from app.labels import routes as labels
+from app.metrics import routes as metrics
+from app.service import Service
+from app.serving import routes as serving
+from app.training import routes as training
+from app.web import health
+from app.web.errors import Problem, handle_errors
+from app.web.guard import Guard
+
+ROUTERS = [
+    serving.router,  # First, since routes are tried in order and this one is called most.
+    labels.router,
+    metrics.router,
+    training.router,
+    erasure.router,
+    access.router,
+    health.router,
+]
+
+
+def create_app(service: Service, routers: Sequence[APIRouter] = ROUTERS) -> FastAPI:
+    app = FastAPI(
+        title="Replaydesk",
+        version=version("replaydesk"),
+        docs_url=None,
+        redoc_url=None,
+        responses={status: {"model": Problem, "description": "See `detail`."} for status in ("4XX", 503)},
+    )
+    app.state.service = service
+    app.add_middleware(Guard, service=service)
+    handle_errors(app)
+    for router in routers:
+        app.include_router(router)
+    return app

@@ -1,0 +1,46 @@
+"""What a route works with. Its type says which right the caller needs: `def route(context: Labelling)`."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Request
+from sqlalchemy import Connection
+
+from app.access.roles import Caller, Right
+from app.service import Service
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    service: Service
+    caller: Caller
+
+    def reading(self) -> AbstractContextManager[Connection]:
+        return self.service.database.reading()
+
+    def writing(self) -> AbstractContextManager[Connection]:
+        """Used inside the route rather than as a dependency, whose commit would come after the response."""
+        return self.service.database.writing()
+
+
+def _needing(right: Right) -> Callable[[Request], Awaitable[Context]]:
+    async def context(request: Request) -> Context:
+        caller: Caller = request.scope["caller"]
+        caller.require(right)
+        return Context(request.app.state.service, caller)
+
+    return context
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+Predicting = Annotated[Context, Depends(_needing(Right.PREDICT))]
+Labelling = Annotated[Context, Depends(_needing(Right.LABEL))]
+Monitoring = Annotated[Context, Depends(_needing(Right.MONITOR))]
+Administering = Annotated[Context, Depends(_needing(Right.ADMINISTER))]
+Public = Annotated[Service, Depends(_service)]

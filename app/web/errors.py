@@ -1,0 +1,58 @@
+"""The one place where failures become HTTP."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.types import Scope
+
+from app.errors import ServiceError
+from app.text import clean
+from app.web.bodies import MANY, ONE
+from cl_engine import EngineError
+
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+_MOST_PROBLEMS = 10
+
+
+class Problem(BaseModel):
+    detail: str = Field(description="The field or cause, and the remedy.")
+
+
+def error_response(scope: Scope, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    return JSONResponse({"detail": clean(detail)}, status, headers or _HEADERS.get(status))
+
+
+def handle_errors(app: FastAPI) -> None:
+    @app.exception_handler(ServiceError)
+    async def ours(request: Request, error: ServiceError) -> Response:
+        return error_response(request.scope, error.status, str(error))
+
+    @app.exception_handler(EngineError)
+    async def the_engines(request: Request, error: EngineError) -> Response:
+        return error_response(request.scope, 422, str(error))
+
+    @app.exception_handler(HTTPException)
+    async def the_frameworks(request: Request, error: HTTPException) -> Response:
+        return error_response(request.scope, error.status_code, error.detail, error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    async def bad_request(request: Request, error: RequestValidationError) -> Response:
+        # FastAPI's own answer echoes the input, which may be huge, personal or impossible to encode.
+        return error_response(request.scope, 422, " ".join(map(_describe, error.errors()[:_MOST_PROBLEMS])))
+
+
+def _describe(problem: Mapping[str, Any]) -> str:
+    source, *path = problem["loc"]
+    if problem["type"] == "json_invalid":
+        return f"body is not valid JSON: {problem['ctx']['error']}, at character {path[0]}."
+    field = ".".join(str(part)[:100] for part in path if part not in {ONE.tag, MANY.tag})
+    if not field and source == "body" and problem["type"] != "value_error":
+        return "body must be a JSON object, sent with the header Content-Type: application/json."
+    if problem["type"] == "extra_forbidden":
+        return f"{field} is not a field here. Check its spelling against /docs, or leave it out."
+    return f"{field or source}: {problem['msg']}."

@@ -1,0 +1,83 @@
+"""What every request passes before its route: who is calling, from where, and how much they send.
+
+This is plain ASGI, because Starlette's `BaseHTTPMiddleware` would cost more than a prediction does.
+"""
+
+from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
+from starlette.responses import RedirectResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.access.authentication import authenticate, check_origin
+from app.errors import ServiceError, Unauthorized, Unavailable
+from app.service import Service
+from app.web.errors import error_response
+
+SIGN_IN = "/sign-in"
+PROBES = {"/health", "/ready"}
+MAX_OPEN_REQUESTS = 1024
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app, self._service = app, service
+        self._open = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        request = HTTPConnection(scope)
+        self._open += 1
+        try:
+            await self._admit(request)
+            await self._app(scope, self._limited(request, receive), send)
+        except (ServiceError, HTTPException) as error:  # Ours: the routes' errors are answered further in.
+            await _refusal(request, error)(scope, receive, send)
+        finally:
+            self._open -= 1
+
+    async def _admit(self, request: HTTPConnection) -> None:
+        path = request.scope["path"]
+        if self._open > MAX_OPEN_REQUESTS and path not in PROBES:
+            raise Unavailable("Too many requests are open. Try again shortly.")
+        if path == SIGN_IN or (path in PROBES and not self._service.keyring.required):
+            check_origin(request, self._service.keyring)
+        elif path not in PROBES:
+            request.scope["caller"] = await authenticate(request, self._service.keyring, self._service.database)
+
+    def _limited(self, request: HTTPConnection, receive: Receive) -> Receive:
+        """`receive`, refusing a body past the limit before it is read whole."""
+        limit = self._service.settings.max_body_bytes
+        length = request.headers.get("content-length")
+        if length is not None:
+            if int(length) > limit:
+                raise _too_large(limit)
+            return receive  # The server delivers no more than was declared.
+        received = 0
+
+        async def counted() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > limit:
+                raise _too_large(limit)
+            return message
+
+        return counted
+
+
+def _too_large(limit: int) -> HTTPException:
+    """The one kind of error that FastAPI lets through while it reads a body."""
+    return HTTPException(413, f"body is over {limit:,} bytes. Send less at once, or raise the setting max_body_bytes.")
+
+
+def _refusal(request: HTTPConnection, error: ServiceError | HTTPException) -> ASGIApp:
+    if isinstance(error, HTTPException):
+        return error_response(request.scope, error.status_code, error.detail)
+    if isinstance(error, Unauthorized) and request.scope["method"] == "GET" and wants_page(request):
+        return RedirectResponse(SIGN_IN, 303)
+    return error_response(request.scope, error.status, str(error))
+
+
+def wants_page(request: HTTPConnection) -> bool:
+    return "text/html" in request.headers.get("accept", "")

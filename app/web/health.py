@@ -1,0 +1,29 @@
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from app.errors import Unavailable
+from app.web.context import Public
+from cl_engine import EngineError
+
+router = APIRouter(tags=["health"])
+
+
+class Status(BaseModel):
+    status: str
+
+
+@router.get("/health")
+async def health() -> Status:
+    """The process is alive."""
+    return Status(status="ok")
+
+
+@router.get("/ready")
+def ready(service: Public) -> Status:
+    """The database answers and the version to serve is loaded."""
+    try:
+        service.serving.refresh()
+    except (Unavailable, EngineError) as error:  # Anyone may ask, so the cause stays in the log.
+        part = "model" if isinstance(error, EngineError) else "database"
+        raise Unavailable(f"The {part} is not usable. The service's log says why.") from error
+    return Status(status="ready")

@@ -1,0 +1,56 @@
+"""The whole service in the test's own process: a real socket, database and trainer, without a start-up's imports."""
+
+import socket
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+
+import uvicorn
+
+from app.access.keys import create_key
+from app.access.roles import COMMAND_LINE, Role
+from app.database.opening import locate, open_database
+from app.jobs import Jobs
+from app.service import Service
+from app.settings import ServiceSettings, gather, validated
+from app.web.application import create_app
+from tests.servers import Client, wait_for
+
+
+class Embedded(Client):
+    """A running service and a client of it. `settings` are as for --set."""
+
+    def __init__(self, database_url, preset="fast", settings=None, *, trainer=True):
+        given = gather({name: str(value) for name, value in (settings or {}).items()}, environment={})
+        self.database_url = database_url
+        self.database = open_database(locate(Path(), database_url))
+        self._stack = ExitStack()
+        self._stack.callback(self.database.close)
+        self.service = Service(self.database, validated(ServiceSettings, given.service), preset, given.learner)
+        self.service.record_rules()
+        jobs = Jobs()
+        jobs.follow(self.service)
+        if trainer:
+            jobs.train(self.database, self.service.settings, self.service.local, seize=True)
+        self._stack.enter_context(jobs)
+
+        self.app = create_app(self.service)
+        listener = socket.create_server(("127.0.0.1", 0))
+        server = uvicorn.Server(uvicorn.Config(self.app, log_config=None, access_log=False, ws="none"))
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        wait_for(lambda: server.started)
+        self._stack.callback(thread.join)
+        self._stack.callback(setattr, server, "should_exit", True)
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        super().__init__(self.url)
+
+    def new_key(self, role, name=None):
+        with self.database.writing() as connection:
+            key = create_key(connection, COMMAND_LINE, name or role, Role(role))
+        self.service.keyring.refresh()
+        return key
+
+    def close(self):
+        super().close()
+        self._stack.close()
