@@ -1,0 +1,40 @@
+"""The `replaydesk` command. Commands import what they need when they run, so that `--help` is instant."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from app.cli import embeddings, experiment, files, keys, rebuild, serve
+from app.errors import ServiceError
+
+cli = typer.Typer(
+    help="Suggests labels for texts, learns from every ten decisions, and measures what it forgets.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # They print local variables, which may hold reported text.
+    rich_markup_mode=None,
+)
+cli.command()(serve.serve)
+cli.command("import")(files.import_file)
+cli.command("export")(files.export_file)
+cli.command()(rebuild.rebuild)
+cli.add_typer(keys.keys, name="keys")
+cli.command()(experiment.experiment)
+cli.add_typer(embeddings.embeddings, name="embeddings")
+
+
+def main() -> None:
+    # Half the cores for each of training and predicting. Threads that compete for a core spin, and delay both.
+    os.environ.setdefault("OMP_NUM_THREADS", str(min(4, max(1, (os.cpu_count() or 1) // 2))))
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("app").setLevel(logging.INFO)
+    try:
+        cli()
+    except Exception as error:
+        from cl_engine import EngineError
+
+        if not isinstance(error, ServiceError | EngineError | OSError):
+            raise
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,102 @@
+"""Flags that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from app.errors import Invalid
+from app.files.options import DateOrder, ReadOptions
+
+if TYPE_CHECKING:
+    from app.database.connection import Database
+
+Command = Callable[..., None]
+
+Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")]
+Preset = Annotated[
+    str | None, Option(envvar="REPLAYDESK_PRESET", help="balanced (the default), fast, thesis-mlp or thesis-lstm.")
+]
+
+
+def pairs(given: Sequence[str] | None, flag: str = "--set") -> dict[str, str]:
+    split = [pair.partition("=") for pair in given or ()]
+    for key, equals, _ in split:
+        if not equals:
+            raise Invalid(f"{flag} {key} has no '='. Write {flag} {key}=VALUE.")
+    return {key.strip(): value.strip() for key, _, value in split}
+
+
+def _flags_as(name: str, make: Callable[..., object]) -> Callable[[Command], Command]:
+    """A decorator that gives a command the parameters of `make` as flags, and passes it the result as `name`."""
+    flags = inspect.signature(make).parameters
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**values: Any) -> None:
+            made = make(**{flag: values.pop(flag) for flag in flags})
+            command(**values, **{name: made})
+
+        own = [each for each in inspect.signature(command).parameters.values() if each.name != name]
+        parameters = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in (*own, *flags.values())]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate
+
+
+@dataclass(frozen=True)
+class Store:
+    """Where the data is."""
+
+    data_dir: Annotated[Path, Option(envvar="REPLAYDESK_DATA_DIR", help="The folder of the SQLite database.")] = Path(
+        "replaydesk-data"
+    )
+    database_url: Annotated[
+        str | None, Option(envvar="REPLAYDESK_DATABASE_URL", help="postgresql://USER:PASSWORD@HOST/NAME, instead.")
+    ] = None
+
+    def open(self, *, create: bool = True) -> "Database":
+        from app.database.opening import locate, open_database
+
+        return open_database(locate(self.data_dir, self.database_url), create=create)
+
+
+def _read_options(
+    text_column: Annotated[str | None, Option(help="A name, or a number from 1.")] = None,
+    label_column: Annotated[str | None, Option(help="A name, or a number from 1.")] = None,
+    time_column: Annotated[str | None, Option(help="A name, a number from 1, or none.")] = None,
+    id_column: Annotated[str | None, Option(help="A name, a number from 1, or none.")] = None,
+    sheet: Annotated[str | None, Option(help="Which sheet of a workbook.")] = None,
+    source: Annotated[str | None, Option(help="A prefix for the ids, where files number their rows alike.")] = None,
+    period: Annotated[str | None, Option(help="The period of rows that name none.")] = None,
+    mapping: Annotated[
+        list[str] | None, Option("--map", metavar="OLD=NEW", help="Rename a class. May be repeated.")
+    ] = None,
+    date_order: Annotated[DateOrder | None, Option(help="How to read 03/04/2025.")] = None,
+    delimiter: Annotated[str | None, Option(help="One character, or tab.")] = None,
+    header: Annotated[bool | None, Option(help="Whether the first row names the columns.")] = None,
+    quotes: Annotated[bool | None, Option(help="Whether quotation marks enclose cells.")] = None,
+) -> ReadOptions:
+    return ReadOptions(**locals() | {"mapping": pairs(mapping, "--map")})
+
+
+with_store = _flags_as("store", Store)
+with_read_options = _flags_as("read", _read_options)
+
+
+@contextmanager
+def progress_bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """Yields a function that advances a bar on a terminal's standard error."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        yield functools.partial(progress.advance, progress.add_task(description, total=total))

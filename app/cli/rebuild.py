@@ -1,0 +1,54 @@
+import time
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from app.cli.options import Set, Store, pairs, progress_bar, with_store
+from app.errors import Invalid, ServiceError
+
+if TYPE_CHECKING:
+    from app.database.connection import Database
+
+
+@with_store
+def rebuild(
+    store: Store,
+    preset: Annotated[str | None, Option(help="Another preset, starting from its own defaults.")] = None,
+    changes: Set = None,
+    by_date: Annotated[bool, Option("--by-date", help="Learn in date order, as after importing older files.")] = False,
+) -> None:
+    """Relearn the model from the current labels. A running server does it and keeps serving; else this command does."""
+    from app.access.roles import COMMAND_LINE
+    from app.jobs import Jobs
+    from app.settings import ServiceSettings, gather, validated
+    from app.training.requests import order_rebuild
+
+    given = gather(pairs(changes), environment={})
+    if given.service:
+        raise Invalid(f"{', '.join(given.service)} is a setting of `replaydesk serve`, and needs no rebuild.")
+    database = store.open(create=False)
+    with database.writing() as connection:
+        request = order_rebuild(connection, COMMAND_LINE, preset, given.learner, by_date=by_date)
+    jobs = Jobs()
+    local = {name: value for name, value in given.learner.items() if name == "device"}
+    jobs.train(database, validated(ServiceSettings, gather({}).service), local, seize=False)
+    with jobs, progress_bar("Rebuilding", None):
+        version = _wait(database, request)
+    print(f"Rebuilt the model as version {version}.")
+
+
+def _wait(database: "Database", request: int) -> int:
+    from sqlalchemy import select
+
+    from app.database.connection import read_state
+    from app.database.tables import rebuilds
+
+    while True:
+        with database.reading() as connection:
+            outcome = connection.execute(select(rebuilds).where(rebuilds.c.id == request)).one()
+            version: int = read_state(connection).rebuilt_version
+        if outcome.error:
+            raise ServiceError(f"The rebuild failed, and the old model stays. {outcome.error}")
+        if outcome.finished_at:
+            return version
+        time.sleep(0.2)
