@@ -29,7 +29,7 @@ def summarise(records: Sequence[Record], joint: Record | None = None) -> Json:
 
 def _figures(record: Record, joint: Record | None) -> Json:
     so_far = [record.matrix[:end] for end in range(1, len(record.matrix) + 1)]
-    curves = {
+    curves: Json = {
         "macro_f1": record.pooled_f1,
         "forgetting": [forgetting(rows) for rows in so_far],
         "bwt": [backward_transfer(rows) for rows in so_far],

@@ -21,7 +21,8 @@ class Cumulative(Strategy):
     ) -> None:
         """`blank` makes an untrained model of the same kind."""
         self._model, self._blank, self._settings, self._random = model, blank, settings, random
-        self.restore({"changed": False, "classes": 0}, [])
+        self._items: dict[str, Item] = {}
+        self._changed, self._classes = False, 0
 
     def update(self, new: Sequence[Item]) -> None:
         self._items |= {item.id: item for item in new}
@@ -55,8 +56,7 @@ class Cumulative(Strategy):
         return {"changed": self._changed, "classes": self._classes}
 
     def restore(self, state: State, items: Sequence[Item]) -> None:
-        self._changed: bool = state["changed"]
-        self._classes: int = state["classes"]
+        self._changed, self._classes = state["changed"], state["classes"]
         self._items = {item.id: item for item in items}
 
     def _batches(self, places: Ints) -> list[Ints]:
