@@ -81,7 +81,7 @@ class GeneratorSettings(Group):
     schedule: Literal["growing", "constant", "tenth"] = Field(
         "growing", description="Examples generated after t periods of N: tN, N or a tenth of tN."
     )
-    steps: int = Field(1000, ge=1, le=10_000_000, description="Optimiser steps at each period's end.")
+    steps: int = Field(800, ge=1, le=10_000_000, description="Optimiser steps at each period's end.")
     rate: float = Field(0.005, gt=0, description="Adam's first learning rate, which falls to zero.")
     components: int = Field(32, ge=1, description="Principal components of the vectors that it learns.")
     hidden: int = Field(128, ge=1, le=8192, description="Neurons in each of its two hidden layers.")

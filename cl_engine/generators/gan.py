@@ -1,4 +1,8 @@
-"""The GAN (Goodfellow et al., 2014) with its non-saturating loss. With several conditions, the CGAN (Mirza, 2014)."""
+"""The GAN (Goodfellow et al., 2014) with its non-saturating loss, and with several conditions the CGAN.
+
+The critic sees real and generated codes through noise as strong as the codes themselves. Without it, a short training
+drops whole classes, and replay never gets them back.
+"""
 
 import torch
 from torch import Tensor
@@ -15,8 +19,9 @@ def train_gan(codes: Tensor, conditions: Tensor, settings: GeneratorSettings, ra
     forging = Descent(generator.parameters, settings.rate, settings.steps)
     judging = Descent(critic.parameters, settings.rate, settings.steps)
     for real, given in batches(codes, conditions, settings.steps, random):
-        fake = generator.generate(given, random)
-        of_real, of_fake = critic(torch.cat([real, fake.detach()]), given.repeat(2)).chunk(2)
+        noise = torch.randn(real.shape, generator=random)
+        fake = generator.generate(given, random) + noise
+        of_real, of_fake = critic(torch.cat([real + noise, fake.detach()]), given.repeat(2)).chunk(2)
         judging.step(F.softplus(-of_real).mean() + F.softplus(of_fake).mean())
         forging.step(F.softplus(-critic(fake, given)).mean())
     return generator

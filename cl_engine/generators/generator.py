@@ -1,7 +1,7 @@
 """A trained generator: all that generative replay keeps of the past."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -24,6 +24,7 @@ TRAINERS: dict[str, Callable[[Tensor, Tensor, GeneratorSettings, torch.Generator
     "cgan": train_gan,
     "cvae": train_cvae,
 }
+PROBES = 1000  # Codes generated for each condition to measure their mean and variance.
 
 
 @dataclass(frozen=True)
@@ -32,27 +33,33 @@ class Generator:
 
     subspace: Subspace
     layers: Layers
-    blur: Tensor  # (components,), noise for the variance that the layers miss. Without it each generator is narrower.
+    blur: Tensor  # (components,), the standard deviation of noise that is added to the layers' codes.
 
     @classmethod
     def train(
         cls, kind: str, vectors: Floats, conditions: Ints, settings: GeneratorSettings, random: np.random.Generator
     ) -> Self:
+        """Each generator learns from the one before, so errors add up. Two are measured and made good here: a shift
+        of a condition's mean, and missing variance.
+        """
         draws, given = _fork(random), torch.from_numpy(conditions)
-        subspace, codes = Subspace.of(torch.from_numpy(vectors), settings.components)
+        subspace, codes = Subspace.of(torch.from_numpy(vectors), given, settings.components)
         layers = TRAINERS[kind](codes, given, settings, draws)
         with torch.no_grad():
-            missed = codes.var(dim=0, correction=0) - layers.generate(given, draws).var(dim=0, correction=0)
-        if not missed.isfinite().all():
+            probes = (layers.generate(each.repeat(PROBES), draws) for each in torch.arange(len(subspace.centres)))
+            variances, shifts = map(torch.stack, zip(*(torch.var_mean(made, dim=0) for made in probes), strict=True))
+        if not variances.isfinite().all():
             raise DivergedError(f"The generator's weights are no longer finite. Lower generator.rate={settings.rate}.")
-        return cls(subspace, layers, missed.clamp(min=0).sqrt())
+        blur = (codes.square() - variances[given]).mean(dim=0).clamp(min=0).sqrt()
+        return cls(replace(subspace, centres=subspace.centres - shifts @ subspace.axes), layers, blur)
 
     @torch.no_grad()
     def sample(self, conditions: Ints, random: np.random.Generator) -> Floats:
         """(conditions, width)"""
-        draws = _fork(random)
-        codes = self.layers.generate(torch.from_numpy(conditions), draws)
-        return self.subspace.vectors(codes + self.blur * torch.randn(codes.shape, generator=draws), draws).numpy()
+        draws, given = _fork(random), torch.from_numpy(conditions)
+        codes = self.layers.generate(given, draws)
+        codes += self.blur * torch.randn(codes.shape, generator=draws)
+        return self.subspace.vectors(codes, given, draws).numpy()
 
     def state(self) -> State:
         return {

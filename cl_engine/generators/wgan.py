@@ -1,4 +1,8 @@
-"""The Wasserstein GAN with a gradient penalty (Gulrajani et al., 2017, algorithm 1)."""
+"""The Wasserstein GAN with a gradient penalty (Gulrajani et al., 2017).
+
+Its authors weigh the penalty by 10 and give the critic five steps for each of the generator's. In a short training,
+a light penalty and alternate steps make better vectors in the same time.
+"""
 
 import torch
 from torch import Tensor
