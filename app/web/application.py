@@ -6,13 +6,14 @@ from importlib.metadata import version
 from fastapi import APIRouter, FastAPI
 
 from app.access import routes as access
+from app.access import sign_in
 from app.erasure import routes as erasure
 from app.labels import routes as labels
 from app.metrics import routes as metrics
 from app.service import Service
 from app.serving import routes as serving
 from app.training import routes as training
-from app.web import health
+from app.web import health, pages
 from app.web.errors import Problem, handle_errors
 from app.web.guard import Guard
 
@@ -23,6 +24,8 @@ ROUTERS = [
     training.router,
     erasure.router,
     access.router,
+    sign_in.router,
+    pages.router,
     health.router,
 ]
 

@@ -1,0 +1,81 @@
+"""What all pages share: templates that escape, headers that confine the browser, and the static files."""
+
+import secrets
+from pathlib import Path
+from typing import NamedTuple
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse
+from fastapi.staticfiles import StaticFiles
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from app.access.roles import Caller, Right
+from app.web.languages import preferred_language, translator
+
+router = APIRouter(include_in_schema=False)
+
+_HERE = Path(__file__).parent
+_static = StaticFiles(directory=_HERE / "static")
+_templates = Environment(
+    # The sign-in page includes the style sheet, since nobody may fetch it before signing in.
+    loader=FileSystemLoader([_HERE / "templates", _HERE / "static"]),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self' 'nonce-{nonce}'; img-src 'self' data:; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+    "Referrer-Policy": "same-origin",  # With no-referrer, a browser would send our own forms with Origin: null.
+}
+
+
+class Page(NamedTuple):
+    title: str
+    path: str
+    right: Right
+
+
+PAGES = [
+    Page("Desk", "/", Right.LABEL),
+    Page("History", "/history", Right.LABEL),
+    Page("Files", "/files", Right.ADMINISTER),
+    Page("Dashboard", "/dashboard", Right.MONITOR),
+    Page("Admin", "/admin", Right.ADMINISTER),
+]
+
+
+def pages_for(caller: Caller | None) -> list[Page]:
+    return [page for page in PAGES if caller and caller.may(page.right)]
+
+
+def render(request: Request, template: str, **values: object) -> HTMLResponse:
+    """A page in the browser's language. One that exists only in English passes `language="en"`."""
+    caller: Caller | None = request.scope.get("caller")
+    language = str(values.pop("language", None) or preferred_language(request.headers.get("accept-language", "")))
+    nonce = secrets.token_urlsafe(16)
+    html = _templates.get_template(template).render(
+        caller=caller,
+        pages=pages_for(caller),
+        path=request.scope["path"],
+        language=language,
+        t=translator(language),
+        nonce=nonce,
+        **values,
+    )
+    return HTMLResponse(html, headers={**_HEADERS, "Content-Security-Policy": _POLICY.format(nonce=nonce)})
+
+
+@router.get("/static/{name}")
+async def static(name: str, request: Request) -> Response:
+    """Scripts and styles hold no data, so every role may fetch them."""
+    response = await _static.get_response(name, request.scope)
+    response.headers.update({**_HEADERS, "Cache-Control": "no-cache"})
+    return response
