@@ -1,4 +1,4 @@
-"""From settings to parts. Imports are local so that a preset loads only the libraries that it uses."""
+"""From settings to parts. Imports are local, so that torch, gensim and NLTK load only when a part needs them."""
 
 import sys
 from functools import lru_cache
@@ -15,16 +15,9 @@ from cl_engine.errors import SettingsError
 from cl_engine.features.base import Featurizer
 from cl_engine.features.text import TextFeaturizer
 from cl_engine.models.base import Model
-from cl_engine.models.linear import Linear
-from cl_engine.models.lstm import Lstm
-from cl_engine.models.mlp import Mlp
-from cl_engine.models.network import Network
 from cl_engine.settings import CumulativeSettings, PreprocessingSettings, Settings
 from cl_engine.strategies.base import Strategy
-from cl_engine.strategies.conditional import Conditional
 from cl_engine.strategies.cumulative import Cumulative
-from cl_engine.strategies.ewc import Ewc
-from cl_engine.strategies.marginal import Marginal
 from cl_engine.strategies.naive import Naive
 from cl_engine.strategies.replay import Replay
 
@@ -55,10 +48,16 @@ def make_featurizer(settings: Settings) -> Featurizer:
 def make_model(settings: Settings, featurizer: Featurizer, random: np.random.Generator) -> Model:
     match settings.model:
         case "linear":
+            from cl_engine.models.linear import Linear
+
             return Linear(settings.linear, featurizer.widths)
         case "mlp":
+            from cl_engine.models.mlp import Mlp
+
             return Mlp(settings.mlp, random)
         case "lstm":
+            from cl_engine.models.lstm import Lstm
+
             return Lstm(settings.lstm, random)
         case "svm":
             from cl_engine.models.svm import Svm
@@ -86,10 +85,17 @@ def make_strategy(settings: Settings, model: Model, random: np.random.Generator)
         case "naive":
             return Naive(model, settings.naive)
         case "marginal":
+            from cl_engine.strategies.marginal import Marginal
+
             return Marginal(model, settings.marginal.generator, settings.generator, settings.periodic, random)
         case "conditional":
+            from cl_engine.strategies.conditional import Conditional
+
             return Conditional(model, settings.conditional.generator, settings.generator, settings.periodic, random)
         case "ewc":
+            from cl_engine.models.network import Network
+            from cl_engine.strategies.ewc import Ewc
+
             assert isinstance(model, Network)  # The settings allow no other.
             return Ewc(model, settings.ewc, settings.periodic, random)
         case "cumulative":
