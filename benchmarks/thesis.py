@@ -9,6 +9,7 @@ import argparse
 import gzip
 import os
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
@@ -18,6 +19,7 @@ from benchmarks.streams import read_stream
 from cl_engine import Settings
 from cl_engine.experiment.run import Protocol
 from cl_engine.experiment.runs import Runner
+from cl_engine.experiment.stream import Stream
 from cl_engine.experiment.summary import Json, summarise
 from cl_engine.settings import PreprocessingSettings
 
@@ -25,7 +27,7 @@ FOLDER = Path("runs/thesis")
 EMBEDDINGS = FOLDER / "books.bin"
 SEEDS = {"mlp": 5, "lstm": 2}
 BUFFER_SHARE = 0.05
-SWEEP_WORDS = 32  # What the LSTM reads of a text in the three sweeps, for a quarter of the cost. Elsewhere it is 250.
+SWEEP_WORDS = 25  # What the LSTM reads of a text in the three sweeps, for a fifth of the cost. Elsewhere it is 250.
 
 
 class Row(NamedTuple):
@@ -88,19 +90,30 @@ def table(runner: Runner, model: str, title: str, processes: int) -> Iterator[st
     yield "|---" * 8 + "|"
     shortened = {"lstm.length": SWEEP_WORDS} if model == "lstm" and title != BASELINES else {}
     for row in TABLES[title]:
-        result = measure(runner, model, {**row.changes, **shortened}, SEEDS[model], processes)
-        final, curves = result["final"], result["curves"]
-        cells = [
-            row.name,
-            f"{row.thesis[model]:.3f}" if row.thesis else "",
-            f"{final['macro_f1']:.3f} ± {result['spread']['final']['macro_f1']:.3f}",
-            f"{fmean(curves['macro_f1']):.3f}",
-            f"{max(0, *(before - after for before, after in pairwise(curves['macro_f1']))):.3f}",
-            f"{fmean(curves['class_range']):.3f}",
-            f"{final['forgetting_all_rows']:+.3f}",
-            f"{final['bwt']:+.3f}",
-        ]
-        yield f"| {' | '.join(cells)} |"
+        chosen = as_one_period(runner) if (model, row.name) == ("lstm", "cumulative") else runner
+        result = measure(chosen, model, {**row.changes, **shortened}, SEEDS[model], processes)
+        yield f"| {' | '.join([row.name, f'{row.thesis[model]:.3f}' if row.thesis else '', *cells(result)])} |"
+
+
+def as_one_period(runner: Runner) -> Runner:
+    """Cumulative training starts afresh in each period, so its last model can be had without the others."""
+    sides = ([replace(each, period="") for each in side] for side in (runner.stream.train, runner.stream.test))
+    return replace(runner, stream=Stream(*sides))
+
+
+def cells(result: Json) -> list[str]:
+    final, curves = result["final"], result["curves"]
+    score = f"{final['macro_f1']:.3f} ± {result['spread']['final']['macro_f1']:.3f}"
+    if final["bwt"] is None:
+        return [score] + [""] * 5
+    return [
+        score,
+        f"{fmean(curves['macro_f1']):.3f}",
+        f"{max(0, *(before - after for before, after in pairwise(curves['macro_f1']))):.3f}",
+        f"{fmean(curves['class_range']):.3f}",
+        f"{final['forgetting_all_rows']:+.3f}",
+        f"{final['bwt']:+.3f}",
+    ]
 
 
 def train_embeddings(data: Path) -> None:
