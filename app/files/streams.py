@@ -10,12 +10,11 @@ from app.text import fold
 from cl_engine import Example
 from cl_engine.experiment.stream import Stream
 
-UNDATED = "undated"  # Not the current month, so that the same file gives the same experiment on any day.
-
 
 def as_stream(rows: Iterable[Row], rules: LabelRules) -> Stream:
     """A case that was corrected stands at its first place, with its last label."""
-    ordered = sorted(rows, key=lambda row: row.occurred_at or datetime.max.replace(tzinfo=UTC))
+    now = datetime.now(UTC)
+    ordered = sorted(rows, key=lambda row: row.occurred_at or now)
     spellings: dict[str, str] = {}
     labels = {row.id: spellings.setdefault(fold(row.label), row.label) for row in ordered}
     sides: dict[str, Split] = {}
@@ -24,6 +23,6 @@ def as_stream(rows: Iterable[Row], rules: LabelRules) -> Stream:
         if row.id not in cases:
             held_out = len(cases) >= ALWAYS_TRAINED and is_held_out(row.text, rules.holdout)
             sides.setdefault(row.text, row.split or ("test" if held_out else "train"))
-            period = row.period or (period_of(row.occurred_at, rules.period) if row.occurred_at else UNDATED)
+            period = row.period or period_of(row.occurred_at or now, rules.period)
             cases[row.id] = Example(row.text, labels[row.id], id=row.id, period=period)
     return Stream(*([case for case in cases.values() if sides[case.text] == side] for side in ("train", "test")))

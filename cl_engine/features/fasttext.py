@@ -29,18 +29,25 @@ class WordVectors:
                     raise ValueError("it is not in fastText's .bin format")
                 file.seek(0)
                 self.digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-            vectors = load_facebook_vectors(str(path.resolve()))
+            self._vectors = load_facebook_vectors(str(path.resolve()))
         except Exception as error:  # For a damaged file gensim raises whatever its parser trips over.
             raise SettingsError(
                 f"Could not read embeddings={path}: {getattr(error, 'strerror', None) or error}. "
                 "Make the file with `replaydesk embeddings train CORPUS --out FILE`."
             ) from error
-        self.width: int = vectors.vector_size
-        self._vector = lru_cache(maxsize=1 << 16)(vectors.get_vector)
+        self.width: int = self._vectors.vector_size
+        self._vector = lru_cache(maxsize=1 << 16)(self._look_up)
 
     def __call__(self, words: Sequence[str]) -> Floats:
         """(words, width)"""
         return np.array([self._vector(word) for word in words], np.float32).reshape(len(words), self.width)
+
+    def _look_up(self, word: str) -> Floats:
+        """Zeros for an unknown word without n-grams, for which gensim would raise or write the word to the log."""
+        vectors = self._vectors
+        known = word in vectors.key_to_index or (vectors.bucket and len(f"<{word}>") >= vectors.min_n)
+        vector: Floats = vectors.get_vector(word) if known else np.zeros(self.width, np.float32)
+        return vector
 
 
 class FastTextFeaturizer(Featurizer):

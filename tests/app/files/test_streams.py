@@ -7,7 +7,7 @@ from app.settings import LabelRules
 
 def test_rows_go_oldest_first_under_one_spelling_and_their_last_label():
     rows = [
-        Row("", "c", "third", "Spam"),
+        Row("", "c", "third", "Spam", period="pilot"),
         Row("", "b", "second", "SPAM", datetime(2024, 5, 1, tzinfo=UTC)),
         Row("", "a", "first", "spam", datetime(2024, 1, 1, tzinfo=UTC)),
         Row("", "a", "first", "ham", datetime(2024, 9, 1, tzinfo=UTC)),
@@ -16,7 +16,7 @@ def test_rows_go_oldest_first_under_one_spelling_and_their_last_label():
     assert [(each.text, each.label, each.period) for each in train] == [
         ("first", "ham", "2024-Q1"),
         ("second", "spam", "2024-Q2"),
-        ("third", "spam", "undated"),
+        ("third", "spam", "pilot"),
     ]
 
 

@@ -77,3 +77,12 @@ def test_a_bad_file_is_named_with_the_remedy(fault, tiny_embeddings, tmp_path):
         path.write_bytes(b"2 3\nrose 1 2 3" if fault == "text" else Path(tiny_embeddings).read_bytes()[:5000])
     with pytest.raises(SettingsError, match=r"vectors\.bin.*replaydesk embeddings train"):
         WordVectors(path)
+
+
+@pytest.mark.parametrize("ngrams", [{"min_n": 5, "max_n": 5, "bucket": 10}, {"max_n": 0}])
+def test_an_unknown_word_without_ngrams_in_anothers_file_is_zero_and_is_not_logged(ngrams, tmp_path, caplog):
+    from gensim.models.fasttext import FastText, save_facebook_model
+
+    save_facebook_model(FastText([["red", "roses"]] * 9, vector_size=4, **ngrams), str(tmp_path / "vectors.bin"))
+    assert WordVectors(tmp_path / "vectors.bin")(["roses", "qx"]).any(axis=1).tolist() == [True, False]
+    assert "qx" not in caplog.text
