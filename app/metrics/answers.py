@@ -8,7 +8,8 @@ from sqlalchemy import Connection, select
 from app.database.batches import batches
 from app.database.connection import Database
 from app.database.tables import predictions
-from app.metrics.figures import NO_ANSWER, Exam
+from app.metrics.intervals import NO_ANSWER
+from app.metrics.ledger import Cases
 from app.serving.snapshot import load_classifier
 from app.training.stored_settings import Local
 from app.training.vectors import case_examples
@@ -26,18 +27,18 @@ class Answers:
         self._features: dict[int, Features] = {}  # By case. Valid until the next rebuild, which every erasure causes.
         self._unstored: dict[int, bytes] = {}
 
-    def of(self, version: int, exam: Exam, periods: int) -> Ints:
+    def of(self, version: int, exam: Cases, periods: int) -> Ints:
         """The version's answer for each case. It is asked about any new ones in the first `periods` periods."""
         with self._database.reading() as connection:
             stored = connection.scalar(select(predictions.c.pairs).where(predictions.c.version == version))
         pairs = np.frombuffer(stored or b"", "<i4").reshape(-1, 2)
-        answers = np.full(len(exam.cases), NO_ANSWER, np.int64)
-        _, here, there = np.intersect1d(exam.cases, pairs[:, 0], assume_unique=True, return_indices=True)
+        answers = np.full(len(exam.ids), NO_ANSWER, np.int64)
+        _, here, there = np.intersect1d(exam.ids, pairs[:, 0], assume_unique=True, return_indices=True)
         answers[here] = pairs[there, 1]
         missing = np.flatnonzero((answers == NO_ANSWER) & (exam.period_of < periods))
         if len(missing) and (classifier := self._classifier(version)):
-            answers[missing] = self._ask(classifier, exam.cases[missing].tolist())
-            answered = np.column_stack([exam.cases, answers])[answers != NO_ANSWER]
+            answers[missing] = self._ask(classifier, exam.ids[missing].tolist())
+            answered = np.column_stack([exam.ids, answers])[answers != NO_ANSWER]
             self._unstored[version] = answered.astype("<i4").tobytes()
         return answers
 

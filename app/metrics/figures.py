@@ -1,16 +1,10 @@
-"""From a version's answers on held-out cases to the figures of /metrics. Classes are ids here, and named when read."""
+"""The figures that an evaluation stores. Classes are ids here, written as text, and are named when they are read."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from typing import Literal
 
-import numpy as np
 from pydantic import BaseModel, Field
 
-from cl_engine.evaluation import matrix as continual
-from cl_engine.evaluation.scores import class_scores, confusion, macro_f1
-from cl_engine.features.base import Ints
-
-NO_ANSWER = 0  # Class ids start at 1.
+Interval = tuple[float, float]  # At 95% confidence.
 
 
 class ClassFigures(BaseModel):
@@ -20,13 +14,67 @@ class ClassFigures(BaseModel):
     support: int
 
 
+class PooledClassFigures(ClassFigures):
+    precision_interval: Interval | None
+    recall_interval: Interval | None
+
+
+class Retained(BaseModel):
+    """How a model does on the periods before its own, against earlier models."""
+
+    forgetting: float | None = None
+    forgetting_interval: Interval | None = None
+    bwt: float | None = None
+    bwt_interval: Interval | None = None
+
+
 class PeriodFigures(BaseModel):
     period: str
     f1: float | None = None
+    f1_interval: Interval | None = None
+    accuracy: float | None = None
     support: int = 0
     forgetting: float | None = None
     prequential_f1: float | None = None
+    prequential_f1_interval: Interval | None = None
+    prequential_support: int = 0
     classes: dict[str, ClassFigures] = {}
+    predicted: dict[str, int] = Field({}, description="Held-out cases, by the class that the model gives them.")
+    labels: dict[str, int] = Field({}, description="All learned and held-out cases, by their class.")
+    new_word_share: float | None = None
+    at_end: Retained = Field(Retained(), description="As they stood at the period's end, or now if it is open.")
+
+
+class Rate(BaseModel):
+    decisions: int = 0
+    agreed: int = 0
+    rate: float | None = None
+    interval: Interval | None = None
+
+
+class Agreement(BaseModel):
+    """How often an officer's first decision was the model's suggestion."""
+
+    shown: Rate = Rate()
+    blind: Rate = Field(Rate(), description="Where the suggestion was held back.")
+
+
+class Stretch(BaseModel):
+    """Prequential F1 on a run of consecutive training labels."""
+
+    through: int = Field(description="The number of labels up to its end.")
+    f1: float
+    interval: Interval | None
+
+
+class Trend(BaseModel):
+    """Prequential F1 on the latest training labels, against as many before them."""
+
+    verdict: Literal["better", "steady", "worse"]
+    labels: int
+    f1: float
+    earlier_f1: float
+    change_interval: Interval
 
 
 class Alert(BaseModel):
@@ -38,52 +86,16 @@ class Alert(BaseModel):
     baseline_f1: float
 
 
-class Figures(BaseModel):
+class Figures(Retained):
     macro_f1: float | None = None
-    forgetting: float | None = None
-    bwt: float | None = None
+    macro_f1_interval: Interval | None = None
+    accuracy: float | None = None
+    accuracy_interval: Interval | None = None
     periods: list[PeriodFigures] = []
     matrix: list[list[float | None]] = []
+    classes: dict[str, PooledClassFigures] = {}
+    confusion: dict[str, dict[str, int]] = Field({}, description="Held-out cases by label, then by prediction.")
+    agreement: Agreement = Agreement()
+    learning_curve: list[Stretch] = []
+    trend: Trend | None = None
     alert: Alert | None = None
-
-
-@dataclass(frozen=True)
-class Exam:
-    """The held-out cases, as columns of equal length in the order of their ids."""
-
-    cases: Ints
-    truth: Ints
-    period_of: Ints  # Places in `periods`.
-    periods: Sequence[str]  # Those that were trained on, in order, then those that only have held-out cases.
-    classes: int  # One more than the highest class id.
-
-    def counts(self, answers: Ints, chosen: np.ndarray | slice = slice(None)) -> Ints:
-        """The confusion matrix of the chosen cases. Empty if one has no answer, as a part would not be comparable."""
-        complete = slice(None) if (answers[chosen] != NO_ANSWER).all() else slice(0)
-        return confusion(self.truth[chosen][complete], answers[chosen][complete], self.classes)
-
-
-def compute(exam: Exam, live: Ints, rows: Sequence[Ints], prequential: Mapping[str, Ints]) -> Figures:
-    """`rows` holds the answers of each trained period's last model, and `prequential` confusion matrices by period."""
-    members = [np.flatnonzero(exam.period_of == place) for place in range(len(exam.periods))]
-    matrix = [[macro_f1(exam.counts(answers, each)) for each in members[: k + 1]] for k, answers in enumerate(rows)]
-    periods = []
-    for place, period in enumerate(exam.periods):
-        counts = exam.counts(live, members[place])
-        periods.append(
-            PeriodFigures(
-                period=period,
-                f1=macro_f1(counts),
-                support=len(members[place]),
-                forgetting=continual.period_forgetting(matrix, place),
-                prequential_f1=macro_f1(prequential[period]) if period in prequential else None,
-                classes={str(id): ClassFigures(**asdict(score)) for id, score in class_scores(counts).items()},
-            )
-        )
-    return Figures(
-        macro_f1=macro_f1(exam.counts(live)),
-        forgetting=continual.forgetting(matrix),
-        bwt=continual.backward_transfer(matrix),
-        periods=periods,
-        matrix=matrix,
-    )

@@ -34,9 +34,12 @@ class _Gauges(Collector):
                 metrics.erasures_pending,
             ),
             ("macro_f1", "Macro-F1 on all held-out labels.", metrics.macro_f1),
+            ("accuracy", "The share of held-out labels that the model gets right.", metrics.accuracy),
             ("forgetting", "Best earlier F1 minus current F1, over the earlier periods.", metrics.forgetting),
             ("bwt", "Current F1 minus F1 at the period's own end, over the earlier periods.", metrics.bwt),
             ("f1_alert", "1 after a sharp fall in held-out F1.", metrics.alert is not None),
+            ("rolled_back", "1 while a rollback chooses the version being served.", metrics.rolled_back),
+            ("backlog_seconds", "The time that a backlog will take to learn.", trainer.seconds_remaining),
             ("trainer_alive", "1 while a trainer holds the lease.", trainer.alive),
             ("trainer_failing", "1 while training fails and is retried.", trainer.error is not None),
             ("learning_paused", "1 while learning is paused.", trainer.paused),
@@ -49,9 +52,15 @@ class _Gauges(Collector):
             ("prequential_f1", "Macro-F1 on a period's training labels, each scored before it was learned."),
             ("forgetting", "A period's best earlier F1 minus its current F1."),
             ("support", "A period's held-out labels."),
+            ("new_word_share", "The share of a period's words that no earlier period had."),
         ]:
             samples = (([period.period], getattr(period, field)) for period in metrics.periods)
             yield _gauge(f"period_{field}", meaning, ["period"], samples)
+        for field in "precision", "recall":
+            samples = (([name], getattr(each, field)) for name, each in metrics.classes.items())
+            yield _gauge(f"class_{field}", f"A class's {field} on all held-out labels.", ["class"], samples)
+        rates = (([suggestion], each.rate) for suggestion, each in metrics.agreement)
+        yield _gauge("agreement", "The share of first decisions that were the suggestion.", ["suggestion"], rates)
 
 
 def _gauge(

@@ -1,7 +1,8 @@
 """The document of GET /metrics: the stored evaluation and the live counts, from one transaction."""
 
 from collections import Counter
-from typing import Literal
+from collections.abc import Mapping
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, func, select
@@ -17,6 +18,8 @@ from app.training.progress import Progress, pending_labels
 from app.training.requests import rebuild_is_due
 from app.training.versions import serving_version
 from cl_engine import Settings
+
+T = TypeVar("T")
 
 
 class LabelCounts(BaseModel):
@@ -49,27 +52,35 @@ class Metrics(Figures):
     model_version: int = Field(description="The version being served.")
     latest_version: int
     evaluated_version: int = Field(description="The version that the scores describe.")
+    rolled_back: bool
     updates: int
     preset: str
     update_every: int
     labels: LabelCounts
     buffer: BufferCounts
+    buffer_contents: dict[str, dict[str, int]] = Field(description="Its examples by period, then by class.")
     erasures_pending: int
     trainer: TrainerStatus
     historical_periods: list[HistoricalPeriod] = Field(description="Scores from before retention erased the cases.")
 
 
 def read_metrics(connection: Connection) -> Metrics:
-    current, progress, classes = read_state(connection), Progress.latest(connection), Classes(connection)
+    current, progress, names = read_state(connection), Progress.latest(connection), _names(Classes(connection))
     settings = Settings.model_validate(current.learner_settings)
     evaluated, figures = stored_figures(connection)
     labels = _label_counts(connection, progress)
     backlog = labels.pending >= settings.update_every and not current.paused
     return Metrics(
-        **dict(figures, periods=[_named(period, classes) for period in figures.periods]),
+        **dict(
+            figures,
+            periods=[_named_period(period, names) for period in figures.periods],
+            classes=_named(figures.classes, names),
+            confusion={names[id]: _named(row, names) for id, row in figures.confusion.items()},
+        ),
         model_version=serving_version(current),
         latest_version=current.latest_version,
         evaluated_version=evaluated,
+        rolled_back=current.pinned_version is not None,
         updates=progress.updates,
         preset=settings.preset,
         update_every=settings.update_every,
@@ -78,6 +89,7 @@ def read_metrics(connection: Connection) -> Metrics:
             size=sum(count for _, _, count in progress.buffer),
             capacity=settings.buffer.size if settings.strategy == "replay" else 0,
         ),
+        buffer_contents=_buffer_contents(progress, names),
         erasures_pending=erasures_pending(connection),
         trainer=TrainerStatus(
             alive=trainer_is_alive(connection),
@@ -90,7 +102,9 @@ def read_metrics(connection: Connection) -> Metrics:
             if backlog and progress.labels_per_second
             else None,
         ),
-        historical_periods=[HistoricalPeriod(**dict(_named(each, classes))) for each in historical_periods(connection)],
+        historical_periods=[
+            HistoricalPeriod(**dict(_named_period(each, names))) for each in historical_periods(connection)
+        ],
     )
 
 
@@ -108,7 +122,26 @@ def _label_counts(connection: Connection, progress: Progress) -> LabelCounts:
     )
 
 
-def _named(period: PeriodFigures, classes: Classes) -> PeriodFigures:
-    return period.model_copy(
-        update={"classes": {classes.own_names[int(id)]: each for id, each in period.classes.items()}}
-    )
+def _names(classes: Classes) -> dict[str, str]:
+    """By id. Earlier scores may speak of a class that was merged since, and whose name another has taken."""
+    taken = set(classes.names.values())
+    return {
+        str(id): f"{name} (merged)" if id not in classes.names and name in taken else name
+        for id, name in classes.own_names.items()
+    }
+
+
+def _named(by_id: Mapping[str, T], names: Mapping[str, str]) -> dict[str, T]:
+    return {names[id]: value for id, value in by_id.items()}
+
+
+def _named_period(period: PeriodFigures, names: Mapping[str, str]) -> PeriodFigures:
+    by_class = {field: _named(getattr(period, field), names) for field in ("classes", "predicted", "labels")}
+    return period.model_copy(update=by_class)
+
+
+def _buffer_contents(progress: Progress, names: Mapping[str, str]) -> dict[str, dict[str, int]]:
+    contents: dict[str, dict[str, int]] = {period: {} for period in progress.periods}
+    for class_id, period, count in progress.buffer:
+        contents[period][names[str(class_id)]] = count
+    return contents

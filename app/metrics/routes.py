@@ -2,6 +2,7 @@ from fastapi import APIRouter, Request, Response
 
 from app.metrics.prometheus import CONTENT_TYPE, exposition
 from app.metrics.report import Metrics, read_metrics
+from app.metrics.transparency import transparency_csv
 from app.web.context import Context, Monitoring
 
 router = APIRouter(tags=["metrics"])
@@ -21,6 +22,13 @@ def metrics(request: Request, response: Response, context: Monitoring) -> Metric
 @router.get("/metrics/prometheus", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 def prometheus(context: Monitoring) -> Response:
     return Response(exposition(_read(context)), media_type=CONTENT_TYPE)
+
+
+@router.get("/metrics/transparency.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
+def transparency(context: Monitoring) -> Response:
+    """Accuracy, precision, recall and counts by period and class."""
+    headers = {"Content-Disposition": 'attachment; filename="replaydesk-transparency.csv"'}
+    return Response(transparency_csv(_read(context)), headers=headers, media_type="text/csv")
 
 
 def _read(context: Context) -> Metrics:

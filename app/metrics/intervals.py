@@ -1,0 +1,93 @@
+"""Macro-F1 of many groups of cases at once, with 95% intervals.
+
+The variance is the jackknife's, which has a closed form for F1. It draws no random numbers, so equal data gives equal
+figures. Since it is kept by case, two models can be compared on the same cases, where most of the noise cancels.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.metrics.figures import Interval
+from cl_engine.features.base import Ints
+
+Reals = NDArray[np.float64]
+
+NO_ANSWER = 0  # Class ids start at 1.
+Z = 1.959964
+
+
+@dataclass(frozen=True)
+class Scores:
+    f1: Reals  # (groups,) NaN for a group that is empty or has a case without an answer.
+    left_out: Reals  # (cases,) The F1 of the case's group without it.
+    group: Ints  # (cases,)
+    support: Ints  # (groups, classes)
+
+    def value(self, group: int) -> float | None:
+        return None if math.isnan(f1 := float(self.f1[group])) else f1
+
+    def variances(self) -> Reals:
+        return jackknife(self.left_out, self.group, len(self.f1))
+
+    def intervals(self) -> list[Interval | None]:
+        """Wilson's interval, at the number of cases for which a plain share would be as uncertain as the F1 is."""
+        rows = zip(self.f1.tolist(), self.variances().tolist(), self.support, strict=True)
+        return [None if math.isnan(row[0]) else wilson(row[0], _effective_size(*row)) for row in rows]
+
+
+def score(truth: Ints, answers: Ints, group: Ints, groups: int) -> Scores:
+    """As `cl_engine.evaluation.scores.macro_f1` for each group. All three arrays have one entry for each case."""
+    classes = int(max(truth.max(initial=0), answers.max(initial=0))) + 1
+    own, given, right = group * classes + truth, group * classes + answers, truth == answers
+    hits, support, named = (np.bincount(cells, minlength=groups * classes) for cells in (own[right], own, given))
+    each = _f1(hits, support + named)
+    total, present = each.reshape(-1, classes).sum(axis=1), (support > 0).reshape(-1, classes).sum(axis=1)
+    answered = (present > 0) & (named[NO_ANSWER::classes] == 0)
+
+    # Leaving a case out changes the F1 of its own class and, if it was answered wrongly, of the class it was given.
+    change = _f1(hits[own] - right, support[own] + named[own] - 1 - right) - each[own]
+    change += np.where(right, 0, _f1(hits[given], support[given] + named[given] - 1) - each[given])
+    return Scores(
+        f1=np.where(answered, total / np.maximum(present, 1), np.nan),
+        left_out=(total[group] + change) / np.maximum(present[group] - (support[own] == 1), 1),
+        group=group,
+        support=support.reshape(-1, classes),
+    )
+
+
+def jackknife(left_out: Reals, group: Ints, groups: int) -> Reals:
+    """For each group, the variance of a figure, from the values that it takes when one case is left out."""
+    sizes = np.maximum(np.bincount(group, minlength=groups), 1)
+    means = np.bincount(group, left_out, groups) / sizes
+    variances: Reals = np.bincount(group, (left_out - means[group]) ** 2, groups) * (sizes - 1) / sizes
+    return variances
+
+
+def wilson(share: float, size: float) -> Interval:
+    """
+    >>> wilson(1.0, 10)
+    (0.7225, 1.0)
+    """
+    pull = Z * Z / size
+    centre, reach = share + pull / 2, math.sqrt(pull * share * (1 - share) + pull * pull / 4)
+    return round(max(0.0, centre - reach) / (1 + pull), 4), round((centre + reach) / (1 + pull), 4)
+
+
+def around(value: float, variance: float) -> Interval:
+    reach = Z * math.sqrt(variance)
+    return round(value - reach, 4), round(value + reach, 4)
+
+
+def _f1(hits: Ints, labelled_and_named: Ints) -> Reals:
+    return 2 * hits / np.maximum(labelled_and_named, 1)
+
+
+def _effective_size(f1: float, variance: float, support: Ints) -> float:
+    if 0 < f1 < 1 and variance > 1e-12:
+        return min(f1 * (1 - f1) / variance, float(support.sum()))
+    # All right or all wrong shows no variance. Kish's size for equally weighted classes lets a rare class still count.
+    present = support[support > 0]
+    return len(present) ** 2 / float((1 / present).sum())

@@ -1,0 +1,55 @@
+"""Accuracy, precision, recall and counts by period and class, as transparency reports ask for them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from app.files.writing import csv_bytes
+from app.metrics.figures import PeriodFigures
+from app.metrics.report import Metrics
+from cl_engine.evaluation.scores import mean
+
+COUNTS = "labels", "held_out", "predicted", "correct"
+COLUMNS = "period", "class", *COUNTS, "accuracy", "precision", "recall", "f1", "historical", "model_version"
+
+
+def transparency_csv(metrics: Metrics) -> bytes:
+    """An empty `period` stands for all current periods, and an empty `class` for all classes."""
+    parts: list[tuple[str | None, Sequence[PeriodFigures], bool]] = [
+        *((period.period, [period], True) for period in metrics.historical_periods),
+        *((period.period, [period], False) for period in metrics.periods),
+        (None, metrics.periods, False),
+    ]
+    rows = (
+        [name, *row, *(("yes", None) if historical else ("no", metrics.evaluated_version))]
+        for name, periods, historical in parts
+        for row in _rows(periods)
+    )
+    return csv_bytes(COLUMNS, rows)
+
+
+def _rows(periods: Sequence[PeriodFigures]) -> Iterator[list[object]]:
+    labels, held_out, predicted, correct = tallies = [Counter[str]() for _ in COUNTS]
+    for period in periods:
+        labels.update(period.labels)
+        predicted.update(period.predicted)
+        held_out.update({name: each.support for name, each in period.classes.items()})
+        correct.update({name: round(each.recall * each.support) for name, each in period.classes.items()})
+    total, averaged = held_out.total(), []
+    for name in sorted({*labels, *predicted}):
+        hits, support, named = correct[name], held_out[name], predicted[name]
+        scores = _share(hits, named), _share(hits, support), _share(2 * hits, support + named)
+        if support:
+            averaged.append(scores)
+        against_the_rest = _share(total - support - named + 2 * hits, total)
+        yield [name, *(tally[name] for tally in tallies), *map(_rounded, (against_the_rest, *scores))]
+    if labels:
+        means = (mean(scores[column] for scores in averaged) for column in range(3))
+        yield [None, *(tally.total() for tally in tallies), *map(_rounded, (_share(correct.total(), total), *means))]
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
+
+
+def _rounded(share: float | None) -> float | None:
+    return share and round(share, 4)
