@@ -4,9 +4,10 @@ import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator
 
 from app.errors import Invalid
+from app.text import fold
 from cl_engine.settings import Group, Settings, explain
 
 PREFIX = "REPLAYDESK_"
@@ -42,6 +43,17 @@ class ServiceSettings(LabelRules):
     lease_seconds: float = Field(8, ge=1, description="How long a silent trainer keeps its lease.")
     blind_share: float = Field(0.1, ge=0, le=1, description="Share of reports shown without a suggestion.")
     perspective: dict[str, Names] = Field({}, description="perspective.ATTRIBUTE=CLASS,CLASS")
+    harmless_class: str = Field("", description="The label that a low score from a Perspective client means.")
+    trust_suggestions: bool = Field(False, description="Take Perspective clients' scores as labels, not as reports.")
+    label_studio_question: str = Field("", description="The name of the Choices tag, if a project has several.")
+
+    @field_validator("trust_suggestions")
+    @classmethod
+    def _low_scores_have_a_class(cls, trusted: bool, others: ValidationInfo) -> bool:
+        mapped = {fold(name) for names in others.data.get("perspective", {}).values() for name in names}
+        if trusted and fold(others.data.get("harmless_class", "")) in {"", *mapped}:
+            raise ValueError("also set harmless_class, to a class that no perspective.ATTRIBUTE names")
+        return trusted
 
 
 class Given(NamedTuple):

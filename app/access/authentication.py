@@ -10,6 +10,7 @@ from starlette.requests import HTTPConnection
 from app.access.keys import Keyring
 from app.access.roles import LOCAL_USER, Caller
 from app.access.sessions import COOKIE, session_caller
+from app.adapters.conventions import tools_key
 from app.database.connection import Database
 from app.errors import Forbidden, Unauthorized
 
@@ -23,7 +24,7 @@ async def authenticate(request: HTTPConnection, keyring: Keyring, database: Data
     if key := _presented_key(request):
         if caller := keyring.caller(key):
             return caller
-        raise Unauthorized("The key in Authorization is unknown or revoked. Ask an administrator for a new one.")
+        raise Unauthorized("The key is unknown or revoked. Ask an administrator for a new one.")
     if token := request.cookies.get(COOKIE):
         check_origin(request, keyring)
         if caller := await run_in_threadpool(session_caller, database, token):
@@ -51,4 +52,4 @@ def is_loopback(host: str) -> bool:
 
 def _presented_key(request: HTTPConnection) -> str | None:
     scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
-    return credentials.strip() if scheme.lower() == "bearer" else None
+    return credentials.strip() if scheme.lower() == "bearer" else tools_key(request)

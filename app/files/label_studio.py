@@ -1,13 +1,28 @@
 """Label Studio's exports. JSON-MIN and CSV are tables with a row per annotation; full JSON is flattened to match."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from app.files.columns import key, role_of
 from app.files.table import Record, Table
 
 ID_PREFIX = "label-studio:"
 _OWN = ("annotation_id", "annotator", "created_at")
+
+
+class Annotation(NamedTuple):
+    """What an export and a webhook both say of an annotation, not yet checked."""
+
+    id: Any
+    annotator: Any  # The user's number, which is all that a webhook tells.
+    created_at: Any
+    choices: dict[str, Any]  # By question. Empty if the task was skipped.
+
+
+def read_annotation(item: dict[str, Any]) -> Annotation:
+    by = item.get("completed_by")
+    annotator = by.get("id") or by.get("email") if isinstance(by, dict) else by
+    return Annotation(item.get("id"), annotator, item.get("created_at"), _choices(item))
 
 
 def is_task(item: dict[str, Any]) -> bool:
@@ -17,17 +32,15 @@ def is_task(item: dict[str, Any]) -> bool:
 def flatten(tasks: list[tuple[str, Any]]) -> tuple[list[tuple[str, Any]], list[str]]:
     """An object for each annotation, or for a task that has none; and the names of the questions answered."""
     answered = [
-        (place, task["data"], annotation, _choices(annotation))
+        (place, task["data"], read_annotation(annotation))
         for place, task in tasks
         for annotation in _objects(task["annotations"]) or [{}]
     ]
-    questions = list(dict.fromkeys(question for *_, choices in answered for question in choices))
+    questions = list(dict.fromkeys(question for *_, annotation in answered for question in annotation.choices))
     reserved = {key(name) for name in (*_OWN, *questions)}
     items = []
-    for place, data, annotation, choices in answered:
-        by = annotation.get("completed_by")
-        annotator = by.get("email") or by.get("id") if isinstance(by, dict) else by
-        own = annotation.get("id") if choices else None, annotator, annotation.get("created_at")
+    for place, data, (number, annotator, created_at, choices) in answered:
+        own = number if choices else None, annotator, created_at
         item = {question: choices.get(question) for question in questions} | dict(zip(_OWN, own, strict=True))
         item |= {f"data.{name}" if key(name) in reserved else name: value for name, value in data.items()}
         items.append((place, item))

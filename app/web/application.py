@@ -7,6 +7,8 @@ from fastapi import APIRouter, FastAPI
 
 from app.access import routes as access
 from app.access import sign_in
+from app.adapters.label_studio import routes as label_studio
+from app.adapters.perspective import routes as perspective
 from app.erasure import routes as erasure
 from app.labels import routes as labels
 from app.metrics import routes as metrics
@@ -27,6 +29,8 @@ ROUTERS = [
     sign_in.router,
     pages.router,
     health.router,
+    perspective.router,
+    label_studio.router,
 ]
 
 

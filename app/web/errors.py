@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
+from app.adapters.conventions import google_error, is_googles
 from app.errors import ServiceError
 from app.text import clean
 from app.web.bodies import MANY, ONE
@@ -24,7 +25,10 @@ class Problem(BaseModel):
 
 
 def error_response(scope: Scope, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-    return JSONResponse({"detail": clean(detail)}, status, headers or _HEADERS.get(status))
+    headers = headers or _HEADERS.get(status)
+    if is_googles(scope["path"]):
+        return JSONResponse(*google_error(status, clean(detail)), headers)
+    return JSONResponse({"detail": clean(detail)}, status, headers)
 
 
 def handle_errors(app: FastAPI) -> None:

@@ -1,0 +1,1 @@
+"""Other tools' protocols, as thin layers over predictions, labels and reports."""

@@ -1,0 +1,1 @@
+"""Label Studio's protocol for a machine-learning backend."""

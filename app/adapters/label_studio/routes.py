@@ -1,0 +1,67 @@
+import logging
+from collections.abc import AsyncIterator
+from typing import Any
+
+from fastapi import APIRouter, Depends
+from pydantic import BaseModel, Field
+
+from app.adapters.conventions import LABEL_STUDIO
+from app.adapters.label_studio.question import read_question
+from app.adapters.label_studio.suggestions import suggest
+from app.adapters.label_studio.webhook import Delivery, receive
+from app.errors import ServiceError
+from app.web.bodies import check_count
+from app.web.context import Labelling, Predicting
+
+logger = logging.getLogger(__name__)
+
+
+async def _logging_refusals() -> AsyncIterator[None]:
+    """Label Studio shows its user the status alone, and sends them to our log for the cause."""
+    try:
+        yield
+    except ServiceError as error:
+        logger.warning("A request from Label Studio was refused. %s", error)
+        raise
+
+
+router = APIRouter(prefix=LABEL_STUDIO.rstrip("/"), tags=["Label Studio"], dependencies=[Depends(_logging_refusals)])
+
+
+class Setup(BaseModel):
+    """It also holds Label Studio's `access_token`, which is dropped unread."""
+
+    configuration: str = Field(alias="schema")
+
+
+class Tasks(BaseModel):
+    tasks: list[dict[str, Any]]
+    label_config: str
+
+
+@router.get("/health")
+async def backend_health(_: Predicting) -> dict[str, str]:
+    """Needs a key, since this is where Label Studio tries it."""
+    return {"status": "UP"}
+
+
+@router.post("/setup")
+async def set_up(body: Setup, context: Predicting) -> dict[str, str]:
+    """Check the labelling configuration. Nothing is stored."""
+    read_question(body.configuration, context.service.settings.label_studio_question)
+    return {"model_version": str(context.service.serving.snapshot.version)}
+
+
+@router.post("/predict")
+async def predict_tasks(body: Tasks, context: Predicting) -> dict[str, Any]:
+    """Suggest a choice for each task. Nothing is stored or logged."""
+    settings = context.service.settings
+    check_count("tasks", body.tasks, settings)
+    question = read_question(body.label_config, settings.label_studio_question)
+    return {"results": await suggest(context.service, question, body.tasks)}
+
+
+@router.post("/webhook")
+def webhook(body: Delivery, context: Labelling) -> dict[str, int]:
+    """Take annotations as labels, corrections and withdrawals. The answer counts each outcome."""
+    return receive(context, body)

@@ -1,0 +1,36 @@
+"""Predictions in the shape in which Label Studio preselects a choice."""
+
+from contextlib import suppress
+from typing import Any
+
+from app.adapters.label_studio.question import Question
+from app.adapters.names import learned_names
+from app.errors import Invalid
+from app.labels.rules import check_text
+from app.service import Service
+
+
+async def suggest(service: Service, question: Question, tasks: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """One for each task. It is empty where the text is unusable or the model's answer is not among the choices."""
+    texts = {}
+    for index, text in enumerate(map(question.text, tasks)):
+        with suppress(Invalid):
+            check_text("text", text, service.settings)
+            texts[index] = text
+    snapshot, predictions = (
+        await service.predictor.predict(list(texts.values())) if texts else (service.serving.snapshot, [])
+    )
+    learned = await learned_names(service.database, snapshot, question.choices)
+    # After a merge several choices mean one class. The one that bears its name is preferred.
+    choices = {label: choice for choice, label in sorted(learned.items(), key=lambda pair: pair[0] == pair[1])}
+    results: list[dict[str, Any]] = [
+        {"model_version": str(snapshot.version), "score": None, "result": []} for _ in tasks
+    ]
+    for index, prediction in zip(texts, predictions, strict=True):
+        if prediction.label in choices:
+            results[index] |= {"score": prediction.confidence, "result": [_result(question, choices[prediction.label])]}
+    return results
+
+
+def _result(question: Question, choice: str) -> dict[str, Any]:
+    return {"from_name": question.name, "to_name": question.to_name, "type": "choices", "value": {"choices": [choice]}}

@@ -1,0 +1,1 @@
+"""Google's Perspective API, for comment systems that let their operator set another endpoint."""

@@ -1,0 +1,45 @@
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel
+
+from app.adapters.conventions import DISCOVERY, PERSPECTIVE
+from app.adapters.perspective.discovery import document
+from app.adapters.perspective.schemas import AnalyzeCommentRequest
+from app.adapters.perspective.scores import attribute_scores
+from app.labels.rules import check_text
+from app.web.context import Predicting
+
+
+class Status(BaseModel):
+    code: int
+    message: str
+    status: str
+
+
+class GoogleError(BaseModel):
+    error: Status
+
+
+router = APIRouter(
+    tags=["Perspective"],
+    responses={status: {"model": GoogleError, "description": "See `error.message`."} for status in ("4XX", 503)},
+    strict_content_type=False,  # Many scripts send none. The guard turns other sites' pages away.
+)
+
+
+@router.post(PERSPECTIVE + "comments:analyze")
+async def analyze(body: AnalyzeCommentRequest, context: Predicting) -> dict[str, Any]:
+    """Score a comment. Nothing is stored or logged, whatever `doNotStore` says."""
+    check_text("comment.text", body.comment.text, context.service.settings)
+    scores = await attribute_scores(context.service, body)
+    return {"attributeScores": scores, "languages": body.languages or ["und"], **body.echo()}
+
+
+@router.get(DISCOVERY + "rest")
+async def discover(request: Request, _: Predicting, version: Literal["v1alpha1"] = "v1alpha1") -> dict[str, Any]:
+    """What Google's client libraries read first."""
+    root = request.base_url
+    if request.headers.get("x-forwarded-proto") == "https":  # Or clients would go on to send their key in the clear.
+        root = root.replace(scheme="https")
+    return document(str(root))
