@@ -42,6 +42,7 @@ class ServiceSettings(LabelRules):
     alert_drop: float = Field(0.1, gt=0, description="The fall in held-out F1 that raises an alert.")
     lease_seconds: float = Field(8, ge=1, description="How long a silent trainer keeps its lease.")
     blind_share: float = Field(0.1, ge=0, le=1, description="Share of reports shown without a suggestion.")
+    claim_seconds: float = Field(300, gt=0, le=86_400, description="How long an idle officer keeps a report.")
     perspective: dict[str, Names] = Field({}, description="perspective.ATTRIBUTE=CLASS,CLASS")
     harmless_class: str = Field("", description="The label that a low score from a Perspective client means.")
     trust_suggestions: bool = Field(False, description="Take Perspective clients' scores as labels, not as reports.")

@@ -227,7 +227,13 @@ reports = Table(
     Column("text_id", ForeignKey("texts.id"), index=True),  # Null once erased; the id stays refused.
     Column("link", Text),
     Column("received_at", Moment, nullable=False),
-    Column("case_id", ForeignKey("cases.id"), index=True),  # Null while it waits in the inbox.
+    Column("case_id", ForeignKey("cases.id"), index=True),  # Null until it is first decided. An undo keeps it.
+    Column("decided", Boolean, nullable=False, server_default="0"),
+    Column("claimed_by", Text),  # The seat that was last handed it. That one may decide it, and then undo.
+    Column("claimed_until", Moment),  # From then on, another seat may be handed it.
+    Column("suggested", Text),  # The model's answer when it was last handed out, whether shown or not.
+    Column("blind", Boolean),  # Drawn once, when there first is a suggestion to hold back.
+    Index(None, "decided", "id"),
 )
 
 keys = Table(

@@ -211,12 +211,18 @@ def upgrade() -> None:
         sa.Column("link", sa.Text(), nullable=True),
         sa.Column("received_at", sa.DateTime(), nullable=False),
         sa.Column("case_id", sa.Integer(), nullable=True),
+        sa.Column("decided", sa.Boolean(), server_default="0", nullable=False),
+        sa.Column("claimed_by", sa.Text(), nullable=True),
+        sa.Column("claimed_until", sa.DateTime(), nullable=True),
+        sa.Column("suggested", sa.Text(), nullable=True),
+        sa.Column("blind", sa.Boolean(), nullable=True),
         sa.ForeignKeyConstraint(["case_id"], ["cases.id"], name="fk_reports_case_id"),
         sa.ForeignKeyConstraint(["text_id"], ["texts.id"], name="fk_reports_text_id"),
         sa.PrimaryKeyConstraint("id", name="pk_reports"),
         sa.UniqueConstraint("public_id", name="uq_reports_public_id"),
     )
     op.create_index("ix_reports_case_id", "reports", ["case_id"])
+    op.create_index("ix_reports_decided_id", "reports", ["decided", "id"])
     op.create_index("ix_reports_text_id", "reports", ["text_id"])
     op.execute("INSERT INTO state (id) VALUES (1)")
     if op.get_bind().dialect.name == "postgresql":  # Weights do not compress, and trying takes long.
