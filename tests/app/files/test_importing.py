@@ -1,0 +1,84 @@
+import pytest
+
+from app.access.roles import COMMAND_LINE
+from app.errors import Conflict, Invalid
+from app.files.exporting import export_labels
+from app.files.importing import import_labels
+from app.files.options import ReadOptions
+from app.files.reading import read_labels
+
+FILE = "id,text,label,date\n1,roses,garden,2025-03-01\n2,oven,kitchen,2024-03-01\n3,soil,garden,2024-06-01\n"
+
+
+def load(service, content, name="file.csv", read=None, **options):
+    file = read_labels(content.encode() if isinstance(content, str) else content, name, ReadOptions(**read or {}))
+    with service.database.writing() as connection:
+        return import_labels(connection, COMMAND_LINE, name, file, service.service.settings, **options)
+
+
+def stored(service, *fields):
+    return [tuple(case[field] for field in fields) for case in service.get("/labels").json()["items"]]
+
+
+def test_rows_go_oldest_first_and_a_second_import_undoes_nothing(start, database_url):
+    service = start(database_url)
+    assert load(service, FILE, dry_run=True).queued == 3
+    assert stored(service, "id") == []
+    assert load(service, FILE).new_classes == ["kitchen", "garden"]
+    assert stored(service, "id", "period") == [("2", "2024-03"), ("3", "2024-06"), ("1", "2025-03")]
+
+    service.label([{"id": "2", "text": "oven", "label": "garden"}])
+    service.delete("/labels/3").raise_for_status()
+    again = load(service, FILE)
+    assert (again.import_id, again.known, again.erased) == (None, 2, 1)
+    assert stored(service, "id", "label") == [("1", "garden"), ("2", "garden")]
+
+
+def test_repeated_rows_are_kept_once_each_however_the_file_was_saved(start):
+    service, content = start(), 'text,label\n"schön\nda",a\n"schön\nda",a\n'
+    assert load(service, content).queued == 2
+    assert load(service, content.replace("\n", "\r\n").replace("ö", "o\u0308")).known == 2
+
+
+def test_next_years_workbook_needs_a_source_and_a_word_on_its_classes(start):
+    service, next_year = start(), "id,text,label\n1,tulips,Garten\n2,violin,Musik\n"
+    load(service, FILE)
+    with pytest.raises(Invalid, match=r"'Garten' \(line 2\), 'Musik' \(line 3\).*--map.*--new-classes"):
+        load(service, next_year, read={"source": "2026"})
+    with pytest.raises(Conflict, match=r"line 2: id '1'.*--source"):
+        load(service, next_year, new_classes=True)
+    assert len(stored(service, "id")) == 3
+    result = load(service, next_year, read={"source": "2026", "mapping": {"Garten": "garden"}}, new_classes=True)
+    assert (result.queued, result.new_classes) == (2, ["Musik"])
+
+
+def test_bad_rows_are_listed_and_nothing_is_imported(start):
+    service = start()
+    with pytest.raises(Invalid, match=r"(?s)line 5: text has 20,001.*line 6: occurred_at 2099"):
+        load(service, FILE + f"4,{'x' * 20_001},garden,2024-01-01\n5,weeds,garden,2099-01-01\n")
+    assert stored(service, "id") == []
+
+
+def test_a_withdrawn_import_can_be_mended_and_imported_again(start):
+    service = start()
+    wrong = load(service, FILE.replace("soil,garden", "soil,kitchen"))
+    assert service.post("/withdrawals", json={"import_id": wrong.import_id}).json() == {"labels": 3}
+    assert load(service, FILE).queued == 3
+    assert sorted(stored(service, "text", "label")) == [("oven", "kitchen"), ("roses", "garden"), ("soil", "garden")]
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".csv", ".xlsx"])
+def test_export_then_import_gives_the_same_labels(start, suffix):
+    service, other = start(), start()
+    texts = ['=1+1, "quoted"; and\nmore', "007", " NA ", "'tis", "@someone -3"]
+    service.label(
+        [
+            {"text": text, "label": "TRUE", "officer": "+a.k", "suggested": "0", "split": "test" if place else "train"}
+            for place, text in enumerate(texts)
+        ]
+    )
+    data, count = export_labels(service.database, COMMAND_LINE, suffix)
+    assert load(other, data, f"labels{suffix}").queued == count == 5
+    fields = "id", "text", "label", "officer", "suggested", "split", "period", "occurred_at"
+    assert stored(other, *fields) == stored(service, *fields)
+    assert load(service, data, f"labels{suffix}").known == 5
