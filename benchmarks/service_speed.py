@@ -1,0 +1,151 @@
+"""The service's speed, on an otherwise idle machine: python -m benchmarks.service_speed DATA [PART]..."""
+
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import median
+from typing import Annotated
+
+import typer
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.svm import LinearSVC
+
+from app.access.roles import COMMAND_LINE
+from app.database.batches import batches
+from app.database.opening import locate, open_database
+from app.labels.intake import submit
+from app.labels.schemas import Label
+from app.settings import LabelRules
+from app.training.lease import Lease
+from app.training.trainer import Trainer
+from benchmarks.load import predict_under_load
+from benchmarks.served import served
+from benchmarks.streams import read_rows
+from tests.servers import Client, free_port, wait_for
+
+Rows = Sequence[dict[str, str]]
+PRESETS = "fast", "balanced"
+
+
+def texts_of(rows: Rows) -> list[str]:
+    return [row["text"] for row in rows]
+
+
+def throughput(data: Path) -> None:
+    """`fast` against an empty route, taking turns under the same load."""
+    rows, port = read_rows(data, "germeval2018"), free_port()
+    flags = ["--port", str(port), "--no-access-log", "--log-level", "warning"]
+    empty = subprocess.Popen([sys.executable, "-m", "uvicorn", "benchmarks.empty_route:app", *flags])
+    try:
+        with served("fast") as server, socket.socket() as probe:
+            server.client.label(rows[:2000])
+            server.client.settled()
+            wait_for(lambda: probe.connect_ex(("127.0.0.1", port)) == 0)
+            for connections in 1, 16, 64:
+                turns = [
+                    [predict_under_load(each, texts_of(rows), connections, 2) for each in (server.port, port)]
+                    for _ in range(3)
+                ]
+                assert not any(load.refused for turn in turns for load in turn)
+                ours, theirs = (median(turn[side].per_second for turn in turns) for side in (0, 1))
+                print(f"{connections} connections: {ours:,.0f} against {theirs:,.0f} a second, {ours / theirs:.2f}")
+    finally:
+        empty.terminate()
+
+
+def backlog(data: Path) -> None:
+    """The 99th percentile of /predict while the trainer is idle, and while it has labels to learn."""
+    rows, more = read_rows(data, "germeval2018"), read_rows(data, "edos") + read_rows(data, "extremism")
+    for preset in PRESETS:
+        with served(preset, encoded=texts_of(rows[:1000])) as server:
+            server.client.label(rows[:1000])
+            server.client.settled()
+            idle = [predict_under_load(server.port, texts_of(rows), count, 5) for count in (1, 8)]
+            server.client.label(more if preset == "fast" else more[:3000])
+            busy = [predict_under_load(server.port, texts_of(rows), count, 5) for count in (1, 8)]
+            assert server.client.metrics()["labels"]["pending"] > 100, "The backlog ran out."
+        for count, before, after in zip((1, 8), idle, busy, strict=True):
+            print(f"{preset}, {count} connections: p99 {before.p99_ms:.1f} ms idle,", end=" ")
+            print(f"{after.p99_ms:.1f} ms under a backlog, {after.p99_ms / before.p99_ms:.2f} times")
+
+
+def overload(data: Path) -> None:
+    """200 requests at once to `balanced`."""
+    rows = read_rows(data, "germeval2018")
+    with served("balanced", encoded=texts_of(rows[:100])) as server, ThreadPoolExecutor(200) as pool:
+        server.client.label(rows[:100])
+        server.client.settled()
+
+        def ask(client: Client, text: str) -> tuple[int, float]:
+            response = client.post("/predict", json={"text": text})
+            return response.status_code, response.elapsed.total_seconds() * 1000
+
+        answers = list(pool.map(ask, [Client(server.url) for _ in range(200)], texts_of(rows)))
+    for status in sorted({status for status, _ in answers}):
+        times = [took for each, took in answers if each == status]
+        print(f"{status}: {len(times)} answers, median {median(times):.0f} ms, slowest {max(times):.0f} ms")
+
+
+def update(data: Path) -> None:
+    """At 10,000 labels: from the tenth label's answer to its version being served, beside retraining an SVM."""
+    rows = [row for row in read_rows(data, "edos") if row["split"] == "train"]
+    old, new = rows[:10_000], rows[10_000:10_200]
+    for preset in PRESETS:
+        with served(preset, encoded=texts_of(old)) as server:
+            server.client.label(old)
+            server.client.settled(600)
+            waits = [_wait_for_version(server.client, ten) for ten in batches(new[:100], 10)]
+            server.stop()
+            costs = _update_costs(server.log.parent, new[100:])
+        print(f"{preset}: served after {median(waits):.2f} s (slowest {max(waits):.2f} s);", end=" ")
+        print(f"reading, encoding, learning and publishing ten labels take {median(costs):.3f} s")
+    started = time.perf_counter()
+    characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+    make_pipeline(make_union(characters, words), LinearSVC()).fit(texts_of(old), [row["label"] for row in old])
+    print(f"retraining a TF-IDF SVM: {time.perf_counter() - started:.2f} s")
+
+
+def _wait_for_version(client: Client, ten: Rows) -> float:
+    def version() -> int:
+        return int(client.post("/predict", json={"text": "?"}).json()["model_version"])
+
+    before = version()
+    client.label(ten)
+    started = time.perf_counter()
+    wait_for(lambda: version() > before)
+    return time.perf_counter() - started
+
+
+def _update_costs(folder: Path, rows: Rows) -> list[float]:
+    """The trainer's own time for each ten labels, without the polling around it."""
+    database = open_database(locate(folder, None))
+    lease = Lease(database, 600, seize=True)
+    lease.renew()
+    trainer = Trainer(database, lease, {}, keep_versions=10)
+    trainer.work()
+    costs = []
+    for ten in batches(rows, 10):
+        with database.writing() as connection:
+            submit(connection, COMMAND_LINE, [Label.model_validate(row) for row in ten], LabelRules())
+        started = time.perf_counter()
+        trainer.work()
+        costs.append(time.perf_counter() - started)
+    return costs
+
+
+PARTS = {part.__name__: part for part in (throughput, backlog, overload, update)}
+
+
+def main(data: Path, parts: Annotated[list[str] | None, typer.Argument(help=", ".join(PARTS))] = None) -> None:
+    for part in parts or PARTS:
+        PARTS[part](data)
+
+
+if __name__ == "__main__":
+    typer.run(main)
