@@ -1,11 +1,14 @@
 """result.json as one HTML page that needs no network and runs no script."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import reduce
+from operator import getitem
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cl_engine.experiment import charts
-from cl_engine.experiment.charts import Chart, Score, Series, line_chart
+from cl_engine.experiment.charts import Chart, Series, line_chart
 from cl_engine.experiment.summary import WINDOW, Json
 
 _COLOURS = 8
@@ -41,7 +44,6 @@ _CURVES = {
     "bwt": ("Backward transfer", "How much earlier periods have gained since their own end."),
     "accuracy": ("Accuracy on all periods", "On all test rows, those of later periods included."),
     "first_accuracy": ("Accuracy on the first period", "What is left of the first thing learned."),
-    "prequential_f1": ("Prequential F1", "Each training label, predicted just before it was learned."),
 }
 
 
@@ -62,34 +64,49 @@ def render(result: Json, title: str) -> str:
 
 
 def _charts(result: Json, learners: Sequence[Json]) -> list[Chart | None]:
-    def series(pick: Callable[[Json], Sequence[Score]]) -> list[Series]:
-        return [Series(each["name"], each["style"], pick(each), pick(each["spread"])) for each in learners]
-
-    def curve(key: str) -> list[Series]:
-        return series(lambda figures: figures["curves"][key])
-
     first, stream = learners[0], result["stream"]
     trained = [each for each in stream["periods"] if each["train"]]
-    periods = [each["period"] for each in trained]
+
+    def over_periods(title: str, caption: str, series: Sequence[Series]) -> Chart | None:
+        return line_chart(title, caption, "period", [each["period"] for each in trained], series)
+
+    # The cumulative baseline learns only at a period's end, so it is no bound for what happens within one.
+    online = [each for each in learners if each["style"] != "cumulative"]
     by_class = enumerate(zip(stream["classes"], zip(*first["class_f1"], strict=True), strict=True))
     classes = [Series(name, f"c{number}", scores) for number, (name, scores) in by_class]
-    continual = zip(series(lambda figures: figures["continual_f1"]), learners, strict=True)
-    new_tokens = [Series("new tokens", "c0", [each["new_tokens"] for each in trained])]
+    continual = [_series(each, "continual_f1")._replace(at=each["labels"]) for each in online]
     return [
-        *(line_chart(title, caption, "period", periods, curve(key)) for key, (title, caption) in _CURVES.items()),
-        line_chart(
-            "F1 over labels", "Macro-F1 on the periods so far, at every evaluation.", "labels learned",
-            [f"{count:,}" for count in range(stream["train"] + 1)],
-            [line._replace(at=each["labels"]) for line, each in continual] if result["protocol"]["every"] else [],
-        ),
-        line_chart(
-            "F1 by class", f"Of {first['name']}, on the test rows of the periods so far.", "period", periods,
+        *(over_periods(*words, [_series(each, "curves", key) for each in learners]) for key, words in _CURVES.items()),
+        over_periods(*MEASURES["prequential_f1"], [_series(each, "curves", "prequential_f1") for each in online]),
+        over_periods(
+            "F1 by class",
+            f"Of {first['name']}, on the test rows of the periods so far.",
             classes if len(classes) <= _COLOURS else [],
         ),
         line_chart(
-            "Learning curve", "F1 on a period after its first updates, as a mean over the periods.", "updates",
-            [str(count) for count in range(len(first["learning_curve"]))],
-            series(lambda figures: figures["learning_curve"]),
+            "F1 over labels",
+            "Macro-F1 on the periods so far, at every evaluation.",
+            "labels learned",
+            [f"{count:,}" for count in range(stream["train"] + 1)],
+            continual if result["protocol"]["every"] else [],
         ),
-        line_chart("New tokens", "The share that no earlier period had.", "period", periods, new_tokens),
-    ]  # fmt: skip
+        line_chart(
+            "Learning curve",
+            "F1 on a period after its first updates, as a mean over the periods.",
+            "updates",
+            [str(count) for count in range(len(first["learning_curve"]))],
+            [_series(each, "learning_curve") for each in online],
+        ),
+        over_periods(
+            "New tokens",
+            "The share of a period's tokens that no earlier one had.",
+            [Series("new tokens", "c0", [each["new_tokens"] for each in trained])],
+        ),
+    ]
+
+
+def _series(learner: Json, *keys: str) -> Series:
+    def follow(figures: Any) -> Any:
+        return reduce(getitem, keys, figures)
+
+    return Series(learner["name"], learner["style"], follow(learner), follow(learner["spread"]))
