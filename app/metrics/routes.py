@@ -4,6 +4,8 @@ from app.metrics.prometheus import CONTENT_TYPE, exposition
 from app.metrics.report import Metrics, read_metrics
 from app.metrics.transparency import transparency_csv
 from app.web.context import Context, Monitoring
+from app.web.guard import wants_page
+from app.web.pages import render
 
 router = APIRouter(tags=["metrics"])
 
@@ -15,8 +17,15 @@ def metrics(request: Request, response: Response, context: Monitoring) -> Metric
     # Some HTTP clients list a plain text/plain and want JSON. Prometheus always names a version.
     if "application/openmetrics-text" in accept or "text/plain;version=" in accept:
         return prometheus(context)
+    if wants_page(request):
+        return dashboard(request, context)
     response.headers["Vary"] = "Accept"
     return _read(context)
+
+
+@router.get("/dashboard", include_in_schema=False)
+def dashboard(request: Request, context: Monitoring) -> Response:
+    return render(request, "dashboard.html", language="en")
 
 
 @router.get("/metrics/prometheus", response_class=Response, responses={200: {"content": {"text/plain": {}}}})

@@ -9,13 +9,17 @@ from app.access import routes as access
 from app.access import sign_in
 from app.adapters.label_studio import routes as label_studio
 from app.adapters.perspective import routes as perspective
+from app.admin import routes as admin
+from app.desk import pages as desk
+from app.desk import routes as reports
 from app.erasure import routes as erasure
+from app.files import routes as files
 from app.labels import routes as labels
 from app.metrics import routes as metrics
 from app.service import Service
 from app.serving import routes as serving
 from app.training import routes as training
-from app.web import health, pages
+from app.web import docs, health, packages, pages
 from app.web.errors import Problem, handle_errors
 from app.web.guard import Guard
 
@@ -24,10 +28,16 @@ ROUTERS = [
     labels.router,
     metrics.router,
     training.router,
+    reports.router,
+    desk.router,
+    files.router,
     erasure.router,
     access.router,
     sign_in.router,
+    admin.router,
     pages.router,
+    packages.router,
+    docs.router,
     health.router,
     perspective.router,
     label_studio.router,
@@ -35,7 +45,7 @@ ROUTERS = [
 
 
 def create_app(service: Service, routers: Sequence[APIRouter] = ROUTERS) -> FastAPI:
-    app = FastAPI(
+    app = docs.DocumentedApp(
         title="Replaydesk",
         version=version("replaydesk"),
         docs_url=None,

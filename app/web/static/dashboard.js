@@ -1,0 +1,35 @@
+import { $, api } from "./base.js";
+import * as figures from "./figures.js";
+import { onRestyle, showFigure } from "./panel.js";
+import { follow, showState } from "./status.js";
+import { showSummary, showVersions } from "./summary.js";
+
+const CHARTS = ["curve", "periods", "matrix", "retained", "confusion", "shares", "buffer", "words"];
+const MANY_CLASSES = 16;
+
+let metrics;
+let listed; // The versions that the table was fetched for.
+
+function draw() {
+  if (!metrics) return;
+  const empty = !metrics.labels.total && !metrics.historical_periods.length;
+  $("welcome").hidden = !empty;
+  $("board").hidden = empty;
+  $("first-update").textContent = metrics.update_every;
+  $("board").classList.toggle("many-classes", Object.keys(metrics.classes).length > MANY_CLASSES);
+  showState(metrics);
+  if (empty) return;
+  showSummary(metrics);
+  for (const id of CHARTS) showFigure($(id), figures[id](metrics));
+}
+
+async function refresh() {
+  metrics = await api("/metrics", { quiet: true });
+  draw();
+  const versions = `${metrics.model_version} ${metrics.latest_version}`;
+  if (listed !== versions) showVersions((await api("/models", { quiet: true })).items);
+  listed = versions;
+}
+
+onRestyle(draw);
+follow(refresh, () => $("live").checked);

@@ -1,0 +1,2 @@
+// The validator is a service on another host.
+SwaggerUIBundle({ url: "/openapi.json", dom_id: "#docs", deepLinking: true, validatorUrl: null });

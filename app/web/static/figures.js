@@ -1,0 +1,119 @@
+// From /metrics to each chart's figures. A chart that cannot be drawn yet gives the reason instead.
+import { number, percent } from "./base.js";
+import { heatMap, lines, stacked } from "./charts.js";
+import { decimal } from "./status.js";
+
+const MOST_STACKED = 8; // More colours than this cannot be told apart.
+
+export const NO_EARLIER_PERIOD = "Needs held-out labels from a period that has ended.";
+export const span = ([low, high], format = decimal) => `${format(low)} to ${format(high)}`;
+
+const twoPlaces = (value) => decimal(value);
+const total = (counts) => Object.values(counts).reduce((sum, each) => sum + each, 0);
+// Class names are anybody's, so "constructor" must not find what every object has.
+const countOf = (counts, name) => (Object.hasOwn(counts, name) ? counts[name] : null);
+const classesIn = (all) => [...new Set(all.flatMap(Object.keys))].sort(new Intl.Collator("en", { numeric: true }).compare);
+
+export function whyUnscored({ labels, latest_version, evaluated_version }) {
+  if (!latest_version) return "Nothing has been learned yet.";
+  if (!evaluated_version) return "The latest version is being scored.";
+  if (!labels.trained) return "Every label so far is held out, so nothing has been learned.";
+  return labels.held_out ? "The held-out labels are being scored." : "No label is held out yet. That begins after the first 100.";
+}
+
+export function curve({ learning_curve }) {
+  if (!learning_curve.length) return "The curve begins once about 50 labels are learned.";
+  const labels = learning_curve.map(({ through }) => number(through));
+  const series = [line("Prequential F1", "accent", learning_curve, "f1", "interval")];
+  return lineChart("Labels learned", labels, series, { share: true, height: 170, xTitle: "Labels learned" });
+}
+
+export function periods(metrics) {
+  const all = [...metrics.historical_periods, ...metrics.periods];
+  const series = [
+    line("Held-out F1", "accent", all.map((period) => (period.historical ? {} : period)), "f1"),
+    { ...line("Prequential F1", "second", all, "prequential_f1"), dashed: true },
+    line("Historical F1, from before retention erased the cases", "muted", all.map((period) => (period.historical ? period : {})), "f1"),
+  ];
+  const labels = all.map(({ period, historical }) => (historical ? `${period} (historical)` : period));
+  const support = { name: "Held-out labels", values: all.map((period) => period.support) };
+  return lineChart("Period", labels, series, { share: true, support, height: 280 }) ?? whyUnscored(metrics);
+}
+
+export function retained({ periods, matrix }) {
+  const trained = periods.slice(0, matrix.length);
+  const ends = trained.map((period) => period.at_end);
+  const series = [line("BWT", "accent", ends, "bwt"), { ...line("Forgetting", "second", ends, "forgetting"), dashed: true }];
+  return lineChart("At the end of", trained.map(({ period }) => period), series, { height: 294 }) ?? NO_EARLIER_PERIOD;
+}
+
+export function words({ periods }) {
+  const series = [line("New words", "accent", periods, "new_word_share")];
+  const options = { share: true, height: 200, format: (share) => percent(share) };
+  return lineChart("Period", periods.map(({ period }) => period), series, options) ?? "Needs a second period to compare with the first.";
+}
+
+export function matrix(metrics) {
+  const labels = metrics.periods.slice(0, metrics.matrix.length).map(({ period }) => period);
+  const known = metrics.matrix.flat().filter((f1) => f1 != null).sort((a, b) => a - b);
+  if (!known.length) return whyUnscored(metrics);
+  const values = metrics.matrix.map((row) => labels.map((_, place) => row[place] ?? null));
+  const options = { range: [known[0], known.at(-1)], xTitle: "Held-out labels of", yTitle: "Model at the end of" };
+  return heat("Model at the end of", labels, [...labels.slice(0, -1), "now"], values, twoPlaces, options);
+}
+
+export function confusion(metrics) {
+  const counts = metrics.confusion;
+  const [rows, labels] = [classesIn([counts]), classesIn([counts, ...Object.values(counts)])];
+  if (!rows.length) return whyUnscored(metrics);
+  const cells = rows.map((row) => labels.map((answer) => countOf(counts[row], answer)));
+  const values = cells.map((line, row) => line.map((cases) => cases && cases / total(line)));
+  const figure = heat("Label", labels, rows, values, percent, { range: [0, 1], named: true, upright: true, xTitle: "Predicted as", yTitle: "Label" });
+  const withCounts = ([title, ...shares], row) => [title, ...shares.map((share, place) => share && `${number(cells[row][place])} (${share})`)];
+  return { ...figure, body: figure.body.map(withCounts) };
+}
+
+export function shares(metrics) {
+  const labels = metrics.periods.map(({ period }) => period);
+  const counts = metrics.periods.map((period) => period.labels);
+  const [rows, totals] = [classesIn(counts), counts.map(total)];
+  if (!rows.length) return whyUnscored(metrics);
+  const values = rows.map((name) => counts.map((each, place) => countOf(each, name) && each[name] / totals[place]));
+  if (rows.length > MOST_STACKED) return heat("Class", labels, rows, values, percent, { named: true });
+  const body = labels.map((label, place) => [label, ...values.map((row) => percent(row[place] ?? 0))]);
+  return { draw: stacked, labels, rows, values, format: (share) => percent(share), head: ["Period", ...rows], body };
+}
+
+export function buffer(metrics) {
+  if (!metrics.buffer.capacity) return "This strategy keeps no buffer.";
+  if (!metrics.buffer.size) return "Nothing has been learned yet.";
+  // An object would put periods that look like numbers first.
+  const labels = [...new Set([...metrics.periods.map(({ period }) => period), ...Object.keys(metrics.buffer_contents)])]
+    .filter((period) => Object.hasOwn(metrics.buffer_contents, period));
+  const counts = labels.map((period) => metrics.buffer_contents[period]);
+  const rows = classesIn(counts);
+  return heat("Class", labels, rows, rows.map((name) => counts.map((each) => countOf(each, name))), number, { named: true });
+}
+
+function line(name, token, points, field, interval = `${field}_interval`) {
+  return { name, token, values: points.map((each) => each[field] ?? null), intervals: points.map((each) => each[interval] ?? null) };
+}
+
+function lineChart(title, labels, all, { format = twoPlaces, support, ...options }) {
+  const series = all.filter(({ values }) => values.some((value) => value != null));
+  if (!series.length) return null;
+  const cell = ({ values, intervals }, place) =>
+    values[place] == null ? null : format(values[place]) + (intervals[place] ? ` (${span(intervals[place], format)})` : "");
+  const columns = support ? [...series, support] : series;
+  const body = labels.map((label, place) =>
+    [label, ...columns.map((column) => (column === support ? number(column.values[place]) : cell(column, place)))]);
+  return { draw: lines, labels, series, support, format, ...options, head: [title, ...columns.map(({ name }) => name)], body };
+}
+
+function heat(title, labels, rows, values, format, options) {
+  // Formatting by locale is slow, and thousands of cells share a few values.
+  const texts = new Map([...new Set(values.flat())].map((value) => [value, value == null ? null : format(value)]));
+  const range = [0, [...texts.keys()].reduce((most, value) => Math.max(most, value), 0)];
+  const body = rows.map((name, row) => [name, ...values[row].map((value) => texts.get(value))]);
+  return { draw: heatMap, byCell: true, labels, rows, values, format, range, ...options, head: [title, ...labels], body };
+}
