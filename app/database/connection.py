@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
@@ -12,9 +13,21 @@ from app.database.tables import state
 from app.errors import Unavailable
 
 LOCK_WAIT_SECONDS = 30
-FROZEN_AFTER_SECONDS = 5  # PostgreSQL ends a writer that falls silent for so long, so that it blocks nobody.
+FROZEN_AFTER_SECONDS = 5  # On PostgreSQL, a writer that is silent for so long is ended by those who wait for it.
 
 State = Row[Any]
+
+# The system's own timeouts would leave a connection to a machine that has vanished hanging for hours.
+_TIMEOUTS = {"connect_timeout": 3, "keepalives_idle": 5, "keepalives_interval": 5, "tcp_user_timeout": 20_000}
+_LOCK_NOT_AVAILABLE = "55P03"
+
+# `idle_in_transaction_session_timeout` would miss a client that stopped halfway through a statement or a pipeline.
+_END_FROZEN_WRITER = f"""
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE pid IN (SELECT pid FROM pg_locks WHERE relation = 'state'::regclass AND mode = 'RowShareLock')
+      AND datname = current_database() AND wait_event IN ('ClientRead', 'ClientWrite')
+      AND state_change < clock_timestamp() - interval '{FROZEN_AFTER_SECONDS} seconds'
+"""
 
 
 class Database:
@@ -26,7 +39,7 @@ class Database:
             pool_size=10,
             max_overflow=10,
             pool_pre_ping=not self.is_sqlite,
-            connect_args={"timeout": LOCK_WAIT_SECONDS} if self.is_sqlite else {"connect_timeout": 3},
+            connect_args={"timeout": LOCK_WAIT_SECONDS} if self.is_sqlite else _TIMEOUTS,
         )
         # SQLite's own waiting is by polling, which can starve a thread.
         self._turn: AbstractContextManager[object] = threading.Lock() if self.is_sqlite else nullcontext()
@@ -49,14 +62,12 @@ class Database:
         With `locked=False` the caller takes the row itself with `lock_state`, after work that needs no order.
         """
         with self._turn, self._connect() as connection:
-            connection.exec_driver_sql(
-                "BEGIN IMMEDIATE"
-                if self.is_sqlite
-                else f"SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_AFTER_SECONDS}s';"
-                f"SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s'"
-            )
-            if locked:
-                lock_state(connection)
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            elif locked:
+                _wait_for_state(connection)
+            else:
+                connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s'")
             yield connection
             connection.commit()
 
@@ -65,9 +76,10 @@ class Database:
         if not self.is_sqlite:
             return True
         with self._turn, self._connect() as connection:
+            if not _empty_wal(connection):
+                return False
             connection.exec_driver_sql("VACUUM")  # `secure_delete` alone leaves copies behind.
-            busy, _, _ = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()
-        return not busy
+            return _empty_wal(connection)
 
     def close(self) -> None:
         self.engine.dispose()
@@ -92,6 +104,34 @@ def lock_state(connection: Connection) -> State:
 
 def set_state(connection: Connection, **values: object) -> None:
     connection.execute(state.update().values(**values))
+
+
+def _wait_for_state(connection: Connection) -> None:
+    """Lock the state row on PostgreSQL, a second at a time.
+
+    In between, a frozen holder is ended. A process that freezes while it waits drops out of the queue by itself.
+    """
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    while True:
+        try:
+            connection.exec_driver_sql("SET LOCAL lock_timeout = '1s'")
+            lock_state(connection)
+            return
+        except exc.OperationalError as error:
+            if getattr(error.orig, "sqlstate", None) != _LOCK_NOT_AVAILABLE or time.monotonic() > deadline:
+                raise
+        connection.rollback()
+        connection.exec_driver_sql(_END_FROZEN_WRITER)
+
+
+def _empty_wal(connection: Connection) -> bool:
+    """Writers wait while this waits for readers, so it soon gives up on a long one, such as a backup."""
+    connection.exec_driver_sql("PRAGMA busy_timeout = 1000")
+    try:
+        busy, _, _ = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()
+    finally:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
+    return not busy
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:

@@ -8,7 +8,6 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from app.access import audit
 from app.access.roles import Caller
 from app.database.batches import batches
-from app.database.connection import Database
 from app.database.tables import cases, erasures, events, prequential, reports
 from app.errors import Conflict, NotFound
 from app.labels import log
@@ -99,13 +98,3 @@ def set_legal_hold(connection: Connection, caller: Caller, public_id: str, held:
 
 def erasures_pending(connection: Connection) -> int:
     return connection.execute(select(func.count()).select_from(erasures)).scalar_one()
-
-
-def finish_erasures(database: Database) -> None:
-    """Scrub the files for the erasures that no version knows of any more, and only then count them as done."""
-    rebuilt = erasures.c.case_id.is_(None)
-    with database.reading() as connection:
-        last = connection.scalar(select(func.max(erasures.c.id)).where(rebuilt))
-    if last is not None and database.scrub():
-        with database.writing() as connection:
-            connection.execute(erasures.delete().where(rebuilt, erasures.c.id <= last))

@@ -5,7 +5,7 @@ import threading
 import time
 
 from app.database.connection import Database, State, read_state, set_state
-from app.erasure.erasing import finish_erasures
+from app.erasure.scrubbing import Scrubber
 from app.errors import ServiceError
 from app.training.feed import Feed, pages
 from app.training.lease import Lease, LeaseLost
@@ -27,6 +27,7 @@ LONGEST_RETRY_SECONDS = 30
 class Trainer:
     def __init__(self, database: Database, lease: Lease, local: Local, keep_versions: int) -> None:
         self._database, self._lease, self._local, self._keep = database, lease, local, keep_versions
+        self._scrubber = Scrubber(database)
         self._stop = threading.Event()
         self._run: Run | None = None
         self._drained_at: int | None = None  # The log's length when it last held too little for an update.
@@ -60,7 +61,7 @@ class Trainer:
 
     def _step(self) -> bool:
         """Do one piece of work. False if there was none."""
-        finish_erasures(self._database)
+        self._scrubber.work()
         with self._database.reading() as connection:
             current, rebuilding = read_state(connection), rebuild_is_due(connection)
         if rebuilding:

@@ -5,6 +5,7 @@ import pytest
 
 from app.database.connection import set_state
 from app.database.tables import vectors
+from app.errors import Unavailable
 from app.text import digest
 from tests.corpus import PROBES, labels
 from tests.servers import wait_for
@@ -97,3 +98,22 @@ def test_retention_erases_old_cases_and_keeps_their_scores(start, database_url, 
     wait_for(lambda: service.metrics()["labels"]["total"] == 21)
     assert service.settled()["historical_periods"] == [before | {"historical": True}]
     assert service.get("/labels/0-0").json()["status"] == "labelled"
+
+
+def test_a_scrub_that_fails_keeps_the_erasure_pending_but_stops_no_learning(start, monkeypatch):
+    service, attempts = start(), []
+
+    def full_disk():
+        attempts.append(True)
+        raise Unavailable("database or disk is full")
+
+    monkeypatch.setattr("app.erasure.scrubbing.RETRY_SECONDS", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(service.database, "scrub", full_disk)
+        service.label([SECRET])
+        service.delete("/labels/secret").raise_for_status()
+        wait_for(lambda: attempts)
+        service.label(labels(10))
+        wait_for(lambda: service.metrics()["updates"] == 1)
+        assert service.metrics()["erasures_pending"] == 1
+    assert service.settled()["erasures_pending"] == 0

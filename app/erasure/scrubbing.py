@@ -1,0 +1,43 @@
+"""The last step of an erasure: once no version knows the case, the files are rewritten without it."""
+
+import logging
+import time
+
+from sqlalchemy import func, select
+
+from app.database.connection import Database
+from app.database.tables import erasures
+from app.errors import Unavailable
+
+logger = logging.getLogger(__name__)
+
+REST_FACTOR = 5  # Labels wait during a scrub, so a run of erasures or failures may take only a share of the time.
+RETRY_SECONDS = 30
+
+
+class Scrubber:
+    """Must run on the thread that rebuilds, so that no rebuild ends between a scrub and the counting."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._rested_at = 0.0
+
+    def work(self) -> None:
+        """Scrub for the erasures that are ready, and only then count them as done. A failure stops no learning."""
+        started, ready = time.monotonic(), erasures.c.case_id.is_(None)
+        if started < self._rested_at:
+            return
+        with self._database.reading() as connection:
+            last = connection.scalar(select(func.max(erasures.c.id)).where(ready))
+        if last is None:
+            return
+        try:
+            scrubbed = self._database.scrub()
+        except Unavailable as error:
+            logger.error("Erasures stay pending, since the database could not be rewritten. %s", error)
+            self._rested_at = time.monotonic() + RETRY_SECONDS
+            return
+        self._rested_at = time.monotonic() + REST_FACTOR * (time.monotonic() - started)
+        if scrubbed:
+            with self._database.writing() as connection:
+                connection.execute(erasures.delete().where(ready, erasures.c.id <= last))
