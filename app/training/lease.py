@@ -9,7 +9,7 @@ import uuid
 
 from sqlalchemy import ColumnElement, Connection, Double, literal_column, select
 
-from app.database.connection import Database, State, lock_state, set_state
+from app.database.connection import Database, State, lock_state, read_state, set_state
 from app.database.tables import state
 
 logger = logging.getLogger(__name__)
@@ -25,6 +25,7 @@ class Lease:
         self._database, self._seconds, self._seize = database, seconds, seize
         self._name = uuid.uuid4().hex
         self.held = False
+        self.term = 0  # Stays the same for as long as the lease is held without a break.
 
     def renew(self) -> None:
         """Extend the lease, or take it if it is free."""
@@ -32,6 +33,8 @@ class Lease:
             take = state.update().values(lease_holder=self._name, lease_until=_clock(connection) + self._seconds)
             if not self._seize:
                 take = take.where((state.c.lease_holder == self._name) | (state.c.lease_until < _clock(connection)))
+            if read_state(connection).lease_holder != self._name:
+                self.term += 1
             held = connection.execute(take).rowcount == 1
         if held != self.held:
             logger.info("This process is now the trainer." if held else "Another process took over as the trainer.")

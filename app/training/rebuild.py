@@ -7,7 +7,18 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, case, func, null, select
 
 from app.database.connection import Database, read_state, set_state
-from app.database.tables import cases, erasures, evaluations, events, now, prequential, rebuilds, vectors, versions
+from app.database.tables import (
+    cases,
+    erasures,
+    evaluations,
+    events,
+    now,
+    predictions,
+    prequential,
+    rebuilds,
+    vectors,
+    versions,
+)
 from app.training.feed import Feed, pages
 from app.training.lease import Lease
 from app.training.progress import Progress
@@ -113,8 +124,8 @@ def _replace_model(connection: Connection, run: Run, plan: _Plan) -> None:
     if first_erased := connection.scalar(select(func.min(erasures.c.case_id)).where(covered)):
         drop_versions(connection, (versions.c.version <= plan.latest_version) & (versions.c.last_event >= first_erased))
     connection.execute(erasures.update().where(covered).values(case_id=None))
-    connection.execute(prequential.delete())
-    connection.execute(evaluations.delete())
+    for table in prequential, predictions, evaluations:  # Even a version older than an erased case may have scored it.
+        connection.execute(table.delete())
     connection.execute(
         vectors.delete().where(vectors.c.embedding != (run.training.classifier.featurizer.embedding or ""))
     )

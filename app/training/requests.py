@@ -33,9 +33,13 @@ def set_paused(connection: Connection, caller: Caller, paused: bool) -> None:
 def order_rebuild(
     connection: Connection, caller: Caller, preset: str | None, changes: Mapping[str, object], *, by_date: bool
 ) -> int:
-    """A rebuild that an operator asks for, with the stored settings or others."""
-    stored = stored_settings(connection)
-    settings = resolve(stored, preset, changes)
+    """A rebuild that an operator asks for, with the stored settings or others.
+
+    Settings that an unfinished rebuild will store count as stored, or this one would undo them.
+    """
+    coming = select(rebuilds.c.settings).where(rebuilds.c.finished_at.is_(None), rebuilds.c.settings.is_not(None))
+    asked = connection.scalar(coming.order_by(rebuilds.c.id.desc()))
+    settings = resolve(Settings.model_validate(asked) if asked else stored_settings(connection), preset, changes)
     audit.record(connection, caller.name, "asked for a rebuild", settings.preset)
     reason = f"{caller.name} asked for it"
     return request_rebuild(connection, reason, settings, by_date=by_date)

@@ -18,8 +18,8 @@ from cl_engine.training import Training
 
 class Run:
     def __init__(self, database: Database, lease: Lease, training: Training, progress: Progress, version: int) -> None:
-        """`version` is the latest one in the database. The run may write only while that is so, or it moved it."""
-        self._database, self._lease = database, lease
+        """`version` is the latest one in the database. The run ends with the lease's present term."""
+        self._database, self._lease, self._term = database, lease, lease.term
         self.training, self.progress = training, progress
         self.driver = Driver(training, len(progress.period_ends))
         self.latest = self.saved = version
@@ -47,8 +47,8 @@ class Run:
             # The large write comes before the lock, so that a trainer frozen halfway through it blocks nobody.
             checkpoint_id = connection.scalar(checkpoints.insert().values(data=data).returning(checkpoints.c.id))
             current = self._lease.check(connection)
-            if current.latest_version != self.latest:
-                raise LeaseLost  # And won back, after another trainer had published.
+            if (self._lease.term, current.latest_version) != (self._term, self.latest):
+                raise LeaseLost  # And won back, after another trainer had published or dropped versions.
             self.saved = current.last_version + 1
             connection.execute(
                 versions.insert().values(

@@ -42,3 +42,11 @@ def test_a_rebuild_that_cannot_run_is_given_up_and_learning_goes_on(start):
     metrics = service.settled()
     assert "embeddings" in metrics["trainer"]["rebuild_error"]
     assert (metrics["preset"], metrics["updates"]) == ("fast", 2)
+
+
+def test_a_second_request_does_not_undo_the_settings_of_an_unfinished_one(start, sqlite_url):
+    api = start(sqlite_url, trainer=False)
+    api.label(OLD)
+    api.post("/rebuild", json={"settings": {"update_every": 5}}).raise_for_status()
+    api.post("/rebuild").raise_for_status()
+    assert start(sqlite_url).settled()["update_every"] == 5
