@@ -23,6 +23,7 @@ from app.web.application import create_app
 
 logger = logging.getLogger(__name__)
 
+STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
 SWITCH_SECONDS = 0.0005  # How long the trainer's thread may keep a request from the interpreter. Python's own is 5 ms.
 
 
@@ -50,11 +51,13 @@ def serve(
     gc.freeze()  # The collector would otherwise walk all of torch's objects now and then, in the middle of a request.
 
     stopped = threading.Event()
-    for number in signal.SIGINT, signal.SIGTERM:  # Uvicorn passes a signal on to these once it has finished.
+    for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: stopped.set())
     with jobs:
         if listener:
-            _answer(create_app(service, [health.router]) if role == "trainer" else create_app(service), listener)
+            _answer(
+                create_app(service, [health.router]) if role == "trainer" else create_app(service), listener, stopped
+            )
         else:
             logger.info("Standing by as a trainer.")
             stopped.wait()
@@ -72,7 +75,7 @@ def _bind(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _answer(app: FastAPI, listener: socket.socket) -> None:
+def _answer(app: FastAPI, listener: socket.socket, stopped: threading.Event) -> None:
     host, port = listener.getsockname()[:2]
     logger.info("Serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)
     config = uvicorn.Config(
@@ -84,4 +87,8 @@ def _answer(app: FastAPI, listener: socket.socket) -> None:
         ws="none",
         timeout_graceful_shutdown=10,
     )
-    uvicorn.Server(config).run([listener])
+    server = uvicorn.Server(config)
+    for number in STOP_SIGNALS:  # Uvicorn listens only once it runs, and a signal that comes before must not be lost.
+        signal.signal(number, server.handle_exit)
+    if not stopped.is_set():
+        server.run([listener])
