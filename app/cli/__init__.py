@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from app.cli import embeddings, experiment, files, keys, rebuild, serve
+from app.cli import backup, embeddings, experiment, files, keys, rebuild, serve
 from app.errors import ServiceError
 
 cli = typer.Typer(
@@ -20,6 +20,8 @@ cli.command()(serve.serve)
 cli.command("import")(files.import_file)
 cli.command("export")(files.export_file)
 cli.command()(rebuild.rebuild)
+cli.command()(backup.backup)
+cli.command()(backup.restore)
 cli.add_typer(keys.keys, name="keys")
 cli.command()(experiment.experiment)
 cli.add_typer(embeddings.embeddings, name="embeddings")

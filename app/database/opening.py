@@ -6,7 +6,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, exc, func, make_url, select
+from sqlalchemy import URL, Connection, exc, func, make_url, select
 
 from app.database.connection import Database
 from app.errors import Invalid
@@ -34,7 +34,7 @@ def locate(data_dir: Path, database_url: str | None) -> URL:
     raise Invalid("--database-url must look like postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE.")
 
 
-def open_database(url: URL, *, create: bool = True) -> Database:
+def open_database(url: URL, *, create: bool = True, upgrade: bool = True) -> Database:
     """With `create=False` a missing SQLite file is an error, since it is most likely a mistyped folder."""
     database = Database(url)
     if database.is_sqlite and not (file := Path(url.database or "")).exists():
@@ -43,24 +43,39 @@ def open_database(url: URL, *, create: bool = True) -> Database:
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         file.touch(mode=0o600)
     try:
-        _migrate(database)
+        with database.reading() as connection:
+            outdated = schema_of(connection) != _schemas()[0]
+        if outdated and upgrade:
+            with database.writing(locked=False) as connection:
+                migrate(connection)
     except exc.DatabaseError as error:
         raise Invalid(f"{url} cannot be opened as a Replaydesk database: {error.orig}") from error
     return database
 
 
-def _migrate(database: Database) -> None:
+def schema_of(connection: Connection) -> str | None:
+    """The last migration that the database has had. None if it is not one of ours yet."""
+    schema = MigrationContext.configure(connection).get_current_revision()
+    if schema is not None and schema not in _schemas():
+        raise Invalid(f"The database has schema {schema}, from a later release. Upgrade Replaydesk.")
+    return schema
+
+
+def migrate(connection: Connection, schema: str = "head") -> None:
+    """Bring the schema forward, within the caller's transaction."""
+    if connection.dialect.name == "postgresql":  # Replicas start together.
+        connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    config = _config()
+    config.attributes["connection"] = connection
+    command.upgrade(config, schema)
+
+
+def _schemas() -> list[str]:
+    """Newest first."""
+    return [script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()]
+
+
+def _config() -> Config:
     config = Config()
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    revisions = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
-    with database.reading() as connection:
-        current = MigrationContext.configure(connection).get_current_revision()
-    if current == revisions[0]:
-        return
-    if current is not None and current not in revisions:
-        raise Invalid(f"The database has schema {current}, from a later release. Upgrade Replaydesk.")
-    with database.writing(locked=False) as connection:
-        if not database.is_sqlite:  # Replicas start together.
-            connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-        config.attributes["connection"] = connection
-        command.upgrade(config, "head")
+    return config

@@ -1,0 +1,124 @@
+"""Backup and restore. Whichever database it comes from, a backup is one SQLite file with the service's own schema.
+
+Rows are copied by the schema that they have, not by today's tables, so that an older one is migrated only on restore.
+"""
+
+import os
+import sqlite3
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import JSON, Connection, MetaData, NullPool, Table, create_engine, exc, func, inspect, select
+
+from app.database.connection import Database, set_state
+from app.database.opening import migrate, schema_of
+from app.database.tables import checkpoints, metadata, state
+from app.errors import Conflict, Invalid
+
+_ALEMBIC = "alembic_version"
+
+
+def back_up(database: Database, file: Path) -> None:
+    """Write one consistent view, blocking no writer. The file gets its name only once it is whole and on disk."""
+    if database.is_sqlite and file.exists() and file.samefile(database.engine.url.database or ""):
+        raise Invalid(f"{file} is the database itself. Name another file.")
+    if not file.parent.is_dir():
+        raise Invalid(f"There is no folder {file.parent}. Make it first, or name another file.")
+    with tempfile.TemporaryDirectory(prefix=f"{file.name}.unfinished-", dir=file.parent) as folder:
+        unfinished = Path(folder, file.name)
+        unfinished.touch(mode=0o600)
+        with database.reading() as source, _opened(unfinished, "rw", f"{file} could not be written") as target:
+            if (schema := schema_of(source)) is None:
+                raise Invalid(f"{database.engine.url} holds no Replaydesk data. Check its name.")
+            migrate(target, schema)
+            _copy(source, target, _names(target))
+            target.commit()
+        unfinished.replace(file)
+    _sync(file.parent)
+
+
+def restore(file: Path, database: Database) -> None:
+    """Fill an empty database from a backup. It is one transaction, so a failure leaves the database empty."""
+    with _opened(file, "ro", f"{file} is damaged, or is not a backup") as source:
+        if (schema := schema_of(source)) is None:
+            raise Invalid(f"{file} is not a backup. Name a file that `replaydesk backup` wrote.")
+        if source.exec_driver_sql("PRAGMA integrity_check(1)").scalar() != "ok":
+            raise Invalid(f"{file} is damaged. Use another backup.")
+        with database.writing() as target:
+            _clear(target)
+            migrate(target, schema)
+            _copy(source, target, _names(source))
+            migrate(target)
+            set_state(target, lease_holder=None, lease_until=0)
+
+
+@contextmanager
+def _opened(file: Path, mode: str, failure: str) -> Iterator[Connection]:
+    uri = f"{file.resolve().as_uri()}?mode={mode}"
+    engine = create_engine(
+        "sqlite://", creator=lambda: sqlite3.connect(uri, uri=True), poolclass=NullPool, hide_parameters=True
+    )
+    try:
+        with engine.connect() as connection:
+            yield connection
+    except exc.DatabaseError as error:
+        if not isinstance(error.orig, sqlite3.Error):
+            raise
+        raise Invalid(f"{failure} ({error.orig}).") from error
+
+
+def _clear(connection: Connection) -> None:
+    """Drop the tables, which must be empty, to make way for the backup's schema."""
+    used = [each.name for each in metadata.sorted_tables if each is not state and _has_rows(connection, each)]
+    if used:
+        raise Conflict(
+            f"The database is not empty: it holds {', '.join(used)}. Restore into a new --data-dir or a new database."
+        )
+    metadata.drop_all(connection)
+    Table(_ALEMBIC, MetaData()).drop(connection)
+
+
+def _has_rows(connection: Connection, table: Table) -> bool:
+    return bool(connection.scalar(select(func.count()).select_from(table)))
+
+
+def _names(backup: Connection) -> list[str]:
+    """The backup says which tables are ours; a PostgreSQL database may hold others."""
+    return [name for name in inspect(backup).get_table_names() if name != _ALEMBIC]
+
+
+def _copy(source: Connection, target: Connection, names: Sequence[str]) -> None:
+    originals = _reflect(source, names).tables
+    for table in _reflect(target, names).sorted_tables:
+        target.execute(table.delete())  # The rows that migrations start it with.
+        rows = originals[table.name].select().execution_options(yield_per=1 if table.name == checkpoints.name else 1000)
+        with source.execute(rows) as result:
+            if any(key.references(table) for key in table.foreign_keys):  # A row may refer to a later one.
+                if whole := [dict(row) for row in result.mappings()]:
+                    target.execute(table.insert().values(whole))
+            else:
+                for batch in result.mappings().partitions():
+                    target.execute(table.insert(), [dict(row) for row in batch])
+        if target.dialect.name == "postgresql" and (id := table.autoincrement_column) is not None:
+            target.execute(select(func.setval(func.pg_get_serial_sequence(table.name, id.name), func.max(id))))
+
+
+def _reflect(connection: Connection, names: Sequence[str]) -> MetaData:
+    reflected = MetaData()
+    reflected.reflect(connection, only=names)
+    for table in reflected.tables.values():
+        for column in table.columns:
+            if isinstance(column.type, JSON):
+                column.type.none_as_null = True  # Or a NULL would arrive as the JSON value null.
+    return reflected
+
+
+def _sync(folder: Path) -> None:
+    """SQLite has synced the file's content; this makes its new name last as well."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
