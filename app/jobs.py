@@ -37,9 +37,11 @@ class Jobs:
         self._lease: Lease | None = None
 
     def follow(self, service: Service) -> None:
-        """Keep a server's snapshot and keys current."""
+        """Keep a server's snapshot, keys, similar texts and inbox order current."""
         self.every(POLL_SECONDS, service.serving.refresh)
         self.every(0.5, service.keyring.refresh)
+        self.every(0.5, service.similar.follow)
+        self.every(0.3, service.ranking.work)
 
     def train(self, database: Database, settings: ServiceSettings, local: Local, *, seize: bool) -> None:
         """Stand by for the lease; while holding it, learn, evaluate and apply retention."""

@@ -4,8 +4,11 @@ from collections.abc import Mapping
 
 from app.access.keys import Keyring
 from app.database.connection import Database, set_state
+from app.desk.ranking import Ranking
 from app.labels.classes import Classes
+from app.serving.explanation import Explainer
 from app.serving.predictor import Predictor
+from app.serving.similar import SimilarTexts
 from app.serving.snapshot import Serving
 from app.settings import LabelRules, ServiceSettings
 from app.training.stored_settings import adopt_settings
@@ -21,6 +24,9 @@ class Service:
         self.keyring = Keyring(database)
         self.serving = Serving(database, self.local, settings.wanted_precision)
         self.predictor = Predictor(self.serving, settings.max_waiting)
+        self.similar = SimilarTexts(database)
+        self.explainer = Explainer(database, self.serving, self.similar, settings.max_waiting)
+        self.ranking = Ranking(database, self.serving)
 
     def record_rules(self) -> None:
         """Let `import` follow this server's rules, and give the desk the fixed classes before their first label."""

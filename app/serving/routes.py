@@ -4,22 +4,32 @@ from fastapi import APIRouter
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
+from app.access.roles import Right
+from app.errors import Invalid
 from app.labels.rules import check_text
 from app.labels.schemas import Body, Text
+from app.serving.explanation import SameText, SimilarCase
 from app.serving.snapshot import Snapshot
+from app.serving.words import Word
 from app.web.bodies import MANY, ONE, by_field, check_count
-from app.web.context import Predicting
+from app.web.context import Context, Predicting
 from cl_engine import Prediction
 
 router = APIRouter(tags=["predictions"])
 
+MOST_EXPLAINED = 100
+
+Explain = Annotated[bool, Field(description="Add `words`, and for a key that may read labels the cases like it.")]
+
 
 class OneText(Body):
     text: Text
+    explain: Explain = False
 
 
 class ManyTexts(Body):
     texts: list[Text]
+    explain: Explain = False
 
 
 TextsBody = Annotated[Annotated[OneText, ONE] | Annotated[ManyTexts, MANY], by_field("texts")]
@@ -31,6 +41,11 @@ class Answer(BaseModel):
     scores: dict[str, float]
     uncertain: bool = Field(description="Answers this unsure are right less often than the setting wanted_precision.")
     model_version: int
+    words: list[Word] = Field([], description="Only with `explain`: the words for and against the label.")
+    same_text: list[SameText] | None = Field(None, description="Only with `explain`: labels of this very text.")
+    similar: list[SimilarCase] | None = Field(
+        None, description="Only with `explain`. Null, like `same_text`, without the right or without the database."
+    )
 
 
 class Answers(BaseModel):
@@ -43,13 +58,29 @@ async def predict(body: TextsBody, context: Predicting) -> JSONResponse:
     service = context.service
     if isinstance(body, OneText):
         check_text("text", body.text, service.settings)
+        if body.explain:
+            return JSONResponse((await _explained([body.text], context))[0])
         snapshot, [prediction] = await service.predictor.predict([body.text])
         return JSONResponse(answer(snapshot, prediction))
     check_count("texts", body.texts, service.settings)
     for index, text in enumerate(body.texts):
         check_text(f"texts.{index}", text, service.settings)
+    if body.explain:
+        return JSONResponse({"predictions": await _explained(body.texts, context)})
     snapshot, predictions = await service.predictor.predict(body.texts)
     return JSONResponse({"predictions": [answer(snapshot, prediction) for prediction in predictions]})
+
+
+async def _explained(texts: list[str], context: Context) -> list[dict[str, Any]]:
+    if len(texts) > MOST_EXPLAINED:
+        raise Invalid(f"texts has {len(texts):,} entries. With explain, send at most {MOST_EXPLAINED} at once.")
+    snapshot, explained = await context.service.explainer.explain(texts, with_cases=context.caller.may(Right.LABEL))
+    return [
+        answer(snapshot, prediction)
+        | {"words": [word.model_dump() for word in words]}
+        | (others.model_dump(mode="json") if others else {"same_text": None, "similar": None})
+        for prediction, words, others in explained
+    ]
 
 
 def answer(snapshot: Snapshot, prediction: Prediction) -> dict[str, Any]:

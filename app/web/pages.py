@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from app.access.roles import Caller, Right
-from app.web.languages import preferred_language, translator
+from app.web.languages import PHRASES, preferred_language, translator
 
 router = APIRouter(include_in_schema=False)
 
@@ -67,6 +67,7 @@ def render(request: Request, template: str, **values: object) -> HTMLResponse:
         path=request.scope["path"],
         language=language,
         t=translator(language),
+        phrases=PHRASES[language],
         nonce=nonce,
         **values,
     )

@@ -1,0 +1,108 @@
+"""What the desk shows: one report, and where the work stands."""
+
+import random
+from datetime import datetime
+from typing import Self
+
+from pydantic import BaseModel
+from sqlalchemy import Connection
+
+from app.database.connection import read_state
+from app.database.tables import reports
+from app.desk.claims import Claimed, Seat, held
+from app.desk.decisions import NOT_YOURS
+from app.desk.inbox import count_waiting
+from app.errors import Conflict
+from app.labels.classes import Classes
+from app.service import Service
+from app.serving.explanation import Precedents, precedents, same_text, suggest
+from app.serving.words import Word
+from app.training.progress import pending_labels
+from app.training.vectors import vectors_for
+from cl_engine import Settings
+
+
+class Suggestion(BaseModel):
+    label: str
+    confidence: float
+    uncertain: bool
+    words: list[Word]
+
+
+class Shown(BaseModel):
+    """A blind report has neither `suggestion` nor `precedents`, so that no label reaches the browser."""
+
+    number: int
+    id: str
+    text: str
+    link: str | None
+    received_at: datetime
+    blind: bool
+    decided_before: bool
+    suggestion: Suggestion | None
+    precedents: Precedents | None
+
+
+class Standing(BaseModel):
+    waiting: int
+    ranked: int
+    pending: int
+    update_every: int
+    paused: bool
+    model_version: int
+    classes: list[str]  # In the order in which they arose, so that a new class moves no other's key.
+    fixed_classes: bool
+
+    @classmethod
+    def read(cls, connection: Connection, service: Service) -> Self:
+        current, known = read_state(connection), Classes(connection)
+        allowed = {known.find(name) for name in service.settings.classes}
+        return cls(
+            waiting=count_waiting(connection),
+            ranked=len(service.ranking),
+            pending=pending_labels(connection),
+            update_every=Settings.model_validate(current.learner_settings).update_every,
+            paused=current.paused,
+            model_version=service.serving.snapshot.version,
+            classes=[name for class_id, name in known.names.items() if not allowed or class_id in allowed],
+            fixed_classes=bool(allowed),
+        )
+
+
+def show(service: Service, seat: Seat, report: Claimed) -> Shown:
+    """Work out the suggestion for a report that the seat has just claimed, and record it for the decision."""
+    suggestion = _suggestion(service, report)
+    blind = report.blind
+    if blind is None and suggestion:
+        blind = random.random() < service.settings.blind_share
+    with service.database.writing() as connection:
+        if not held(connection, seat, report.id):
+            raise Conflict(NOT_YOURS)
+        shown = {"suggested": suggestion and suggestion.label, "blind": blind}
+        connection.execute(reports.update().where(reports.c.id == report.id).values(shown))
+    with service.database.reading() as connection:
+        others = None if blind else precedents(connection, service.similar, report.text)
+        decided_before = bool(others.same_text if others else same_text(connection, report.text))
+    return Shown(
+        number=report.id,
+        id=report.public_id,
+        text=report.text,
+        link=report.link,
+        received_at=report.received_at,
+        blind=bool(blind),
+        decided_before=decided_before,
+        suggestion=None if blind else suggestion,
+        precedents=others,
+    )
+
+
+def _suggestion(service: Service, report: Claimed) -> Suggestion | None:
+    snapshot = service.serving.snapshot
+    if not snapshot.labels:
+        return None
+    known = vectors_for(service.database, snapshot.classifier.featurizer, {report.text_id: report.text})
+    prediction, words = suggest(snapshot, report.text, known.get(report.text_id))
+    confidence = prediction.confidence or 0
+    return Suggestion(
+        label=str(prediction.label), confidence=confidence, uncertain=confidence < snapshot.threshold, words=words
+    )

@@ -1,0 +1,138 @@
+// How the desk draws a report and the state of the work. desk.js says when.
+import { $, element, moment, number, percent } from "./base.js";
+import { t, veil } from "./officer.js";
+
+/** The classes' keys, in their order. A, F, R, S and U have other work. */
+export const CLASS_KEYS = [..."1234567890bcdeghijklmnopqtvwxyz"];
+
+const badge = (label) => element("bdi", { class: "badge" }, label);
+
+export function drawReport(report) {
+  const suggestion = report?.suggestion;
+  $("report").hidden = !report;
+  $("report").dataset.id = report?.id ?? "";
+  $("accept").disabled = !suggestion;
+  $("skip").disabled = !report;
+  $("text").replaceChildren(...(report ? marked(report.text, suggestion?.words ?? []) : []));
+  $("text").scrollTop = 0;
+  drawWords(suggestion?.words ?? []);
+  drawSimilar(report?.precedents?.similar ?? []);
+  if (!report) return;
+  $("empty").hidden = true;
+  drawSuggestion(report);
+  drawBefore(report);
+  const source = [moment(report.received_at), report.id, report.link].filter(Boolean);
+  $("source").replaceChildren(...source.map((part) => element("bdi", {}, part)));
+}
+
+export function drawEmpty(title, hint, resumable) {
+  drawReport(null);
+  $("empty").hidden = false;
+  $("empty-title").textContent = title;
+  $("empty-hint").textContent = hint;
+  $("resume").hidden = !resumable;
+}
+
+export function drawVeil(veiled) {
+  for (const node of document.querySelectorAll(".sensitive")) veil(node, veiled);
+  $("read").hidden = !veiled;
+}
+
+export function drawClasses({ classes, fixed_classes }, suggested, decide) {
+  const button = (name, place) =>
+    element(
+      "button",
+      { class: name === suggested && "suggested", "aria-keyshortcuts": CLASS_KEYS[place], onclick: () => decide(name) },
+      CLASS_KEYS[place] && element("kbd", {}, CLASS_KEYS[place].toUpperCase()),
+      element("bdi", {}, name),
+    );
+  $("classes").replaceChildren(...classes.map(button));
+  $("classes").hidden = !classes.length;
+  $("class-names").replaceChildren(...classes.map((name) => element("option", { value: name })));
+  const wording = fixed_classes ? t("Find a class") : t("Find or add a class");
+  $("other-label").textContent = classes.length ? wording : t("Name the first class");
+}
+
+/** An option's value is the order, and after a colon the class. */
+export function drawOrders(classes, chosen) {
+  const likely = classes.map((label) => [`likely:${label}`, t("Most likely {label}", { label })]);
+  const orders = [["oldest", t("Oldest first")], ["uncertain", t("Most uncertain first")], ...likely];
+  $("order").replaceChildren(...orders.map(([value, name]) => element("option", { value, selected: value === chosen }, name)));
+}
+
+export function drawStanding({ waiting, ranked, pending, update_every, paused, model_version }) {
+  $("waiting").textContent = number(waiting);
+  $("version").textContent = number(model_version);
+  Object.assign($("progress"), { max: update_every, value: pending });
+  const count = update_every - pending;
+  let until = count === 1 ? t("1 label until the next update") : t("{count} labels until the next update", { count });
+  if (count <= 0) until = t("{count} labels wait to be learned", { count: number(pending) });
+  $("until-update").textContent = paused ? t("Learning is paused") : until;
+  $("unranked").hidden = $("order").value === "oldest" || ranked >= waiting;
+  $("unranked").textContent = t("Not yet scored, and so last in this order: {count}", { count: number(waiting - ranked) });
+}
+
+function drawSuggestion({ suggestion, blind }) {
+  $("suggestion").classList.toggle("none", !suggestion);
+  if (!suggestion) {
+    const reason = blind
+      ? t("Some reports come without one, to measure how much suggestions sway decisions.")
+      : t("The model has learned nothing yet.");
+    $("suggestion").replaceChildren(element("strong", {}, t("No suggestion")), element("span", { class: "small" }, reason));
+    return;
+  }
+  $("suggestion").replaceChildren(
+    element("span", { class: "small" }, t("Suggestion")),
+    element("strong", {}, element("bdi", {}, suggestion.label)),
+    element(
+      "span",
+      { class: "row end" },
+      suggestion.uncertain && element("span", { class: "badge warn" }, t("uncertain")),
+      t("{share} confidence", { share: percent(suggestion.confidence) }),
+    ),
+  );
+}
+
+function drawBefore({ decided_before, precedents }) {
+  const labels = (precedents?.same_text ?? []).map(({ label, cases, decided_at }) =>
+    element("span", {}, " ", badge(label), ` ${number(cases)}×, ${moment(decided_at)}`),
+  );
+  $("before").hidden = !decided_before;
+  $("before").replaceChildren(t("The same text was decided before."), ...labels);
+}
+
+function drawWords(words) {
+  const line = (title, kind) => {
+    const own = words.filter((word) => side(word) === kind).map(({ word }) => element("mark", { class: kind, dir: "auto" }, word));
+    return own.length ? [element("span", { class: "muted small" }, title), element("span", { class: "marks" }, own)] : [];
+  };
+  $("words-card").hidden = !words.length;
+  $("words").replaceChildren(...line(t("For"), "for"), ...line(t("Against"), "against"));
+}
+
+function drawSimilar(cases) {
+  const item = ({ text, label, similarity }) =>
+    element(
+      "li",
+      {},
+      element("div", { class: "row" }, badge(label), element("span", { class: "muted end" }, t("{share} alike", { share: percent(similarity) }))),
+      element("p", { class: "reported sensitive clamped", dir: "auto" }, text),
+    );
+  $("similar-card").hidden = !cases.length;
+  $("similar").replaceChildren(...cases.map(item));
+}
+
+const side = (word) => (word.weight > 0 ? "for" : "against");
+
+/** The text as nodes, with the words marked. Spans count code points, as Python does. */
+function marked(text, words) {
+  const points = [...text];
+  const spans = words.flatMap((word) => word.spans.map((span) => [...span, side(word)])).sort((a, b) => a[0] - b[0]);
+  const nodes = [];
+  let done = 0;
+  for (const [start, end, kind] of spans) {
+    nodes.push(points.slice(done, start).join(""), element("mark", { class: kind }, points.slice(start, end).join("")));
+    done = end;
+  }
+  return [...nodes, points.slice(done).join("")];
+}
