@@ -1,5 +1,6 @@
 """From settings to parts. Imports are local, so that torch, gensim and NLTK load only when a part needs them."""
 
+import math
 import sys
 from functools import lru_cache
 from pathlib import Path
@@ -50,7 +51,7 @@ def make_model(settings: Settings, featurizer: Featurizer, random: np.random.Gen
         case "linear":
             from cl_engine.models.linear import Linear
 
-            return Linear(settings.linear, featurizer.widths)
+            return Linear(settings.linear, settings.half_life)
         case "mlp":
             from cl_engine.models.mlp import Mlp
 
@@ -67,8 +68,8 @@ def make_model(settings: Settings, featurizer: Featurizer, random: np.random.Gen
 
 def make_buffer(settings: Settings, model: Model, random: np.random.Generator) -> Buffer:
     buffer = settings.buffer
-    if (buffer.selection, buffer.balance, buffer.sampler) == ("random", "none", "random"):
-        return Reservoir(buffer.size, random)
+    if buffer.plain:
+        return Reservoir(buffer.size, random, settings.half_life)
     selections: dict[str, selection.Selection] = {
         "random": selection.by_lot,
         "centre": selection.close_to_centre,
@@ -81,7 +82,9 @@ def make_buffer(settings: Settings, model: Model, random: np.random.Generator) -
 def make_strategy(settings: Settings, model: Model, random: np.random.Generator) -> Strategy:
     match settings.strategy:
         case "replay":
-            return Replay(model, make_buffer(settings, model, random), settings.replay)
+            # Replayed at full size, a small buffer's few examples would be memorised and outweigh the stream.
+            size = min(settings.replay.size, math.ceil(settings.replay.share * settings.buffer.size))
+            return Replay(model, make_buffer(settings, model, random), size, settings.replay.iterations)
         case "naive":
             return Naive(model, settings.naive)
         case "marginal":

@@ -6,13 +6,17 @@ from numpy.typing import NDArray
 from cl_engine.checkpoint import State
 from cl_engine.features.base import Floats, Ints
 
-WINDOW = 1000
-RATE = 0.005
+MEMORY = 5000  # The scale averages over about so many answers, so that one hard week does not set it.
+WINDOW = 1000  # Recent answers from which a threshold is read.
+MARGIN = 1.645  # Standard errors: a one-sided bound at 95%.
+_SCALES = 0.01, 100.0
 
 
 class Calibration:
+    """Temperature scaling, online: the logits' scale rises while answers are right more often than they claim."""
+
     def __init__(self) -> None:
-        self._scale = 1.0
+        self._scale, self._answers = 0.7, 0
         self._confidences = np.empty(0, np.float64)
         self._hits = np.empty(0, np.bool_)
 
@@ -22,20 +26,31 @@ class Calibration:
         return probabilities
 
     def observe(self, logits: Floats, targets: Ints) -> None:
-        """Compare the model's answers with labels that it is about to learn."""
+        """Compare the model's answers with labels that it is about to learn. A class that it lacks is a miss."""
+        if logits.shape[1] < 2:
+            return  # With one class, confidence is 1 whatever the text.
         confidences, hits = self.probabilities(logits).max(axis=1), logits.argmax(axis=1) == targets
-        self._scale *= float(np.exp(RATE * (hits - confidences).sum()))
+        self._answers = min(self._answers + len(hits), MEMORY)
+        rate = 6 / (50 + self._answers)
+        self._scale = float(np.clip(self._scale * np.exp(rate * (hits - confidences).sum()), *_SCALES))
         self._confidences = np.append(self._confidences, confidences)[-WINDOW:]
         self._hits = np.append(self._hits, hits)[-WINDOW:]
 
     def threshold(self, precision: float) -> float:
-        """The lowest confidence from which on recent answers were right at least that often; infinite if none."""
+        """The lowest confidence from which on recent answers were right at least that often; infinite if none.
+
+        Their share must exceed `precision` by more than chance would give (Wilson's bound), so a lucky few are not
+        enough. Answers of equal confidence count together, as no threshold can part them.
+        """
         order = np.argsort(-self._confidences)
-        reached = np.flatnonzero(np.cumsum(self._hits[order]) / np.arange(2, len(order) + 2) >= precision)
-        return float(self._confidences[order[reached[-1]]]) if len(reached) else np.inf
+        confidences, counts = self._confidences[order], np.arange(1, len(order) + 1)
+        needed = counts * precision + MARGIN * np.sqrt(counts * precision * (1 - precision))
+        reached = confidences[(self._hits[order].cumsum() >= needed) & (np.diff(confidences, append=-1) < 0)]
+        return float(reached.min(initial=np.inf))
 
     def state(self) -> State:
-        return {"scale": self._scale, "confidences": self._confidences, "hits": self._hits}
+        return {"scale": self._scale, "answers": self._answers, "confidences": self._confidences, "hits": self._hits}
 
     def restore(self, state: State) -> None:
-        self._scale, self._confidences, self._hits = state["scale"], state["confidences"], state["hits"]
+        self._scale, self._answers = state["scale"], state["answers"]
+        self._confidences, self._hits = state["confidences"], state["hits"]

@@ -22,8 +22,8 @@ _THESIS = {
 }
 
 PRESETS: dict[str, dict[str, object]] = {
-    "balanced": {"features": "encoder+ngrams"},
-    "fast": {"features": "ngrams"},
+    "balanced": {"features": "encoder+ngrams", "replay.share": 0.02},
+    "fast": {"features": "ngrams", "replay.share": 0.02},
     "thesis-mlp": _THESIS | {"model": "mlp", "cumulative.passes": 30},
     "thesis-lstm": _THESIS | {"model": "lstm"},
     "images": {"features": "vectors", "model": "mlp", "mlp.hidden": 200, "mlp.layers": 2, "mlp.dropout": 0},
@@ -52,6 +52,7 @@ class Group(BaseModel):
 
 class ReplaySettings(Group):
     size: int = Field(90, ge=0, description="Old examples replayed in each update.")
+    share: float = Field(1, gt=0, le=1, description="Most of `buffer.size` that one update replays.")
     iterations: int = Field(2, ge=1, description="Optimiser steps in each update.")
 
 
@@ -103,11 +104,19 @@ class BufferSettings(Group):
     )
     sampler: Literal["random", "farthest"] = Field("random", description="Which examples are replayed.")
 
+    @property
+    def plain(self) -> bool:
+        return (self.selection, self.balance, self.sampler) == ("random", "none", "random")
+
 
 class LinearSettings(Group):
-    ngram_rate: float = Field(0.3, gt=0, description="Learning rate of the n-gram weights.")
-    vector_rate: float = Field(0.1, gt=0, description="Learning rate of the embedding's weights.")
-    prior: float = Field(0.6, ge=0, le=1, description="How far rare classes are favoured, from 0 to 1.")
+    rate: float = Field(0.45, gt=0, le=100, description="Learning rate of the regression on n-grams.")
+    sparsity: float = Field(0.002, ge=0, le=1, description="How hard its weights are pulled to zero.")
+    bayes: float = Field(0.6, ge=0, le=100, description="Weight of naive Bayes on n-grams; the regression has 1.")
+    embedding: float = Field(1.2, ge=0, le=100, description="Weight of the discriminant on the embedding.")
+    prior: float = Field(
+        0.35, ge=0, le=1, description="How much a class's frequency counts. Less favours rare classes."
+    )
 
 
 class MlpSettings(Group):
@@ -137,6 +146,7 @@ class Settings(Group):
     model: Literal["linear", "mlp", "lstm", "svm"] = "linear"
     strategy: Literal["replay", "naive", "cumulative", "marginal", "conditional", "ewc"] = "replay"
     update_every: int = Field(10, ge=1, description="Labels that make one update.")
+    half_life: int = Field(0, ge=0, le=10**9, description="Labels after which a label counts half; 0 for never.")
     seed: int = Field(0, ge=0)
     encoder: str = Field(ENCODER, description="A folder, or a hub name with an optional @revision.")
     embeddings: str = Field("", description="A fastText .bin file, as `replaydesk embeddings train` writes it.")
@@ -192,6 +202,11 @@ class Settings(Group):
                     f"{name}={values[name]} does not go with {other}={values[other]}. "
                     f"Choose {other} from {', '.join(needed)}."
                 )
+        if self.half_life and not self.buffer.plain:
+            raise SettingsError(
+                f"half_life={self.half_life} needs buffer.selection=random, buffer.balance=none and "
+                "buffer.sampler=random. Set those, or half_life=0."
+            )
         if self.buffer.selection == "similarity" and self.buffer.size > _MOST_COMPARED:
             raise SettingsError(
                 f"buffer.selection=similarity compares all pairs in every update, so buffer.size={self.buffer.size} "

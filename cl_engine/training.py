@@ -43,8 +43,7 @@ class Training:
         self.strategy.update(items)
         if logits is None:
             return [None] * len(examples)
-        known = targets < logits.shape[1]  # A class's first label says nothing about confidence in the others.
-        classifier.calibration.observe(logits[known], targets[known])
+        classifier.calibration.observe(logits, targets)
         return [classifier.classes[best] for best in logits.argmax(axis=1)]
 
     def to_bytes(self, *, with_features: bool) -> bytes:

@@ -1,5 +1,9 @@
-"""Reservoir sampling (Vitter, 1985): every example so far is equally likely to be kept, at a flat cost."""
+"""Reservoir sampling (Vitter, 1985): every example so far is equally likely to be kept, at a flat cost.
 
+With a half-life it is the biased reservoir of Aggarwal (2006): every example enters, and may push out an older one.
+"""
+
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,8 +14,9 @@ from cl_engine.examples import Item
 
 
 class Reservoir(Buffer):
-    def __init__(self, capacity: int, random: np.random.Generator) -> None:
-        self._capacity, self._random = capacity, random
+    def __init__(self, capacity: int, random: np.random.Generator, half_life: int = 0) -> None:
+        self._capacity = min(capacity, round(half_life / math.log(2))) if half_life else capacity
+        self._random, self._biased = random, half_life > 0
         self.restore({"offered": 0}, [])
 
     @property
@@ -21,11 +26,12 @@ class Reservoir(Buffer):
     def add(self, new: Sequence[Item]) -> None:
         for item in new:
             self._offered += 1
-            if len(self._items) == self._capacity:
-                slot = int(self._random.integers(self._offered))
+            if self._biased or len(self._items) == self._capacity:
+                slot = int(self._random.integers(self._capacity if self._biased else self._offered))
                 if slot >= self._capacity:
                     continue
-                self.discard(self._items[slot].id)
+                if slot < len(self._items):
+                    self.discard(self._items[slot].id)
             self._slots[item.id] = len(self._items)
             self._items.append(item)
 

@@ -1,4 +1,4 @@
-"""Hashed character and word n-grams, computed for a whole batch in NumPy.
+"""Hashed character 4-grams, words and pairs of words, computed for a whole batch in NumPy.
 
 The hash is part of the stored format. It is integer arithmetic modulo 2**32, the same on every platform; a change to
 what this module returns needs a new VERSION.
@@ -13,13 +13,20 @@ from numpy.typing import NDArray
 from cl_engine.features.base import Ints
 from cl_engine.features.disguises import END, SPACE, TABLE_SIZE, UCD, Codes, reveal
 
-VERSION = "ngrams1"
+VERSION = "ngrams2"
 BITS = 18
 BUCKETS = 1 << BITS
-FIRST_WORD_BUCKET = BUCKETS // 2  # Character n-grams fall below it, words and pairs of words from it on.
-_MOST_TEXTS = 1 << (32 - BITS)  # A text's row and a bucket share one 32-bit sort key.
+_MOST_TEXTS = (1 << (32 - BITS)) - 1  # A text's row and a bucket share one 32-bit sort key.
 _BASE, _MIX = np.uint32(0x01000193), np.uint32(0x9E3779B1)
-_POWERS = np.cumprod(np.full(64, _BASE), dtype=np.uint32)
+
+
+def _powers(count: int) -> Codes:
+    """(2, count): the powers of an odd number, and their inverses."""
+    base = 0x2C9277B5
+    return np.full((2, count), [[base], [pow(base, -1, 1 << 32)]], np.uint32).cumprod(axis=1, dtype=np.uint32)
+
+
+_POWERS = _powers(1 << 16)
 
 
 @cache
@@ -29,6 +36,7 @@ def _tables() -> tuple[Codes, NDArray[np.bool_]]:
     in_word = np.array([UCD.category(chr(code))[0] in "LNM" for code in range(TABLE_SIZE)])
     for code in np.flatnonzero(in_word[:0x2000]).tolist():
         folded[code] = ord(UCD.normalize("NFD", chr(code).lower())[0])
+    folded[END] = SPACE
     return folded, in_word
 
 
@@ -38,43 +46,42 @@ def hashed_ngrams(texts: Sequence[str]) -> tuple[NDArray[np.int32], Ints]:
         first, rest = hashed_ngrams(texts[:_MOST_TEXTS]), hashed_ngrams(texts[_MOST_TEXTS:])
         return np.concatenate([first[0], rest[0]]), np.concatenate([first[1], rest[1]])
     folded, in_word = _tables()
-    codes = reveal(texts)
-    ends = codes == END
-    rows = (np.cumsum(ends, dtype=np.uint32) - np.uint32(1)) << BITS
-    codes = folded.take(codes, mode="clip")
-    codes[ends] = SPACE
-    keys = np.concatenate([*_characters(codes, rows), *_words(codes, in_word.take(codes, mode="clip"), rows)])
+    revealed = reveal(texts).astype(np.intp)
+    ends = (revealed == END).nonzero()[0]
+    firsts = np.arange(len(ends), dtype=np.uint32) << BITS  # Each text's lowest key, and one past the last text.
+    rows = firsts[:-1].repeat(ends[1:] - ends[:-1])
+    codes = folded.take(revealed, mode="clip")
+    solid = codes != SPACE
+    keys = np.concatenate(
+        [_characters(codes, solid, rows), *_words(codes, solid, in_word.take(revealed, mode="clip"), rows)]
+    )
     keys.sort()
-    keys = keys[np.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)]]
-    starts = np.searchsorted(keys, np.arange(len(texts), dtype=np.uint32) << BITS)
-    return (keys & np.uint32(BUCKETS - 1)).view(np.int32), np.diff(starts, append=len(keys))
+    distinct = np.ones(len(keys), np.bool_)
+    distinct[1:] = keys[1:] != keys[:-1]
+    keys = keys[distinct]
+    bounds = keys.searchsorted(firsts)
+    return (keys & np.uint32(BUCKETS - 1)).view(np.int32), bounds[1:] - bounds[:-1]
 
 
-def _characters(codes: Codes, rows: Codes) -> list[Codes]:
-    """Runs of 3 to 5 characters within a word, counting the blank on either side of it."""
-    solid = codes != SPACE
-    hashes, inside = codes[:-1] * _BASE + codes[1:], solid[1:]
-    keys = []
-    for size in 3, 4, 5:
-        hashes = hashes[:-1] * _BASE + codes[size - 1 :]
-        inside = inside[:-1] & solid[size - 2 : -1]
-        keys.append((rows[: len(hashes)] | _bucket(hashes))[inside])
-    return keys
+def _characters(codes: Codes, solid: NDArray[np.bool_], rows: Codes) -> Codes:
+    """Runs of four characters within a word, counting the blank on either side of it."""
+    twos = codes[:-1] * _BASE + codes[1:]
+    keys = rows[:-2] | _bucket(twos[:-2] * _BASE * _BASE + twos[2:])
+    return keys.compress(solid[1:-2] & solid[2:-1])
 
 
-def _words(codes: Codes, in_word: NDArray[np.bool_], rows: Codes) -> list[Codes]:
+def _words(codes: Codes, solid: NDArray[np.bool_], in_word: NDArray[np.bool_], rows: Codes) -> list[Codes]:
     """Words and pairs of neighbouring words. A punctuation mark or an emoji is a word of its own."""
-    solid = codes != SPACE
     opens = solid.copy()
     opens[1:] &= ~(in_word[1:] & in_word[:-1])
-    starts = np.flatnonzero(opens)
-    places = np.arange(len(codes))
-    offsets = places - np.maximum.accumulate(places * opens)
-    words = np.add.reduceat(codes * solid * _POWERS.take(offsets, mode="wrap"), starts, dtype=np.uint32)
-    rows = rows[starts] | np.uint32(FIRST_WORD_BUCKET)
+    starts = opens.nonzero()[0]
+    # Weigh each character by a power that rises along the batch, then divide each word's sum by its first power.
+    powers, inverses = _POWERS if len(codes) <= _POWERS.shape[1] else _powers(len(codes))
+    words = np.add.reduceat(codes * solid * powers[: len(codes)], starts, dtype=np.uint32) * inverses.take(starts)
+    rows = rows.take(starts)
     pairs = rows[1:] | _bucket(words[:-1] * _MIX + words[1:])
     return [rows | _bucket(words), pairs[rows[1:] == rows[:-1]]]
 
 
 def _bucket(hashes: Codes) -> Codes:
-    return (hashes * _MIX) >> (32 - (BITS - 1))
+    return (hashes * _MIX) >> (32 - BITS)

@@ -6,17 +6,16 @@ from cl_engine.buffers.base import Buffer
 from cl_engine.checkpoint import State
 from cl_engine.examples import Item, collate
 from cl_engine.models.base import Model
-from cl_engine.settings import ReplaySettings
 from cl_engine.strategies.base import Strategy
 
 
 class Replay(Strategy):
-    def __init__(self, model: Model, buffer: Buffer, settings: ReplaySettings) -> None:
-        self._model, self._buffer, self._settings = model, buffer, settings
+    def __init__(self, model: Model, buffer: Buffer, size: int, iterations: int) -> None:
+        self._model, self._buffer, self._size, self._iterations = model, buffer, size, iterations
 
     def update(self, new: Sequence[Item]) -> None:
-        old = self._buffer.sample(self._settings.size, new)
-        self._model.fit(*collate([*new, *old]), self._settings.iterations)
+        old = self._buffer.sample(self._size, new)
+        self._model.fit(*collate([*new, *old]), self._iterations)
         self._buffer.add(new)
 
     def discard(self, id: str) -> None:

@@ -1,0 +1,80 @@
+"""How often each n-gram has occurred, in all and by class. That gives its IDF weight and its naive Bayes evidence."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cl_engine.checkpoint import State
+from cl_engine.features.base import Features, Floats, Ints
+from cl_engine.features.ngrams import BUCKETS
+from cl_engine.models.arrays import padded
+
+Rows = NDArray[np.int32]
+
+SMOOTHING = 10  # Imagined occurrences of every n-gram, shared among the classes by their amount of text.
+
+
+class NgramCounts:
+    """Only a bucket that has occurred owns a row, so memory and checkpoints follow the data, not the hash space.
+
+    Row 0 stands for every other bucket and stays zero.
+    """
+
+    def __init__(self) -> None:
+        self.used = 1  # Rows. The tables have some to spare.
+        self._row_of = np.zeros(BUCKETS, np.int32)
+        self._texts = 0
+        self._frequencies = np.zeros(1, np.float32)  # (rows,)
+        self._by_class = np.zeros((1, 0), np.float32)  # (rows, classes)
+        self._totals = np.zeros(0, np.float32)  # (classes,)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Rows, the spare ones included, and classes."""
+        return self._by_class.shape
+
+    def observe(self, features: Features, targets: Ints, kept: float) -> None:
+        """`kept` is the share of their weight that earlier labels keep."""
+        unseen = np.unique(features.tokens[self.rows(features) == 0])
+        self._row_of[unseen] = np.arange(self.used, self.used + len(unseen))
+        self.used += len(unseen)
+        room = self.shape[0] if self.used <= self.shape[0] else min(self.used * 3 // 2, BUCKETS + 1)
+        classes = max(self.shape[1], int(targets.max()) + 1)
+        self._frequencies, self._by_class = padded(self._frequencies, room), padded(self._by_class, room, classes)
+        self._totals = padded(self._totals, classes) * kept
+        if kept < 1:
+            self._by_class *= kept
+            self._by_class[self._by_class < 1e-6] = 0  # Else they would fade into subnormal numbers, which are slow.
+        rows = self.rows(features)
+        self._texts += len(features)
+        np.add.at(self._frequencies, rows, np.float32(1))
+        np.add.at(self._by_class, (rows, targets.repeat(features.lengths)), np.float32(1))
+        np.add.at(self._totals, targets, features.lengths)
+
+    def rows(self, features: Features) -> Rows:
+        return self._row_of.take(features.tokens)
+
+    def idf(self, rows: Rows) -> Floats:
+        idf: Floats = np.log((1 + self._texts) / (1 + self._frequencies.take(rows))) + 1
+        return idf
+
+    def evidence(self, rows: Rows) -> Floats:
+        """(rows, classes): each n-gram's log-likelihood in each class, up to a constant for the row."""
+        totals = self._totals + 1
+        evidence: Floats = np.log(1 + self._by_class.take(rows, axis=0) * (totals.sum() / (SMOOTHING * totals)))
+        return evidence
+
+    def state(self) -> State:
+        by_class = self._by_class[: self.used]
+        small = by_class.astype(np.uint16)  # Half the size, and exact unless counts fade or pass 65,535.
+        return {
+            "row_of": self._row_of,
+            "texts": self._texts,
+            "frequencies": self._frequencies[: self.used],
+            "by_class": small if np.array_equal(small, by_class) else by_class,
+            "totals": self._totals,
+        }
+
+    def restore(self, state: State) -> None:
+        self._row_of, self._texts, self._frequencies = state["row_of"], state["texts"], state["frequencies"]
+        self._by_class, self._totals = state["by_class"].astype(np.float32, copy=False), state["totals"]
+        self.used = len(self._frequencies)

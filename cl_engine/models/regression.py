@@ -1,0 +1,104 @@
+"""Softmax regression on sparse features: AdaGrad with one accumulator a feature, and two pulls towards few weights.
+
+A text's class mostly hangs on a few of its n-grams, while the rest only serve to memorise it. So a feature's step grows
+with its weights, and each step takes a little off the weights that it touches (a group lasso).
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.nn import functional as F
+
+from cl_engine.checkpoint import State
+from cl_engine.features.base import Floats, Ints
+from cl_engine.models.arrays import padded
+
+CAUTION = 0.4  # Added to AdaGrad's divisor, so that a feature's first few gradients do not get a full step.
+GROWTH, FULL_GROWN = 2.5, 4  # A step is multiplied by 1 + GROWTH * (the weights' size, up to FULL_GROWN).
+BIAS_RATE = 0.1
+
+
+def bag(table: Floats, rows: NDArray[Any], starts: Ints, values: Floats | None = None) -> Floats:
+    """For each run of `rows`, the sum of those rows of `table`, each times its value."""
+    indices, offsets = torch.from_numpy(rows), torch.from_numpy(starts.astype(rows.dtype))
+    weights = None if values is None else torch.from_numpy(values)
+    return F.embedding_bag(indices, torch.from_numpy(table), offsets, mode="sum", per_sample_weights=weights).numpy()
+
+
+@dataclass(frozen=True)
+class Sparse:
+    """A matrix, line by line: the columns and values of each line's entries, and where each line starts."""
+
+    columns: NDArray[Any]
+    starts: Ints
+    values: Floats
+
+    def __matmul__(self, table: Floats) -> Floats:
+        return bag(table, self.columns, self.starts, self.values)
+
+    def transposed(self) -> tuple[Ints, Self]:
+        """The columns that have entries, and a line for each of them."""
+        keys = np.sort(self.columns.astype(np.int64) << 32 | np.arange(len(self.columns)))  # Quicker than argsort.
+        order, columns = keys & 0xFFFFFFFF, keys >> 32
+        starts = np.flatnonzero(np.diff(columns, prepend=-1) != 0)
+        lines = np.arange(len(self.starts)).repeat(np.diff(self.starts, append=len(keys)))
+        return columns[starts], type(self)(lines[order], starts, self.values[order])
+
+
+class Regression:
+    def __init__(self, rate: float, sparsity: float) -> None:
+        self._rate, self._sparsity = rate, sparsity
+        self.weights = np.zeros((1, 0), np.float32)  # (features, classes)
+        self.bias = np.zeros(0, np.float32)
+        self._squares = np.zeros(1, np.float32)  # (features,)
+        self._bias_squares = 0.0
+
+    def grow(self, features: int, classes: int) -> None:
+        self.weights, self.bias = padded(self.weights, features, classes), padded(self.bias, classes)
+        self._squares = padded(self._squares, features)
+
+    def fade(self, kept: float) -> None:
+        """Let AdaGrad forget, so that its steps stay large enough to follow a change."""
+        self._squares = np.maximum(self._squares * kept, 1e-9)
+        self._bias_squares *= kept
+
+    def fit(self, texts: Sparse, targets: Ints, offsets: Floats, iterations: int) -> None:
+        """`offsets` are added to the logits while training, so the weights need not learn what they say."""
+        touched, by_feature = texts.transposed()
+        weights, squares = self.weights.take(touched, axis=0), self._squares[touched]
+        for _ in range(iterations):
+            errors = torch.from_numpy(texts @ self.weights + self.bias + offsets).softmax(dim=1).numpy()
+            errors[np.arange(len(targets)), targets] -= 1
+            self._step(weights, squares, by_feature @ errors)
+            torch.from_numpy(self.weights).index_copy_(0, torch.from_numpy(touched), torch.from_numpy(weights))
+            gradient = errors.sum(axis=0)
+            self._bias_squares += float(np.square(gradient).mean())
+            self.bias -= BIAS_RATE / (self._bias_squares**0.5 + 1e-6) * gradient
+        self._squares[touched] = squares
+
+    def state(self, features: int) -> State:
+        return {
+            "weights": self.weights[:features],
+            "squares": self._squares[:features],
+            "bias": self.bias,
+            "bias_squares": self._bias_squares,
+        }
+
+    def restore(self, state: State) -> None:
+        self.weights, self._squares = state["weights"], state["squares"]
+        self.bias, self._bias_squares = state["bias"], state["bias_squares"]
+
+    def _step(self, weights: Floats, squares: Floats, gradient: Floats) -> None:
+        """Changes `weights` and `squares` in place."""
+        squares += _mean_squares(gradient)
+        sizes = np.sqrt(_mean_squares(weights))
+        rates = self._rate * (1 + GROWTH * np.minimum(sizes, FULL_GROWN)) / (np.sqrt(squares) + CAUTION)
+        weights *= np.maximum(1 - rates * self._sparsity / (sizes + 1e-9), 0)[:, None]
+        weights -= rates[:, None] * gradient
+
+
+def _mean_squares(lines: Floats) -> Floats:
+    return np.square(lines) @ np.full(lines.shape[1], 1 / lines.shape[1], np.float32)
