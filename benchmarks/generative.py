@@ -22,14 +22,16 @@ Changes = Mapping[str, object]
 
 FOLDER = Path("runs/generative")
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Where Debian's dataset-fashion-mnist puts it.
-TABLES = "disjoint", "banking77", "rotations", "permutations", "schedules"
+TABLES = "disjoint", "schedules", "rotations", "permutations", "banking77"
+SIZES = {"disjoint": 2000, "rotations": 1000, "permutations": 1000}  # Most images of a task, on each side.
 UPDATE = 100  # These strategies only collect in an update, so larger ones just save time.
 
+# A conditional generator is given each class's mean, which a marginal one has to find, so it needs fewer steps.
 GENERATIVE: dict[str, Changes] = {
     "marginal, GAN": {"strategy": "marginal", "marginal.generator": "gan"},
     "marginal, WGAN-GP": {"strategy": "marginal", "marginal.generator": "wgan-gp"},
-    "conditional, CGAN": {"strategy": "conditional", "conditional.generator": "cgan"},
-    "conditional, CVAE": {"strategy": "conditional", "conditional.generator": "cvae"},
+    "conditional, CGAN": {"strategy": "conditional", "conditional.generator": "cgan", "generator.steps": 300},
+    "conditional, CVAE": {"strategy": "conditional", "conditional.generator": "cvae", "generator.steps": 300},
 }
 METHODS: dict[str, Changes] = {
     "no protection": {"strategy": "ewc", "ewc.strength": 0, "ewc.examples": 1},
@@ -42,13 +44,12 @@ SCHEDULES: dict[str, Changes] = {
     for schedule, names in {"tenth": GENERATIVE, "constant": ("marginal, WGAN-GP", "conditional, CVAE")}.items()
     for name in names
 }
-WIDER: Changes = {"generator.components": 64, "generator.steps": 600}  # Each task has all ten classes.
+WIDER: Changes = {"generator.components": 64, "generator.steps": 500}  # Each task has all ten classes.
 TEXT: Changes = {
     "features": "encoder",
     "mlp.layers": 1,
     "periodic.passes": 5,
     "generator.components": 64,
-    "generator.steps": 400,
 }
 TEXT_METHODS: dict[str, Changes] = {
     "naive": {"strategy": "naive"},
@@ -84,8 +85,11 @@ def lines(title: str, arguments: argparse.Namespace) -> Iterator[str]:
             stream = Stream([each for place, each in enumerate(stream.train) if place % 10], stream.train[::10])
         return table(title, {title: stream}, TEXT_METHODS, TEXT, arguments.seeds)
     kind = title if title in KINDS else "disjoint"
-    read = partial(image_stream, kind=kind, update_every=UPDATE, size=arguments.size, validation=arguments.validation)
-    streams = {"MNIST": read(arguments.data / "mnist"), "Fashion": read(arguments.fashion)}
+    size = arguments.size or SIZES[kind]
+    read = partial(image_stream, kind=kind, update_every=UPDATE, size=size, validation=arguments.validation)
+    streams = {"MNIST": read(arguments.data / "mnist")}
+    if title in KINDS:
+        streams["Fashion"] = read(arguments.fashion)
     common = {"update_every": UPDATE, **({} if kind == "disjoint" else WIDER)}
     return table(title, streams, METHODS if title in KINDS else SCHEDULES, common, arguments.seeds)
 
@@ -99,7 +103,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--fashion", type=Path, default=FASHION, help="the folder of FashionMNIST")
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
-    parser.add_argument("--size", type=int, default=2000, help="most training images, and test images, of a task")
+    parser.add_argument("--size", type=int, help="images of a task; 55000 gives the paper's")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--validation", action="store_true", help="score on a cut of the training data")
     arguments = parser.parse_args()
