@@ -15,8 +15,8 @@ from cl_engine.features.base import Floats
 from cl_engine.features.bert import Bert
 from cl_engine.features.disguises import reveal_text
 
-FORMAT = 1
-LAYERS = (4, 8)  # Middle layers classify better than the last, which is tuned for paraphrase, and cost less.
+FORMAT = 2
+LAYERS = (4, 7)  # Middle layers classify better than the last, which is tuned for paraphrase, and cost less.
 WINDOW = 126  # Tokens; with its two markers, the length that the default encoder was trained on.
 PACK = 512  # Tokens per forward pass. More gains no speed on a CPU.
 FILES = "config.json", "tokenizer.json", "model.safetensors"
