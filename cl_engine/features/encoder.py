@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -29,19 +30,17 @@ class Encoder:
         if device.startswith("cuda") and not torch.cuda.is_available():
             raise SettingsError(f"device={device}, but torch sees no GPU. Install a CUDA build or set device=cpu.")
         config_file, tokenizer_file, weights_file = _files(source)
-        config = json.loads(config_file.read_bytes())
+        with _reading(config_file):
+            config = json.loads(config_file.read_bytes())
         if config.get("model_type") != "bert" or config.get("hidden_act") != "gelu":
             raise SettingsError(f"encoder={source} is not a BERT model with GELU, the kind that Replaydesk runs.")
         depth = config["num_hidden_layers"]
         self._layers = [min(layer, depth) for layer in LAYERS]
-        self._bert = Bert(
-            weights_file,
-            layers=max(self._layers),
-            heads=config["num_attention_heads"],
-            epsilon=config["layer_norm_eps"],
-            device=device,
-        )
-        self._tokenizer = Tokenizer.from_file(str(tokenizer_file))
+        heads, epsilon = config["num_attention_heads"], config["layer_norm_eps"]
+        with _reading(weights_file):
+            self._bert = Bert(weights_file, layers=max(self._layers), heads=heads, epsilon=epsilon, device=device)
+        with _reading(tokenizer_file):
+            self._tokenizer = Tokenizer.from_file(str(tokenizer_file))
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
         self._first, self._last = self._tokenizer.encode("").ids
@@ -77,6 +76,14 @@ class Encoder:
                     pack, size = [], 0
         if pack:
             yield pack
+
+
+@contextmanager
+def _reading(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # The tokenizer raises plain Exception.
+        raise SettingsError(f"The encoder's file {file} cannot be read ({error}). Fetch it again.") from error
 
 
 def _files(source: str) -> list[Path]:

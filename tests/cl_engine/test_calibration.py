@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+from cl_engine.calibration import Calibration
+
+
+def answers(count, exaggeration=1.0, seed=0):
+    """Logits, and labels drawn from the probabilities that they would give without the exaggeration."""
+    random = np.random.default_rng(seed)
+    logits = random.normal(0, 2, (count, 3))
+    return (exaggeration * logits).astype(np.float32), (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
+
+
+def calibrated(logits, targets):
+    calibration = Calibration()
+    for start in range(0, len(targets), 10):
+        calibration.observe(logits[start : start + 10], targets[start : start + 10])
+    return calibration
+
+
+@pytest.mark.parametrize("exaggeration", [0.3, 1, 5])
+def test_confidence_comes_to_match_accuracy(exaggeration):
+    logits, targets = answers(20_000, exaggeration, seed=1)
+    confidence = calibrated(*answers(3000, exaggeration)).probabilities(logits).max(axis=1)
+    assert confidence.mean() == pytest.approx((logits.argmax(axis=1) == targets).mean(), abs=0.03)
+
+
+@pytest.mark.parametrize("labels", [100, 2000])
+def test_answers_above_the_threshold_have_the_wanted_precision(labels):
+    logits, targets = answers(20_000, seed=99)
+    hits, kept, shares = logits.argmax(axis=1) == targets, [], []
+    for seed in range(20):
+        calibration = calibrated(*answers(labels, seed=seed))
+        certain = calibration.probabilities(logits).max(axis=1) >= calibration.threshold(0.85)
+        kept.append(not certain.any() or hits[certain].mean() >= 0.85)
+        shares.append(certain.mean())
+    assert sum(kept) >= 17
+    assert np.mean(shares) > 0.15
+
+
+def test_a_lucky_few_make_nothing_certain():
+    logits = np.array([[3, 0]] * 40, np.float32)
+    assert Calibration().threshold(0.9) == np.inf
+    assert calibrated(logits[:10], np.zeros(10, int)).threshold(0.9) == np.inf
+    assert calibrated(logits, np.zeros(40, int)).threshold(0.9) < 1
+
+
+def test_answers_of_equal_confidence_count_together():
+    calibration = Calibration()
+    calibration.observe(np.array([[3, 0]] * 200, np.float32), np.repeat([0, 1], 100))
+    assert calibration.threshold(0.8) == np.inf
+
+
+def test_a_single_class_vouches_for_nothing():
+    assert calibrated(np.zeros((200, 1), np.float32), np.zeros(200, int)).threshold(0.9) == np.inf
