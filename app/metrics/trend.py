@@ -7,7 +7,7 @@ from app.metrics.intervals import around, score
 from cl_engine.features.base import Ints
 
 LEAST_LABELS = 40  # In a stretch of the curve, and on either side of the trend.
-MOST_STRETCHES = 30
+MOST_STRETCHES = 12
 LONGEST_TREND = 5000  # Labels on either side, so that an old service is not judged by its first years.
 
 

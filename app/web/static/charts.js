@@ -27,7 +27,10 @@ export function lines({ labels, series, support, share, format, xTitle, height =
     ],
     series: [...series.flatMap((each) => [line(each), { ...edge }, { ...edge }]), support && bars(`${colour("edge")}66`, "count")],
     bands: series.map(({ token }, index) => ({ series: [3 * index + 2, 3 * index + 3], fill: `${colour(token)}26` })),
-    draw: (plot) => series.forEach((each) => whiskers(plot, each)),
+    draw: (plot) => {
+      if (!share) zeroLine(plot);
+      series.forEach((each) => whiskers(plot, each));
+    },
   }, support ? [...data, support.values] : data);
   return { plot, key: [...series, support].filter(Boolean).map(({ name, token = "edge" }) => swatch(token, name)) };
 }
@@ -105,6 +108,13 @@ function swatch(token, name) {
   const mark = element("i");
   mark.style.background = `var(--${token})`;
   return element("span", {}, mark, element("bdi", {}, name));
+}
+
+function zeroLine(plot) {
+  plot.ctx.save();
+  plot.ctx.fillStyle = colour("edge");
+  plot.ctx.fillRect(plot.bbox.left, Math.round(plot.valToPos(0, "y", true)), plot.bbox.width, devicePixelRatio);
+  plot.ctx.restore();
 }
 
 /** A band needs two places, so an interval without a neighbour is drawn as a bar. */

@@ -1,5 +1,5 @@
 // From /metrics to each chart's figures. A chart that cannot be drawn yet gives the reason instead.
-import { number, percent } from "./base.js";
+import { number } from "./base.js";
 import { heatMap, lines, stacked } from "./charts.js";
 import { decimal } from "./status.js";
 
@@ -9,6 +9,8 @@ export const NO_EARLIER_PERIOD = "Needs held-out labels from a period that has e
 export const span = ([low, high], format = decimal) => `${format(low)} to ${format(high)}`;
 
 const twoPlaces = (value) => decimal(value);
+const PERCENT = new Intl.NumberFormat("en", { style: "percent" }); // Made once, for thousands of cells.
+const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : PERCENT.format(share));
 const total = (counts) => Object.values(counts).reduce((sum, each) => sum + each, 0);
 // Class names are anybody's, so "constructor" must not find what every object has.
 const countOf = (counts, name) => (Object.hasOwn(counts, name) ? counts[name] : null);
@@ -49,7 +51,7 @@ export function retained({ periods, matrix }) {
 
 export function words({ periods }) {
   const series = [line("New words", "accent", periods, "new_word_share")];
-  const options = { share: true, height: 200, format: (share) => percent(share) };
+  const options = { share: true, height: 200, format: percent };
   return lineChart("Period", periods.map(({ period }) => period), series, options) ?? "Needs a second period to compare with the first.";
 }
 
@@ -69,7 +71,7 @@ export function confusion(metrics) {
   const cells = rows.map((row) => labels.map((answer) => countOf(counts[row], answer)));
   const values = cells.map((line, row) => line.map((cases) => cases && cases / total(line)));
   const figure = heat("Label", labels, rows, values, percent, { range: [0, 1], named: true, upright: true, xTitle: "Predicted as", yTitle: "Label" });
-  const withCounts = ([title, ...shares], row) => [title, ...shares.map((share, place) => share && `${number(cells[row][place])} (${share})`)];
+  const withCounts = ([title, ...shares], row) => [title, ...shares.map((share, place) => share && `${cells[row][place]} (${share})`)];
   return { ...figure, body: figure.body.map(withCounts) };
 }
 
@@ -81,7 +83,7 @@ export function shares(metrics) {
   const values = rows.map((name) => counts.map((each, place) => countOf(each, name) && each[name] / totals[place]));
   if (rows.length > MOST_STACKED) return heat("Class", labels, rows, values, percent, { named: true });
   const body = labels.map((label, place) => [label, ...values.map((row) => percent(row[place] ?? 0))]);
-  return { draw: stacked, labels, rows, values, format: (share) => percent(share), head: ["Period", ...rows], body };
+  return { draw: stacked, labels, rows, values, format: percent, head: ["Period", ...rows], body };
 }
 
 export function buffer(metrics) {

@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+from sklearn.metrics import f1_score
+
+from app.metrics.forgetting import matrix_rows
+from app.metrics.intervals import NO_ANSWER, score, wilson
+from app.metrics.ledger import Cases
+from app.metrics.trend import learning_curve, trend
+from cl_engine.evaluation.matrix import backward_transfer, forgetting
+
+
+def answered(rng, truth, skill):
+    """Right with the probability `skill`, and otherwise a guess."""
+    return np.where(rng.random(len(truth)) < skill, truth, rng.integers(1, truth.max() + 1, len(truth)))
+
+
+def f1(truth, answers):
+    return f1_score(truth, answers, labels=np.unique(truth), average="macro")
+
+
+def exam(truth, period_of):
+    return Cases(np.arange(len(truth)), truth, period_of, truth, truth, list(map(str, range(period_of.max() + 1))))
+
+
+def test_scores_with_and_without_each_case_are_scikit_learns():
+    rng = np.random.default_rng(0)
+    truth, group = rng.integers(1, 9, 40), rng.integers(0, 2, 40)  # So that some classes have one case, or none.
+    answers = answered(rng, truth, 0.5)
+    scores = score(truth, answers, group, 2)
+    assert scores.f1 == pytest.approx([f1(truth[group == each], answers[group == each]) for each in (0, 1)])
+    others = [(group == group[case]) & (np.arange(40) != case) for case in range(40)]
+    assert scores.left_out == pytest.approx([f1(truth[each], answers[each]) for each in others])
+
+
+def test_a_group_that_is_empty_or_lacks_an_answer_has_no_score():
+    scores = score(np.array([1, 2, 1, 2]), np.array([1, NO_ANSWER, 1, 2]), np.array([0, 0, 2, 2]), 3)
+    assert [scores.value(group) for group in range(3)] == [None, None, 1]
+    assert scores.intervals() == [None, None, wilson(1, 2)]
+
+
+@pytest.mark.parametrize(("hits", "size"), [(0, 5), (7, 20), (1000, 1000)])
+def test_the_interval_of_a_share_is_scipys(hits, size):
+    expected = binomtest(hits, size).proportion_ci(method="wilson")
+    assert wilson(hits / size, size) == pytest.approx(tuple(expected), abs=1e-4)
+
+
+def test_a_perfect_score_that_rests_on_three_cases_of_a_class_is_not_taken_for_certain():
+    truth = np.array([1] * 97 + [2] * 3)
+    [(low, high)] = score(truth, truth, np.zeros(100, int), 1).intervals()
+    assert low < 0.8 < high == 1
+
+
+@pytest.mark.parametrize(
+    ("shares", "size"), [([0.5, 0.5], 30), ([0.9, 0.1], 100), ([0.4, 0.2, 0.15, 0.1, 0.05, 0.05, 0.03, 0.02], 200)]
+)
+def test_the_interval_covers_the_true_f1_about_19_times_in_20(shares, size):
+    rng, samples = np.random.default_rng(0), 1000
+    truth = rng.choice(len(shares), samples * size, p=shares) + 1
+    answers = answered(rng, truth, 0.7)
+    true = f1(truth, answers)
+    intervals = score(truth, answers, np.repeat(np.arange(samples), size), samples).intervals()
+    assert 0.92 <= np.mean([low <= true <= high for low, high in intervals]) <= 0.99
+
+
+def test_forgetting_and_bwt_over_time_are_those_of_the_matrix_so_far():
+    rng = np.random.default_rng(1)
+    truth, period_of = rng.integers(1, 4, 200), rng.choice([0, 1, 3, 4], 200)  # One period holds nothing out.
+    rows = list(matrix_rows(exam(truth, period_of), [answered(rng, truth, 0.6) for _ in range(5)]))
+    matrix = [row for row, _ in rows]
+    assert matrix[4][2] is None
+    for end, (_, retained) in enumerate(rows, start=1):
+        assert (retained.forgetting, retained.bwt) == pytest.approx(
+            (forgetting(matrix[:end]), backward_transfer(matrix[:end]))
+        )
+
+
+def test_noise_is_seldom_read_as_forgetting_and_a_real_loss_mostly_is():
+    rng = np.random.default_rng(2)
+
+    def alarms(last_skill):
+        for _ in range(200):
+            truth = rng.integers(1, 3, 240)
+            rows = [answered(rng, truth, skill) for skill in (0.7, 0.7, 0.7, last_skill)]
+            *_, (_, retained) = matrix_rows(exam(truth, np.arange(240) % 4), rows)
+            yield retained.bwt_interval[1] < 0
+
+    assert np.mean(list(alarms(0.7))) < 0.06
+    assert np.mean(list(alarms(0.4))) > 0.8
+
+
+@pytest.mark.parametrize(("skills", "verdict"), [((0.5, 0.8), "better"), ((0.7, 0.7), "steady"), ((0.8, 0.5), "worse")])
+def test_the_trend_compares_the_latest_labels_with_those_before(skills, verdict):
+    rng = np.random.default_rng(3)
+    truth = rng.integers(1, 4, 1200)
+    answers = answered(rng, truth, np.repeat(skills, 600))
+    found = trend(truth, answers)
+    assert (found.verdict, found.labels) == (verdict, 600)
+    assert (found.earlier_f1, found.f1) == pytest.approx(
+        (f1(truth[:600], answers[:600]), f1(truth[600:], answers[600:]))
+    )
+    last = learning_curve(truth, answers)[-1]
+    assert (last.through, last.f1) == pytest.approx((1200, f1(truth[1100:], answers[1100:])))
+    assert trend(truth[:79], answers[:79]) is None
