@@ -29,7 +29,9 @@ class Generative(Periodic):
     ) -> None:
         super().__init__(training, random)
         self._model, self._kind, self._settings = model, kind, settings
-        self.restore({"generator": None, "sizes": [], "classes": np.empty(0, np.int64)}, [])
+        self._generator: Generator | None = None
+        self._sizes: list[int] = []  # Of the periods learned so far,
+        self._classes: Ints = np.empty(0, np.int64)  # and their classes.
 
     @abstractmethod
     def _replay(self, generator: Generator, count: int) -> tuple[Floats, Ints]:
@@ -58,9 +60,8 @@ class Generative(Periodic):
 
     def restore(self, state: State, items: Sequence[Item]) -> None:
         super().restore(state, items)
-        self._generator: Generator | None = state["generator"] and Generator.from_state(state["generator"])
-        self._sizes: list[int] = state["sizes"]  # Of the periods learned so far,
-        self._classes: Ints = state["classes"]  # and their classes.
+        self._generator = None if state["generator"] is None else Generator.from_state(state["generator"])
+        self._sizes, self._classes = state["sizes"], state["classes"]
 
 
 def number_generated(schedule: str, sizes: Sequence[int]) -> int:
