@@ -46,7 +46,7 @@ def _tables() -> _Tables:
     kinds[:0x250] |= np.where(kinds[:0x250], _LATIN, 0).astype(np.uint8)
     kinds[ord("0") : ord("9") + 1] = _DIGIT
     kinds[[ord(gap) for gap in " .-_*"]] = _GAP
-    kinds[[*range(1, SPACE + 1), 0x85, 0x2028, 0x2029]] = _GAP | _BLANK
+    kinds[[*range(1, SPACE), 0x85, 0x2028, 0x2029]] = _GAP | _BLANK
     for first, last in _INVISIBLE:
         kinds[first : last + 1] = _HIDDEN
     letters = np.zeros(TABLE_SIZE, np.uint32)
@@ -67,13 +67,14 @@ def reveal(texts: Sequence[str]) -> Codes:
     codes, kinds = codes[visible], kinds[visible]
     codes[kinds == _GAP | _BLANK] = SPACE
 
-    places = np.flatnonzero(kinds & _STAND_IN)
-    before, after = kinds[places - 1], kinds[places + 1]
-    touching = np.where(kinds[places] & _INNER, before & after, before | after) & _LATIN
-    in_number = (before == _DIGIT) | (after == _DIGIT)
-    places = places[(touching > 0) & ~in_number]
-    codes[places] = tables.letters[codes[places]]
-    kinds[places] = _LATIN | _LETTER
+    places = ((kinds & _STAND_IN) > 0).nonzero()[0]
+    if len(places):
+        before, after = kinds[places - 1], kinds[places + 1]
+        touching = np.where(kinds[places] & _INNER, before & after, before | after) & _LATIN
+        in_number = (before == _DIGIT) | (after == _DIGIT)
+        places = places[(touching > 0) & ~in_number]
+        codes[places] = tables.letters[codes[places]]
+        kinds[places] = _LATIN | _LETTER
 
     return codes[~(_gaps_in_spelled_words(kinds) | _third_repeats(codes))]
 
@@ -85,14 +86,12 @@ def reveal_text(text: str) -> str:
 def _gaps_in_spelled_words(kinds: NDArray[np.uint8]) -> NDArray[np.bool_]:
     """The gaps in a run of three or more letters that each stand alone."""
     latin, in_word = (kinds & _LATIN) > 0, (kinds & (_LETTER | _DIGIT)) > 0
-    alone = np.zeros_like(latin)
-    alone[1:-1] = latin[1:-1] & ~(in_word[:-2] | in_word[2:])
-    between = np.zeros_like(latin)
-    between[1:-1] = alone[:-2] & alone[2:] & ((kinds[1:-1] & _GAP) > 0)
+    alone = latin[1:-1] & ~(in_word[:-2] | in_word[2:])
+    between = alone[:-2] & alone[2:] & ((kinds[2:-2] & _GAP) > 0)
     pairs = between[:-2] & between[2:]
-    gaps = np.zeros_like(latin)
-    gaps[:-2] = pairs
-    gaps[2:] |= pairs
+    gaps = np.zeros(len(kinds), np.bool_)
+    gaps[2:-4] = pairs
+    gaps[4:-2] |= pairs
     return gaps
 
 
@@ -100,5 +99,8 @@ def _third_repeats(codes: Codes) -> NDArray[np.bool_]:
     """Every repeat of a character after the second, except in numbers."""
     same = codes[1:] == codes[:-1]
     repeats = np.zeros(len(codes), np.bool_)
-    repeats[2:] = same[1:] & same[:-1] & ((codes[2:] > ord("9")) | ((codes[2:] < ord("0")) & (codes[2:] != END)))
+    places = (same[1:] & same[:-1]).nonzero()[0] + 2
+    if len(places):
+        repeated = codes[places]
+        repeats[places] = (repeated > ord("9")) | ((repeated < ord("0")) & (repeated != END))
     return repeats

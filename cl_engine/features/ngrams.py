@@ -56,9 +56,7 @@ def hashed_ngrams(texts: Sequence[str]) -> tuple[NDArray[np.int32], Ints]:
         [_characters(codes, solid, rows), *_words(codes, solid, in_word.take(revealed, mode="clip"), rows)]
     )
     keys.sort()
-    distinct = np.ones(len(keys), np.bool_)
-    distinct[1:] = keys[1:] != keys[:-1]
-    keys = keys[distinct]
+    keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
     bounds = keys.searchsorted(firsts)
     return (keys & np.uint32(BUCKETS - 1)).view(np.int32), bounds[1:] - bounds[:-1]
 
@@ -77,7 +75,9 @@ def _words(codes: Codes, solid: NDArray[np.bool_], in_word: NDArray[np.bool_], r
     starts = opens.nonzero()[0]
     # Weigh each character by a power that rises along the batch, then divide each word's sum by its first power.
     powers, inverses = _POWERS if len(codes) <= _POWERS.shape[1] else _powers(len(codes))
-    words = np.add.reduceat(codes * solid * powers[: len(codes)], starts, dtype=np.uint32) * inverses.take(starts)
+    sums = (codes * solid * powers[: len(codes)]).cumsum(dtype=np.uint32)
+    before = np.concatenate([sums.take(starts - 1), sums[-1:]])
+    words = (before[1:] - before[:-1]) * inverses.take(starts)
     rows = rows.take(starts)
     pairs = rows[1:] | _bucket(words[:-1] * _MIX + words[1:])
     return [rows | _bucket(words), pairs[rows[1:] == rows[:-1]]]
