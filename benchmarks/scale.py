@@ -5,6 +5,7 @@ the rebuild are those of a real server. A kept database is only ever copied, and
 """
 
 import argparse
+import math
 import random
 import re
 import shutil
@@ -119,6 +120,7 @@ class Office(Trainer):
     def _publish(self, run: Run) -> None:
         with self.timing("publication"):
             super()._publish(run)
+        self._publish_after = math.inf  # Only at a period's end or the log's, so that a busy machine does no more work.
 
 
 def build(large: Path, small: Path, rows: Sequence[Row], preset: str, data: Path) -> None:

@@ -20,7 +20,8 @@ from cl_engine.driver import Updated
 
 logger = logging.getLogger(__name__)
 
-PUBLISH_SECONDS = 2  # Under a backlog, one version stands for all the updates of so long.
+PUBLISH_SECONDS = 2.0  # Under a backlog, one version stands for all the updates of so long,
+PUBLISH_FACTOR = 5  # or of so many times what publishing took, which is long with many classes or a slow disk.
 LONGEST_RETRY_SECONDS = 30
 
 
@@ -32,6 +33,7 @@ class Trainer:
         self._run: Run | None = None
         self._drained_at: int | None = None  # The log's length when it last held too little for an update.
         self._failures, self._retry_at = 0, 0.0
+        self._publish_after = PUBLISH_SECONDS
 
     def stop(self) -> None:
         """Have `work` publish what it has learned and return."""
@@ -81,7 +83,7 @@ class Trainer:
         return True
 
     def _learn(self, run: Run, current: State) -> None:
-        progress, deadline = run.progress, time.monotonic() + PUBLISH_SECONDS
+        progress, deadline = run.progress, time.monotonic() + self._publish_after
         run.restart_clock()
         feed = Feed(self._database, run.training.classifier.featurizer, self._stopping)
         unlearned = pages(list(progress.waiting), range(progress.last_event + 1, current.last_event + 1))
@@ -102,9 +104,11 @@ class Trainer:
 
     def _publish(self, run: Run) -> None:
         if run.unsaved:
+            started = time.monotonic()
             with run.saving() as connection:
                 run.publish(connection)
                 prune(connection, run.progress, self._keep)
+            self._publish_after = max(PUBLISH_SECONDS, PUBLISH_FACTOR * (time.monotonic() - started))
 
     def _report(self, error: Exception) -> None:
         # Only our own messages are sure to hold no reported text.
