@@ -1,0 +1,140 @@
+"""An installation to break: its processes, its officers, and the check that nothing was lost.
+
+The scenarios beside this file run small in tests/end_to_end and at full size in benchmarks/faults.py.
+"""
+
+import itertools
+import multiprocessing
+import os
+import sys
+from collections import Counter
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sqlalchemy import select
+
+from app.cli import main
+from app.database.connection import Database, read_state
+from app.database.opening import locate
+from app.database.tables import cases, classes, events, texts
+from tests.corpus import PROBES
+from tests.servers import Process, wait_for
+
+PATIENCE = 300  # Seconds. Nothing here depends on speed, so this is only ever used up by a failure.
+
+# Importing torch takes seconds, so each process is forked from one that has imported the service and done nothing else.
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(["app.server", "cl_engine.models.linear", __name__])
+
+
+class Command(_FORKS.Process):
+    """The `replaydesk` command in a process of its own, with the verbs of `subprocess.Popen`."""
+
+    def __init__(self, log, *arguments):
+        super().__init__(daemon=True)
+        self.log, self._arguments = Path(log), [str(each) for each in arguments]
+        self.log.touch()
+        self.start()
+
+    def run(self):
+        with self.log.open("a") as log:
+            for stream in 1, 2:
+                os.dup2(log.fileno(), stream)
+        sys.argv = ["replaydesk", *self._arguments]
+        main()
+
+    def poll(self):
+        return self.exitcode
+
+    def wait(self, seconds=PATIENCE):
+        self.join(seconds)
+        return self.exitcode
+
+    def output(self):
+        """What it printed, once it has succeeded."""
+        assert self.wait() == 0, self.log.read_text()
+        return self.log.read_text()
+
+
+class Server(Process):
+    def start(self, *, wait=True):
+        self.process = Command(self.log, *self.arguments[1:])
+        if wait:
+            wait_for(self.is_ready, PATIENCE, "the server")
+        return self
+
+
+@dataclass
+class Outcome:
+    acknowledged: int  # Labels and corrections that were answered with 202.
+    lost: int
+    doubled: int
+    same_model: bool  # Scores and metrics, to the last bit, as those of an uninterrupted run over the same log.
+    seconds: dict[str, list[float]] = field(default_factory=dict)
+
+    @property
+    def intact(self):
+        return self.acknowledged > 0 and not self.lost and not self.doubled and self.same_model
+
+
+class Site(ExitStack):
+    """Everything started here is killed on the way out."""
+
+    def __init__(self, folder, url):
+        super().__init__()
+        self.folder, self.url, self._numbers = Path(folder), url, itertools.count()
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.database = Database(locate(Path(), url))
+        self.callback(self.database.close)
+
+    def serve(self, *arguments):
+        server = Server(self._log(), "--database-url", self.url, "--preset", "fast", *arguments)
+        self.callback(server.__exit__)
+        return server.start()
+
+    def run(self, *arguments):
+        command = Command(self._log(), *arguments, "--database-url", self.url)
+        self.callback(command.kill)
+        return command
+
+    def state(self):
+        with self.database.reading() as connection:
+            return read_state(connection)
+
+    def next_version(self):
+        """Wait until one more is published."""
+        before = self.state().latest_version
+        wait_for(lambda: self.state().latest_version > before, PATIENCE, "a new version")
+
+    def logged(self):
+        """The log's labels and corrections, as bodies for POST /label."""
+        fields = cases.c.public_id.label("id"), texts.c.text, classes.c.name.label("label"), cases.c["split", "period"]
+        query = select(*fields).join_from(events, cases).join(texts).join(classes, classes.c.id == events.c.class_id)
+        with self.database.reading() as connection:
+            return [dict(row) for row in connection.execute(query.order_by(events.c.number)).mappings()]
+
+    def outcome(self, acknowledged, *servers, settings=()):
+        """Compare the log with what was acknowledged, and the servers with a new one that is sent that log."""
+        log = self.logged()
+        stored = Counter((row["id"], row["label"]) for row in log)
+        folder = self.folder / f"steady-{next(self._numbers)}"
+        with Site(folder, f"sqlite:///{folder}/replaydesk.sqlite") as site:
+            steady = site.serve(*settings)
+            steady.client.label(log)
+            expected = _behaviour(steady)
+        return Outcome(
+            acknowledged=len(acknowledged),
+            lost=sum((row["id"], row["label"]) not in stored for row in acknowledged),
+            doubled=stored.total() - len(stored),
+            same_model=all(_behaviour(server) == expected for server in servers),
+        )
+
+    def _log(self):
+        return self.folder / f"process-{next(self._numbers)}.log"
+
+
+def _behaviour(server):
+    metrics = server.client.settled(PATIENCE)
+    assert metrics["updates"], "Nothing was learned, so there is nothing to compare."
+    return server.client.scores(PROBES), [metrics[key] for key in ("updates", "labels", "buffer", "periods", "matrix")]
