@@ -20,7 +20,7 @@ SKETCH = 128  # A text's lowest buckets. They are hashes, so this is a sample th
 CAPACITY = 200_000  # Texts, of 512 bytes each. Beyond that, the newest take the place of the oldest.
 COMPARED_CHARACTERS = 2000
 CANDIDATES = 60
-LEAST_SIMILARITY = 0.1
+LEAST_SIMILARITY = 0.12  # Among thousands of texts, some unrelated one reaches 0.1.
 PAGE, BLOCK = 500, 1024
 SLICE_SECONDS = 0.25
 

@@ -116,7 +116,7 @@ function drawSimilar(cases) {
       "li",
       {},
       element("div", { class: "row" }, badge(label), element("span", { class: "muted end" }, t("{share} alike", { share: percent(similarity) }))),
-      element("p", { class: "reported sensitive clamped", dir: "auto" }, text),
+      element("p", { class: "reported sensitive clamped", dir: "auto", tabindex: 0 }, text),
     );
   $("similar-card").hidden = !cases.length;
   $("similar").replaceChildren(...cases.map(item));

@@ -1,0 +1,74 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from app.access import sign_in
+from app.web import pages
+from app.web.languages import PHRASES, preferred_language
+from tests.servers import Client
+
+WEB = Path(pages.__file__).parent
+BROWSER = {"Accept": "text/html"}
+
+
+@pytest.mark.parametrize(
+    ("header", "language"),
+    [
+        ("de-CH,de;q=0.9,en;q=0.8", "de"),
+        ("en-GB,de", "en"),
+        ("fr, en;q=0.3, DE; q=0.7", "de"),
+        ("de;q=0", "en"),
+        ("de;q=x,,*", "en"),
+        ("", "en"),
+    ],
+)
+def test_the_language_follows_the_browser(header, language):
+    assert preferred_language(header) == language
+
+
+def test_every_phrase_has_its_german_with_the_same_blanks():
+    used = {page.title for page in pages.PAGES} | {sign_in.UNKNOWN, sign_in.NO_PAGE}
+    for file in *WEB.glob("templates/*.html"), *WEB.glob("static/*.js"):
+        used |= {phrase for _, phrase in re.findall(r"""\bt\((["'])(.+?)\1""", file.read_text(encoding="utf-8"))}
+    assert used == set(PHRASES["de"])
+    for english, german in PHRASES["de"].items():
+        assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", german))
+
+
+def test_signing_in_leads_each_role_to_a_page_that_it_may_use(start):
+    service = start()
+    assert service.get("/sign-in").headers["location"] == "/"
+    for role, home in ("officer", "/"), ("monitor", "/dashboard"), ("admin", "/"):
+        key, browser = service.new_key(role), Client(service.url)
+        assert browser.get("/", headers=BROWSER).headers["location"] == "/sign-in"
+        response = browser.post("/sign-in", data={"key": f" {key}\n"})
+        cookie = response.headers["set-cookie"].lower()
+        assert "httponly" in cookie and "samesite=strict" in cookie and "secure" not in cookie and key not in cookie
+        assert response.headers["location"] == home
+        offered = re.findall(r'<a href="(/\w*)"', browser.get(home).text.partition("<main")[0])
+        assert offered == [page.path for page in pages.PAGES if browser.get(page.path).is_success]
+    for key, status in (service.new_key("client"), 403), ("rd_wrong", 401), ("", 401):
+        response = service.post("/sign-in", data={"key": key})
+        assert response.status_code == status and "set-cookie" not in response.headers
+
+
+def test_the_cookie_is_secure_under_https_and_ends_with_signing_out(start):
+    service = start()
+    form = {"key": service.new_key("officer")}
+    proxied = Client(service.url).post("/sign-in", data=form, headers={"Origin": service.url.replace("http", "https")})
+    assert "secure" in proxied.headers["set-cookie"].lower()
+    foreign = {"Origin": "https://example.invalid"}
+    assert service.post("/sign-in", data=form, headers=foreign).status_code == 403
+    cookie = {"Cookie": service.post("/sign-in", data=form).headers["set-cookie"].partition(";")[0]}
+    assert service.post("/desk/next", json={"tab": "a"}, headers=foreign).status_code == 403
+    assert service.get("/labels", headers=cookie).status_code == 200
+    service.post("/sign-out")
+    assert service.get("/labels", headers=cookie).status_code == 401
+
+
+def test_a_page_is_neither_kept_nor_framed_and_runs_only_our_scripts(start):
+    headers = start().get("/").headers
+    assert headers["cache-control"] == "no-store" and headers["x-content-type-options"] == "nosniff"
+    policy = headers["content-security-policy"].split("; ")
+    assert {"default-src 'none'", "script-src 'self'", "frame-ancestors 'none'"} <= set(policy)
