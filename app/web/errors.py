@@ -10,13 +10,14 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
-from app.adapters.conventions import google_error, is_googles
+from app.adapters.conventions import tools_error
 from app.errors import ServiceError
 from app.text import clean
 from app.web.bodies import MANY, ONE
 from cl_engine import EngineError
 
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+# Without a realm, Google's client library fails on the header and never shows the error.
+_HEADERS = {401: {"WWW-Authenticate": 'Bearer realm="Replaydesk"'}, 503: {"Retry-After": "2"}}
 _MOST_PROBLEMS = 10
 
 
@@ -25,10 +26,10 @@ class Problem(BaseModel):
 
 
 def error_response(scope: Scope, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-    headers = headers or _HEADERS.get(status)
-    if is_googles(scope["path"]):
-        return JSONResponse(*google_error(status, clean(detail)), headers)
-    return JSONResponse({"detail": clean(detail)}, status, headers)
+    detail, headers = clean(detail), headers or _HEADERS.get(status)
+    if foreign := tools_error(scope["path"], status, detail):
+        return JSONResponse(*foreign, headers)
+    return JSONResponse({"detail": detail}, status, headers)
 
 
 def handle_errors(app: FastAPI) -> None:

@@ -1,31 +1,16 @@
-import logging
-from collections.abc import AsyncIterator
 from typing import Any
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from app.adapters.conventions import LABEL_STUDIO
 from app.adapters.label_studio.question import read_question
 from app.adapters.label_studio.suggestions import suggest
 from app.adapters.label_studio.webhook import Delivery, receive
-from app.errors import ServiceError
 from app.web.bodies import check_count
 from app.web.context import Labelling, Predicting
 
-logger = logging.getLogger(__name__)
-
-
-async def _logging_refusals() -> AsyncIterator[None]:
-    """Label Studio shows its user the status alone, and sends them to our log for the cause."""
-    try:
-        yield
-    except ServiceError as error:
-        logger.warning("A request from Label Studio was refused. %s", error)
-        raise
-
-
-router = APIRouter(prefix=LABEL_STUDIO.rstrip("/"), tags=["Label Studio"], dependencies=[Depends(_logging_refusals)])
+router = APIRouter(prefix=LABEL_STUDIO.rstrip("/"), tags=["Label Studio"])
 
 
 class Setup(BaseModel):

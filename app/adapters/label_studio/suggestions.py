@@ -8,28 +8,33 @@ from app.adapters.names import learned_names
 from app.errors import Invalid
 from app.labels.rules import check_text
 from app.service import Service
+from app.settings import LabelRules
 
 
 async def suggest(service: Service, question: Question, tasks: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """One for each task. It is empty where the text is unusable or the model's answer is not among the choices."""
+    texts = _usable_texts(question, tasks, service.settings)
+    snapshot, predictions = await service.predictor.predict(list(texts.values()))
+    learned = await learned_names(service.database, snapshot, question.choices)
+    # After a rename or a merge, several choices may mean one class. The one that bears its name wins.
+    choices = {label: choice for choice, label in sorted(learned.items(), key=lambda pair: pair[0] == pair[1])}
+    found = {
+        index: {"score": prediction.confidence, "result": [_result(question, choices[prediction.label])]}
+        for index, prediction in zip(texts, predictions, strict=True)
+        if prediction.label in choices
+    }
+    empty: dict[str, Any] = {"model_version": str(snapshot.version), "score": None, "result": []}
+    return [empty | found.get(index, {}) for index in range(len(tasks))]
+
+
+def _usable_texts(question: Question, tasks: list[dict[str, Any]], rules: LabelRules) -> dict[int, str]:
+    """By their tasks' places. One blank or overlong text must not cost the other tasks their suggestions."""
     texts = {}
     for index, text in enumerate(map(question.text, tasks)):
         with suppress(Invalid):
-            check_text("text", text, service.settings)
+            check_text("text", text, rules)
             texts[index] = text
-    snapshot, predictions = (
-        await service.predictor.predict(list(texts.values())) if texts else (service.serving.snapshot, [])
-    )
-    learned = await learned_names(service.database, snapshot, question.choices)
-    # After a merge several choices mean one class. The one that bears its name is preferred.
-    choices = {label: choice for choice, label in sorted(learned.items(), key=lambda pair: pair[0] == pair[1])}
-    results: list[dict[str, Any]] = [
-        {"model_version": str(snapshot.version), "score": None, "result": []} for _ in tasks
-    ]
-    for index, prediction in zip(texts, predictions, strict=True):
-        if prediction.label in choices:
-            results[index] |= {"score": prediction.confidence, "result": [_result(question, choices[prediction.label])]}
-    return results
+    return texts
 
 
 def _result(question: Question, choice: str) -> dict[str, Any]:

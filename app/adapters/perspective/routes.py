@@ -5,8 +5,9 @@ from pydantic import BaseModel
 
 from app.adapters.conventions import DISCOVERY, PERSPECTIVE
 from app.adapters.perspective.discovery import document
-from app.adapters.perspective.schemas import AnalyzeCommentRequest
+from app.adapters.perspective.schemas import AnalyzeCommentRequest, SuggestCommentScoreRequest
 from app.adapters.perspective.scores import attribute_scores
+from app.adapters.perspective.suggestions import take_suggestion
 from app.labels.rules import check_text
 from app.web.context import Predicting
 
@@ -34,6 +35,13 @@ async def analyze(body: AnalyzeCommentRequest, context: Predicting) -> dict[str,
     check_text("comment.text", body.comment.text, context.service.settings)
     scores = await attribute_scores(context.service, body)
     return {"attributeScores": scores, "languages": body.languages or ["und"], **body.echo()}
+
+
+@router.post(PERSPECTIVE + "comments:suggestscore")
+def suggest_score(body: SuggestCommentScoreRequest, context: Predicting) -> dict[str, Any]:
+    """Queue a report under the id `clientToken`. With the setting trust_suggestions, a label, if the key may label."""
+    take_suggestion(context, body)
+    return body.echo()
 
 
 @router.get(DISCOVERY + "rest")
