@@ -1,7 +1,9 @@
 import csv
 import io
 import json
+import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from sklearn.metrics import accuracy_score, precision_recall_fscore_support
@@ -13,6 +15,8 @@ from app.labels.intake import submit
 from app.labels.schemas import Label
 from app.labels.withdrawal import withdraw_case
 from app.metrics import ledger
+from app.metrics.report import Metrics
+from app.metrics.transparency import COLUMNS
 from tests.app.metrics.test_scores import answers, noisy
 from tests.corpus import labels
 
@@ -145,3 +149,12 @@ def test_the_csv_marks_historical_periods_and_runs_no_formula(start):
         ("'=old", "'@garden (merged)", "5", "yes"),
         ("'=old", "", "10", "yes"),
     ]
+
+
+def test_the_manual_names_every_field_gauge_and_column(start):
+    manual = (Path(__file__).parents[3] / "docs" / "metrics.md").read_text()
+    schema = Metrics.model_json_schema()
+    fields = {name for model in [schema, *schema["$defs"].values()] for name in model["properties"]}
+    gauges = re.findall(r"# TYPE replaydesk_(\w+)", start(trainer=False).get("/metrics/prometheus").text)
+    assert gauges
+    assert [name for name in [*fields, *gauges, *COLUMNS] if f"`{name}`" not in manual] == []
