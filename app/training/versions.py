@@ -39,19 +39,25 @@ def published(connection: Connection) -> list[int]:
 
 def list_versions(connection: Connection) -> list[Version]:
     serving, latest = serving_version(read_state(connection)), Progress.latest(connection)
+    # Picked out by the database, since each version's progress counts its buffer by class and period.
+    described = select(
+        versions.c["version", "created_at", "last_event"],
+        versions.c.progress["preset"].as_string().label("preset"),
+        versions.c.progress["updates"].as_integer().label("updates"),
+    )
     return [
         Version(
             version=row.version,
             created_at=row.created_at,
-            preset=row.progress["preset"],
-            updates=row.progress["updates"],
+            preset=row.preset,
+            updates=row.updates,
             last_event=row.last_event,
             ends_periods=[
                 name for name, end in zip(latest.periods, latest.period_ends, strict=False) if end == row.version
             ],
             serving=row.version == serving,
         )
-        for row in connection.execute(select(versions).where(_PUBLISHED).order_by(versions.c.version.desc()))
+        for row in connection.execute(described.where(_PUBLISHED).order_by(versions.c.version.desc()))
     ]
 
 
