@@ -69,4 +69,5 @@ def _first_free(connection: Connection, preferred: Sequence[int], skipped: Colle
     for batch in batches(preferred):
         if found := set(connection.scalars(free.where(reports.c.id.in_(batch)))):
             return next(number for number in batch if number in found)
-    return connection.scalar(free.order_by(reports.c.id).limit(1))
+    oldest: int | None = connection.scalar(free.order_by(reports.c.id).limit(1))
+    return oldest

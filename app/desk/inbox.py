@@ -67,7 +67,7 @@ def _take(connection: Connection, batch: Sequence[tuple[int, Report]], place: Pl
     known = {
         row.public_id: row.text_id
         for table in (cases, reports)
-        for row in connection.execute(select(table.c["public_id", "text_id"]).where(table.c.public_id.in_(ids)))
+        for row in connection.execute(select(*table.c["public_id", "text_id"]).where(table.c.public_id.in_(ids)))
     }
     receipts, rows, received_at = [], [], now()
     for index, report in batch:

@@ -86,7 +86,7 @@ class Ranking:
 
     def _score(self, snapshot: Snapshot, numbers: Sequence[int]) -> None:
         planned_for, self._planned_for = self._planned_for, None  # After a failure, these must be planned again.
-        query = select(reports.c["id", "text_id"], texts.c.text).join_from(reports, texts)
+        query = select(*reports.c["id", "text_id"], texts.c.text).join_from(reports, texts)
         with self._database.reading() as connection:
             rows = connection.execute(query.where(reports.c.id.in_(numbers))).all()
         featurizer = snapshot.classifier.featurizer

@@ -21,7 +21,7 @@ CAPACITY = 200_000  # Texts, of 512 bytes each. Beyond that, the newest take the
 COMPARED_CHARACTERS = 2000
 CANDIDATES = 60
 LEAST_SIMILARITY = 0.12  # Among thousands of texts, some unrelated one reaches 0.1.
-PAGE, BLOCK = 500, 1024
+PAGE, BLOCK = 500, 256
 SLICE_SECONDS = 0.25
 
 _EMPTY = BUCKETS  # Fills a short sketch, and weighs nothing.
@@ -37,6 +37,7 @@ class SimilarTexts:
         self._text_ids = np.zeros(CAPACITY, np.int32)  # 0 in a row that is not in use.
         self._frequencies = np.zeros(BUCKETS + 1, np.float32)
         self._added = self._followed = 0
+        self._saw_erasure = False
 
     def nearest(self, connection: Connection, text: str, count: int) -> list[tuple[int, str, float]]:
         """The id, text and similarity of other texts that have a label, the most similar first."""
@@ -45,7 +46,7 @@ class SimilarTexts:
         shared = np.zeros_like(weights)
         shared[own] = weights[own]
         labelled = select(cases.c.id).where(cases.c.text_id == texts.c.id, cases.c.class_id.is_not(None)).exists()
-        query = select(texts.c["id", "text"]).where(texts.c.id.in_(self._candidates(shared)), labelled)
+        query = select(*texts.c["id", "text"]).where(texts.c.id.in_(self._candidates(shared)), labelled)
         rows = [row for row in connection.execute(query.order_by(texts.c.id.desc())) if row.text != text]
         found = [
             (row.id, row.text, float(shared[other].sum() / np.sqrt(max(1, shared.sum() * weights[other].sum()))))
@@ -69,14 +70,18 @@ class SimilarTexts:
         return list(map(int, self._text_ids[best]))
 
     def _read_page(self) -> bool:
-        changed = select(cases.c["last_event", "class_id", "text_id"], texts.c.text).outerjoin_from(cases, texts)
+        changed = select(*cases.c["last_event", "class_id", "text_id"], texts.c.text).outerjoin_from(cases, texts)
         page = changed.where(cases.c.last_event > self._followed).order_by(cases.c.last_event).limit(PAGE)
         with self._database.reading() as connection:
             rows = connection.execute(page).all()
             if not rows:
+                if self._saw_erasure:  # An erased case no longer says which text it had, so all are checked.
+                    self._forget_unlabelled(connection)
+                self._saw_erasure = False
                 return False
-            if any(row.class_id is None for row in rows):
-                self._forget_unlabelled(connection)
+            self._saw_erasure |= any(row.text_id is None for row in rows)
+            if withdrawn := [row.text_id for row in rows if row.text_id and not row.class_id]:
+                self._forget_unlabelled(connection, withdrawn)
         labelled = {row.text_id: row.text for row in rows if row.class_id}
         new = np.setdiff1d(np.array(list(labelled), np.int32), self._text_ids[: self._added], assume_unique=True)
         for text_id, buckets in zip(new, _buckets([labelled[text_id] for text_id in new]), strict=True):
@@ -94,10 +99,11 @@ class SimilarTexts:
         self._added += 1
         self._frequencies[buckets] += 1
 
-    def _forget_unlabelled(self, connection: Connection) -> None:
-        """An erased case no longer says which text it had, so all are checked."""
-        labelled = connection.scalars(select(cases.c.text_id).where(cases.c.class_id.is_not(None))).all()
-        gone = np.flatnonzero(~np.isin(self._text_ids[: self._added], labelled))
+    def _forget_unlabelled(self, connection: Connection, among: Sequence[int] | None = None) -> None:
+        """Clear the rows of those texts, or of all, that no longer have a label."""
+        used, query = self._text_ids[: self._added], select(cases.c.text_id).where(cases.c.class_id.is_not(None))
+        labelled = connection.scalars(query if among is None else query.where(cases.c.text_id.in_(among))).all()
+        gone = np.flatnonzero(np.isin(used, np.setdiff1d(used if among is None else among, labelled)))
         self._sketches[gone], self._text_ids[gone] = _EMPTY, 0
 
 

@@ -5,6 +5,7 @@ import pytest
 from sqlalchemy import func, select
 
 from app.database.tables import texts, vectors
+from app.erasure.erasing import erase_cases
 from app.serving import explanation, similar
 from cl_engine.features.text import TextFeaturizer
 from tests.corpus import labels
@@ -79,7 +80,7 @@ def test_other_cases_are_as_the_database_has_them_now(start, database_url):
     assert similar_ids(service, text) == ["far"]
 
 
-def test_withdrawn_labels_do_not_crowd_out_the_rest_and_may_return(start):
+def test_withdrawn_and_erased_labels_do_not_crowd_out_the_rest(start):
     service = start(trainer=False)
     text = "the night express to Vienna left an hour late"
     crowd = [{"id": f"c{n}", "text": f"{text} {n}", "label": "railway", "officer": "ann"} for n in range(100)]
@@ -87,8 +88,11 @@ def test_withdrawn_labels_do_not_crowd_out_the_rest_and_may_return(start):
     wait_for(lambda: len(similar_ids(service, text)) == 3)
     service.post("/withdrawals", json={"officer": "ann"}).raise_for_status()
     wait_for(lambda: similar_ids(service, text) == ["far"])
-    service.label(crowd[:1])
-    wait_for(lambda: similar_ids(service, text) == ["c0", "far"])
+    service.label(crowd)
+    wait_for(lambda: len(similar_ids(service, text)) == 3)
+    with service.database.writing() as connection:
+        erase_cases(connection, range(1, 101))
+    wait_for(lambda: similar_ids(service, text) == ["far"])
 
 
 def test_past_its_capacity_the_index_keeps_the_newest(start, monkeypatch):
