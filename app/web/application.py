@@ -18,13 +18,14 @@ from app.labels import routes as labels
 from app.metrics import routes as metrics
 from app.service import Service
 from app.serving import routes as serving
+from app.serving.shortcut import Shortcut
 from app.training import routes as training
 from app.web import docs, health, packages, pages
 from app.web.errors import Problem, handle_errors
 from app.web.guard import Guard
 
 ROUTERS = [
-    serving.router,  # First, since routes are tried in order and this one is called most.
+    serving.router,
     labels.router,
     metrics.router,
     training.router,
@@ -53,6 +54,8 @@ def create_app(service: Service, routers: Sequence[APIRouter] = ROUTERS) -> Fast
         responses={status: {"model": Problem, "description": "See `detail`."} for status in ("4XX", 503)},
     )
     app.state.service = service
+    if serving.router in routers:
+        app.add_middleware(Shortcut, service=service)
     app.add_middleware(Guard, service=service)
     handle_errors(app)
     for router in routers:

@@ -45,6 +45,18 @@ def test_concurrent_requests_each_get_their_own_answers(start, preset, tiny_enco
     assert service.scores(["roses\n"]) == service.scores(["roses"])
 
 
+def test_the_shortcut_answers_as_the_route_does(start):
+    service = start()
+    service.label(labels(20))
+    service.settled()
+    for content in '{"text": "roses"}', r'{"text": "a\u0000 \ud83d", "explain": false}', '{"text": " "}', "{":
+        short, routed = (
+            service.post("/predict", content=content, headers={"Content-Type": kind})
+            for kind in ("application/json", "application/json; charset=utf-8")
+        )
+        assert (short.status_code, short.json()) == (routed.status_code, routed.json())
+
+
 def test_an_unsure_answer_is_marked_uncertain(start):
     service = start(settings={"holdout": 0})
     toss_ups = [
