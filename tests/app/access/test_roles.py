@@ -1,0 +1,51 @@
+"""Every route, with every role. A new route fails here until it is given its place."""
+
+import re
+
+from app.web.application import ROUTERS
+from tests.servers import Client
+
+ROLES = "client", "officer", "system", "monitor", "admin"
+
+ALLOWED = {
+    (None, *ROLES): "GET /health, GET /ready, GET /sign-in, POST /sign-in",
+    ROLES: """GET /docs, GET /openapi.json, GET /static/{name}, GET /static/packages/{name}, POST /sign-out""",
+    ("client", "officer", "system", "admin"): """
+        POST /predict, POST /reports, POST /reports/file,
+        POST /v1alpha1/comments:analyze, POST /v1alpha1/comments:suggestscore, GET /$discovery/rest,
+        GET /label-studio/health, POST /label-studio/setup, POST /label-studio/predict""",
+    ("officer", "system", "admin"): """
+        POST /label, GET /labels, GET /labels/{id:path}, GET /classes, POST /label-studio/webhook,
+        GET /, GET /history, POST /desk/next, POST /desk/decide, POST /desk/undo, POST /desk/leave, POST /desk/pulse""",
+    ("officer", "system", "monitor", "admin"): """
+        GET /metrics, GET /metrics/prometheus, GET /metrics/transparency.csv, GET /dashboard, GET /models""",
+    ("admin",): """
+        POST /update, POST /rebuild, POST /learning/pause, POST /learning/resume,
+        POST /models/{version}/rollback, POST /models/resume, POST /withdrawals, POST /classes/rename,
+        POST /classes/merge, DELETE /labels/{id:path}, DELETE /reports/{id:path}, PUT /holds/{id:path},
+        DELETE /holds/{id:path}, GET /retention, PUT /retention, POST /retention/run, GET /audit,
+        GET /files, POST /import/preview, POST /import, GET /imports, GET /export, GET /admin, GET /admin/choices""",
+}
+ROUTES = {route.strip(): roles for roles, routes in ALLOWED.items() for route in routes.split(",")}
+
+
+def test_every_route_has_its_place():
+    served = {f"{method} {route.path}" for router in ROUTERS for route in router.routes for method in route.methods}
+    assert served | {"GET /openapi.json"} == set(ROUTES)
+
+
+def test_every_route_admits_exactly_its_roles(start):
+    service = start(trainer=False)
+    keys = {role: service.new_key(role) for role in ROLES}
+    admitted = {route: [] for route in ROUTES}
+    for role, key in {None: None, **keys}.items():
+        with Client(service.url, key) as client:
+            for route in ROUTES:
+                method, path = route.split()
+                body = {"data": {"key": keys["admin"]}} if path == "/sign-in" else {"json": {}}
+                status = client.request(method, re.sub("{.*}", "1", path), **body).status_code
+                client.cookies.clear()
+                assert status < 500, route
+                if status != (403 if role else 401):
+                    admitted[route].append(role)
+    assert {route: tuple(roles) for route, roles in admitted.items()} == ROUTES
