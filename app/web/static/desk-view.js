@@ -88,7 +88,7 @@ function drawSuggestion({ suggestion, blind }) {
       "span",
       { class: "row end" },
       suggestion.uncertain && element("span", { class: "badge warn" }, t("uncertain")),
-      t("{share} confidence", { share: percent(suggestion.confidence) }),
+      t("{share} confidence", { share: percent(Math.min(suggestion.confidence, 0.99)) }), // Never rounded up to certainty.
     ),
   );
 }
