@@ -2,8 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 
 from app.database.connection import Database, read_state
 from app.labels.classes import Classes
+from app.text import fold
 from app.training.stored_settings import Local
 from app.training.versions import published, read_version, serving_version
 from cl_engine import Prediction, Settings, checkpoint
@@ -29,6 +30,7 @@ class Snapshot:
     threshold: float  # An answer with less confidence is uncertain.
     labels: tuple[str, ...] = ()  # Today's names of the classes that it knows.
     columns: tuple[int, ...] = ()  # For each of the classifier's classes, its place in `labels`. Merged ones share one.
+    spellings: Mapping[str, str] = field(default_factory=dict)  # Each label under its folded and former names.
 
     def probabilities(self, features: Features) -> NDArray[np.float64]:
         """(texts, labels)"""
@@ -42,10 +44,16 @@ class Snapshot:
             return [Prediction(None, None, {}) for _ in texts]
         return predictions(self.labels, self.probabilities(self.classifier.featurizer(texts)))
 
+    def learned(self, names: Iterable[str]) -> dict[str, str]:
+        """The label for each of the names that means a class this version has learned."""
+        return {name: label for name in names if (label := self.spellings.get(fold(name)))}
+
     def named(self, classes: Classes) -> Self:
         names = [classes.name(int(class_id)) for class_id in self.classifier.classes]
         labels = tuple(dict.fromkeys(names))
-        return replace(self, labels=labels, columns=tuple(labels.index(name) for name in names))
+        meanings = ((spelling, classes.name(class_id)) for spelling, class_id in classes.spellings.items())
+        spellings = {spelling: name for spelling, name in meanings if name in labels}
+        return replace(self, labels=labels, columns=tuple(map(labels.index, names)), spellings=spellings)
 
 
 def load_classifier(connection: Connection, version: int, local: Local) -> Classifier:

@@ -4,7 +4,6 @@ from contextlib import suppress
 from typing import Any
 
 from app.adapters.label_studio.question import Question
-from app.adapters.names import learned_names
 from app.errors import Invalid
 from app.labels.rules import check_text
 from app.service import Service
@@ -15,7 +14,7 @@ async def suggest(service: Service, question: Question, tasks: list[dict[str, An
     """One for each task. It is empty where the text is unusable or the model's answer is not among the choices."""
     texts = _usable_texts(question, tasks, service.settings)
     snapshot, predictions = await service.predictor.predict(list(texts.values()))
-    learned = await learned_names(service.database, snapshot, question.choices)
+    learned = snapshot.learned(question.choices)
     # After a rename or a merge, several choices may mean one class. The one that bears its name wins.
     choices = {label: choice for choice, label in sorted(learned.items(), key=lambda pair: pair[0] == pair[1])}
     found = {

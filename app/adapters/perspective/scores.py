@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-from app.adapters.names import learned_names
 from app.adapters.perspective.schemas import AnalyzeCommentRequest
 from app.errors import Conflict, Invalid
 from app.files.table import shown
@@ -30,7 +29,7 @@ async def attribute_scores(service: Service, request: AnalyzeCommentRequest) -> 
     snapshot, [prediction] = await service.predictor.predict([text])
     if not snapshot.labels:
         raise Conflict("The model has learned nothing yet, so it has no score. Give it labels first.")
-    learned = await learned_names(service.database, snapshot, {name for names in classes.values() for name in names})
+    learned = snapshot.learned(name for names in classes.values() for name in names)
     values = {attribute: _sum(attribute, names, learned, prediction.scores) for attribute, names in classes.items()}
     return {
         attribute: _entry(value, text)
