@@ -3,6 +3,7 @@
 import logging
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
 from app.database.batches import batches
@@ -25,29 +26,33 @@ class Answers:
     def __init__(self, database: Database, local: Local) -> None:
         self._database, self._local = database, local
         self._features: dict[int, Features] = {}  # By case. Valid until the next rebuild, which every erasure causes.
-        self._unstored: dict[int, bytes] = {}
+        self._pairs: dict[int, NDArray[np.int32]] = {}  # By version, as they are stored.
+        self._unstored: set[int] = set()
 
     def of(self, version: int, exam: Cases, periods: int) -> Ints:
         """The version's answer for each case. It is asked about any new ones in the first `periods` periods."""
-        with self._database.reading() as connection:
-            stored = connection.scalar(select(predictions.c.pairs).where(predictions.c.version == version))
-        pairs = np.frombuffer(stored or b"", "<i4").reshape(-1, 2)
-        answers = np.full(len(exam.ids), NO_ANSWER, np.int64)
-        _, here, there = np.intersect1d(exam.ids, pairs[:, 0], assume_unique=True, return_indices=True)
-        answers[here] = pairs[there, 1]
+        if version not in self._pairs:
+            with self._database.reading() as connection:
+                stored = connection.scalar(select(predictions.c.pairs).where(predictions.c.version == version))
+            self._pairs[version] = np.frombuffer(stored or b"", "<i4").reshape(-1, 2)
+        case_ids, class_ids = self._pairs[version].T
+        by_case = np.full(max(case_ids.max(initial=0), exam.ids.max(initial=0)) + 1, NO_ANSWER, np.int32)
+        by_case[case_ids] = class_ids
+        answers = by_case[exam.ids].astype(np.int64)
         missing = np.flatnonzero((answers == NO_ANSWER) & (exam.period_of < periods))
         if len(missing) and (classifier := self._classifier(version)):
             answers[missing] = self._ask(classifier, exam.ids[missing].tolist())
-            answered = np.column_stack([exam.ids, answers])[answers != NO_ANSWER]
-            self._unstored[version] = answered.astype("<i4").tobytes()
+            self._pairs[version] = np.column_stack([exam.ids, answers])[answers != NO_ANSWER].astype("<i4")
+            self._unstored.add(version)
         return answers
 
     def store(self, connection: Connection, kept: set[int]) -> None:
-        """Write the new answers of those versions that are still kept."""
-        unstored, self._unstored = self._unstored, {}
-        for version in kept & set(unstored):
+        """Write the new answers of those versions that are still kept, and forget the others'."""
+        self._pairs = {version: pairs for version, pairs in self._pairs.items() if version in kept}
+        for version in kept & self._unstored:
             connection.execute(predictions.delete().where(predictions.c.version == version))
-            connection.execute(predictions.insert().values(version=version, pairs=unstored[version]))
+            connection.execute(predictions.insert().values(version=version, pairs=self._pairs[version].tobytes()))
+        self._unstored = set()
 
     def _classifier(self, version: int) -> Classifier | None:
         try:

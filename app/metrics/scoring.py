@@ -62,7 +62,9 @@ def _periods(known: Cases, exam: Cases, scored_first: Cases, live: Ints) -> list
                 prequential_f1_interval=first_intervals[place],
                 prequential_support=int(first.support[place].sum()),
                 classes={
-                    str(id): ClassFigures.model_validate(each, from_attributes=True)
+                    str(id): ClassFigures(
+                        precision=each.precision, recall=each.recall, f1=each.f1, support=each.support
+                    )
                     for id, each in class_scores(counts).items()
                 },
                 predicted=_by_class(counts.sum(axis=0)),

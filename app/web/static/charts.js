@@ -8,7 +8,7 @@ const widest = (labels) => Math.ceil(Math.max(0, ...labels.map((label) => ruler.
 const places = (labels) => labels.map((_, place) => place);
 
 /** Lines with their 95% intervals as bands. `support` adds a low bar of counts under each place. */
-export function lines({ labels, series, support, share, format, xTitle, height = 260 }, width) {
+export function lines({ labels, series, support, share, fromZero, format, xTitle, height = 260 }, width) {
   const data = series.flatMap(({ values, intervals }) => [values, ...[1, 0].map((end) => intervals.map((each) => each?.[end] ?? null))]);
   const edge = { points: { show: false }, width: 0 };
   const line = ({ token, dashed }) => ({
@@ -16,13 +16,13 @@ export function lines({ labels, series, support, share, format, xTitle, height =
     points: { show: true, size: width / labels.length > 20 ? 6 : 3, width: 0, fill: colour(token) },
   });
   const most = support && Math.max(1, ...support.values);
-  const range = share ? (_, low, high) => [support ? 0 : Math.max(0, low - 0.02), Math.min(1, high + 0.02)]
+  const range = share ? (_, low, high) => [fromZero ? 0 : Math.max(0, low - 0.02), Math.min(1, Math.max(0.1, high + 0.02))]
     : (_, low, high) => uPlot.rangeNum(Math.min(low, -0.02), Math.max(high, 0.02), 0.1, true);
   const plot = chart(labels, width, height, {
     scales: { y: { range }, count: { range: [0, 5 * most] } },
     axes: [
       placeAxis(labels, width - 90, xTitle),
-      axis({ size: 48, values: (_, ticks) => ticks.map(format) }),
+      axis({ size: 48, space: 24, incrs: [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1], values: (_, ticks) => ticks.map(format) }),
       support && axis({ scale: "count", side: 1, size: 44, splits: () => [0, most], grid: { show: false } }),
     ],
     series: [...series.flatMap((each) => [line(each), { ...edge }, { ...edge }]), support && bars(`${colour("edge")}66`, "count")],
@@ -51,7 +51,7 @@ export function heatMap({ labels, rows, values, format, range, named, upright, x
   const short = rows.map((row) => shorten(row, Math.min(150, width / 4)));
   const left = widest(short) + 12;
   const rowHeight = Math.min(44, Math.max(named ? 13 : 0, 240 / rows.length));
-  const below = placeAxis(labels, width - left - 40, xTitle, upright);
+  const below = placeAxis(labels, width - left - 60, xTitle, upright);
   const plot = chart(labels, width, Math.ceil(rows.length * rowHeight) + below.size + (xTitle ? 28 : 8), {
     scales: { y: { range: [-0.5, rows.length - 0.5], dir: -1 } },
     axes: [below, axis({ ...thinned(short, Math.ceil((named ? 13 : 20) / rowHeight)), size: left, label: yTitle })],
@@ -62,9 +62,11 @@ export function heatMap({ labels, rows, values, format, range, named, upright, x
 }
 
 function chart(labels, width, height, { scales, axes, series, bands, draw = () => {} }, data) {
+  // The last label is centred on its place, so it may reach past the plot.
+  const overhang = Math.ceil(Math.max(8, (Math.min(100, widest(labels.slice(-1))) - (0.6 * width) / labels.length) / 2 + 2));
   return new uPlot({
     width, height, bands,
-    padding: [8, 12, 0, 0],
+    padding: [8, overhang, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false, y: false } },
     scales: { x: { time: false, range: [-0.5, labels.length - 0.5] }, ...scales },

@@ -39,7 +39,7 @@ export function periods(metrics) {
   ];
   const labels = all.map(({ period, historical }) => (historical ? `${period} (historical)` : period));
   const support = { name: "Held-out labels", values: all.map((period) => period.support) };
-  return lineChart("Period", labels, series, { share: true, support, height: 280 }) ?? whyUnscored(metrics);
+  return lineChart("Period", labels, series, { share: true, fromZero: true, support, height: 280 }) ?? whyUnscored(metrics);
 }
 
 export function retained({ periods, matrix }) {
@@ -51,7 +51,7 @@ export function retained({ periods, matrix }) {
 
 export function words({ periods }) {
   const series = [line("New words", "accent", periods, "new_word_share")];
-  const options = { share: true, height: 200, format: percent };
+  const options = { share: true, fromZero: true, height: 200, format: percent };
   return lineChart("Period", periods.map(({ period }) => period), series, options) ?? "Needs a second period to compare with the first.";
 }
 

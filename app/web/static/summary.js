@@ -52,7 +52,7 @@ function verdict([trend, alert]) {
 
 function queue({ labels, trainer, update_every }) {
   if (trainer.paused) return "Learning is paused.";
-  if (labels.pending < update_every) return `${number(update_every - labels.pending)} more until the next update`;
+  if (labels.pending < update_every) return `${number(update_every - labels.pending)} to the next update`;
   if (!trainer.alive || trainer.error) return "Waiting for the trainer.";
   return trainer.seconds_remaining == null ? "Being learned." : `About ${duration(trainer.seconds_remaining)} remaining`;
 }

@@ -40,7 +40,7 @@ def test_an_empty_service_says_what_to_do_and_a_young_one_why_figures_are_missin
     expect(page.locator("#buffer-size .value")).to_have_text("10")
     expect(page.locator("#welcome")).to_be_hidden()
     expect(page.locator("#verdict")).to_contain_text("Too early to say")
-    expect(page.locator("#queue")).to_contain_text("7 more until the next update")
+    expect(page.locator("#queue")).to_contain_text("7 to the next update")
     for part in "#macro-f1", "#matrix", "#classes", "#confusion":
         expect(page.locator(part)).to_contain_text("No label is held out yet")
     for part in "#forgetting", "#retained":
