@@ -60,7 +60,8 @@ def embedded(stream: Stream, settings: Settings) -> Stream:
 def replay(stream: Stream, settings: Settings) -> Figures:
     classifier = Classifier(settings)
     driver, exam = Driver(Training(classifier)), Exam(stream, classifier)
-    early, matrix, labels = {}, [], 0
+    matrix: list[list[float | None]] = []
+    early, labels = {}, 0
     for event in chain(driver.run([*stream.train, Flush()]), driver.finish()):
         if not isinstance(event, Updated):
             matrix.append([scores.macro_f1(exam.counts(period)) for period in range(len(matrix) + 1)])

@@ -76,7 +76,8 @@ def reveal(texts: Sequence[str]) -> Codes:
         codes[places] = tables.letters[codes[places]]
         kinds[places] = _LATIN | _LETTER
 
-    return codes[~(_gaps_in_spelled_words(kinds) | _third_repeats(codes))]
+    revealed: Codes = codes[~(_gaps_in_spelled_words(kinds) | _third_repeats(codes))]
+    return revealed
 
 
 def reveal_text(text: str) -> str:

@@ -60,7 +60,8 @@ class Encoder:
             for (row, window), state in zip(pack, kept.split(lengths), strict=True):
                 sums[row] += state.sum(dim=0).numpy()
                 counts[row] += len(window)
-        return sums / counts
+        sums /= counts
+        return sums
 
     def _packs(self, texts: Sequence[str]) -> Iterator[list[tuple[int, list[int]]]]:
         """Windows of token ids, each with its text's row, in groups of about PACK tokens."""

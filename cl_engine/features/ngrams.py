@@ -48,7 +48,9 @@ def hashed_ngrams(texts: Sequence[str]) -> tuple[NDArray[np.int32], Ints]:
     folded, in_word = _tables()
     revealed = reveal(texts).astype(np.intp)
     ends = (revealed == END).nonzero()[0]
-    firsts = np.arange(len(ends), dtype=np.uint32) << BITS  # Each text's lowest key, and one past the last text.
+    firsts = np.arange(len(ends), dtype=np.uint32) << np.uint32(
+        BITS
+    )  # Each text's lowest key, and one past the last text.
     rows = firsts[:-1].repeat(ends[1:] - ends[:-1])
     codes = folded.take(revealed, mode="clip")
     solid = codes != SPACE
@@ -84,4 +86,4 @@ def _words(codes: Codes, solid: NDArray[np.bool_], in_word: NDArray[np.bool_], r
 
 
 def _bucket(hashes: Codes) -> Codes:
-    return (hashes * _MIX) >> (32 - BITS)
+    return (hashes * _MIX) >> np.uint32(32 - BITS)

@@ -47,13 +47,13 @@ class Linear(Model):
         rows, starts = self._counts.rows(features), features.lengths.cumsum() - features.lengths
         idf = self._counts.idf(rows)
         norms = np.sqrt(np.add.reduceat(np.append(idf * idf, np.float32(0)), starts))
-        texts = Sparse(rows, starts, idf / norms.repeat(features.lengths))
+        idf /= norms.repeat(features.lengths)
         # Logit adjustment (Menon et al., 2021): told how common each class is in its batches, the regression learns
         # no preference for the common or the recent ones.
         self._mix += MIX_RATE * (np.bincount(targets, minlength=len(self._mix)) / len(targets) - self._mix)
         shares = self._shares()
         offsets = np.log(self._mix + shares / 10) - self._settings.prior * np.log(shares)
-        self._regression.fit(texts, targets, offsets, iterations)
+        self._regression.fit(Sparse(rows, starts, idf), targets, offsets.astype(np.float32), iterations)
         self._outdate()
 
     def logits(self, features: Features) -> Floats:
