@@ -52,7 +52,7 @@ services:
       replicas: ${API_REPLICAS:-2}
 
   proxy:
-    image: caddy:2.10
+    image: caddy:2.11
     environment:
       SITE: ${SITE:-localhost}
     ports:
