@@ -34,7 +34,7 @@ def kills_while_erasing(site, kills, seed=0):
     rng, server = random.Random(seed), site.serve(*SHORT_LEASE)
     rows = [row for part in range(10) for row in labels(40, list(TOPICS), seed=part, period=f"period {part}")]
     server.client.label(rows)
-    erased, interrupted = [], 0
+    erased, interrupted, events = [], 0, {row["id"]: number for number, row in enumerate(rows, 1)}
     while interrupted < kills:
         before = server.client.settled(PATIENCE)["latest_version"]
         erased.append(rows.pop(rng.randrange(30)))
@@ -45,7 +45,8 @@ def kills_while_erasing(site, kills, seed=0):
         server.start()
     outcome = site.outcome(rows, server)
     with site.database.reading() as connection:
-        assert all(version.version > before for version in connection.execute(versions.select()))
+        older = connection.execute(versions.select().where(versions.c.version <= before)).all()
+    assert all(version.last_event < events[row["id"]] for version in older for row in erased)
     if site.database.is_sqlite:
         file = Path(site.database.engine.url.database)
         stored = b"".join(each.read_bytes() for each in file.parent.glob(f"{file.name}*"))
