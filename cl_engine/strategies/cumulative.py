@@ -1,6 +1,6 @@
 """A new model from every example so far, at each period's end: the upper baseline (Demus, 2023, 5.3.2).
 
-It keeps everything and learns nothing between the ends of periods, so it is for experiments and not for serving.
+It keeps everything and takes no step between the ends of periods, so it is for experiments and not for serving.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,7 +9,7 @@ import numpy as np
 
 from cl_engine.checkpoint import State
 from cl_engine.examples import Item, collate
-from cl_engine.features.base import Ints
+from cl_engine.features.base import Features, Ints
 from cl_engine.models.base import Model
 from cl_engine.settings import CumulativeSettings
 from cl_engine.strategies.base import Strategy
@@ -37,8 +37,9 @@ class Cumulative(Strategy):
         for batch in self._batches(np.arange(len(items))):
             model.observe(*collate([items[place] for place in batch]))
         if max(item.target for item in items) + 1 < self._classes:
-            # Corrections have emptied the newest class, which still needs its output.
-            model.observe(items[0].features, np.array([self._classes - 1]))
+            # Corrections have emptied the newest class, which still needs its output: it gets one blank example.
+            like = items[0].features
+            model.observe(Features(0 * like.vectors, like.tokens[:0], 0 * like.lengths), np.array([self._classes - 1]))
         for _ in range(self._settings.passes):
             for batch in self._batches(self._random.permutation(len(items))):
                 model.fit(*collate([items[place] for place in batch]), 1)

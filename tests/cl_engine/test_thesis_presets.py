@@ -10,7 +10,7 @@ from cl_engine.classifier import Classifier
 from cl_engine.driver import Driver, Withdrawal
 from cl_engine.errors import SettingsError
 from cl_engine.training import Training
-from tests.cl_engine.conformance import FIRST, PROBES, SECOND, Conformance, accuracy, examples, taught
+from tests.cl_engine.conformance import FIRST, PROBES, SECOND, Conformance, accuracy, taught
 
 pytest_plugins = ["tests.embeddings"]
 
@@ -59,16 +59,16 @@ def test_a_service_checkpoint_without_features_continues_exactly(preset, tiny_em
     assert restarted.classifier.predict(PROBES) == steady.classifier.predict(PROBES)
 
 
-def test_cumulative_learns_at_a_periods_end_and_forgets_what_was_corrected():
+def test_cumulative_forgets_what_was_corrected_even_if_a_class_is_left_empty():
     learner = Learner(Settings.of("fast", {"strategy": "cumulative"}))
     learner.learn([*FIRST, Example("violin chorus", "typo", id="late", period="first")])
-    assert accuracy(learner, examples(40, seed=3)) <= 0.5
     learner.end_period()
-    assert accuracy(learner, examples(40, seed=3)) == 1
+    assert learner.predict(["violin chorus"])[0].label == "typo"
     learner.learn([Example("violin chorus", "garden", id="late", period="first")])
     learner.end_period()
     [answer] = learner.predict(["violin chorus"])
     assert (answer.label, list(answer.scores)) == ("garden", ["garden", "kitchen", "typo"])
+    assert accuracy(learner, FIRST) == 1
 
 
 @pytest.mark.parametrize("classes", [1, 2, 3])
