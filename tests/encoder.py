@@ -1,0 +1,16 @@
+"""A small BERT of random weights whose vocabulary is that of `tests.corpus`."""
+
+import torch
+from tokenizers.implementations import BertWordPieceTokenizer
+from transformers import BertConfig, BertModel
+
+from tests.corpus import FILLER, TOPICS
+
+
+def write_tiny_encoder(folder):
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *FILLER, *" ".join(TOPICS.values()).split()]
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+    BertModel(BertConfig(vocab_size=len(words), **sizes)).save_pretrained(folder)
+    BertWordPieceTokenizer({word: number for number, word in enumerate(words)}).save(str(folder / "tokenizer.json"))
+    return folder
