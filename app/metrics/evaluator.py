@@ -42,7 +42,7 @@ class Evaluator:
         started = time.monotonic()
         with self._database.reading() as connection:
             current = read_state(connection)
-            last = connection.execute(select(evaluations.c["version", "baseline_version"])).first()
+            last = connection.execute(select(evaluations.c.version, evaluations.c.baseline_version)).first()
             if current.latest_version == (last.version if last else 0):
                 return True
             if started < self._rested_at and pending_labels(connection) > BACKLOG:
@@ -54,7 +54,7 @@ class Evaluator:
                 self._answers, self._ledger = Answers(self._database, self._local), Ledger()
             self._ledger.follow(connection, progress, classes)
         try:
-            self._evaluate(current.latest_version, last and last.baseline_version, progress, classes)
+            self._evaluate(current.latest_version, last.baseline_version if last else None, progress, classes)
         except (NotFound, LeaseLost):
             logger.debug("The version was replaced while it was evaluated.")
         self._rested_at = time.monotonic() + REST_FACTOR * (time.monotonic() - started)

@@ -63,7 +63,7 @@ class Ledger:
         """Catch up with a later version. After a failure it can be called again: an event may be applied twice."""
         self._cases = np.pad(self._cases, (0, progress.last_event + 1 - len(self._cases)))
         rows = (
-            select(events, cases.c["period", "split"], prequential.c.class_id.label("first_answer"))
+            select(events, cases.c.period, cases.c.split, prequential.c.class_id.label("first_answer"))
             .add_columns(progress.is_in_force().label("in_force"))
             .join_from(events, cases)
             .outerjoin(prequential, prequential.c.case_id == cases.c.id)

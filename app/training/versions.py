@@ -41,7 +41,7 @@ def list_versions(connection: Connection) -> list[Version]:
     serving, latest = serving_version(read_state(connection)), Progress.latest(connection)
     # Picked out by the database, since each version's progress counts its buffer by class and period.
     described = select(
-        versions.c["version", "created_at", "last_event"],
+        *versions.c["version", "created_at", "last_event"],
         versions.c.progress["preset"].as_string().label("preset"),
         versions.c.progress["updates"].as_integer().label("updates"),
     )
