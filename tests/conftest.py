@@ -1,11 +1,12 @@
 import os
-import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # Tiny tensors, and several processes on few cores.
+
+pytest_plugins = ["tests.browser"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -72,16 +73,3 @@ def start(tmp_path):
     yield start
     for service in started:
         service.close()
-
-
-@pytest.fixture(scope="session")
-def browser():
-    """Playwright driving the Chromium on PATH."""
-    from playwright.sync_api import sync_playwright
-
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("Chromium is not installed")
-    offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=offline)

@@ -5,11 +5,8 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.app.desk import test_browser
-from tests.app.desk.test_browser import MARKUP, serious_faults
+from tests.browser import MARKUP, serious_faults
 from tests.corpus import labels
-
-visit = test_browser.visit
 
 
 @pytest.fixture

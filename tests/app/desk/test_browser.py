@@ -1,43 +1,13 @@
 """The officers' pages in a real browser."""
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.browser import MARKUP, serious_faults
 from tests.corpus import labels
 from tests.servers import wait_for
 
 CLASSES = "garden", "kitchen", "railway"
-MARKUP = '<img src=x id=injected onerror="document.title=1"></script>{label}'
-
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a tab, signed in if given a key. No page may throw, break its policy, or ask another origin."""
-    contexts, faults = [], []
-
-    def visit(service, key=None, **options):
-        contexts.append(browser.new_context(base_url=service.url, **options))
-        page = contexts[-1].new_page()
-        page.set_default_timeout(60_000)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: "Security Policy" in message.text and faults.append(message.text))
-        page.on("request", lambda request: request.url.startswith(f"{service.url}/") or faults.append(request.url))
-        page.goto("/")
-        if key:
-            service.headers["Authorization"] = f"Bearer {key}"
-            expect(page.get_by_role("textbox")).to_be_focused()
-            page.keyboard.insert_text(key)
-            page.keyboard.press("Enter")
-            page.wait_for_url("/")
-        return page
-
-    yield visit
-    for context in contexts:
-        context.close()
-    assert not faults
 
 
 def send(service, rows):
@@ -52,11 +22,6 @@ def press_at(page, report_id, key):
 
 def decided(service):
     return {case["id"]: case["label"] for case in service.get("/labels").json()["items"]}
-
-
-def serious_faults(page):
-    found = Axe().run(page).response["violations"]
-    return [(each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in {"serious", "critical"}]
 
 
 def test_twenty_reports_by_keyboard_raise_the_version_and_change_the_dashboard(start, visit):

@@ -2,11 +2,8 @@
 
 from playwright.sync_api import expect
 
-from tests.app.desk import test_browser
-from tests.app.desk.test_browser import MARKUP, serious_faults
+from tests.browser import MARKUP, serious_faults
 from tests.corpus import labels
-
-visit = test_browser.visit
 
 NAMES = {"garden": MARKUP, "kitchen": "constructor", "railway": "__proto__"}
 PHONE = {"width": 375, "height": 700}

@@ -2,10 +2,6 @@ import hashlib
 
 from playwright.sync_api import expect
 
-from tests.app.desk import test_browser
-
-visit = test_browser.visit
-
 # Of dist/uPlot.iife.min.js in npm's uplot 1.6.31, which its author publishes.
 UPLOT_SHA256 = "2d27e8ad3d228164525ce213f9dc716f39b4e3aee0cc773fb3491c96cf4921a2"
 

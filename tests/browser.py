@@ -1,0 +1,54 @@
+"""Fixtures and checks for the tests that drive Chromium."""
+
+import shutil
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+MARKUP = '<img src=x id=injected onerror="document.title=1"></script>{label}'
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Playwright driving the Chromium on PATH."""
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("Chromium is not installed")
+    offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=offline)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a tab, signed in if given a key. No page may throw, break its policy, or ask another origin."""
+    contexts, faults = [], []
+
+    def visit(service, key=None, **options):
+        contexts.append(browser.new_context(base_url=service.url, **options))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(60_000)
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda message: "Security Policy" in message.text and faults.append(message.text))
+        page.on("request", lambda request: request.url.startswith(f"{service.url}/") or faults.append(request.url))
+        page.goto("/")
+        if key:
+            service.headers["Authorization"] = f"Bearer {key}"
+            expect(page.get_by_role("textbox")).to_be_focused()
+            page.keyboard.insert_text(key)
+            page.keyboard.press("Enter")
+            page.wait_for_url("/")
+        return page
+
+    yield visit
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+def serious_faults(page):
+    found = Axe().run(page).response["violations"]
+    return [(each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in {"serious", "critical"}]
