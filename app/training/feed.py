@@ -18,7 +18,7 @@ from cl_engine.features.base import Featurizer, Floats
 PAGE = 100
 
 _EVENTS = (
-    select(events.c["number", "kind", "case_id", "class_id"], cases.c["split", "period", "text_id"], texts.c.text)
+    select(*events.c["number", "kind", "case_id", "class_id"], *cases.c["split", "period", "text_id"], texts.c.text)
     .outerjoin_from(events, cases)
     .outerjoin(texts)
 )
@@ -55,7 +55,7 @@ def pages(*runs: Sequence[int]) -> Iterator[Sequence[int]]:
     return (page for numbers in runs for page in batches(numbers, PAGE))
 
 
-def _entry(row: Row[Any], current: dict[int, int], known: dict[int, Floats]) -> Entry:
+def _entry(row: "Row[*tuple[Any, ...]]", current: dict[int, int], known: dict[int, Floats]) -> Entry:
     if row.kind == "flush":
         return Flush()
     if row.kind == "withdrawal":
