@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field
 
 import numpy as np
 
+from cl_engine.errors import EngineError
 from cl_engine.features.base import Features, Featurizer, Floats, Ints
 
 
@@ -23,6 +24,13 @@ class Example:
     period: str = ""
     vector: Floats | None = field(default=None, compare=False, repr=False)
 
+    def __post_init__(self) -> None:
+        """A NumPy number or a missing value from a data frame would learn well enough, and spoil the saved model."""
+        for name in "text", "label", "id", "period":
+            value = getattr(self, name)
+            if not isinstance(value, str) and not (name == "id" and value is None):
+                raise TypeError(f"An example's {name} must be a string, not {type(value).__name__}.")
+
 
 @dataclass(frozen=True, slots=True)
 class Item:
@@ -37,6 +45,8 @@ class Item:
 def featurize(featurizer: Featurizer, examples: Sequence[Example]) -> Features:
     fresh = iter(featurizer.embed([example.text for example in examples if example.vector is None]))
     vectors = np.array([next(fresh) if example.vector is None else example.vector for example in examples], np.float32)
+    if not np.isfinite(vectors).all():
+        raise EngineError("An example's vector holds NaN or infinity. Leave that example out.")
     return featurizer.assemble([example.text for example in examples], vectors)
 
 

@@ -33,7 +33,8 @@ class Learner:
 
     def learn(self, examples: Iterable[Example]) -> None:
         """Learn in order, `update_every` at a time. A shorter rest makes an update of its own."""
-        for _ in Driver(self._training, max(0, len(self._training.periods) - 1)).run(chain(examples, [Flush()])):
+        entries = chain(map(_checked, examples), [Flush()])
+        for _ in Driver(self._training, max(0, len(self._training.periods) - 1)).run(entries):
             pass
 
     def end_period(self) -> None:
@@ -59,3 +60,9 @@ class Learner:
         self = cls.__new__(cls)
         self._training = Training.from_bytes(Path(path).read_bytes(), changes)
         return self
+
+
+def _checked(example: object) -> Example:
+    if not isinstance(example, Example):
+        raise TypeError(f"learn takes a list of Example(text, label), not of {type(example).__name__}.")
+    return example

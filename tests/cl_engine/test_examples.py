@@ -1,0 +1,22 @@
+import numpy as np
+import pytest
+
+from cl_engine import EngineError, Example, Learner, Settings
+
+
+@pytest.mark.parametrize("wrong", [{"label": np.int64(0)}, {"label": None}, {"text": np.nan}, {"id": 7}])
+def test_an_example_holds_strings(wrong):
+    with pytest.raises(TypeError, match=f"{next(iter(wrong))} must be a string"):
+        Example(**{"text": "roses", "label": "garden"} | wrong)
+
+
+def test_what_is_not_an_example_is_refused_rather_than_passed_over():
+    with pytest.raises(TypeError, match=r"Example\(text, label\)"):
+        Learner(Settings.of("fast")).learn([("roses", "garden")])
+
+
+def test_a_vector_with_nan_teaches_nothing():
+    learner = Learner(Settings.of("images"))
+    with pytest.raises(EngineError, match="NaN"):
+        learner.learn([Example("", "a", vector=np.array([1, np.nan]))])
+    assert learner.classes == ()
