@@ -1,4 +1,4 @@
-"""For parameters that grow as classes and n-grams appear."""
+"""For parameters that grow as classes and n-grams appear, and fade as labels age."""
 
 import numpy as np
 
@@ -10,3 +10,9 @@ def padded(array: Floats, *shape: int) -> Floats:
     if array.shape == shape:
         return array
     return np.pad(array, [(0, wanted - size) for wanted, size in zip(shape, array.shape, strict=True)])
+
+
+def fade(array: Floats, kept: float) -> None:
+    """Scale in place. Tiny values become zero before they turn subnormal, which is slow to compute with."""
+    array *= kept
+    array *= np.abs(array) > 1e-9

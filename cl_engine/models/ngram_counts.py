@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from cl_engine.checkpoint import State
 from cl_engine.features.base import Features, Floats, Ints
 from cl_engine.features.ngrams import BUCKETS
-from cl_engine.models.arrays import padded
+from cl_engine.models.arrays import fade, padded
 
 Rows = NDArray[np.int32]
 
@@ -42,8 +42,7 @@ class NgramCounts:
         self._frequencies, self._by_class = padded(self._frequencies, room), padded(self._by_class, room, classes)
         self._totals = padded(self._totals, classes) * kept
         if kept < 1:
-            self._by_class *= kept
-            self._by_class[self._by_class < 1e-6] = 0  # Else they would fade into subnormal numbers, which are slow.
+            fade(self._by_class, kept)
         rows = self.rows(features)
         self._texts += len(features)
         np.add.at(self._frequencies, rows, np.float32(1))

@@ -14,7 +14,7 @@ from torch.nn import functional as F
 
 from cl_engine.checkpoint import State
 from cl_engine.features.base import Floats, Ints
-from cl_engine.models.arrays import padded
+from cl_engine.models.arrays import fade, padded
 
 CAUTION = 0.4  # Added to AdaGrad's divisor, so that a feature's first few gradients do not get a full step.
 GROWTH, FULL_GROWN = 2.5, 4  # A step is multiplied by 1 + GROWTH * (the weights' size, up to FULL_GROWN).
@@ -61,8 +61,9 @@ class Regression:
         self._squares = padded(self._squares, features)
 
     def fade(self, kept: float) -> None:
-        """Let AdaGrad forget, so that its steps stay large enough to follow a change."""
-        self._squares = np.maximum(self._squares * kept, 1e-9)
+        """Shrink the weights, and AdaGrad's sums too, so that its steps stay large enough to follow a change."""
+        fade(self.weights, kept)
+        fade(self._squares, kept)
         self._bias_squares *= kept
 
     def fit(self, texts: Sparse, targets: Ints, offsets: Floats, iterations: int) -> None:
