@@ -18,6 +18,7 @@ from cl_engine.settings import LinearSettings
 
 MIX_RATE = 0.05  # How quickly the remembered mix of classes follows the batches.
 HEAD_START = 5  # Of a class with few labels, whose texts all three scorers underrate: HEAD_START / sqrt(labels + 5).
+WARM_UP = 500  # Labels over which the head start is phased in. Earlier, the logits are too small to outweigh it.
 
 
 class Linear(Model):
@@ -61,7 +62,7 @@ class Linear(Model):
         self._merge(rows)
         sums = bag(self._merged, rows, features.lengths.cumsum() - features.lengths)
         logits: Floats = sums[:, 1:] / np.sqrt(sums[:, :1] + 1e-9) + self._regression.bias
-        logits += HEAD_START / np.sqrt(self._sizes + 5)
+        logits += HEAD_START * min(1, float(self._sizes.sum()) / WARM_UP) / np.sqrt(self._sizes + 5)
         if features.vectors.size:
             prior = self._settings.prior * np.log(self._shares())
             logits += self._settings.embedding * (self._discriminant.logits(features.vectors) + prior)

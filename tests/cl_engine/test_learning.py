@@ -38,6 +38,11 @@ def test_a_class_first_seen_after_a_thousand_labels(settings):
     assert accuracy(learner, examples(60, ("garden", "kitchen", "music"), seed=2)) >= 0.95
 
 
+def test_one_early_label_of_a_rare_class_does_not_take_over():
+    learner = taught(FAST, examples(19, ("garden",)), examples(1, ("music",), seed=1))
+    assert learner.predict(["quite unknown words"])[0].label == "garden"
+
+
 def test_emoji_are_learned_apart():
     learner = taught(FAST, [Example("🙂", "kind"), Example("🤮", "rude")])
     assert [each.label for each in learner.predict(["🙂", "🤮", "so 🤮🤮🤮"])] == ["kind", "rude", "rude"]
