@@ -11,7 +11,7 @@ from app.database.batches import batches
 from app.database.tables import cases, now, reports
 from app.errors import Conflict, Invalid
 from app.labels.intake import Place
-from app.labels.rules import check_name, check_text
+from app.labels.rules import check_id, check_text
 from app.labels.schemas import Body, Text
 from app.labels.texts import store_texts
 from app.settings import LabelRules
@@ -55,7 +55,7 @@ def close_decided_elsewhere(connection: Connection, *among: ColumnElement[bool])
 
 def _check(report: Report, rules: LabelRules, place: str) -> None:
     check_text(f"{place}text", report.text, rules)
-    check_name(f"{place}id", report.id, rules)
+    check_id(f"{place}id", report.id, rules)
     if report.link and len(report.link) > MAX_LINK_LENGTH:
         raise Invalid(f"{place}link has {len(report.link):,} characters. Shorten it to {MAX_LINK_LENGTH:,}.")
 

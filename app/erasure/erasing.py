@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 from app.access import audit
 from app.access.roles import Caller
 from app.database.batches import batches
-from app.database.tables import cases, erasures, events, prequential, reports
+from app.database.tables import cases, erasures, events, prequential, reports, state, versions
 from app.errors import Conflict, NotFound
 from app.labels import log
 from app.labels.history import find_case
@@ -20,12 +20,17 @@ class Erased(BaseModel):
     erased: list[str] = Field(description="The cases erased by this request.")
     same_text: list[str] = Field(description="Other cases that still hold the text.")
     same_text_reports: list[str] = Field(description="Undecided reports that still hold the text.")
+    ends_rollback: bool = Field(description="The version being served saw an erased case, so the rebuild replaces it.")
     erasures_pending: int
 
 
 def erase_case(connection: Connection, caller: Caller, public_id: str, *, same_text: bool = False) -> Erased:
-    """With `same_text`, also every other case and undecided report that has its text. Erasing twice is no error."""
+    """With `same_text`, also every other case and undecided report that has its text."""
     case = find_case(connection, public_id)
+    if same_text and case.status == "erased":
+        raise Conflict(
+            f"The case {public_id!r} is already erased, and with it its text. Erase the others by their ids."
+        )
     text_id = case.text_id or 0
     sharing = connection.execute(select(cases).where(cases.c.text_id == text_id).order_by(cases.c.id)).all()
     chosen = [row for row in sharing if same_text or row.id == case.id]
@@ -38,10 +43,12 @@ def erase_case(connection: Connection, caller: Caller, public_id: str, *, same_t
         audit.record_many(
             connection, ((caller.name, "erased report", id) for id in erase_reports(connection, undecided))
         )
+    pinned = connection.scalar(select(versions.c.last_event).join(state, state.c.pinned_version == versions.c.version))
     return Erased(
         erased=[row.public_id for row in chosen],
         same_text=[row.public_id for row in sharing if row not in chosen],
         same_text_reports=list(connection.scalars(select(reports.c.public_id).where(undecided))),
+        ends_rollback=any(row.id <= (pinned or 0) for row in chosen),
         erasures_pending=erasures_pending(connection),
     )
 
@@ -60,12 +67,15 @@ def erase_report(connection: Connection, caller: Caller, public_id: str) -> None
 def erase_cases(connection: Connection, case_ids: Sequence[int]) -> None:
     for batch in batches(case_ids):
         text_ids = connection.scalars(select(cases.c.text_id).where(cases.c.id.in_(batch))).all()
+        # A report that a case system has labelled under the same id may not have been tied to its case yet.
+        namesakes = select(reports.c.id).join(cases, cases.c.public_id == reports.c.public_id)
+        own = namesakes.where(cases.c.id.in_(batch), cases.c.text_id == reports.c.text_id)
+        _blank_reports(connection, reports.c.case_id.in_(batch) | reports.c.id.in_(connection.scalars(own).all()))
         for table in events, prequential:
             connection.execute(table.delete().where(table.c.case_id.in_(batch)))
         log.append(connection, [log.Event("withdrawal", case_id) for case_id in batch])  # For those who follow the log.
         blank = {"status": "erased", "text_id": None, "split": None, "period": None, "occurred_at": None}
         connection.execute(cases.update().where(cases.c.id.in_(batch)).values(blank))
-        _blank_reports(connection, reports.c.case_id.in_(batch))
         delete_unused_texts(connection, text_ids)
         connection.execute(erasures.insert(), [{"case_id": case_id} for case_id in batch])
     if case_ids:

@@ -12,11 +12,11 @@ from app.access import audit
 from app.access.roles import Caller
 from app.database.batches import batches
 from app.database.connection import read_state
-from app.database.tables import cases, now
+from app.database.tables import cases, now, reports
 from app.errors import Conflict, Invalid
 from app.labels import log
 from app.labels.classes import Classes
-from app.labels.rules import ALWAYS_TRAINED, check_name, check_text, is_held_out, period_of
+from app.labels.rules import ALWAYS_TRAINED, check_id, check_name, check_text, is_held_out, period_of
 from app.labels.schemas import Label, Receipt, Split
 from app.labels.texts import store_texts
 from app.settings import LabelRules
@@ -60,12 +60,23 @@ def submit(
 
 def check(label: Label, rules: LabelRules, place: str) -> None:
     check_text(f"{place}text", label.text, rules)
-    for field in "label", "id", "period":
+    check_id(f"{place}id", label.id, rules)
+    for field in "label", "period":
         check_name(place + field, getattr(label, field), rules)
     for field in "officer", "suggested":
         check_name(place + field, getattr(label, field) or None, rules)
     if label.occurred_at and label.occurred_at > now() + timedelta(days=1):
         raise Invalid(f"{place}occurred_at {label.occurred_at:%Y-%m-%d} is more than a day ahead. Correct the date.")
+
+
+def erased_ids(connection: Connection, ids: Sequence[str]) -> set[str]:
+    """Those that stay refused: of an erased case, or of an erased report that never became a case."""
+    has_text = {
+        row.public_id: row.text_id is not None
+        for table in (reports, cases)
+        for row in connection.execute(select(*table.c["public_id", "text_id"]).where(table.c.public_id.in_(ids)))
+    }
+    return {public_id for public_id in has_text if not has_text[public_id]}
 
 
 def _actor(caller: Caller, officer: str | None) -> str:
@@ -94,7 +105,8 @@ class _Intake:
     def take(self, batch: Sequence[tuple[int, Label]], place: Place) -> list[Receipt]:
         connection = self._connection
         self._text_ids = store_texts(connection, (label.text for _, label in batch))
-        known = select(cases).where(cases.c.public_id.in_([label.id for _, label in batch if label.id]))
+        ids = [label.id for _, label in batch if label.id]
+        known, self._erased = select(cases).where(cases.c.public_id.in_(ids)), erased_ids(connection, ids)
         self._cases = {
             row.public_id: _Case(row.id, row.text_id, row.class_id, row.split) for row in connection.execute(known)
         }
@@ -111,7 +123,7 @@ class _Intake:
     def _take_one(self, label: Label, place: str) -> Receipt:
         public_id = label.id or str(uuid.uuid4())
         case = self._cases.get(public_id)
-        if case and case.text_id is None:
+        if public_id in self._erased:
             raise Conflict(f"{place}id {public_id!r} was erased and stays refused.")
         if case and case.text_id != self._text_ids[label.text]:
             remedy = "Give this file's ids a prefix with --source NAME." if self._import_id else "Use a new id."

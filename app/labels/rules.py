@@ -34,6 +34,12 @@ def check_name(field: str, name: str | None, rules: LabelRules) -> None:
         _check(field, name, rules.max_name_length, "max_name_length")
 
 
+def check_id(field: str, id: str | None, rules: LabelRules) -> None:
+    check_name(field, id, rules)
+    if id and "\n" in id:
+        raise Invalid(f"{field} has a line break, so no address could name it. Leave that out.")
+
+
 def _check(field: str, value: str, limit: int, setting: str) -> None:
     if len(value) > limit:
         raise Invalid(

@@ -10,6 +10,14 @@ from app.text import clean
 Split = Literal["train", "test"]
 
 
+def _from_iso(value: object) -> datetime:
+    """Pydantic alone would take 2025 for a number of seconds since 1970."""
+    try:
+        return value if isinstance(value, datetime) else datetime.fromisoformat(str(value))
+    except ValueError:
+        raise ValueError("write it like 2026-03-01 or 2026-03-01T10:00:00Z") from None
+
+
 def _in_utc(moment: datetime) -> datetime:
     if not 1 < moment.year < 9999:
         raise ValueError("the year must lie between 2 and 9998")
@@ -17,7 +25,7 @@ def _in_utc(moment: datetime) -> datetime:
 
 
 Text = Annotated[str, BeforeValidator(lambda value: clean(value) if isinstance(value, str) else value)]
-Time = Annotated[datetime, AfterValidator(_in_utc)]
+Time = Annotated[datetime, BeforeValidator(_from_iso), AfterValidator(_in_utc)]
 
 
 class Body(BaseModel):

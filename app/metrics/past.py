@@ -5,7 +5,9 @@ from collections.abc import Set
 from sqlalchemy import Connection, select
 
 from app.database.batches import insert_new
+from app.database.connection import read_state
 from app.database.tables import evaluations, past_scores
+from app.errors import Conflict
 from app.metrics.figures import Figures, PeriodFigures
 
 
@@ -17,7 +19,9 @@ def stored_figures(connection: Connection) -> tuple[int, Figures]:
 
 def keep_scores(connection: Connection, periods: Set[str]) -> None:
     """A period that is erased in parts keeps the scores that it had while it was whole."""
-    _, figures = stored_figures(connection)
+    evaluated, figures = stored_figures(connection)
+    if periods and not evaluated and read_state(connection).latest_version:
+        raise Conflict("The model is being evaluated, and the periods' scores would be lost. Try again shortly.")
     rows = [{"period": each.period, "figures": each.model_dump()} for each in figures.periods if each.period in periods]
     insert_new(connection, past_scores, rows)
 

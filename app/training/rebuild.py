@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, case, func, null, select
 
+from app.access import audit
 from app.database.connection import Database, read_state, set_state
 from app.database.tables import (
     cases,
@@ -122,7 +123,7 @@ def _relearn(run: Run, feed: Feed, labels: Sequence[int]) -> None:
 def _replace_model(connection: Connection, run: Run, plan: _Plan) -> None:
     covered = erasures.c.id <= plan.last_erasure
     if first_erased := connection.scalar(select(func.min(erasures.c.case_id)).where(covered)):
-        drop_versions(connection, (versions.c.version <= plan.latest_version) & (versions.c.last_event >= first_erased))
+        _drop_versions_that_saw(connection, first_erased, plan)
     connection.execute(erasures.update().where(covered).values(case_id=None))
     for table in prequential, predictions, evaluations:  # Even a version older than an erased case may have scored it.
         connection.execute(table.delete())
@@ -138,3 +139,16 @@ def _replace_model(connection: Connection, run: Run, plan: _Plan) -> None:
         dated_through=plan.dated_through,
         learner_settings=portable(plan.settings).model_dump(),
     )
+
+
+def _drop_versions_that_saw(connection: Connection, first_erased: int, plan: _Plan) -> None:
+    pinned = read_state(connection).pinned_version
+    drop_versions(connection, (versions.c.version <= plan.latest_version) & (versions.c.last_event >= first_erased))
+    if read_state(connection).pinned_version != pinned:
+        notice = (
+            f"{now():%Y-%m-%d %H:%M} UTC: an erasure ended the rollback to version {pinned}. The model now served has "
+            "learned every current label, so withdraw any that were the reason for the rollback."
+        )
+        set_state(connection, trainer_notice=notice)
+        audit.record(connection, "erasure", "ended the rollback", pinned)
+        logger.warning(notice)

@@ -25,7 +25,7 @@ $("erase-case").onsubmit = acting(async ({ target }, say) => {
     ["The case ", name(found.id), `, last decided on ${moment(found.decided_at)}`, found.label && [" as ", name(found.label)], "."].flat(),
     element("details", {}, element("summary", {}, "Show its text"), element("blockquote", { dir: "auto" }, found.text)),
     `Its text, its reports and its history of ${count(found.history.length, "decision")} are erased. The model is ` +
-      `rebuilt, and the versions that knew the case are dropped. ${FOR_GOOD}`,
+      `rebuilt, and the versions that knew the case are dropped, which ends a rollback to one. ${FOR_GOOD}`,
   ], "Erase");
   const { same_text, same_text_reports } = await remove(path);
   if (!same_text.length && !same_text_reports.length) return "Erased the case.";

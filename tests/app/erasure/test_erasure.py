@@ -25,22 +25,27 @@ def test_after_an_erasure_the_service_equals_one_that_never_had_the_case(start, 
     saw_it = service.settled()["latest_version"]
     service.post(f"/models/{saw_it}/rollback").raise_for_status()
 
-    assert service.delete("/labels/secret").json()["erasures_pending"] == 1
+    erased = service.delete("/labels/secret").json()
+    assert (erased["erasures_pending"], erased["ends_rollback"]) == (1, True)
     fresh.label(first + second)
     ours, theirs = service.settled(), fresh.settled()
     for figure in "updates", "labels", "buffer", "periods", "matrix":
         assert ours[figure] == theirs[figure]
     assert service.scores(PROBES) == fresh.scores(PROBES)
+    assert f"ended the rollback to version {saw_it}" in ours["trainer"]["notice"]
     kept = [each["version"] for each in service.get("/models").json()["items"]]
     assert [version for version in kept if version <= saw_it] == [innocent]
     assert service.post("/label", json=SECRET).status_code == 409
     assert service.delete("/labels/secret").json()["erased"] == []
+    assert service.delete("/labels/secret", params={"same_text": True}).status_code == 409
     assert service.delete("/labels/unknown").status_code == 404
 
 
 def test_no_byte_of_the_text_or_its_features_remains_in_sqlites_files(start, tiny_encoder):
     service = start(None, "balanced", {"encoder": tiny_encoder})
-    service.label([*labels(50), SECRET, *labels(49, seed=1)])
+    service.label(labels(50))
+    service.post("/reports", json={"id": SECRET["id"], "text": SECRET["text"]}).raise_for_status()
+    service.label([SECRET, *labels(49, seed=1)])
     service.settled()
     with service.database.reading() as connection:
         vector = connection.execute(vectors.select().where(vectors.c.text_id == 51)).one().vector
@@ -67,6 +72,13 @@ def test_erasures_made_while_no_trainer_runs_share_one_rebuild(start, database_u
     assert start(database_url).settled()["latest_version"] == version + 1
     api.metrics()
     assert api.scores(["roses"]) == [{}]
+
+
+def test_an_erased_reports_id_is_refused_as_a_label_too(start, database_url):
+    service = start(database_url)
+    service.post("/reports", json={"id": SECRET["id"], "text": SECRET["text"]}).raise_for_status()
+    service.delete("/reports/secret").raise_for_status()
+    assert service.post("/label", json=SECRET).status_code == 409
 
 
 def test_cases_with_the_same_text_are_listed_and_a_legal_hold_stops_their_erasure(start):

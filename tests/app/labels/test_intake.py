@@ -103,6 +103,8 @@ def test_a_bad_label_is_refused_by_the_name_of_its_field(start):
         ("label", 3),
         ("label", "a second class"),
         ("id", "x" * 101),
+        ("id", "x\n"),
+        ("occurred_at", 2025),
         ("period", " "),
         ("split", "dev"),
         ("occurred_at", (datetime.now(UTC) + timedelta(days=2)).isoformat()),
