@@ -36,10 +36,12 @@ def import_file(
     labels = read_labels(file.read_bytes(), file.name, read)
     if split:
         labels = replace(labels, rows=[replace(row, split=row.split or split) for row in labels.rows])
-    with progress_bar("Importing", len(labels.rows)) as advance, store.open().writing() as connection:
+    database = store.open()
+    with database.reading() as connection:
         rules = validated(LabelRules, (read_state(connection).label_rules or {}) | gather(flags).service)
+    with progress_bar("Importing", len(labels.rows)) as advance:
         result = import_labels(
-            connection,
+            database,
             COMMAND_LINE,
             file.name,
             labels,

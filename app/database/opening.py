@@ -1,5 +1,6 @@
 """Finding the database and bringing its schema up to date."""
 
+import logging
 from pathlib import Path
 
 from alembic import command
@@ -10,6 +11,8 @@ from sqlalchemy import URL, Connection, exc, func, make_url, select
 
 from app.database.connection import Database
 from app.errors import Invalid
+
+logger = logging.getLogger(__name__)
 
 FILE_NAME = "replaydesk.sqlite"
 _MIGRATION_LOCK = 0x5245504C
@@ -42,6 +45,7 @@ def open_database(url: URL, *, create: bool = True, upgrade: bool = True) -> Dat
             raise Invalid(f"There is no database at {file}. Name its folder with --data-dir, or use --database-url.")
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         file.touch(mode=0o600)
+        logger.info("Started a new database at %s.", file.resolve())
     try:
         with database.reading() as connection:
             outdated = schema_of(connection) != _schemas()[0]

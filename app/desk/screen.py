@@ -5,10 +5,10 @@ from datetime import datetime
 from typing import Self
 
 from pydantic import BaseModel
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from app.database.connection import read_state
-from app.database.tables import reports
+from app.database.tables import cases, reports
 from app.desk.claims import Claimed, Seat, held
 from app.desk.decisions import NOT_YOURS
 from app.desk.inbox import count_waiting
@@ -57,6 +57,8 @@ class Standing(BaseModel):
     def read(cls, connection: Connection, service: Service) -> Self:
         current, known = read_state(connection), Classes(connection)
         allowed = {known.find(name) for name in service.settings.classes}
+        # A class whose labels were all withdrawn or erased needs no key. Typing its name brings it back.
+        offered = allowed or set(connection.scalars(select(cases.c.class_id).distinct()))
         return cls(
             waiting=count_waiting(connection),
             ranked=len(service.ranking),
@@ -64,7 +66,7 @@ class Standing(BaseModel):
             update_every=Settings.model_validate(current.learner_settings).update_every,
             paused=current.paused,
             model_version=service.serving.snapshot.version,
-            classes=[name for class_id, name in known.names.items() if not allowed or class_id in allowed],
+            classes=[name for class_id, name in known.names.items() if class_id in offered],
             fixed_classes=bool(allowed),
         )
 

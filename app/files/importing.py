@@ -11,12 +11,13 @@ from sqlalchemy import Connection, select
 from app.access import audit
 from app.access.roles import Caller
 from app.database.batches import batches
+from app.database.connection import Database
 from app.database.tables import cases, events, imports, now, texts
 from app.errors import Invalid
 from app.files.rows import LabelFile, Row
 from app.files.table import refuse
 from app.labels.classes import Classes
-from app.labels.intake import check, submit
+from app.labels.intake import check, erased_ids, submit
 from app.labels.schemas import Label
 from app.settings import LabelRules
 from app.text import clean, fold
@@ -34,7 +35,7 @@ class Imported(BaseModel):
 
 
 def import_labels(
-    connection: Connection,
+    database: Database,
     caller: Caller,
     name: str,
     file: LabelFile,
@@ -44,38 +45,39 @@ def import_labels(
     dry_run: bool = False,
     advance: Callable[[int], object] = int,
 ) -> Imported:
-    """Queue the rows in a writing transaction, dated ones oldest first. `advance` is told how many were done."""
-    before, started = Classes(connection), now()
+    """Queue the rows, dated ones oldest first. `advance` is told how many were done."""
+    started = now()
     labels = _labels(sorted(file.rows, key=lambda row: row.occurred_at or started), rules)
-    added = imports.insert().values(file=clean(name), created_at=started).returning(imports.c.id)
-    import_id: int = connection.execute(added).scalar_one()
     outcomes: Counter[str] = Counter()
-    for batch in batches(labels):
-        fresh = _unseen(connection, batch, outcomes)
-        if before.names and not new_classes and not rules.classes:
-            _refuse_new_classes(fresh, labels, before)
-        places = [f"{place}: " for place, _ in fresh]
-        sent = [label for _, label in fresh]
-        receipts = submit(connection, caller, sent, rules, place=places.__getitem__, import_id=import_id)
-        outcomes.update(receipt.status for receipt in receipts)
-        advance(len(batch))
-    count = outcomes["queued"] + outcomes["corrected"]
-    result = Imported(
+    with database.writing() as connection:
+        before = Classes(connection)
+        added = imports.insert().values(file=clean(name), created_at=started).returning(imports.c.id)
+        import_id: int = connection.execute(added).scalar_one()
+        for batch in batches(labels):
+            fresh = _unseen(connection, batch, outcomes)
+            if before.names and not new_classes and not rules.classes:
+                _refuse_new_classes(fresh, labels, before)
+            places = [f"{place}: " for place, _ in fresh]
+            sent = [label for _, label in fresh]
+            receipts = submit(connection, caller, sent, rules, place=places.__getitem__, import_id=import_id)
+            outcomes.update(receipt.status for receipt in receipts)
+            advance(len(batch))
+        count, after = outcomes["queued"] + outcomes["corrected"], Classes(connection)
+        if count and not dry_run:
+            connection.execute(imports.update().where(imports.c.id == import_id).values(labels=count))
+            audit.record(connection, caller.name, "imported", f"{count} labels as import {import_id}")
+        else:
+            connection.rollback()
+    return Imported(
         import_id=import_id if count and not dry_run else None,
         rows=len(labels),
         queued=outcomes["queued"],
         corrected=outcomes["corrected"],
         known=outcomes["known"] + outcomes["duplicate"],
         erased=outcomes["erased"],
-        new_classes=[name for id, name in Classes(connection).names.items() if id not in before.names],
+        new_classes=[name for id, name in after.names.items() if id not in before.names],
         notes=file.notes,
     )
-    if result.import_id is None:
-        connection.rollback()
-    else:
-        connection.execute(imports.update().where(imports.c.id == import_id).values(labels=count))
-        audit.record(connection, caller.name, "imported", f"{count} labels as import {import_id}")
-    return result
 
 
 class Import(BaseModel):
@@ -108,22 +110,15 @@ def _labels(rows: Sequence[Row], rules: LabelRules) -> list[tuple[str, Label]]:
 def _unseen(
     connection: Connection, batch: Sequence[tuple[str, Label]], outcomes: Counter[str]
 ) -> list[tuple[str, Label]]:
-    """Without erased cases and labels that a case has had, so that an old file undoes nothing.
-
-    The labels of an import that was withdrawn do not count, or its mended file could never be imported.
-    """
-    classes, chosen = Classes(connection), cases.c.public_id.in_([label.id for _, label in batch])
-    stored = {
-        row[0]: row[1]
-        for row in connection.execute(select(cases.c.public_id, texts.c.text).outerjoin(texts).where(chosen))
-    }
-    history = select(cases.c.public_id, events.c.class_id).join_from(cases, events).outerjoin(imports)
-    given = connection.execute(history.where(chosen, events.c.class_id.is_not(None), imports.c.withdrawn.is_not(True)))
-    had = {(public_id, classes.current[class_id]) for public_id, class_id in given}
+    """Without erased cases and labels that a case has had, so that an old file undoes nothing."""
+    classes, ids = Classes(connection), [label.id for _, label in batch if label.id]
+    erased, had = erased_ids(connection, ids), _labels_had(connection, ids, classes)
+    known = select(cases.c.public_id, texts.c.text).join(texts).where(cases.c.public_id.in_(ids))
+    stored = {row.public_id: row.text for row in connection.execute(known)}
     fresh = []
     for place, label in batch:
         text = stored.get(label.id, label.text)
-        if text is None:
+        if label.id in erased:
             outcomes["erased"] += 1
         elif _as_saved_anywhere(text) != _as_saved_anywhere(label.text):
             fresh.append((place, label))  # For `submit` to refuse.
@@ -132,6 +127,21 @@ def _unseen(
         else:
             fresh.append((place, label.model_copy(update={"text": text})))
     return fresh
+
+
+def _labels_had(connection: Connection, ids: Sequence[str], classes: Classes) -> set[tuple[str, int]]:
+    """A withdrawn import's label counts only if a later decision stands, or its mended file could never be imported."""
+    latest = events.alias()
+    decided_since = latest.c.class_id.is_not(None) & (latest.c.created_at > events.c.created_at)
+    history = (
+        select(cases.c.public_id, events.c.class_id)
+        .join_from(cases, events)
+        .join(latest, latest.c.number == cases.c.last_event)
+        .outerjoin(imports, imports.c.id == events.c.import_id)
+        .where(cases.c.public_id.in_(ids), events.c.class_id.is_not(None))
+        .where(imports.c.withdrawn.is_not(True) | decided_since)
+    )
+    return {(row.public_id, classes.current[row.class_id]) for row in connection.execute(history)}
 
 
 def _as_saved_anywhere(text: str) -> str:

@@ -71,16 +71,15 @@ def preview_file(upload: UploadForm, context: Administering) -> Preview:
 def import_file(upload: UploadForm, context: Administering) -> Imported:
     """Queue a file's labels, all or none. Importing it again adds nothing."""
     labels = read_labels(upload.file.file.read(), upload.name, upload.options())
-    with context.writing() as connection:
-        return import_labels(
-            connection,
-            context.caller,
-            upload.name,
-            labels,
-            context.service.settings,
-            new_classes=upload.new_classes,
-            dry_run=upload.dry_run,
-        )
+    return import_labels(
+        context.service.database,
+        context.caller,
+        upload.name,
+        labels,
+        context.service.settings,
+        new_classes=upload.new_classes,
+        dry_run=upload.dry_run,
+    )
 
 
 @router.get("/imports")

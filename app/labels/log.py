@@ -5,6 +5,7 @@ Events are numbered under the lock on the state row, so a reader that has seen n
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from typing import Literal
 
 from sqlalchemy import Connection, bindparam
@@ -23,13 +24,14 @@ class Event:
     suggested: str | None = None
     blind: bool = False
     import_id: int | None = None
+    created_at: datetime | None = None  # Now, unless it restores an earlier label.
 
 
 def append(connection: Connection, new: Sequence[Event]) -> None:
     """Add events in a writing transaction, and bring their cases up to date."""
-    first, created_at = read_state(connection).last_event + 1, now()
+    first, written = read_state(connection).last_event + 1, now()
     for batch in batches(list(enumerate(new, first))):
-        rows = [asdict(event) | {"number": number, "created_at": created_at} for number, event in batch]
+        rows = [asdict(each) | {"number": number, "created_at": each.created_at or written} for number, each in batch]
         connection.execute(events.insert(), rows)
         # A case is made with the outcome of its first event, whose number is its id.
         if later := [(number, event) for number, event in batch if event.case_id not in {None, number}]:

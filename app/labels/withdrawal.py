@@ -45,7 +45,7 @@ def withdraw_labels(connection: Connection, caller: Caller, selection: Selection
     if selection.dry_run or not found:
         return len(found)
     connection.execute(events.update().where(*chosen).values(withdrawn=True))
-    if selection.import_id:
+    if selection.model_dump(exclude_defaults=True).keys() == {"import_id"}:
         connection.execute(imports.update().where(imports.c.id == selection.import_id).values(withdrawn=True))
     for batch in batches([event.case_id for event in found if event.replaced_by is None]):
         log.append(connection, _replacements(connection, caller, batch))
@@ -78,7 +78,16 @@ def _replacements(connection: Connection, caller: Caller, case_ids: Sequence[int
     connection.execute(events.update().where(copied).values(withdrawn=True))
     current = Classes(connection).current
     return [
-        log.Event("correction", case_id, current[old.class_id], old.officer, old.suggested, old.blind, old.import_id)
+        log.Event(
+            "correction",
+            case_id,
+            current[old.class_id],
+            old.officer,
+            old.suggested,
+            old.blind,
+            old.import_id,
+            old.created_at,
+        )
         if (old := earlier.get(case_id))
         else log.Event("withdrawal", case_id, officer=caller.officer(None))
         for case_id in case_ids

@@ -47,7 +47,7 @@ def test_mistakes_end_with_a_message_and_no_traceback(tmp_path):
     ]:
         done = run(arguments[0], "--data-dir", tmp_path, *arguments[1:], check=False)
         assert done.returncode == 1
-        assert done.stderr.startswith("Error: ")
+        assert done.stderr.splitlines()[-1].startswith("Error: ")
         assert remedy in done.stderr
 
 

@@ -12,8 +12,7 @@ FILE = "id,text,label,date\n1,roses,garden,2025-03-01\n2,oven,kitchen,2024-03-01
 
 def load(service, content, name="file.csv", read=None, **options):
     file = read_labels(content.encode() if isinstance(content, str) else content, name, ReadOptions(**read or {}))
-    with service.database.writing() as connection:
-        return import_labels(connection, COMMAND_LINE, name, file, service.service.settings, **options)
+    return import_labels(service.database, COMMAND_LINE, name, file, service.service.settings, **options)
 
 
 def stored(service, *fields):
@@ -65,6 +64,15 @@ def test_a_withdrawn_import_can_be_mended_and_imported_again(start):
     assert service.post("/withdrawals", json={"import_id": wrong.import_id}).json() == {"labels": 3}
     assert load(service, FILE).queued == 3
     assert sorted(stored(service, "text", "label")) == [("oven", "kitchen"), ("roses", "garden"), ("soil", "garden")]
+
+
+def test_the_file_of_a_withdrawn_import_still_undoes_no_correction(start):
+    service = start()
+    first = load(service, FILE)
+    service.label([{"id": "1", "text": "roses", "label": "kitchen"}])
+    service.post("/withdrawals", json={"import_id": first.import_id}).raise_for_status()
+    again = load(service, FILE)
+    assert (again.queued, again.known, service.get("/labels/1").json()["label"]) == (2, 1, "kitchen")
 
 
 @pytest.mark.parametrize("suffix", [".jsonl", ".csv", ".xlsx"])

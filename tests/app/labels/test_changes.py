@@ -39,6 +39,15 @@ def test_withdrawing_a_time_span_and_labelling_again(start):
     assert service.settled()["buffer"]["size"] == 20
 
 
+def test_repeating_a_withdrawal_spares_the_labels_that_it_restored(start):
+    service, [row] = start(), labels(1)
+    service.label([row])
+    span = {"since": datetime.now(UTC).isoformat()}
+    service.label([row | {"label": "music"}])
+    assert [service.post("/withdrawals", json=span).json()["labels"] for _ in range(2)] == [1, 0]
+    assert service.get("/labels/0-0").json()["label"] == "garden"
+
+
 def test_a_renamed_class_keeps_its_old_name_as_an_alias(start):
     service = start()
     service.label(labels(20))
