@@ -85,10 +85,10 @@ def measure(runner: Runner, model: str, changes: Mapping[str, object], seeds: in
     return summarise(runner.records(runs, processes))
 
 
-def table(runner: Runner, model: str, title: str, processes: int) -> Iterator[str]:
+def table(runner: Runner, model: str, title: str, processes: int, words: int) -> Iterator[str]:
     yield f"\n| {title}, {model} | thesis | final F1 | mean F1 | largest fall | class range | forgetting | BWT |"
     yield "|---" * 8 + "|"
-    shortened = {"lstm.length": SWEEP_WORDS} if model == "lstm" and title != BASELINES else {}
+    shortened = {"lstm.length": words} if model == "lstm" and title != BASELINES else {}
     for row in TABLES[title]:
         chosen = as_one_period(runner) if (model, row.name) == ("lstm", "cumulative") else runner
         result = measure(chosen, model, {**row.changes, **shortened}, SEEDS[model], processes)
@@ -130,6 +130,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--models", nargs="+", choices=list(SEEDS), default=list(SEEDS))
     parser.add_argument("--processes", type=int, default=1)
+    parser.add_argument("--words", type=int, default=SWEEP_WORDS, help="that the LSTM reads in the sweeps")
     arguments = parser.parse_args()
     os.environ.setdefault("NLTK_DATA", str(arguments.data / "nltk_data"))  # Read when NLTK is first imported.
     if not EMBEDDINGS.exists():
@@ -139,7 +140,7 @@ def main() -> None:
     print(f"Cumulative SVM: {svm['final']['macro_f1']:.3f} (thesis 0.655)")
     for model in arguments.models:
         for title in TABLES:
-            for line in table(runner, model, title, arguments.processes):
+            for line in table(runner, model, title, arguments.processes, arguments.words):
                 print(line, flush=True)
 
 

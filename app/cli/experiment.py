@@ -75,6 +75,8 @@ def experiment(
     write_whole(out / "result.json", json.dumps(result, indent=1, allow_nan=False))
     write_whole(out / "report.html", render(result, stream.resolve().name))
     _show(result)
+    if not data.test:
+        echo("There are no scores, as no row was held out. Give more than 100 rows, or a column named split.")
     echo(f"Wrote {out / 'result.json'} and {out / 'report.html'}.")
 
 

@@ -43,7 +43,7 @@ def _figures(record: Record, joint: Record | None) -> Json:
         "intransigence": [joint and transfer.intransigence(rows, joint.matrix) for rows in so_far],
     }
     learning_curve = transfer.learning_curve(record.shots)
-    earlier = record.histories[:-1]
+    earlier = record.histories[:-1] or [record.continual_f1]  # A stream of one period is its own history.
     final = {name: curve[-1] for name, curve in curves.items()} | {
         "aia": transfer.incremental_average(record.matrix),
         "lca": mean(learning_curve),
