@@ -16,6 +16,7 @@ from app.access.keys import Keyring
 from app.database.connection import Database
 from app.errors import Invalid
 from app.jobs import Jobs
+from app.memory import share_freed_memory
 from app.service import Service
 from app.settings import Given, ServiceSettings, validated
 from app.web import health
@@ -35,6 +36,7 @@ def serve(
     address: tuple[str, int] | None,
 ) -> None:
     """Run until SIGTERM or Ctrl-C. A trainer answers only /health and /ready, and needs no address."""
+    share_freed_memory()
     settings = validated(ServiceSettings, given.service)
     if address and not is_loopback(address[0]) and not Keyring(database).required:
         raise Invalid(f"With no keys, anyone who reaches {address[0]} could read the labels. First run {MAKE_A_KEY}.")
