@@ -30,14 +30,15 @@ from app.metrics.evaluator import Evaluator
 from app.service import Service
 from app.settings import ServiceSettings
 from app.training.lease import Lease
+from app.training.requests import request_update
 from app.training.run import Run
 from app.training.trainer import Trainer
 from benchmarks.streams import VECTORS, read_rows, read_stream
 from cl_engine.experiment.cache import with_vectors
-from tests.servers import Process, wait_for
+from tests.servers import Process
 
 PERIODS = 60
-ROUNDS = 30
+ROUNDS = 20
 PARTS = "steps", "start", "rebuild"
 
 Row = dict[str, str]
@@ -71,9 +72,9 @@ def like_news(data: Path, total: int = 100_000, classes: int = 8, seed: int = 0)
 class Office(Trainer):
     """A service whose jobs run only when they are called, with the CPU seconds of each."""
 
-    def __init__(self, folder: Path, preset: str | None, data: Path) -> None:
+    def __init__(self, folder: Path, data: Path, preset: str | None = None, **changes: int) -> None:
         self.database = open_database(locate(folder, None))
-        self.service = Service(self.database, ServiceSettings(), preset, {})
+        self.service = Service(self.database, ServiceSettings(), preset, changes)
         self.lease = Lease(self.database, 3600, seize=True)
         self.lease.renew()
         super().__init__(self.database, self.lease, {}, self.service.settings.keep_versions)
@@ -102,6 +103,8 @@ class Office(Trainer):
     def round(self, rows: Sequence[Row], probes: Sequence[str]) -> None:
         """All that ten labels cause, and some predictions."""
         self.label(rows)
+        with self.database.writing() as connection:
+            request_update(connection, COMMAND_LINE)
         with self.timing("update"):
             self.work()
         self.seconds["update"][-1] -= self.seconds["publication"][-1]
@@ -123,10 +126,10 @@ class Office(Trainer):
         self._publish_after = math.inf  # Only at a period's end or the log's, so that a busy machine does no more work.
 
 
-def build(large: Path, small: Path, rows: Sequence[Row], preset: str, data: Path) -> None:
+def build(large: Path, small: Path, rows: Sequence[Row], options: argparse.Namespace) -> None:
     """Learn a tenth of the rows into `small`, and all of them into `large`."""
     for folder, part in (small, rows[: len(rows) // 10]), (large, rows[len(rows) // 10 :]):
-        office = Office(folder, preset, data)
+        office = Office(folder, options.data, options.preset, update_every=options.update_every)
         office.label(part)
         office.work()
         office.evaluator.work()
@@ -157,25 +160,28 @@ def run_server(folder: Path, more: Sequence[Row], *, rebuild: bool) -> None:
             peak = int(re.findall(r"VmHWM:\s+(\d+)", status.read_text())[0]) * 1024 / 1e6
             print(f"{what:44}{time.monotonic() - started:7.1f} s, peak memory {peak:5.0f} MB", flush=True)
 
-        def wait_until_learned() -> None:
-            while (metrics := client.metrics())["labels"]["pending"] >= 10 or metrics["trainer"]["rebuilding"]:
-                time.sleep(0.5)  # Each request costs the trainer time.
+        def ask_for(path: str, rows: Sequence[Row], pause: float) -> None:
+            """Wait for the version that a request causes. Asking too often would cost the trainer time."""
+            before = client.get("/models").json()["latest_version"]
+            client.label(rows)
+            client.post(path).raise_for_status()
+            deadline = time.monotonic() + 3600
+            while client.get("/models").json()["latest_version"] == before:
+                assert time.monotonic() < deadline, server.log.read_text()
+                time.sleep(pause)
 
         client.scores([more[0]["text"]])
         report("From the start to the first prediction")
-        client.label(more[:10])
-        wait_until_learned()
+        ask_for("/update", more[:10], 0.25)
         report("From the start to the first update")
-        for start in range(10, 150, 10):
-            client.label(more[start : start + 10])
+        for start in range(10, 100, 10):
+            ask_for("/update", more[start : start + 10], 0.25)
             client.settled(600)
             client.scores([row["text"] for row in more[-20:]])
-        report("From the start to 15 evaluated versions")
+        report("From the start to 10 evaluated versions")
         if rebuild:
             started = time.monotonic()
-            before = client.metrics()["latest_version"]
-            client.post("/rebuild").raise_for_status()
-            wait_for(lambda: time.sleep(1) or client.get("/models").json()["latest_version"] > before, 3600)
+            ask_for("/rebuild", [], 1)
             report("Rebuild")
             client.settled(600)
             report("Rebuild and its evaluation")
@@ -188,6 +194,12 @@ def main() -> None:
     parser.add_argument("--preset", default="fast")
     parser.add_argument("--classes", type=int, default=8)
     parser.add_argument("--labels", type=int, default=100_000)
+    parser.add_argument(
+        "--update-every",
+        type=int,
+        default=10,
+        help="500 builds as large a model far sooner. Timed updates still have ten labels, but not a rebuild's.",
+    )
     parser.add_argument("--measure", nargs="*", choices=PARTS, default=PARTS, help="With none, it only builds.")
     options = parser.parse_args()
     stream = like_news(options.data, options.labels, options.classes)
@@ -200,10 +212,10 @@ def main() -> None:
             return Path(shutil.copy(folder / FILE_NAME, tempfile.mkdtemp(dir=scratch))).parent
 
         if not (large / FILE_NAME).exists():
-            build(large, small, rows, options.preset, options.data)
+            build(large, small, rows, options)
         print(f"{large / FILE_NAME}: {(large / FILE_NAME).stat().st_size / 1e6:.0f} MB", flush=True)
         if "steps" in options.measure:
-            offices = [Office(copy(folder), None, options.data) for folder in (small, large)]
+            offices = [Office(copy(folder), options.data) for folder in (small, large)]
             compare_steps(offices, more, [rows[len(rows) // 10 - 1]["period"], rows[-1]["period"]])
         if {"start", "rebuild"} & set(options.measure):
             run_server(copy(large), more, rebuild="rebuild" in options.measure)
