@@ -2,13 +2,14 @@
 
 import uuid
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from app.database.batches import batches
-from app.database.tables import cases, now, reports
+from app.database.tables import cases, now, reports, texts
 from app.errors import Conflict, Invalid
 from app.labels.intake import Place
 from app.labels.rules import check_id, check_text
@@ -39,6 +40,23 @@ def receive(
     for index, report in enumerate(new):
         _check(report, rules, place(index))
     return [receipt for batch in batches(list(enumerate(new))) for receipt in _take(connection, batch, place)]
+
+
+class WaitingReport(BaseModel):
+    id: str
+    text: str
+    link: str | None
+    received_at: datetime
+
+
+def search_waiting(connection: Connection, q: str, limit: int) -> list[WaitingReport]:
+    """The one with that id, then the oldest with that in their text."""
+    named = reports.c.public_id == q
+    query = select(reports.c.public_id.label("id"), texts.c.text, reports.c.link, reports.c.received_at).join(texts)
+    found = query.where(WAITING, named | texts.c.text.icontains(q, autoescape=True)).order_by(
+        named.desc(), reports.c.id
+    )
+    return [WaitingReport(**row._mapping) for row in connection.execute(found.limit(limit))]
 
 
 def count_waiting(connection: Connection) -> int:

@@ -3,15 +3,15 @@
 import hashlib
 from typing import Annotated
 
-from fastapi import APIRouter, Form, UploadFile
+from fastapi import APIRouter, Form, Query, UploadFile
 from pydantic import BaseModel, Field
 
-from app.desk.inbox import Report, ReportReceipt, count_waiting, receive
+from app.desk.inbox import Report, ReportReceipt, WaitingReport, count_waiting, receive, search_waiting
 from app.files.options import ReadOptions
 from app.files.reading import read_reports
 from app.labels.schemas import Body, Text
 from app.web.bodies import MANY, ONE, by_field, check_count
-from app.web.context import Predicting
+from app.web.context import Administering, Predicting
 
 router = APIRouter(tags=["reports"])
 
@@ -44,6 +44,21 @@ def send_reports(body: ReportsBody, context: Predicting) -> Received | AllReceiv
             return AllReceived(items=receipts, waiting=count_waiting(connection))
         [receipt] = receive(connection, [body], settings)
         return Received(**receipt.model_dump(), waiting=count_waiting(connection))
+
+
+class Waiting(BaseModel):
+    items: list[WaitingReport]
+
+
+@router.get("/reports")
+def find_reports(
+    context: Administering,
+    q: Annotated[Text, Query(description="Part of the text, or a whole id.")] = "",
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> Waiting:
+    """Undecided reports, so that one can be found for erasure."""
+    with context.reading() as connection:
+        return Waiting(items=search_waiting(connection, q, limit))
 
 
 @router.post("/reports/file", status_code=202)

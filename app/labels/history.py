@@ -44,7 +44,7 @@ class Search(BaseModel):
     after: int | None = Field(
         None, ge=0, le=MAX_NUMBER, description="Only cases changed after this event, withdrawn and erased ones too."
     )
-    q: Text | None = Field(None, description="Part of the text, or a whole id.")
+    q: Text | None = Field(None, description="Part of the text, or a whole id. Finds withdrawn cases too.")
     label: Text | None = None
     officer: Text | None = None
     period: Text | None = None
@@ -115,8 +115,10 @@ def case_history(connection: Connection, public_id: str) -> CaseHistory:
 
 
 def _conditions(connection: Connection, search: Search) -> Iterator[ColumnElement[bool]]:
-    # A comparison that no index serves, or SQLite would sort every case instead of walking them in order.
-    yield cases.c.class_id.is_not(None) if search.after is None else cases.c.last_event > search.after
+    if search.after is not None:
+        yield cases.c.last_event > search.after
+    else:  # Not by `status`, whose index would make SQLite sort every case instead of walking them in order.
+        yield (texts.c.text if search.q else cases.c.class_id).is_not(None)
     if search.q:
         yield texts.c.text.icontains(search.q, autoescape=True) | (cases.c.public_id == search.q)
     if search.label:

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Row, select
 from app.access import audit
 from app.access.roles import Caller
 from app.database.batches import batches
-from app.database.tables import MAX_NUMBER, cases, events, imports
+from app.database.tables import MAX_NUMBER, cases, events, imports, reports
 from app.errors import Invalid
 from app.labels import log
 from app.labels.classes import Classes
@@ -39,7 +39,10 @@ def withdraw_case(connection: Connection, caller: Caller, public_id: str) -> boo
 
 
 def withdraw_labels(connection: Connection, caller: Caller, selection: Selection) -> int:
-    """Withdraw labels and rebuild the model. A case that had another label before gets it back. Returns the count."""
+    """Withdraw labels and rebuild the model. Returns the count.
+
+    A case that had another label before gets it back. One that came from a report and has none returns to the inbox.
+    """
     chosen = _conditions(selection)
     found = connection.execute(select(events).where(*chosen).order_by(events.c.number)).all()
     if selection.dry_run or not found:
@@ -48,7 +51,10 @@ def withdraw_labels(connection: Connection, caller: Caller, selection: Selection
     if selection.model_dump(exclude_defaults=True).keys() == {"import_id"}:
         connection.execute(imports.update().where(imports.c.id == selection.import_id).values(withdrawn=True))
     for batch in batches([event.case_id for event in found if event.replaced_by is None]):
-        log.append(connection, _replacements(connection, caller, batch))
+        replacements = _replacements(connection, caller, batch)
+        log.append(connection, replacements)
+        unlabelled = reports.c.case_id.in_([event.case_id for event in replacements if event.class_id is None])
+        connection.execute(reports.update().where(unlabelled).values(decided=False, claimed_by=None))
     conditions = selection.model_dump_json(exclude_defaults=True)
     audit.record(connection, caller.name, "withdrew", f"{len(found)} labels: {conditions}")
     request_rebuild(connection, "labels were withdrawn")

@@ -4,8 +4,7 @@ from app.metrics.prometheus import CONTENT_TYPE, exposition
 from app.metrics.report import Metrics, read_metrics
 from app.metrics.transparency import transparency_csv
 from app.web.context import Context, Monitoring
-from app.web.guard import wants_page
-from app.web.pages import render
+from app.web.pages import render, wants_page
 
 router = APIRouter(tags=["metrics"])
 

@@ -5,15 +5,16 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, RedirectResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
 from app.adapters.conventions import tools_error
-from app.errors import ServiceError
+from app.errors import Forbidden, ServiceError
 from app.text import clean
 from app.web.bodies import MANY, ONE
+from app.web.pages import pages_for, wants_page
 from cl_engine import EngineError
 
 # Without a realm, Google's client library fails on the header and never shows the error.
@@ -35,6 +36,8 @@ def error_response(scope: Scope, status: int, detail: str, headers: Mapping[str,
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(ServiceError)
     async def ours(request: Request, error: ServiceError) -> Response:
+        if isinstance(error, Forbidden) and wants_page(request) and (own := pages_for(request.scope["caller"])):
+            return RedirectResponse(own[0].path, 303)
         return error_response(request.scope, error.status, str(error))
 
     @app.exception_handler(EngineError)

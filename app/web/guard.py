@@ -12,6 +12,7 @@ from app.access.authentication import authenticate, check_origin
 from app.errors import ServiceError, Unauthorized, Unavailable
 from app.service import Service
 from app.web.errors import error_response
+from app.web.pages import wants_page
 
 SIGN_IN = "/sign-in"
 PROBES = {"/health", "/ready"}
@@ -74,10 +75,6 @@ def _too_large(limit: int) -> HTTPException:
 def _refusal(request: HTTPConnection, error: ServiceError | HTTPException) -> ASGIApp:
     if isinstance(error, HTTPException):
         return error_response(request.scope, error.status_code, error.detail)
-    if isinstance(error, Unauthorized) and request.scope["method"] == "GET" and wants_page(request):
+    if isinstance(error, Unauthorized) and wants_page(request):
         return RedirectResponse(SIGN_IN, 303)
     return error_response(request.scope, error.status, str(error))
-
-
-def wants_page(request: HTTPConnection) -> bool:
-    return "text/html" in request.headers.get("accept", "")

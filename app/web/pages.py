@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from starlette.requests import HTTPConnection
 
 from app.access.roles import Caller, Right
 from app.web.languages import PHRASES, preferred_language, translator
@@ -54,6 +55,10 @@ PAGES = [
 
 def pages_for(caller: Caller | None) -> list[Page]:
     return [page for page in PAGES if caller and caller.may(page.right)]
+
+
+def wants_page(request: HTTPConnection) -> bool:
+    return request.scope["method"] == "GET" and "text/html" in request.headers.get("accept", "")
 
 
 def render(request: Request, template: str, **values: object) -> HTMLResponse:

@@ -14,6 +14,7 @@ function pathOf(collection, id) {
   return `/${collection}/${encodeURIComponent(id)}`;
 }
 
+const folded = (text) => element("details", {}, element("summary", {}, "Show its text"), element("blockquote", { dir: "auto" }, text));
 const typed = (target) => target.trim() || refuse("Enter an id.");
 
 $("erase-case").onsubmit = acting(async ({ target }, say) => {
@@ -23,7 +24,7 @@ $("erase-case").onsubmit = acting(async ({ target }, say) => {
   if (found.legal_hold) refuse("This case is on legal hold. Lift the hold first.");
   await ask("Erase 1 case?", [
     ["The case ", name(found.id), `, last decided on ${moment(found.decided_at)}`, found.label && [" as ", name(found.label)], "."].flat(),
-    element("details", {}, element("summary", {}, "Show its text"), element("blockquote", { dir: "auto" }, found.text)),
+    folded(found.text),
     `Its text, its reports and its history of ${count(found.history.length, "decision")} are erased. The model is ` +
       `rebuilt, and the versions that knew the case are dropped, which ends a rollback to one. ${FOR_GOOD}`,
   ], "Erase");
@@ -56,9 +57,12 @@ async function eraseSameText(cases, reports) {
 }
 
 $("erase-report").onsubmit = acting(async ({ target }) => {
-  const path = pathOf("reports", typed(target));
-  await ask("Erase 1 undecided report?", [["The text and link of ", name(typed(target)), ` are erased. ${FOR_GOOD}`]], "Erase");
-  await remove(path);
+  const { items } = await call(`/reports?${new URLSearchParams({ q: typed(target), limit: MOST_NAMED })}`);
+  if (!items.length) refuse("No undecided report has this id or text.");
+  const found = items.find(({ id }) => id === typed(target)) ?? (items.length === 1 && items[0]);
+  if (!found) refuse(`Several reports have this text. Give more of it, or an id: ${items.map(({ id }) => id).join(", ")}.`);
+  await ask("Erase 1 undecided report?", [["The text and link of ", name(found.id), ` are erased. ${FOR_GOOD}`], folded(found.text)], "Erase");
+  await remove(pathOf("reports", found.id));
   return "Erased the report.";
 });
 

@@ -87,7 +87,7 @@ function drawSuggestion({ suggestion, blind }) {
     element(
       "span",
       { class: "row end" },
-      suggestion.uncertain && element("span", { class: "badge warn" }, t("check closely")),
+      suggestion.uncertain && element("span", { class: "badge warn", title: t("Suggestions this confident have not yet proved reliable.") }, t("check closely")),
       t("{share} confidence", { share: percent(Math.min(suggestion.confidence, 0.99)) }), // Never rounded up to certainty.
     ),
   );

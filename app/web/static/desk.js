@@ -5,6 +5,7 @@ import * as view from "./desk-view.js";
 import { rememberBlur, t } from "./officer.js";
 
 const PULSE_MILLISECONDS = 2000;
+const DOUBLE_PRESS_MILLISECONDS = 400;
 const MOST_SKIPPED = 1000;
 
 // Made anew with each load, since a duplicated tab would inherit a stored one.
@@ -13,6 +14,7 @@ const steps = []; // What can be undone, the latest last.
 let skipped = [];
 let report = null;
 let standing = null;
+let previous = {}; // The last decision, and when it was made.
 let busy = false;
 let active = false;
 let stopped = false; // Whether the officer must ask for the next report.
@@ -60,7 +62,9 @@ function stop(title, hint) {
 /** Controls are drawn again only when they change, since that takes the focus from them. */
 function update(latest, order = $("order").value, newReport = false) {
   const newClasses = JSON.stringify(latest.classes) !== JSON.stringify(standing?.classes);
+  const keysMoved = standing?.classes.some((name, place) => (latest.classes[place] ?? name) !== name);
   standing = latest;
+  if (keysMoved && report) stop(t("The classes have changed"), t("Some keys now mean another class. Look at them before you decide."));
   if (newClasses) view.drawOrders(standing.classes, order);
   if (newClasses || newReport) view.drawClasses(standing, report?.suggestion?.label, decide);
   view.drawStanding(standing);
@@ -69,7 +73,9 @@ function update(latest, order = $("order").value, newReport = false) {
 const next = action(() => advance());
 
 const decide = action(async (label) => {
-  if (!report) return;
+  // The second half of a double press would decide a report that nobody has read.
+  if (!report || (label === previous.label && performance.now() - previous.at < DOUBLE_PRESS_MILLISECONDS)) return;
+  previous = { label, at: performance.now() };
   await call("decide", { number: report.number, label });
   steps.push({ number: report.number, decided: true });
   $("last").textContent = t("Decided: {label}", { label });
@@ -139,7 +145,10 @@ $("order").onchange = () => {
   pointedAtOrder = false;
   next();
 };
-$("accept").onclick = () => decide(report.suggestion.label);
+$("accept").onclick = (event) => {
+  if (event.detail) $("accept").blur(); // After a click, Space should scroll and not accept the next report.
+  decide(report.suggestion.label);
+};
 $("skip").onclick = skip;
 $("undo").onclick = undo;
 $("read").onclick = () => view.drawVeil(false);
@@ -155,6 +164,10 @@ offerAdding((added, known) => {
 });
 addEventListener("keydown", onKey);
 for (const kind of ["keydown", "pointermove", "pointerdown", "wheel"]) addEventListener(kind, () => (active = true), { passive: true });
+document.querySelector("form.who")?.addEventListener("submit", (event) => {
+  event.preventDefault(); // The report must be given back while the sign-in still holds.
+  call("leave", {}, { quiet: true }).finally(() => event.target.submit());
+});
 addEventListener("pagehide", () => call("leave", {}, { quiet: true, keepalive: true }));
 addEventListener("pageshow", next); // Also on coming back, when the browser restores the page but the claim is gone.
 

@@ -38,7 +38,8 @@ export function periods(metrics) {
     line("Historical F1, from before retention erased the cases", "muted", all.map((period) => (period.historical ? period : {})), "f1"),
   ];
   const labels = all.map(({ period, historical }) => (historical ? `${period} (historical)` : period));
-  const support = { name: "Held-out labels", values: all.map((period) => period.support) };
+  const values = all.map((period) => period.support);
+  const support = values.some(Boolean) ? { name: "Held-out labels", values } : undefined;
   return lineChart("Period", labels, series, { share: true, fromZero: true, support, height: 280 }) ?? whyUnscored(metrics);
 }
 

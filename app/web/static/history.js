@@ -34,7 +34,7 @@ function caseItem({ id, text, label, officer, decided_at }) {
     "li",
     {},
     element("div", {}, element("p", { class: "reported clamped", dir: "auto" }, text), element("p", { class: "source muted small" }, source)),
-    element("div", {}, element("bdi", { class: "badge" }, label)),
+    element("div", {}, element("bdi", { class: "badge" }, label ?? t("withdrawn"))),
     element("button", { class: "small", "aria-label": `${t("Read or correct")}: ${id}`, onclick: () => open(id) }, t("Read or correct")),
   );
 }

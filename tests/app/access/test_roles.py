@@ -24,6 +24,7 @@ ALLOWED = {
         POST /models/{version}/rollback, POST /models/resume, POST /withdrawals, POST /classes/rename,
         POST /classes/merge, DELETE /labels/{id:path}, DELETE /reports/{id:path}, PUT /holds/{id:path},
         DELETE /holds/{id:path}, GET /retention, PUT /retention, POST /retention/run, GET /audit,
+        GET /reports,
         GET /files, POST /import/preview, POST /import, GET /imports, GET /export, GET /admin, GET /admin/choices""",
 }
 ROUTES = {route.strip(): roles for roles, routes in ALLOWED.items() for route in routes.split(",")}
@@ -49,3 +50,9 @@ def test_every_route_admits_exactly_its_roles(start):
                 if status != (403 if role else 401):
                     admitted[route].append(role)
     assert {route: tuple(roles) for route, roles in admitted.items()} == ROUTES
+
+
+def test_a_browser_is_led_from_a_forbidden_page_to_its_own(start):
+    service = start(trainer=False)
+    response = Client(service.url, service.new_key("monitor")).get("/", headers={"Accept": "text/html"})
+    assert (response.status_code, response.headers["Location"]) == (303, "/dashboard")

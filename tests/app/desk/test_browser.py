@@ -99,6 +99,7 @@ def test_a_new_office_pastes_reports_and_names_its_first_class(start, visit):
     page.once("dialog", lambda dialog: dialog.accept())
     page.keyboard.type("fusual\n")  # F, and then a name made of the other commands' keys.
     expect(page.locator("#text")).to_have_text("second")
+    page.wait_for_timeout(500)  # Or it would count as a double press.
     page.keyboard.press("1")
     expect(page.get_by_text("The inbox is empty")).to_be_visible()
     assert list(decided(service).values()) == ["usual", "usual"]
@@ -125,6 +126,34 @@ def test_many_classes_have_keys_and_two_tabs_have_different_reports(start, visit
     service.delete("/reports/b").raise_for_status()
     expect(page.get_by_text("This report has left your desk")).to_be_visible()
     expect(page.locator("#text")).to_be_empty()
+
+
+def test_neither_a_double_press_nor_a_key_that_has_moved_decides_anything(start, visit):
+    service = start(settings={"blind_share": 0})
+    service.label(labels(3, CLASSES))
+    send(service, [{"id": name, "text": name} for name in "abc"])
+    page = visit(service)
+    page.evaluate("performance.now = () => 0; null")  # However slow the machine, no time passes between presses.
+    press_at(page, "a", "1")
+    press_at(page, "b", "1")
+    press_at(page, "b", "2")
+    expect(page.locator("#text")).to_have_text("c")
+    assert (decided(service)["a"], decided(service)["b"]) == ("garden", "kitchen")
+    service.post("/classes/merge", json={"name": "garden", "into": "railway"}).raise_for_status()
+    expect(page.get_by_text("The classes have changed")).to_be_visible()
+
+
+def test_a_withdrawn_officers_reports_return_and_can_be_found(start, visit):
+    service = start(settings={"classes": "garden"})
+    send(service, [{"id": "a", "text": "Rosen"}])
+    page = visit(service, service.new_key("admin", "hasty"))
+    press_at(page, "a", "1")
+    expect(page.get_by_text("The inbox is empty")).to_be_visible()
+    assert service.get("/reports").json()["items"] == []
+    service.post("/withdrawals", json={"officer": "hasty"}).raise_for_status()
+    expect(page.locator("#text")).to_have_text("Rosen")
+    assert [case["status"] for case in service.get("/labels", params={"q": "rosen"}).json()["items"]] == ["withdrawn"]
+    assert [report["id"] for report in service.get("/reports", params={"q": "rosen"}).json()["items"]] == ["a"]
 
 
 def test_a_german_browser_with_blur(start, visit):
