@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Row, create_engine, event, exc, select
@@ -13,6 +14,7 @@ from app.database.tables import state
 from app.errors import Unavailable
 
 LOCK_WAIT_SECONDS = 30
+LARGE_WAL_BYTES = 256 * 2**20
 FROZEN_AFTER_SECONDS = 5  # On PostgreSQL, a writer that is silent for so long is ended by those who wait for it.
 
 State = Row[Any]
@@ -80,6 +82,13 @@ class Database:
                 return False
             connection.exec_driver_sql("VACUUM")  # `secure_delete` alone leaves copies behind.
             return _empty_wal(connection)
+
+    def trim(self) -> None:
+        """Empty SQLite's write-ahead log if it has grown large. By itself it does so only when nobody is reading."""
+        wal = Path(f"{self.engine.url.database}-wal")
+        if self.is_sqlite and wal.exists() and wal.stat().st_size > LARGE_WAL_BYTES:
+            with self._turn, self._connect() as connection:
+                _empty_wal(connection)
 
     def close(self) -> None:
         self.engine.dispose()

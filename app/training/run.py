@@ -62,6 +62,7 @@ class Run:
             set_state(connection, last_version=self.saved)
             yield connection
         self.unsaved = False
+        self._database.trim()
 
     def publish(self, connection: Connection) -> None:
         """Within `saving`: make that version the latest."""
