@@ -174,11 +174,13 @@ class Settings(Group):
         """
         if preset not in PRESETS:
             raise SettingsError(f"There is no preset {preset!r}. Choose from {', '.join(PRESETS)}.")
-        return cls(preset=preset).changed({**PRESETS[preset], **(changes or {})})
+        return cls(preset=preset).changed(PRESETS[preset]).changed(changes or {})
 
     def changed(self, changes: Mapping[str, object]) -> Self:
         """A copy with other values under some dotted names. Values may be strings, as typed on a command line."""
         values, known = self.model_dump(), self.flat()
+        if "replay.size" in changes:  # A number that was asked for is not capped in silence.
+            changes = {"replay.share": 1, **changes}
         for name, value in changes.items():
             if name not in known:
                 raise SettingsError(f"There is no setting {name!r}. Choose from {', '.join(known)}.")
