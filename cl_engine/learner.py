@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cl_engine.classifier import Classifier, Prediction
-from cl_engine.driver import Driver, Flush
+from cl_engine.driver import Driver, Entry, Flush
 from cl_engine.examples import Example
 from cl_engine.settings import Settings
 from cl_engine.training import Training
@@ -33,7 +33,7 @@ class Learner:
 
     def learn(self, examples: Iterable[Example]) -> None:
         """Learn in order, `update_every` at a time. A shorter rest makes an update of its own."""
-        entries = chain(map(_checked, examples), [Flush()])
+        entries: Iterable[Entry] = chain(map(_checked, examples), [Flush()])
         for _ in Driver(self._training, max(0, len(self._training.periods) - 1)).run(entries):
             pass
 

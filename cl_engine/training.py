@@ -49,7 +49,7 @@ class Training:
     def to_bytes(self, *, with_features: bool) -> bytes:
         """A checkpoint. Without the buffer's features it is far smaller, and `from_bytes` needs a lookup."""
         items = self.strategy.items
-        state = self.classifier.state() | {
+        state: checkpoint.State = self.classifier.state() | {
             "periods": self.periods,
             "learned": self._learned,
             "strategy": self.strategy.state(),

@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -84,7 +84,7 @@ def _read_options(
     header: Annotated[bool | None, Option(help="Whether the first row names the columns.")] = None,
     quotes: Annotated[bool | None, Option(help="Whether quotation marks enclose cells.")] = None,
 ) -> ReadOptions:
-    return ReadOptions(**locals() | {"mapping": pairs(mapping, "--map")})
+    return replace(ReadOptions(**locals()), mapping=pairs(mapping, "--map"))
 
 
 with_store = _flags_as("store", Store)

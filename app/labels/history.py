@@ -64,10 +64,10 @@ _CASES = (
     select(
         cases.c.public_id.label("id"),
         cases.c.last_event.label("event"),
-        cases.c["status", "split", "period", "occurred_at", "legal_hold"],
+        *cases.c["status", "split", "period", "occurred_at", "legal_hold"],
         texts.c.text,
         classes.c.name.label("label"),
-        events.c["officer", "suggested"],
+        *events.c["officer", "suggested"],
         events.c.created_at.label("decided_at"),
     )
     .join_from(cases, events, events.c.number == cases.c.last_event)
@@ -102,7 +102,7 @@ def case_history(connection: Connection, public_id: str) -> CaseHistory:
     decisions = connection.execute(
         select(
             events.c.number.label("event"),
-            events.c["kind", "officer"],
+            *events.c["kind", "officer"],
             classes.c.name.label("label"),
             events.c.created_at.label("decided_at"),
         )
