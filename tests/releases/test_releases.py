@@ -1,0 +1,53 @@
+"""What each earlier release stored opens whole, predicts the same, and can be learned on."""
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+
+from cl_engine import Example, Learner
+from tests.corpus import labels
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("*/expected.json")), ids=lambda file: file.parent.name)
+def release(request, tmp_path):
+    """What is expected, with the release's files unpacked in `tmp_path`."""
+    for packed in request.param.parent.glob("*.gz"):
+        (tmp_path / packed.stem).write_bytes(gzip.decompress(packed.read_bytes()))
+    return json.loads(request.param.read_text()) | {"local": {"encoder": str(request.param.with_name("encoder"))}}
+
+
+def same_scores(expected):
+    return [pytest.approx(scores, abs=1e-4) for scores in expected]
+
+
+def known_part(now, then):
+    """`now` without the fields that were added since `then`."""
+    if isinstance(then, dict):
+        return {name: known_part(now[name], value) for name, value in then.items()}
+    return [known_part(*pair) for pair in zip(now, then, strict=True)] if isinstance(then, list) else now
+
+
+def test_its_database(release, start, tmp_path):
+    service = start(f"sqlite:///{tmp_path}/replaydesk.sqlite", None, release["local"])
+    service.headers["Authorization"] = f"Bearer {release['key']}"
+    assert service.scores(release["texts"]) == same_scores(release["scores"])
+    for path, then in release["reads"].items():
+        assert known_part(service.get(path).json(), then) == then
+    then = {name: release["metrics"][name] for name in ("updates", "labels", "buffer", "macro_f1", "periods", "matrix")}
+    assert known_part(service.settled(), then) == then
+    assert service.post("/reports", json={"id": "waiting", "text": "a late train"}).json()["status"] == "duplicate"
+
+    service.label(labels(10, seed=7, period="2025-02"))
+    metrics = service.settled()
+    assert (metrics["updates"], metrics["buffer"]["size"]) == (then["updates"] + 1, then["buffer"]["size"] + 10)
+    assert metrics["trainer"]["notice"] is None
+
+
+def test_its_saved_learners(release, tmp_path):
+    for name, scores in release["learners"].items():
+        learner = Learner.load(tmp_path / f"{name}.safetensors", release["local"])
+        assert [answer.scores for answer in learner.predict(release["texts"])] == same_scores(scores)
+        learner.learn(Example(**row) for row in labels(10, ("railway",), seed=7))
+        assert learner.classes == ("garden", "kitchen", "railway")

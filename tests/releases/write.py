@@ -1,0 +1,75 @@
+"""Stores what this release writes, for every later one to open: python -m tests.releases.write NAME
+
+Run it when a release changes a stored format. Never change or remove a folder that it wrote.
+"""
+
+import gzip
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from cl_engine import Example, Learner, Settings
+from tests.corpus import PROBES, labels
+from tests.embedded import Embedded
+from tests.encoder import write_tiny_encoder
+
+TEXTS = [*PROBES[:5], "R0ses and t u l i p s 🙂", "Über das Gleis"]
+READS = "/labels?after=0", "/labels/0-0", "/classes", "/models", "/imports", "/audit", "/retention"
+LEARNERS = {
+    "fast": ("fast", {}),
+    "network": ("balanced", {"features": "encoder", "model": "mlp", "buffer.size": 20, "buffer.balance": "period"}),
+}
+
+
+def write_database(folder, scratch):
+    service = Embedded(f"sqlite:///{scratch}/replaydesk.sqlite", "balanced", {"encoder": scratch / "encoder"})
+    key = service.new_key("admin")
+    service.headers["Authorization"] = f"Bearer {key}"
+    first = labels(30, ("garden", "kitchen", "music"), occurred_at="2025-01-15T10:00:00Z")
+    service.label(first + labels(10, seed=1, period="2025-01", split="test"))
+    service.post("/classes/merge", json={"name": "music", "into": "kitchen"}).raise_for_status()
+    service.post("/classes/rename", json={"name": "garden", "to": "Gärten"}).raise_for_status()
+    service.delete("/labels/0-4").raise_for_status()
+    service.put("/holds/0-3").raise_for_status()
+    service.settled()
+    service.post("/import", files={"file": ("old.csv", "text,label,date\nsoil,garden,2025-01-20\n")}).raise_for_status()
+    service.label([first[0] | {"label": "kitchen"}, *labels(23, ("railway", "garden"), seed=2, period="2025-02")])
+    service.post("/reports", json={"id": "waiting", "text": "a late train"}).raise_for_status()
+    expected = {
+        "key": key,  # It opens nothing but this file.
+        "metrics": service.settled(),
+        "scores": service.scores(TEXTS),
+        "reads": {path: service.get(path).raise_for_status().json() for path in READS},
+    }
+    service.close()
+    service.database.scrub()
+    service.database.close()
+    (folder / "replaydesk.sqlite.gz").write_bytes(gzip.compress((scratch / "replaydesk.sqlite").read_bytes()))
+    return expected
+
+
+def write_learner(folder, scratch, name):
+    preset, changes = LEARNERS[name]
+    learner = Learner(Settings.of(preset, changes | {"encoder": str(scratch / "encoder")}))
+    learner.learn(Example(**row) for row in labels(40))
+    learner.save(scratch / name)
+    (folder / f"{name}.safetensors.gz").write_bytes(gzip.compress((scratch / name).read_bytes()))
+    return [answer.scores for answer in learner.predict(TEXTS)]
+
+
+def main(name):
+    folder = Path(__file__).with_name(name)
+    folder.mkdir()
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = Path(temporary)
+        write_tiny_encoder(scratch / "encoder")
+        shutil.copytree(scratch / "encoder", folder / "encoder")
+        learners = {name: write_learner(folder, scratch, name) for name in LEARNERS}
+        expected = {"texts": TEXTS, "learners": learners, **write_database(folder, scratch)}
+    (folder / "expected.json").write_text(json.dumps(expected) + "\n")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
