@@ -23,6 +23,12 @@ from tests.embedded import Embedded
 PERIODS = 100
 UPDATE_EVERY = 200
 LOADS = 7
+PARTS = {"the first screen": "#periods canvas", "every chart": "#words canvas"}
+WHEN_PAINTED = """async (selector) => {
+  do await new Promise(requestAnimationFrame); while (!document.querySelector(selector));
+  await new Promise((painted) => setTimeout(painted));
+  return performance.now();
+}"""
 
 
 def made_up(labels: int, classes: int) -> Iterator[dict[str, str]]:
@@ -44,19 +50,17 @@ def fill(service: Embedded, labels: int, classes: int) -> None:
         time.sleep(5)  # Asking more often would slow the trainer.
 
 
-def time_loads(url: str) -> list[float]:
-    """Seconds from the start of navigation until every panel is filled and painted, each time with an empty cache."""
-    seconds = []
+def time_loads(url: str) -> dict[str, list[float]]:
+    """Seconds from the start of navigation until a part is painted, each time with an empty cache."""
+    seconds: dict[str, list[float]] = {part: [] for part in PARTS}
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for _ in range(LOADS):
             with browser.new_context() as context:
                 page = context.new_page()
-                started = time.monotonic()
                 page.goto(f"{url}/dashboard", wait_until="commit")
-                page.wait_for_selector("#board canvas")
-                page.evaluate("new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)))")
-                seconds.append(time.monotonic() - started)
+                for part, selector in PARTS.items():
+                    seconds[part].append(page.evaluate(WHEN_PAINTED, selector) / 1000)
     return seconds
 
 
@@ -75,7 +79,8 @@ def main() -> None:
     print(
         f"{metrics['labels']['total']:,} labels, {len(metrics['periods'])} periods, {len(metrics['classes'])} classes"
     )
-    print(f"dashboard: median {statistics.median(seconds):.2f} s, slowest of {LOADS} {max(seconds):.2f} s")
+    for part, times in seconds.items():
+        print(f"{part}: median {statistics.median(times):.2f} s, slowest of {LOADS} {max(times):.2f} s")
 
 
 if __name__ == "__main__":

@@ -24,8 +24,8 @@ from cl_engine.features.base import Ints
 
 logger = logging.getLogger(__name__)
 
-BACKLOG = 100  # With more labels waiting than this, evaluation rests to leave the trainer the time.
-REST_FACTOR = 5
+REST_FACTOR = 4  # While versions keep coming, it rests this many times as long as it worked, for others' sake.
+QUIET_SECONDS, BACKLOG = 3, 100  # The rest ends once a version has stood so long with fewer labels waiting.
 LEAST_FOR_ALERT = 30  # Held-out labels. On fewer, a fall is mostly noise.
 BASELINE_VERSIONS = 200  # After so many, a baseline is no longer recent and moves on, unless there is an alert.
 
@@ -36,6 +36,7 @@ class Evaluator:
         self._rebuilt_version = 0
         self._answers, self._ledger = Answers(database, local), Ledger()
         self._rested_at = 0.0
+        self._seen = 0, 0.0  # The latest version, and since when it is.
 
     def work(self) -> bool:
         """Evaluate the latest version if that is still to do. True if it has been evaluated."""
@@ -45,7 +46,10 @@ class Evaluator:
             last = connection.execute(select(evaluations.c.version, evaluations.c.baseline_version)).first()
             if current.latest_version == (last.version if last else 0):
                 return True
-            if started < self._rested_at and pending_labels(connection) > BACKLOG:
+            if current.latest_version != self._seen[0]:
+                self._seen = current.latest_version, started
+            busy = started < self._seen[1] + QUIET_SECONDS or pending_labels(connection) > BACKLOG
+            if busy and started < self._rested_at:
                 return False
             progress, classes = Progress.latest(connection), Classes(connection)
             went_back = progress.last_event < self._ledger.progress.last_event  # After a damaged checkpoint.

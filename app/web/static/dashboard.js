@@ -10,7 +10,7 @@ const MANY_CLASSES = 16;
 let metrics;
 let listed; // The versions that the table was fetched for.
 
-function draw() {
+async function draw() {
   if (!metrics) return;
   const empty = !metrics.labels.total && !metrics.historical_periods.length;
   $("welcome").hidden = !empty;
@@ -20,12 +20,15 @@ function draw() {
   showState(metrics);
   if (empty) return;
   showSummary(metrics);
-  for (const id of CHARTS) showFigure($(id), figures[id](metrics));
+  for (const id of CHARTS) {
+    showFigure($(id), figures[id](metrics));
+    await new Promise((painted) => setTimeout(painted)); // From the top down, so the first screen waits for no other.
+  }
 }
 
 async function refresh() {
   metrics = await api("/metrics", { quiet: true });
-  draw();
+  await draw();
   const versions = `${metrics.model_version} ${metrics.latest_version}`;
   if (listed !== versions) showVersions((await api("/models", { quiet: true })).items);
   listed = versions;
