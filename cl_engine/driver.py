@@ -56,7 +56,7 @@ class Driver:
 
     def finish(self) -> Iterator[PeriodEnded]:
         """End the open periods, when a stream is over."""
-        return self._end(len(self._training.periods))
+        yield from self._end(len(self._training.periods))
 
     def _end(self, count: int) -> Iterator[PeriodEnded]:
         while self._ended < count:
