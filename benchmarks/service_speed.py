@@ -11,9 +11,6 @@ from statistics import median
 from typing import Annotated
 
 import typer
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.pipeline import make_pipeline, make_union
-from sklearn.svm import LinearSVC
 
 from app.access.roles import COMMAND_LINE
 from app.database.batches import batches
@@ -24,8 +21,10 @@ from app.settings import LabelRules
 from app.training.lease import Lease
 from app.training.trainer import Trainer
 from benchmarks.load import predict_under_load
+from benchmarks.peers import svm
 from benchmarks.served import served
 from benchmarks.streams import read_rows
+from cl_engine import Example
 from tests.servers import Client, free_port, wait_for
 
 Rows = Sequence[dict[str, str]]
@@ -105,9 +104,7 @@ def update(data: Path) -> None:
         print(f"{preset}: served after {median(waits):.2f} s (slowest {max(waits):.2f} s);", end=" ")
         print(f"reading, encoding, learning and publishing ten labels take {median(costs):.3f} s")
     started = time.perf_counter()
-    characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
-    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
-    make_pipeline(make_union(characters, words), LinearSVC()).fit(texts_of(old), [row["label"] for row in old])
+    svm([Example(row["text"], row["label"]) for row in old], cost=0.3, balanced=True)
     print(f"retraining a TF-IDF SVM: {time.perf_counter() - started:.2f} s")
 
 
