@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 from app.cli import cli
 from tests.corpus import TOPICS, labels
+from tests.servers import wait_for
 
 pytest_plugins = ["tests.embeddings"]
 
@@ -94,8 +95,9 @@ def test_workers_end_with_the_command(ending, export, tmp_path):
     options = "--preset", "fast", "--seeds", "3", "--set", "replay.iterations=1,1000000", "--processes", "2"
     command = [Path(sys.executable).with_name("replaydesk"), "experiment", *export, "--out", tmp_path, *options]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        assert any(line.startswith("Learning: 3") for line in process.stderr)
-        process.send_signal(ending)
+        try:
+            wait_for(lambda: list(tmp_path.glob("runs/*.json")), 300, "a first run")
+        finally:
+            process.send_signal(ending)
         process.communicate(timeout=60)  # The pipe stays open while any worker lives.
     assert not (tmp_path / "result.json").exists()
-    assert list((tmp_path / "runs").glob("*.json"))
