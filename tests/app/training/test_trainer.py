@@ -151,8 +151,7 @@ def test_an_update_that_gives_nan_is_not_published_but_shown_and_retried(start, 
 
     def poisoned(training, examples):
         predicted = update(training, examples)
-        weights = [each for each in training.classifier.model.state().values() if getattr(each, "ndim", 0) == 2]
-        weights[0][:] = np.nan
+        training.classifier.model.state()["regression"]["weights"][:] = np.nan
         return predicted
 
     with monkeypatch.context() as patch:
