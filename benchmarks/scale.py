@@ -111,7 +111,7 @@ class Office(Trainer):
         with self.timing("loading the version"):
             self.service.serving.refresh()
         with self.timing("evaluation"):
-            self.evaluator.work()
+            self.evaluator.work(may_rest=False)
         for text in probes:
             with self.timing("prediction"):
                 self.service.serving.snapshot.predict([text])
@@ -132,7 +132,7 @@ def build(large: Path, small: Path, rows: Sequence[Row], options: argparse.Names
         office = Office(folder, options.data, options.preset, update_every=options.update_every)
         office.label(part)
         office.work()
-        office.evaluator.work()
+        office.evaluator.work(may_rest=False)
         office.close()
         if folder == small:
             shutil.copy(small / FILE_NAME, large)

@@ -38,7 +38,7 @@ class Evaluator:
         self._rested_at = 0.0
         self._seen = 0, 0.0  # The latest version, and since when it is.
 
-    def work(self) -> bool:
+    def work(self, *, may_rest: bool = True) -> bool:
         """Evaluate the latest version if that is still to do. True if it has been evaluated."""
         started = time.monotonic()
         with self._database.reading() as connection:
@@ -49,7 +49,7 @@ class Evaluator:
             if current.latest_version != self._seen[0]:
                 self._seen = current.latest_version, started
             busy = started < self._seen[1] + QUIET_SECONDS or pending_labels(connection) > BACKLOG
-            if busy and started < self._rested_at:
+            if may_rest and busy and started < self._rested_at:
                 return False
             progress, classes = Progress.latest(connection), Classes(connection)
             went_back = progress.last_event < self._ledger.progress.last_event  # After a damaged checkpoint.
