@@ -94,10 +94,14 @@ def test_mistakes_are_refused_before_any_work(options, message, export, tmp_path
 def test_workers_end_with_the_command(ending, export, tmp_path):
     options = "--preset", "fast", "--seeds", "3", "--set", "replay.iterations=1,1000000", "--processes", "2"
     command = [Path(sys.executable).with_name("replaydesk"), "experiment", *export, "--out", tmp_path, *options]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            wait_for(lambda: list(tmp_path.glob("runs/*.json")), 300, "a first run")
-        finally:
-            process.send_signal(ending)
+    # A shell's background job ignores SIGINT, and the command would inherit that. A handler is not inherited.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    signal.signal(signal.SIGINT, before)
+    try:
+        wait_for(lambda: list(tmp_path.glob("runs/*.json")), 300, "a first run")
+        process.send_signal(ending)
         process.communicate(timeout=60)  # The pipe stays open while any worker lives.
+    finally:
+        process.kill()
     assert not (tmp_path / "result.json").exists()
