@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -19,7 +18,7 @@ from benchmarks.streams import NAMES, VECTORS, read_stream
 from cl_engine import Example, Settings
 from cl_engine.assembly import make_featurizer
 from cl_engine.classifier import Classifier, Prediction, predictions
-from cl_engine.driver import Driver, Flush, Updated
+from cl_engine.driver import Driver, Updated
 from cl_engine.evaluation import scores
 from cl_engine.evaluation.matrix import forgetting
 from cl_engine.examples import featurize
@@ -62,7 +61,7 @@ def replay(stream: Stream, settings: Settings) -> Figures:
     driver, exam = Driver(Training(classifier)), Exam(stream, classifier)
     matrix: list[list[float | None]] = []
     early, labels = {}, 0
-    for event in chain(driver.run([*stream.train, Flush()]), driver.finish()):
+    for event in driver.run_whole(stream.train):
         if not isinstance(event, Updated):
             matrix.append([scores.macro_f1(exam.counts(period)) for period in range(len(matrix) + 1)])
         elif (labels := labels + len(event.predictions)) in FIRST_LABELS:
@@ -103,7 +102,7 @@ MEASURES = {"replay": replay, "small-buffer": small_buffer, "naive": naive, "cum
 def taught(examples: Sequence[Example], settings: Settings) -> Classifier:
     classifier = Classifier(settings)
     driver = Driver(Training(classifier))
-    for _ in chain(driver.run([*examples, Flush()]), driver.finish()):
+    for _ in driver.run_whole(examples):
         pass
     return classifier
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from cl_engine.examples import Example
 from cl_engine.training import Training
@@ -53,6 +54,11 @@ class Driver:
                 self._training.strategy.discard(id)
             predicted = self._training.update(examples) if examples else []
             yield Updated(len(update), list(zip(examples, predicted, strict=True)))
+
+    def run_whole(self, examples: Iterable[Example]) -> Iterator[Updated | PeriodEnded]:
+        """A stream from start to end: its last few examples make an update too, and its last period ends."""
+        yield from self.run(chain(examples, [Flush()]))
+        yield from self.finish()
 
     def finish(self) -> Iterator[PeriodEnded]:
         """End the open periods, when a stream is over."""

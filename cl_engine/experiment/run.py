@@ -9,9 +9,8 @@ from itertools import chain
 import numpy as np
 
 from cl_engine.classifier import Classifier
-from cl_engine.driver import Driver, Flush, PeriodEnded, Updated
+from cl_engine.driver import Driver, PeriodEnded, Updated
 from cl_engine.evaluation.scores import accuracy, class_scores, confusion, macro_f1
-from cl_engine.examples import Example
 from cl_engine.experiment.exam import Exam
 from cl_engine.experiment.stream import Stream
 from cl_engine.settings import Settings
@@ -56,7 +55,7 @@ def run(settings: Settings, stream: Stream, protocol: Protocol, advance: Callabl
     """Learn the whole stream. `advance` is told how many labels were learned, update by update."""
     training = Training(Classifier(settings))
     observer = _Observer(training, stream, protocol)
-    for event, seconds in _timed(_learn(training, stream.train)):
+    for event, seconds in _timed(Driver(training).run_whole(stream.train)):
         observer.seconds += seconds
         if isinstance(event, Updated):
             observer.updated(event)
@@ -133,13 +132,7 @@ def _cost_of_one_step(settings: Settings, stream: Stream) -> float | None:
         return None
     training = Training(Classifier(settings.changed({"strategy": "naive", "naive.iterations": 1})))
     sample = stream.train[: max(_TIMED, settings.update_every)]
-    return sum(seconds for _, seconds in _timed(_learn(training, sample))) / len(sample)
-
-
-def _learn(training: Training, examples: Iterable[Example]) -> Iterator[Updated | PeriodEnded]:
-    driver = Driver(training)
-    yield from driver.run(chain(examples, [Flush()]))
-    yield from driver.finish()
+    return sum(seconds for _, seconds in _timed(Driver(training).run_whole(sample))) / len(sample)
 
 
 def _timed(events: Iterable[Updated | PeriodEnded]) -> Iterator[tuple[Updated | PeriodEnded, float]]:
