@@ -16,13 +16,12 @@ from app.database.connection import Database, read_state
 from app.database.tables import reports, texts
 from app.desk.inbox import WAITING
 from app.serving.snapshot import Serving, Snapshot
-from app.training.progress import pending_labels
+from app.training.progress import has_backlog
 from app.training.vectors import vectors_for
 from cl_engine.features.base import Floats
 
 SLICE_SECONDS = 0.25
 PAGE, ENCODED_PAGE = 250, 20
-BACKLOG = 100  # With more labels waiting than this, the trainer needs the time.
 REST_FACTOR, REST_FACTOR_UNDER_BACKLOG = 1, 9
 
 
@@ -63,7 +62,7 @@ class Ranking:
             return
         with self._database.reading() as connection:
             self._plan(connection, snapshot)
-            backlog = bool(self._due) and pending_labels(connection) > BACKLOG
+            backlog = bool(self._due) and has_backlog(connection)
         size = ENCODED_PAGE if snapshot.classifier.featurizer.embedding else PAGE
         while self._due:
             self._score(snapshot, [self._due.popleft() for _ in range(min(size, len(self._due)))])

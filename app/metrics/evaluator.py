@@ -17,7 +17,7 @@ from app.metrics.intervals import NO_ANSWER, score
 from app.metrics.ledger import Cases, Ledger
 from app.metrics.scoring import compute
 from app.training.lease import Lease, LeaseLost
-from app.training.progress import Progress, pending_labels
+from app.training.progress import Progress, has_backlog
 from app.training.stored_settings import Local
 from app.training.versions import published
 from cl_engine.features.base import Ints
@@ -25,7 +25,7 @@ from cl_engine.features.base import Ints
 logger = logging.getLogger(__name__)
 
 REST_FACTOR = 4  # While versions keep coming, it rests this many times as long as it worked, for others' sake.
-QUIET_SECONDS, BACKLOG = 3, 100  # The rest ends once a version has stood so long with fewer labels waiting.
+QUIET_SECONDS = 3  # The rest ends once a version has stood so long without a backlog.
 LEAST_FOR_ALERT = 30  # Held-out labels. On fewer, a fall is mostly noise.
 BASELINE_VERSIONS = 200  # After so many, a baseline is no longer recent and moves on, unless there is an alert.
 
@@ -48,7 +48,7 @@ class Evaluator:
                 return True
             if current.latest_version != self._seen[0]:
                 self._seen = current.latest_version, started
-            busy = started < self._seen[1] + QUIET_SECONDS or pending_labels(connection) > BACKLOG
+            busy = started < self._seen[1] + QUIET_SECONDS or has_backlog(connection)
             if may_rest and busy and started < self._rested_at:
                 return False
             progress, classes = Progress.latest(connection), Classes(connection)

@@ -7,6 +7,8 @@ from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, or_, se
 
 from app.database.tables import events, state, versions
 
+BACKLOG = 100
+
 
 class Progress(BaseModel):
     """Stored with each version, so that going back to a version goes back to all of this at once."""
@@ -46,3 +48,8 @@ class Progress(BaseModel):
 def pending_labels(connection: Connection) -> int:
     waiting = select(func.count(events.c.class_id)).where(Progress.latest(connection).is_pending())
     return connection.execute(waiting).scalar_one()
+
+
+def has_backlog(connection: Connection) -> bool:
+    """Whether so many labels wait that other background work should leave the trainer the time."""
+    return pending_labels(connection) > BACKLOG
