@@ -20,7 +20,7 @@ class Choices(BaseModel):
 @router.get("/admin")
 def admin_page(request: Request, context: Administering) -> Response:
     for_text = [name for name, settings in PRESETS.items() if settings["features"] != "vectors"]
-    return render(request, "admin.html", language="en", presets=for_text)
+    return render(request, "admin.html", presets=for_text)
 
 
 @router.get("/admin/choices")

@@ -24,7 +24,7 @@ def metrics(request: Request, response: Response, context: Monitoring) -> Metric
 
 @router.get("/dashboard", include_in_schema=False)
 def dashboard(request: Request, context: Monitoring) -> Response:
-    return render(request, "dashboard.html", language="en")
+    return render(request, "dashboard.html")
 
 
 @router.get("/metrics/prometheus", response_class=Response, responses={200: {"content": {"text/plain": {}}}})

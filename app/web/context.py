@@ -10,12 +10,15 @@ from sqlalchemy import Connection
 
 from app.access.roles import Caller, Right
 from app.service import Service
+from app.web.pages import audience_of
+from app.wording.audiences import Audience
 
 
 @dataclass(frozen=True, slots=True)
 class Context:
     service: Service
     caller: Caller
+    audience: Audience  # Whom messages in the answer are worded for.
 
     def reading(self) -> AbstractContextManager[Connection]:
         return self.service.database.reading()
@@ -29,7 +32,7 @@ def _needing(right: Right) -> Callable[[Request], Awaitable[Context]]:
     async def context(request: Request) -> Context:
         caller: Caller = request.scope["caller"]
         caller.require(right)
-        return Context(request.app.state.service, caller)
+        return Context(request.app.state.service, caller, audience_of(request))
 
     return context
 

@@ -26,4 +26,4 @@ class DocumentedApp(FastAPI):
 @router.get("/docs")
 def docs(request: Request) -> Response:
     """It holds no data, so every role may read it."""
-    return render(request, "docs.html", language="en")
+    return render(request, "docs.html")

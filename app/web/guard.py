@@ -3,13 +3,12 @@
 This is plain ASGI, because Starlette's `BaseHTTPMiddleware` would cost more than a prediction does.
 """
 
-from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.access.authentication import authenticate, check_origin
-from app.errors import ServiceError, Unauthorized, Unavailable
+from app.errors import ServiceError, TooLarge, Unauthorized, Unavailable
 from app.service import Service
 from app.web.errors import error_response
 from app.web.pages import wants_page
@@ -32,7 +31,7 @@ class Guard:
         try:
             await self._admit(request)
             await self._app(scope, self._limited(request, receive), send)
-        except (ServiceError, HTTPException) as error:  # Ours: the routes' errors are answered further in.
+        except ServiceError as error:  # Ours: the routes' errors are answered further in.
             await _refusal(request, error)(scope, receive, send)
         finally:
             self._open -= 1
@@ -40,7 +39,7 @@ class Guard:
     async def _admit(self, request: HTTPConnection) -> None:
         path = request.scope["path"]
         if self._open > MAX_OPEN_REQUESTS and path not in PROBES:
-            raise Unavailable("Too many requests are open. Try again shortly.")
+            raise Unavailable("too_many_requests", "Too many requests are open. Try again shortly.")
         if path == SIGN_IN or (path in PROBES and not self._service.keyring.required):
             check_origin(request, self._service.keyring)
         elif path not in PROBES:
@@ -67,14 +66,16 @@ class Guard:
         return counted
 
 
-def _too_large(limit: int) -> HTTPException:
-    """The one kind of error that FastAPI lets through while it reads a body."""
-    return HTTPException(413, f"body is over {limit:,} bytes. Send less at once, or raise the setting max_body_bytes.")
+def _too_large(limit: int) -> TooLarge:
+    return TooLarge(
+        "body_too_large",
+        "The request is over {limit} bytes. Send less at once.",
+        hint="The setting max_body_bytes raises that limit.",
+        limit=limit,
+    )
 
 
-def _refusal(request: HTTPConnection, error: ServiceError | HTTPException) -> ASGIApp:
-    if isinstance(error, HTTPException):
-        return error_response(request.scope, error.status_code, error.detail)
+def _refusal(request: HTTPConnection, error: ServiceError) -> ASGIApp:
     if isinstance(error, Unauthorized) and wants_page(request):
         return RedirectResponse(SIGN_IN, 303)
-    return error_response(request.scope, error.status, str(error))
+    return error_response(request, error)

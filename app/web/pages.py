@@ -11,9 +11,15 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.requests import HTTPConnection
 
 from app.access.roles import Caller, Right
-from app.web.languages import PHRASES, preferred_language, translator
+from app.wording.audiences import API, Audience
+from app.wording.captions import CHOICES
+from app.wording.catalogues import preferred_locale, script_phrases
+from app.wording.message import translatable
+from app.wording.page import PageReader
 
 router = APIRouter(include_in_schema=False)
+
+PAGE_HEADER = "replaydesk-page"  # The pages' scripts send it, with the name of the user whom the page was made for.
 
 _HERE = Path(__file__).parent
 _static = StaticFiles(directory=_HERE / "static")
@@ -45,11 +51,11 @@ class Page(NamedTuple):
 
 
 PAGES = [
-    Page("Desk", "/", Right.LABEL),
-    Page("History", "/history", Right.LABEL),
-    Page("Files", "/files", Right.ADMINISTER),
-    Page("Dashboard", "/dashboard", Right.MONITOR),
-    Page("Admin", "/admin", Right.ADMINISTER),
+    Page(translatable("Desk"), "/", Right.LABEL),
+    Page(translatable("History"), "/history", Right.LABEL),
+    Page(translatable("Files"), "/files", Right.ADMINISTER),
+    Page(translatable("Dashboard"), "/dashboard", Right.MONITOR),
+    Page(translatable("Admin"), "/admin", Right.ADMINISTER),
 ]
 
 
@@ -61,22 +67,32 @@ def wants_page(request: HTTPConnection) -> bool:
     return request.scope["method"] == "GET" and "text/html" in request.headers.get("accept", "")
 
 
-def render(request: Request, template: str, **values: object) -> HTMLResponse:
-    """A page in the browser's language. One that exists only in English passes `language="en"`."""
+def page_reader(request: HTTPConnection) -> PageReader:
+    return PageReader(preferred_locale(request.headers.get("accept-language", "")))
+
+
+def audience_of(request: HTTPConnection) -> Audience:
+    return page_reader(request) if PAGE_HEADER in request.headers or wants_page(request) else API
+
+
+def render(request: HTTPConnection, template: str, *, status: int = 200, **values: object) -> HTMLResponse:
+    """A page in the browser's language."""
     caller: Caller | None = request.scope.get("caller")
-    language = str(values.pop("language", None) or preferred_language(request.headers.get("accept-language", "")))
+    reader = page_reader(request)
     nonce = secrets.token_urlsafe(16)
     html = _templates.get_template(template).render(
         caller=caller,
         pages=pages_for(caller),
         path=request.scope["path"],
-        language=language,
-        t=translator(language),
-        phrases=PHRASES[language],
+        locale=reader.locale,
+        t=reader.translate,
+        caption=reader.caption,
+        choices=CHOICES,
+        phrases=script_phrases(reader.locale.language),
         nonce=nonce,
         **values,
     )
-    return HTMLResponse(html, headers={**_HEADERS, "Content-Security-Policy": _POLICY.format(nonce=nonce)})
+    return HTMLResponse(html, status, {**_HEADERS, "Content-Security-Policy": _POLICY.format(nonce=nonce)})
 
 
 @router.get("/static/{name}")

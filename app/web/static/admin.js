@@ -1,6 +1,7 @@
 import { showHolds, showRetention } from "./admin_erasure.js";
 import { acting, ask, call, post, refuse } from "./asking.js";
-import { $, element, moment, number } from "./base.js";
+import { $, element } from "./base.js";
+import { moment, number } from "./language.js";
 import { count, follow, name, refill, showState, table, versionCells } from "./status.js";
 
 const AUDIT_PAGE = 50;

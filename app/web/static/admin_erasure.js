@@ -1,6 +1,7 @@
 // The admin page's controls for erasure, legal hold and retention.
 import { acting, ask, call, post, refuse } from "./asking.js";
-import { $, Refused, element, moment } from "./base.js";
+import { $, Refused, element } from "./base.js";
+import { moment } from "./language.js";
 import { count, name, refill, table } from "./status.js";
 
 const FOR_GOOD = "This cannot be undone.";

@@ -1,4 +1,5 @@
 // What every page's script shares. Nothing here, or in any page, turns a string into markup.
+import { t } from "./language.js";
 
 export const $ = (id) => document.getElementById(id);
 
@@ -18,38 +19,46 @@ export function showError(message = "") {
   const place = document.querySelector("dialog[open] [role=alert]") ?? $("error");
   place.textContent = message;
   place.hidden = !message;
+  if (message) place.scrollIntoView({ block: "nearest" });
 }
 
+/** A request that failed. `code` is the API's. */
 export class Refused extends Error {
-  constructor(status, message) {
+  constructor(status, message, code = "") {
     super(message);
-    this.status = status;
+    Object.assign(this, { status, code });
+  }
+
+  /** Whether the service may have carried the request out all the same, or would on another try. */
+  get unanswered() {
+    return this.code === "no_answer" || this.status >= 500;
   }
 }
+
+const PATIENCE_MILLISECONDS = 60_000; // The service itself gives up on a lock after half of this.
 
 /**
- * The answer's JSON. A body makes it a POST, as JSON unless it is FormData.
+ * The answer's JSON. A body makes it a POST, as JSON unless it is FormData, and a file may take as long as it needs.
  * A failure is shown on the page and thrown as `Refused`. A `quiet` call neither shows nor clears a message.
  */
-export async function api(path, { body, method = body ? "POST" : "GET", quiet = false, keepalive = false } = {}) {
-  const headers = { Accept: "application/json" };
-  if (body && !(body instanceof FormData)) {
-    headers["Content-Type"] = "application/json";
-    body = JSON.stringify(body);
+export async function api(path, options = {}) {
+  const { body, method = body ? "POST" : "GET", quiet = false, keepalive = false, patience = PATIENCE_MILLISECONDS } = options;
+  const headers = { Accept: "application/json", "Replaydesk-Page": `user=${document.documentElement.dataset.user}` };
+  const request = { method, headers, body, keepalive, cache: "no-store" };
+  if (!(body instanceof FormData)) {
+    Object.assign(request, { body: JSON.stringify(body), signal: AbortSignal.timeout(patience) });
+    if (body) headers["Content-Type"] = "application/json";
   }
-  const response = await fetch(path, { method, headers, body, keepalive, cache: "no-store" }).catch(() => null);
-  if (response?.status === 401) location.assign("/sign-in");
-  const answer = await response?.json().catch(() => null);
-  const failure = response?.ok ? "" : (answer?.detail ?? $("error").dataset.offline);
+  const response = await fetch(path, request).catch(() => null);
+  if (response?.status === 401) location.assign(`/sign-in?${new URLSearchParams({ ended: 1, to: location.pathname + location.search })}`);
+  // A connection can break in the middle of an answer, and a proxy's own errors are not JSON.
+  const answer = response?.status === 204 ? null : await response?.json().catch(() => undefined);
+  const done = response?.ok && answer !== undefined;
+  const failure = done ? "" : (answer?.detail ?? t("The service does not answer. Check the connection, then try again."));
   if (!quiet) showError(failure);
-  if (failure) throw new Refused(response?.status ?? 0, failure);
+  if (!done) throw new Refused(response?.status ?? 0, failure, answer?.code ?? "no_answer");
   return answer;
 }
 
 // A refusal is already on the page, so a handler may simply stop at one.
 addEventListener("unhandledrejection", (event) => event.reason instanceof Refused && event.preventDefault());
-
-const language = document.documentElement.lang;
-export const number = (value) => value.toLocaleString(language);
-export const percent = (share) => share.toLocaleString(language, { style: "percent" });
-export const moment = (iso) => new Date(iso).toLocaleString(language, { dateStyle: "medium", timeStyle: "short" });

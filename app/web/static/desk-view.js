@@ -1,6 +1,7 @@
 // How the desk draws a report and the state of the work. desk.js says when.
-import { $, element, moment, number, percent } from "./base.js";
-import { t, veil } from "./officer.js";
+import { $, element } from "./base.js";
+import { moment, number, percent, t } from "./language.js";
+import { veil } from "./officer.js";
 
 /** The classes' keys, in their order. A, F, R, S and U have other work. */
 export const CLASS_KEYS = [..."1234567890bcdeghijklmnopqtvwxyz"];

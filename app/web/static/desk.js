@@ -1,8 +1,9 @@
 // The desk: one report at a time, decided by key or by button.
-import { $, api, number } from "./base.js";
+import { $, api } from "./base.js";
+import { number, t } from "./language.js";
 import { offerAdding } from "./desk-add.js";
 import * as view from "./desk-view.js";
-import { rememberBlur, t } from "./officer.js";
+import { rememberBlur } from "./officer.js";
 
 const PULSE_MILLISECONDS = 2000;
 const DOUBLE_PRESS_MILLISECONDS = 400;

@@ -1,5 +1,5 @@
 // From /metrics to each chart's figures. A chart that cannot be drawn yet gives the reason instead.
-import { number } from "./base.js";
+import { number } from "./language.js";
 import { heatMap, lines, stacked } from "./charts.js";
 import { decimal } from "./status.js";
 

@@ -1,6 +1,6 @@
 // Import with a preview of the columns, and the list of earlier imports.
-import { $, api, element, moment, number } from "./base.js";
-import { t } from "./officer.js";
+import { $, api, element } from "./base.js";
+import { moment, number, t } from "./language.js";
 
 const COLUMNS = ["text_column", "label_column", "time_column", "id_column"];
 

@@ -1,6 +1,7 @@
 // The history: search the labels, read a case, correct it.
-import { $, api, element, moment, number } from "./base.js";
-import { rememberBlur, t, veil } from "./officer.js";
+import { $, api, element } from "./base.js";
+import { moment, number, t } from "./language.js";
+import { rememberBlur, veil } from "./officer.js";
 
 const PAGE = 25;
 

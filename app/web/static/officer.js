@@ -1,10 +1,5 @@
-// What the officers' pages share: their language, and the wish to see texts blurred.
+// What the officers' pages share: the wish to see texts blurred.
 import { $ } from "./base.js";
-
-const phrases = JSON.parse($("phrases").textContent);
-
-/** A phrase in the page's language, with each {name} filled in. */
-export const t = (phrase, values = {}) => (phrases[phrase] ?? phrase).replace(/\{(\w+)\}/g, (_, name) => values[name]);
 
 /** Tie the checkbox #blur to the browser's memory of it. */
 export function rememberBlur(changed) {

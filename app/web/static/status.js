@@ -1,5 +1,6 @@
 // What the dashboard and the admin page share: following /metrics, and saying what state the service is in.
-import { $, Refused, element, number } from "./base.js";
+import { $, Refused, element } from "./base.js";
+import { number } from "./language.js";
 
 const REFRESH_MILLISECONDS = 3000;
 const filledWith = new WeakMap();

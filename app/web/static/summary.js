@@ -1,5 +1,6 @@
 // The parts of the dashboard that are words and numbers: the verdict, the tiles and the tables.
-import { $, element, moment, number, percent } from "./base.js";
+import { $, element } from "./base.js";
+import { moment, number, percent } from "./language.js";
 import { NO_EARLIER_PERIOD, span, whyUnscored } from "./figures.js";
 import { reason } from "./panel.js";
 import { count, decimal, name, refill, table, versionCells } from "./status.js";

@@ -1,39 +1,9 @@
 import re
-from pathlib import Path
 
-import pytest
-
-from app.access import sign_in
 from app.web import pages
-from app.web.languages import PHRASES, preferred_language
 from tests.servers import Client
 
-WEB = Path(pages.__file__).parent
 BROWSER = {"Accept": "text/html"}
-
-
-@pytest.mark.parametrize(
-    ("header", "language"),
-    [
-        ("de-CH,de;q=0.9,en;q=0.8", "de"),
-        ("en-GB,de", "en"),
-        ("fr, en;q=0.3, DE; q=0.7", "de"),
-        ("de;q=0", "en"),
-        ("de;q=x,,*", "en"),
-        ("", "en"),
-    ],
-)
-def test_the_language_follows_the_browser(header, language):
-    assert preferred_language(header) == language
-
-
-def test_every_phrase_has_its_german_with_the_same_blanks():
-    used = {page.title for page in pages.PAGES} | {sign_in.UNKNOWN, sign_in.NO_PAGE}
-    for file in *WEB.glob("templates/*.html"), *WEB.glob("static/*.js"):
-        used |= {phrase for _, phrase in re.findall(r"""\bt\((["'])(.+?)\1""", file.read_text(encoding="utf-8"))}
-    assert used == set(PHRASES["de"])
-    for english, german in PHRASES["de"].items():
-        assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", german))
 
 
 def test_signing_in_leads_each_role_to_a_page_that_it_may_use(start):

@@ -1,0 +1,48 @@
+"""What the pages call each field and option. Their controls and their messages both take the words from here."""
+
+from app.wording.message import translatable
+
+CAPTIONS = {
+    "text": translatable("Text"),
+    "label": translatable("Label"),
+    "id": translatable("Id"),
+    "link": translatable("Link"),
+    "officer": translatable("Officer"),
+    "suggested": translatable("Suggestion"),
+    "occurred_at": translatable("Date"),
+    "decided_at": translatable("Time of the decision"),
+    "legal_hold": translatable("Legal hold"),
+    "period": translatable("Period"),
+    "split": translatable("Split"),
+    "items": translatable("The list"),
+    "q": translatable("Search"),
+    "name": translatable("Class"),
+    "to": translatable("New name"),
+    "into": translatable("Into the class"),
+    "days": translatable("Days to keep them"),
+    "since": translatable("Given from"),
+    "until": translatable("Given before"),
+    "import_id": translatable("Import"),
+    "preset": translatable("Preset"),
+    "settings": translatable("Settings to change"),
+    "file": translatable("File"),
+    "text_column": translatable("Text column"),
+    "label_column": translatable("Label column"),
+    "time_column": translatable("Date column"),
+    "id_column": translatable("Id column"),
+    "sheet": translatable("Sheet"),
+    "source": translatable("Prefix for ids"),
+    "map": translatable("Rename classes"),
+    "date_order": translatable("Dates"),
+    "delimiter": translatable("Separator"),
+    "header": translatable("First row"),
+    "quotes": translatable("Quotation marks"),
+    "new_classes": translatable("Allow new classes"),
+}
+
+# The choices of the options that a page offers as a list.
+CHOICES: dict[str, dict[str | bool, str]] = {
+    "date_order": {"dmy": translatable("day first"), "mdy": translatable("month first")},
+    "header": {True: translatable("names the columns"), False: translatable("is data")},
+    "quotes": {True: translatable("enclose cells"), False: translatable("are text")},
+}
