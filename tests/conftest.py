@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -56,6 +57,21 @@ def sqlite_url(tmp_path):
 def database_url(request, sqlite_url):
     """Runs the test on an empty database of each kind."""
     return sqlite_url if request.param == "sqlite" else request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def later_migration(tmp_path, monkeypatch):
+    """Adds a migration, as a later release would. Its body is one line."""
+    from app.database import opening
+
+    def add(body):
+        today = opening._schemas()[0]
+        monkeypatch.setattr(opening, "MIGRATIONS", shutil.copytree(opening.MIGRATIONS, tmp_path / "migrations"))
+        (opening.MIGRATIONS / "versions" / "later.py").write_text(
+            f"from alembic import op\nrevision, down_revision = 'later', {today!r}\ndef upgrade():\n    {body}\n"
+        )
+
+    return add
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from sqlalchemy import JSON, Connection, MetaData, NullPool, Table, create_engine, exc, func, inspect, select
 
-from app.database.connection import Database, set_state
+from app.database.connection import Database, lock_state, set_state
 from app.database.opening import migrate, schema_of
 from app.database.tables import checkpoints, metadata, state
 from app.errors import Conflict, Invalid
@@ -46,7 +46,8 @@ def restore(file: Path, database: Database) -> None:
             raise Invalid(f"{file} is not a backup. Name a file that `replaydesk backup` wrote.")
         if source.exec_driver_sql("PRAGMA integrity_check(1)").scalar() != "ok":
             raise Invalid(f"{file} is damaged. Use another backup.")
-        with database.writing() as target:
+        with database.migrating() as target:
+            lock_state(target)
             _clear(target)
             migrate(target, schema)
             _copy(source, target, _names(source))

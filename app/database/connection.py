@@ -8,10 +8,10 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Row, create_engine, event, exc, select
+from sqlalchemy import URL, Connection, Row, create_engine, event, exc, func, select
 
 from app.database.tables import state
-from app.errors import Unavailable
+from app.errors import CommandError, Unavailable
 
 LOCK_WAIT_SECONDS = 30
 LARGE_WAL_BYTES = 256 * 2**20
@@ -22,6 +22,7 @@ State = Row[Any]
 # The system's own timeouts would leave a connection to a machine that has vanished hanging for hours.
 _TIMEOUTS = {"connect_timeout": 3, "keepalives_idle": 5, "keepalives_interval": 5, "tcp_user_timeout": 20_000}
 _LOCK_NOT_AVAILABLE = "55P03"
+_MIGRATION_LOCK = 0x5245504C
 
 # `idle_in_transaction_session_timeout` would miss a client that stopped halfway through a statement or a pipeline.
 _END_FROZEN_WRITER = f"""
@@ -56,6 +57,33 @@ class Database:
                 "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
             )
             yield connection
+
+    @contextmanager
+    def migrating(self) -> Iterator[Connection]:
+        """A transaction that may change the schema, also where there is none yet.
+
+        SQLite alters a table by copying it and dropping the original, which would delete the rows that refer to it.
+        So its foreign keys are not enforced meanwhile, but checked before the commit.
+        """
+        if not self.is_sqlite:
+            with self.writing(locked=False) as connection:
+                connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))  # Replicas start together.
+                yield connection
+            return
+        with self._turn, self._connect() as connection:
+            connection.detach()  # No later transaction may get a connection without foreign keys from the pool.
+            connection.exec_driver_sql("PRAGMA foreign_keys = OFF")  # Within a transaction it would have no effect.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+            if broken := connection.exec_driver_sql("PRAGMA foreign_key_check").first():
+                raise CommandError(
+                    "broken_reference",
+                    "A row of the table {table} refers to one that {parent} lacks, so nothing was changed. "
+                    "Restore an undamaged backup.",
+                    table=broken.table,
+                    parent=broken.parent,
+                )
+            connection.commit()
 
     @contextmanager
     def writing(self, *, locked: bool = True) -> Iterator[Connection]:

@@ -7,7 +7,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import URL, Connection, exc, func, make_url, select
+from sqlalchemy import URL, Connection, exc, make_url
 
 from app.database.connection import Database
 from app.errors import Invalid
@@ -15,7 +15,6 @@ from app.errors import Invalid
 logger = logging.getLogger(__name__)
 
 FILE_NAME = "replaydesk.sqlite"
-_MIGRATION_LOCK = 0x5245504C
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the migrations inside the package; in a checkout they lie beside it.
@@ -50,7 +49,7 @@ def open_database(url: URL, *, create: bool = True, upgrade: bool = True) -> Dat
         with database.reading() as connection:
             outdated = schema_of(connection) != _schemas()[0]
         if outdated and upgrade:
-            with database.writing(locked=False) as connection:
+            with database.migrating() as connection:
                 migrate(connection)
     except exc.DatabaseError as error:
         raise Invalid(f"{url} cannot be opened as a Replaydesk database: {error.orig}") from error
@@ -66,9 +65,7 @@ def schema_of(connection: Connection) -> str | None:
 
 
 def migrate(connection: Connection, schema: str = "head") -> None:
-    """Bring the schema forward, within the caller's transaction."""
-    if connection.dialect.name == "postgresql":  # Replicas start together.
-        connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    """Bring the schema forward, within a transaction of `Database.migrating`."""
     config = _config()
     config.attributes["connection"] = connection
     command.upgrade(config, schema)

@@ -1,18 +1,18 @@
 import resource
-import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 from sqlalchemy import inspect, select
+from sqlalchemy.exc import IntegrityError
 
-from app.database import backup, opening
+from app.database import backup
 from app.database.backup import back_up, restore
 from app.database.connection import read_state
 from app.database.opening import locate, open_database
 from app.database.tables import cases, metadata, rebuilds, state
-from app.errors import Conflict, Invalid
+from app.errors import CommandError, Conflict, Invalid
 from tests.corpus import PROBES, labels
 
 
@@ -121,15 +121,33 @@ def test_a_file_that_is_no_whole_backup_is_refused(file, sqlite_url, spoil):
     assert not any(contents(opened(sqlite_url)).values())
 
 
-def test_an_older_releases_backup_is_migrated_and_left_as_it_is(file, database_url, tmp_path, monkeypatch):
-    today, written = opening._schemas()[0], file.read_bytes()
-    monkeypatch.setattr(opening, "MIGRATIONS", shutil.copytree(opening.MIGRATIONS, tmp_path / "migrations"))
-    (opening.MIGRATIONS / "versions" / "later.py").write_text(
-        f"from alembic import op\nrevision, down_revision = 'later', {today!r}\n"
-        "def upgrade():\n    op.execute('ALTER TABLE cases RENAME COLUMN period TO era')\n"
-    )
+def test_an_older_releases_backup_is_migrated_and_left_as_it_is(file, database_url, later_migration):
+    written = file.read_bytes()
+    later_migration("op.execute('ALTER TABLE cases RENAME COLUMN period TO era')")
     restore(file, opened(database_url))
     with opened(database_url).reading() as connection:
         assert "era" in {column["name"] for column in inspect(connection).get_columns("cases")}
         assert len(connection.execute(select(cases.c.id)).all()) == 20
     assert file.read_bytes() == written
+
+
+@pytest.mark.parametrize("by_restore", [False, True])
+def test_a_migration_that_copies_a_table_keeps_the_rows_that_refer_to_it(file, sqlite_url, later_migration, by_restore):
+    before = contents(opened(f"sqlite:///{file}"))
+    later_migration("with op.batch_alter_table('checkpoints', recreate='always'): pass")
+    database = opened(sqlite_url if by_restore else f"sqlite:///{file}")
+    if by_restore:
+        restore(file, database)
+    assert before["versions"]
+    assert contents(database) == before
+    with pytest.raises(IntegrityError), database.writing() as connection:
+        connection.exec_driver_sql("DELETE FROM texts")
+
+
+def test_a_migration_that_breaks_a_reference_changes_nothing(file, later_migration):
+    database = opened(f"sqlite:///{file}")
+    before = contents(database)
+    later_migration("op.execute('DELETE FROM texts')")
+    with pytest.raises(CommandError, match="refers to one that texts lacks"):
+        opened(f"sqlite:///{file}")
+    assert contents(database) == before

@@ -38,6 +38,8 @@ def test_a_scrub_gives_way_to_a_long_reader(tmp_path):
 
 def test_a_write_ahead_log_that_readers_let_grow_is_trimmed(tmp_path, monkeypatch):
     database, wal = open_database(locate(tmp_path, None)), tmp_path / "replaydesk.sqlite-wal"
+    with database.writing() as connection:
+        set_state(connection, paused=True)
     database.trim()
     assert wal.stat().st_size > 1000
     monkeypatch.setattr("app.database.connection.LARGE_WAL_BYTES", 1000)
