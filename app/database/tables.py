@@ -113,7 +113,7 @@ cases = Table(
     Column("status", Text, nullable=False),  # labelled, withdrawn or erased
     Column("last_event", Integer, nullable=False, index=True),
     Column("text_id", ForeignKey("texts.id"), index=True),
-    Column("class_id", ForeignKey("classes.id")),
+    Column("class_id", ForeignKey("classes.id"), index=True),
     Column("split", Text),
     Column("period", Text),
     Column("occurred_at", Moment),
@@ -233,6 +233,7 @@ reports = Table(
     Column("claimed_until", Moment),  # From then on, another seat may be handed it.
     Column("suggested", Text),  # The model's answer when it was last handed out, whether shown or not.
     Column("blind", Boolean),  # Drawn once, when there first is a suggestion to hold back.
+    Column("legal_hold", Boolean, nullable=False, server_default="0"),
     Index(None, "decided", "id"),
 )
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from app.database.backup import back_up, restore
+from app.database.opening import locate, open_database
 from cl_engine import Example, Learner
 from tests.corpus import labels
 
@@ -29,8 +31,20 @@ def known_part(now, then):
     return [known_part(*pair) for pair in zip(now, then, strict=True)] if isinstance(then, list) else now
 
 
-def test_its_database(release, start, tmp_path):
-    service = start(f"sqlite:///{tmp_path}/replaydesk.sqlite", None, release["local"])
+@pytest.fixture(params=["in place", "restored into SQLite", "restored into PostgreSQL"])
+def url(request, release, tmp_path, sqlite_url):
+    """The release's database, or a new one that was filled from a backup in the release's schema."""
+    original = f"sqlite:///{tmp_path}/replaydesk.sqlite"
+    if request.param == "in place":
+        return original
+    back_up(open_database(locate(tmp_path, original), upgrade=False), tmp_path / "backup")
+    url = sqlite_url if "SQLite" in request.param else request.getfixturevalue("postgres").new_database()
+    restore(tmp_path / "backup", open_database(locate(tmp_path, url)))
+    return url
+
+
+def test_its_database(release, start, url):
+    service = start(url, None, release["local"])
     service.headers["Authorization"] = f"Bearer {release['key']}"
     assert service.scores(release["texts"]) == same_scores(release["scores"])
     for path, then in release["reads"].items():
