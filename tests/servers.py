@@ -152,11 +152,11 @@ class Postgres:
         """As in a crash: without a last checkpoint."""
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
 
-    def new_database(self):
+    def new_database(self, encoding="UTF8", locale="C.UTF-8"):
         """The URL of an empty database."""
         server, name = f"postgresql://postgres@127.0.0.1:{self.port}", f"test_{uuid.uuid4().hex}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING '{encoding}' LOCALE '{locale}'")
         return f"{server}/{name}"
 
     def _run(self, program, *arguments):

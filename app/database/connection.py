@@ -10,6 +10,7 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, Row, create_engine, event, exc, func, select
 
+from app.database.search import fold_for_search
 from app.database.tables import state
 from app.errors import CommandError, Unavailable
 
@@ -175,5 +176,6 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # We say BEGIN ourselves: the driver would defer it to the first write.
     for pragma in "journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "journal_size_limit = 67108864":
         connection.execute(f"PRAGMA {pragma}")
+    connection.create_function("folded", 1, fold_for_search, deterministic=True)
     # The built-in `lower` knows only ASCII, so a search for "über" would miss "Über".
     connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
