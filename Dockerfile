@@ -7,12 +7,15 @@ WORKDIR /source
 COPY constraints.txt .
 RUN python -m venv /opt/replaydesk && pip install -c constraints.txt --no-deps --index-url "$TORCH_INDEX" torch
 COPY . .
-RUN pip install -c constraints.txt .
+RUN pip install -c constraints.txt '.[parquet]'
 
 
 FROM python:3.11-slim-bookworm
 
-RUN useradd --uid 10001 --create-home replaydesk && install -d -o replaydesk -m 700 /data /encoder
+# The encoder is public, and commands that run as the owner of a mounted folder need to read it.
+RUN useradd --uid 10001 --create-home replaydesk \
+    && install -d -o replaydesk -m 700 /data \
+    && install -d -o replaydesk -m 755 /encoder
 COPY --from=build /opt/replaydesk /opt/replaydesk
 ENV PATH=/opt/replaydesk/bin:$PATH \
     HF_HOME=/encoder \
@@ -20,6 +23,7 @@ ENV PATH=/opt/replaydesk/bin:$PATH \
     REPLAYDESK_HOST=0.0.0.0 \
     REPLAYDESK_PORT=8000
 USER 10001
+VOLUME /data /encoder
 WORKDIR /data
 EXPOSE 8000
 

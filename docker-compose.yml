@@ -84,6 +84,7 @@ services:
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/boards/replaydesk.json
       GF_ANALYTICS_REPORTING_ENABLED: "false"
       GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+      NO_PROXY: prometheus # Docker can hand HTTP_PROXY to every container.
     ports:
       - 127.0.0.1:3000:3000
     volumes:

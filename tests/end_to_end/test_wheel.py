@@ -9,7 +9,7 @@ from tests.servers import Process
 ROOT = Path(__file__).parents[2]
 
 
-def test_a_wheel_serves_outside_the_checkout_with_its_migrations_and_pages(tmp_path):
+def test_a_wheel_serves_outside_the_checkout_with_its_migrations_pages_and_german(tmp_path):
     installed, pip = tmp_path / "installed", [sys.executable, "-m", "pip", "--quiet"]
     subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT], check=True)
     subprocess.run([*pip, "install", "--no-deps", "--target", installed, *tmp_path.glob("*.whl")], check=True)
@@ -25,5 +25,6 @@ def test_a_wheel_serves_outside_the_checkout_with_its_migrations_and_pages(tmp_p
         assert client.settled()["updates"] == 1
         for page in "/", "/dashboard", "/admin", "/docs":
             assert "<title>" in client.get(page).raise_for_status().text
+        assert "Verlauf" in client.get("/", headers={"Accept-Language": "de"}).text
     finally:
         server.kill()
