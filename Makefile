@@ -1,8 +1,10 @@
 PYTHON ?= python3
 DATA ?= ../shared/data
 BIN := .venv/bin
+LOWEST := .venv/lowest
+CATALOGUE := app/wording/de/messages.po
 
-.PHONY: install run test lint reproduce
+.PHONY: install run test test-lowest lint catalogue reproduce
 
 install: .venv/installed
 
@@ -12,21 +14,33 @@ run: install
 test: .venv/installed-test
 	$(BIN)/pytest $(ARGS)
 
+test-lowest: $(LOWEST)/installed
+	$(LOWEST)/bin/pytest -p tests.marks -m 'not server' $(ARGS)
+
 lint: .venv/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+catalogue: install
+	$(BIN)/pybabel --quiet extract --mapping-file app/wording/babel.toml --no-default-keywords --keyword translatable \
+		--add-location=file --output-file .venv/messages.pot app cl_engine
+	$(BIN)/pybabel update --input-file .venv/messages.pot --output-file $(CATALOGUE) --locale de \
+		--no-fuzzy-matching --ignore-obsolete --ignore-pot-creation-date --width 120
+
 reproduce: install
 	$(BIN)/python -m benchmarks.thesis $(DATA)
 	$(BIN)/python -m benchmarks.generative $(DATA)
 
-$(BIN)/python:
+# pip is the last thing that venv makes, so an environment that was left half made is made again.
+$(BIN)/pip $(LOWEST)/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 14) else "Replaydesk needs Python 3.11 to 3.13. Name one: make PYTHON=python3.13")'
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || \
+		{ echo '$(PYTHON) cannot make virtual environments. On Debian or Ubuntu: sudo apt install python3-venv' >&2; exit 1; }
+	$(PYTHON) -m venv $(@:/bin/pip=)
 
-.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --constraint constraints.txt --editable .
 	@touch $@
 
@@ -36,4 +50,13 @@ $(BIN)/python:
 
 .venv/installed-lint: .venv/installed-test
 	$(BIN)/pip install --constraint constraints.txt --editable '.[lint]'
+	@touch $@
+
+# Each "name>=version" becomes a pin. A resolver asked for the lowest versions would silently pass over a bound that
+# cannot be installed.
+$(LOWEST)/installed: pyproject.toml | $(LOWEST)/bin/pip
+	sed -nE 's/.*"([a-z0-9-]+)(\[[a-z]+\])?>=([0-9.]+).*/\1==\3/p' pyproject.toml > $(LOWEST)/bounds.txt
+	$(LOWEST)/bin/pip install uv
+	$(LOWEST)/bin/uv pip install --python $(LOWEST) --constraints $(LOWEST)/bounds.txt \
+		--build-constraints $(LOWEST)/bounds.txt --editable '.[test]'
 	@touch $@
