@@ -1,13 +1,16 @@
 """Failures that a user can act on. Each holds messages that name the cause and the remedy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Self
+from itertools import zip_longest
+from typing import Self, TypeVar
 
 from app.wording.audiences import COMMAND
 from app.wording.message import Message, Place
 
 SCREENFUL = 20
+
+T = TypeVar("T")
 
 
 class ServiceError(Exception):
@@ -90,6 +93,17 @@ class Faults:
             yield
         except (Invalid, Conflict) as error:
             self.add(error, place)
+
+    def passing(
+        self, items: Sequence[T], places: Sequence[Place], check: Callable[[T], object]
+    ) -> list[tuple[Place | None, T]]:
+        """The items that pass a check, each with its place if places are given."""
+        sound: list[tuple[Place | None, T]] = []
+        for item, place in zip_longest(items, places):
+            with self.at(place):
+                check(item)
+                sound.append((place, item))
+        return sound
 
     def refuse(self) -> None:
         """Raise the faults, if there are any, with the status of the first."""

@@ -13,8 +13,13 @@ def clean(text: str) -> str:
 
 
 def fold(name: str) -> str:
-    """The form in which two spellings of a class name are equal."""
+    """Without letter case and surrounding spaces. Stored names and ids are made with it, so it must never change."""
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold()).strip()
+
+
+def name_key(name: str) -> str:
+    """The form in which two spellings of a class name are equal. Turkish pairs I with ı and İ with i, so all are i."""
+    return fold(name).replace("ı", "i").replace("i\u0307", "i")
 
 
 def digest(text: str) -> str:

@@ -13,7 +13,8 @@ from sqlalchemy import ColumnElement, Connection, Row, select
 from app.access.roles import Caller
 from app.database.batches import batches
 from app.database.tables import now, reports, texts
-from app.desk.inbox import WAITING, close_decided_elsewhere
+from app.desk.inbox import WAITING
+from app.labels.reports import close_labelled_reports
 from app.text import digest
 
 Claimed = Row[Any]
@@ -40,7 +41,7 @@ class Seat:
 def claim(connection: Connection, seat: Seat, preferred: Sequence[int], skipped: Collection[int]) -> Claimed | None:
     """Give up the seat's report and take a free one: the first of `preferred`, or else the oldest."""
     release(connection, seat)
-    close_decided_elsewhere(connection)
+    close_labelled_reports(connection)
     number = _first_free(connection, preferred, skipped)
     if number is None:
         return None

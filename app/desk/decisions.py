@@ -6,7 +6,6 @@ from sqlalchemy import Connection, select
 
 from app.database.tables import cases, events, reports
 from app.desk.claims import Claimed, Seat, extend, held, release
-from app.desk.inbox import close_decided_elsewhere
 from app.errors import Conflict
 from app.labels.history import find_case
 from app.labels.intake import submit
@@ -19,7 +18,6 @@ NOT_YOURS = "This report has gone to another officer, or was decided or erased m
 
 def decide(connection: Connection, seat: Seat, number: int, label: str, rules: LabelRules) -> Receipt:
     """Queue the officer's label. What was suggested comes from our own record, never from the browser."""
-    close_decided_elsewhere(connection, reports.c.id == number)
     if (report := held(connection, seat, number)) is None:
         raise Conflict(NOT_YOURS)
     # A second try at a blind report measures nothing, since the model may have learned the first answer.
@@ -33,7 +31,9 @@ def decide(connection: Connection, seat: Seat, number: int, label: str, rules: L
     )
     [receipt] = submit(connection, seat.caller, [decision], rules, blind=bool(report.blind and not second_try))
     case_id = find_case(connection, receipt.id).id
-    connection.execute(reports.update().where(reports.c.id == number).values(decided=True, case_id=case_id))
+    connection.execute(
+        reports.update().where(reports.c.id == number).values(decided=True, case_id=case_id, claimed_by=seat.name)
+    )
     return receipt
 
 

@@ -6,11 +6,11 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, UploadFile
 from pydantic import BaseModel, Field
 
-from app.desk.inbox import Report, ReportReceipt, WaitingReport, count_waiting, receive, search_waiting
+from app.desk.inbox import InboxSearch, Report, ReportReceipt, Waiting, count_waiting, receive, search_waiting
 from app.files.options import ReadOptions
 from app.files.reading import read_reports
 from app.labels.schemas import Body, Text
-from app.web.bodies import MANY, ONE, by_field, check_count
+from app.web.bodies import MANY, ONE, by_field, counted, item_places
 from app.web.context import Administering, Predicting
 
 router = APIRouter(tags=["reports"])
@@ -32,33 +32,23 @@ class AllReceived(BaseModel):
     waiting: int
 
 
-@router.post("/reports", status_code=202)
+@router.post("/reports", status_code=202, dependencies=[counted("items")])
 def send_reports(body: ReportsBody, context: Predicting) -> Received | AllReceived:
     """Put one report or many into the officers' inbox, all or none. The answer comes after the commit."""
     settings = context.service.settings
-    if isinstance(body, Reports):
-        check_count("items", body.items, settings)
     with context.writing() as connection:
         if isinstance(body, Reports):
-            receipts = receive(connection, body.items, settings, lambda index: f"items.{index}.")
+            receipts = receive(connection, body.items, settings, places=item_places(body.items))
             return AllReceived(items=receipts, waiting=count_waiting(connection))
         [receipt] = receive(connection, [body], settings)
         return Received(**receipt.model_dump(), waiting=count_waiting(connection))
 
 
-class Waiting(BaseModel):
-    items: list[WaitingReport]
-
-
 @router.get("/reports")
-def find_reports(
-    context: Administering,
-    q: Annotated[Text, Query(description="Part of the text, or a whole id.")] = "",
-    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-) -> Waiting:
-    """Undecided reports, so that one can be found for erasure."""
+def find_reports(search: Annotated[InboxSearch, Query()], context: Administering) -> Waiting:
+    """Undecided reports, so that one can be found for erasure or a legal hold."""
     with context.reading() as connection:
-        return Waiting(items=search_waiting(connection, q, limit))
+        return search_waiting(connection, search)
 
 
 @router.post("/reports/file", status_code=202)
@@ -74,5 +64,5 @@ def send_report_file(
     name = hashlib.sha256(data + (text_column or "").encode()).hexdigest()[:12]
     new = [Report(text=row.text, id=row.id or f"{name}-{at}", link=row.link) for at, row in enumerate(rows, 1)]
     with context.writing() as connection:
-        receipts = receive(connection, new, context.service.settings, lambda index: f"{rows[index].place}: ")
+        receipts = receive(connection, new, context.service.settings)
         return AllReceived(items=receipts, waiting=count_waiting(connection))

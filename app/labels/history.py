@@ -7,10 +7,15 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Connection, Row, func, select
 
+from app.database.search import contains, equals
 from app.database.tables import MAX_NUMBER, cases, classes, events, texts
 from app.errors import NotFound
 from app.labels.classes import Classes
+from app.labels.queries import Paging
 from app.labels.schemas import Split, Text
+from app.text import fold
+
+MOST_CHOICES = 1000
 
 
 class Case(BaseModel):
@@ -40,18 +45,21 @@ class CaseHistory(Case):
     history: list[Decision]
 
 
-class Search(BaseModel):
+class Filters(BaseModel):
+    q: Text | None = Field(None, description="Part of the text, or a whole id, in any letter case.")
+    label: Text | None = None
+    officer: Text | None = Field(None, description="Someone who gave the case a label, the current one or another.")
+    period: Text | None = None
+    split: Split | None = None
+
+
+class Search(Filters, Paging):
+    """With `q`, withdrawn cases are found too."""
+
     after: int | None = Field(
         None, ge=0, le=MAX_NUMBER, description="Only cases changed after this event, withdrawn and erased ones too."
     )
-    q: Text | None = Field(None, description="Part of the text, or a whole id. Finds withdrawn cases too.")
-    label: Text | None = None
-    officer: Text | None = None
-    period: Text | None = None
-    split: Split | None = None
     order: Literal["oldest", "newest"] = "oldest"
-    limit: int = Field(100, ge=1, le=1000)
-    offset: int = Field(0, ge=0, le=MAX_NUMBER)
 
 
 class Page(BaseModel):
@@ -77,7 +85,11 @@ _CASES = (
 
 
 def search_cases(connection: Connection, search: Search) -> Page:
-    matching = _CASES.where(*_conditions(connection, search))
+    if search.after is not None:
+        listed = cases.c.last_event > search.after
+    else:  # Not by `status`, whose index would make SQLite sort every case instead of walking them in order.
+        listed = (texts.c.text if search.q else cases.c.class_id).is_not(None)
+    matching = _CASES.where(listed, *_conditions(connection, search))
     order = cases.c.last_event.desc() if search.order == "newest" else cases.c.last_event.asc()
     rows = connection.execute(matching.order_by(order).limit(search.limit).offset(search.offset))
     items = [Case(**row._mapping) for row in rows]
@@ -85,15 +97,16 @@ def search_cases(connection: Connection, search: Search) -> Page:
     return Page(items=items, total=total, after=max((item.event for item in items), default=search.after or 0))
 
 
-def labelled_cases(connection: Connection) -> Iterator[Case]:
-    rows = connection.execute(_CASES.where(cases.c.status == "labelled").order_by(cases.c.last_event))
+def labelled_cases(connection: Connection, filters: Filters | None = None) -> Iterator[Case]:
+    matching = _CASES.where(cases.c.status == "labelled", *_conditions(connection, filters or Filters()))
+    rows = connection.execute(matching.order_by(cases.c.last_event))
     return (Case(**row._mapping) for row in rows)
 
 
 def find_case(connection: Connection, public_id: str) -> Row[Any]:
     row = connection.execute(select(cases).where(cases.c.public_id == public_id)).first()
     if row is None:
-        raise NotFound(f"No case has the id {public_id!r}. GET /labels lists them.")
+        raise NotFound("unknown_case", "No case has the id {id!r}.", hint="GET /labels lists them.", id=public_id)
     return row
 
 
@@ -114,19 +127,25 @@ def case_history(connection: Connection, public_id: str) -> CaseHistory:
     return CaseHistory(**connection.execute(_CASES.where(cases.c.id == case_id)).one()._mapping, history=history)
 
 
-def _conditions(connection: Connection, search: Search) -> Iterator[ColumnElement[bool]]:
-    if search.after is not None:
-        yield cases.c.last_event > search.after
-    else:  # Not by `status`, whose index would make SQLite sort every case instead of walking them in order.
-        yield (texts.c.text if search.q else cases.c.class_id).is_not(None)
-    if search.q:
-        yield texts.c.text.icontains(search.q, autoescape=True) | (cases.c.public_id == search.q)
-    if search.label:
-        yield cases.c.class_id == (Classes(connection).find(search.label) or 0)
-    for column, value in (
-        (events.c.officer, search.officer),
-        (cases.c.period, search.period),
-        (cases.c.split, search.split),
-    ):
+def officers_and_periods(connection: Connection) -> tuple[list[str], list[str]]:
+    """The values that those two filters can match: officers by name, and periods with the newest first."""
+    officers = select(events.c.officer).where(events.c.officer.is_not(None), events.c.class_id.is_not(None))
+    periods = select(cases.c.period).where(cases.c.period.is_not(None)).group_by(cases.c.period)
+    return (
+        sorted(connection.scalars(officers.distinct().limit(MOST_CHOICES)), key=fold),
+        list(connection.scalars(periods.order_by(func.max(cases.c.occurred_at).desc()).limit(MOST_CHOICES))),
+    )
+
+
+def _conditions(connection: Connection, filters: Filters) -> Iterator[ColumnElement[bool]]:
+    if filters.q:
+        yield contains(texts.c.text, filters.q) | equals(cases.c.public_id, filters.q)
+    if filters.label:
+        yield cases.c.class_id == (Classes(connection).find(filters.label) or 0)
+    if filters.officer:
+        given = events.alias()
+        theirs = select(given.c.case_id).where(given.c.class_id.is_not(None), equals(given.c.officer, filters.officer))
+        yield cases.c.id.in_(theirs)
+    for column, value in (cases.c.period, filters.period), (cases.c.split, filters.split):
         if value:
             yield column == value

@@ -1,9 +1,9 @@
 """Taking labels into the log. Routes, the desk, adapters and imports all come through `submit`."""
 
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, func, select
@@ -13,16 +13,30 @@ from app.access.roles import Caller
 from app.database.batches import batches
 from app.database.connection import read_state
 from app.database.tables import cases, now, reports
-from app.errors import Conflict, Invalid
+from app.errors import Faults
 from app.labels import log
 from app.labels.classes import Classes
-from app.labels.rules import ALWAYS_TRAINED, check_id, check_name, check_text, is_held_out, period_of
-from app.labels.schemas import Label, Receipt, Split
+from app.labels.dates import NewDate, change_dates
+from app.labels.reports import close_labelled_reports
+from app.labels.rules import (
+    ALWAYS_TRAINED,
+    check_date,
+    check_id,
+    check_name,
+    check_text,
+    erased_id,
+    is_held_out,
+    period_for,
+    taken_id,
+)
+from app.labels.schemas import Decided, Label, Receipt, Split
 from app.labels.texts import store_texts
 from app.settings import LabelRules
+from app.wording.message import Place, translatable
 
-Place = Callable[[int], str]
-"""How messages point to the label at an index, such as "items.3." or "line 5: "."""
+_ACTIONS = {"queued": translatable("labelled"), "corrected": translatable("corrected")}
+
+Placed = tuple[Place | None, Label]
 
 
 def submit(
@@ -31,42 +45,45 @@ def submit(
     labels: Sequence[Label],
     rules: LabelRules,
     *,
-    place: Place = lambda _: "",
+    places: Sequence[Place] = (),
     blind: bool = False,
     import_id: int | None = None,
+    faults: Faults | None = None,
 ) -> list[Receipt]:
-    """Queue labels in a writing transaction. Raises at the first bad one, so that the transaction takes all or none.
+    """Queue labels in a writing transaction. Bad ones are refused together, so that it takes all or none.
 
+    `places` say where each label stood. Given `faults`, the bad ones are added to those, and the caller refuses.
     An import keeps its file's officers and is audited as a whole; other labels are the caller's and audited singly.
     """
-    for index, label in enumerate(labels):
-        check(label, rules, place(index))
-    intake = _Intake(connection, rules, blind, import_id)
+    found = Faults() if faults is None else faults
+    sound = found.passing(labels, places, lambda label: check(label, rules))
     if import_id is None:
-        labels = [label.model_copy(update={"officer": caller.officer(label.officer)}) for label in labels]
-    receipts = [receipt for batch in batches(list(enumerate(labels))) for receipt in intake.take(batch, place)]
+        sound = [(place, label.model_copy(update={"officer": caller.officer(label.officer)})) for place, label in sound]
+    intake = _Intake(connection, rules, blind, import_id, found)
+    taken = [each for batch in batches(sound) for each in intake.take(batch)]
+    if faults is None:
+        found.refuse()
     if import_id is None:
-        actions = {"queued": "labelled", "corrected": "corrected"}
         audit.record_many(
             connection,
             (
-                (_actor(caller, label.officer), actions[receipt.status], receipt.id)
-                for label, receipt in zip(labels, receipts, strict=True)
-                if receipt.status in actions
+                (_actor(caller, label.officer), _ACTIONS[receipt.status], receipt.id)
+                for label, receipt in taken
+                if receipt.status in _ACTIONS
             ),
         )
-    return receipts
+    return [receipt for _, receipt in taken]
 
 
-def check(label: Label, rules: LabelRules, place: str) -> None:
-    check_text(f"{place}text", label.text, rules)
-    check_id(f"{place}id", label.id, rules)
+def check(label: Label, rules: LabelRules) -> None:
+    check_text("text", label.text, rules)
+    check_id("id", label.id, rules)
     for field in "label", "period":
-        check_name(place + field, getattr(label, field), rules)
+        check_name(field, getattr(label, field), rules)
     for field in "officer", "suggested":
-        check_name(place + field, getattr(label, field) or None, rules)
-    if label.occurred_at and label.occurred_at > now() + timedelta(days=1):
-        raise Invalid(f"{place}occurred_at {label.occurred_at:%Y-%m-%d} is more than a day ahead. Correct the date.")
+        check_name(field, getattr(label, field) or None, rules)
+    check_date("occurred_at", label.occurred_at)
+    check_date("decided_at", _decided_at(label))
 
 
 def erased_ids(connection: Connection, ids: Sequence[str]) -> set[str]:
@@ -79,6 +96,10 @@ def erased_ids(connection: Connection, ids: Sequence[str]) -> set[str]:
     return {public_id for public_id in has_text if not has_text[public_id]}
 
 
+def _decided_at(label: Label) -> datetime | None:
+    return label.decided_at if isinstance(label, Decided) else None
+
+
 def _actor(caller: Caller, officer: str | None) -> str:
     return caller.name if officer in {None, "", caller.name} else f"{officer} (through {caller.name})"
 
@@ -89,50 +110,66 @@ class _Case:
     text_id: int | None
     class_id: int | None
     split: Split
+    occurred_at: datetime
 
 
 class _Intake:
     """Works out a batch's events in memory, so that the number of queries does not grow with its size."""
 
-    def __init__(self, connection: Connection, rules: LabelRules, blind: bool, import_id: int | None) -> None:
+    def __init__(
+        self, connection: Connection, rules: LabelRules, blind: bool, import_id: int | None, faults: Faults
+    ) -> None:
         self._connection, self._rules, self._blind, self._import_id = connection, rules, blind, import_id
+        self._faults = faults
         self._classes = Classes(connection)
         self._now = now()
         self._last_event: int = read_state(connection).last_event
         first_cases = select(cases.c.id).where(cases.c.status == "labelled").limit(ALWAYS_TRAINED).subquery()
         self._case_count: int = connection.execute(select(func.count()).select_from(first_cases)).scalar_one()
 
-    def take(self, batch: Sequence[tuple[int, Label]], place: Place) -> list[Receipt]:
+    def take(self, batch: Sequence[Placed]) -> list[tuple[Label, Receipt]]:
         connection = self._connection
         self._text_ids = store_texts(connection, (label.text for _, label in batch))
         ids = [label.id for _, label in batch if label.id]
         known, self._erased = select(cases).where(cases.c.public_id.in_(ids)), erased_ids(connection, ids)
         self._cases = {
-            row.public_id: _Case(row.id, row.text_id, row.class_id, row.split) for row in connection.execute(known)
+            row.public_id: _Case(row.id, row.text_id, row.class_id, row.split, row.occurred_at)
+            for row in connection.execute(known)
         }
-        sides = select(cases.c.text_id, cases.c.split).where(cases.c.text_id.in_(self._text_ids.values()))
-        self._sides: dict[int, Split] = {row.text_id: row.split for row in connection.execute(sides)}
+        splits = select(cases.c.text_id, cases.c.split).where(cases.c.text_id.in_(self._text_ids.values()))
+        self._splits: dict[int, Split] = {row.text_id: row.split for row in connection.execute(splits)}
         self._new_cases: list[dict[str, Any]] = []
         self._events: list[log.Event] = []
-        receipts = [self._take_one(label, place(index)) for index, label in batch]
+        self._dates: dict[str, NewDate] = {}
+        taken = []
+        for place, label in batch:
+            with self._faults.at(place):
+                taken.append((label, self._take_one(label)))
         if self._new_cases:
             connection.execute(cases.insert(), self._new_cases)
         log.append(connection, self._events)
-        return receipts
+        if self._dates:
+            change_dates(connection, self._dates, self._rules)
+        if held := [receipt.id for label, receipt in taken if isinstance(label, Decided) and label.legal_hold]:
+            connection.execute(cases.update().where(cases.c.public_id.in_(held)).values(legal_hold=True))
+        close_labelled_reports(connection, reports.c.public_id.in_(ids))
+        return taken
 
-    def _take_one(self, label: Label, place: str) -> Receipt:
+    def _take_one(self, label: Label) -> Receipt:
         public_id = label.id or str(uuid.uuid4())
         case = self._cases.get(public_id)
         if public_id in self._erased:
-            raise Conflict(f"{place}id {public_id!r} was erased and stays refused.")
+            raise erased_id(public_id)
         if case and case.text_id != self._text_ids[label.text]:
-            remedy = "Give this file's ids a prefix with --source NAME." if self._import_id else "Use a new id."
-            raise Conflict(f"{place}id {public_id!r} already belongs to another text. {remedy}")
-        class_id = self._classes.admit(self._connection, f"{place}label", label.label, self._rules)
+            raise taken_id(public_id, from_file=self._import_id is not None)
+        class_id = self._classes.admit(self._connection, "label", label.label, self._rules)
         if case and case.class_id == class_id:
             return Receipt(id=public_id, status="duplicate", split=case.split)
         self._last_event += 1
         corrects = case is not None and case.class_id is not None
+        if case and not corrects and (label.occurred_at or label.period):  # It was withdrawn, so it starts afresh.
+            occurred_at = label.occurred_at or case.occurred_at
+            self._dates[public_id] = NewDate(occurred_at, period_for(occurred_at, label.period, self._rules))
         case = case or self._open_case(public_id, label, class_id)
         case.class_id = class_id
         self._events.append(
@@ -144,6 +181,7 @@ class _Intake:
                 label.suggested or None,
                 self._blind,
                 self._import_id,
+                _decided_at(label),
             )
         )
         return Receipt(id=public_id, status="corrected" if corrects else "queued", split=case.split)
@@ -151,7 +189,7 @@ class _Intake:
     def _open_case(self, public_id: str, label: Label, class_id: int) -> _Case:
         text_id, occurred_at = self._text_ids[label.text], label.occurred_at or self._now
         held_out = self._case_count >= ALWAYS_TRAINED and is_held_out(label.text, self._rules.holdout)
-        split = self._sides.setdefault(text_id, label.split or ("test" if held_out else "train"))
+        split = self._splits.setdefault(text_id, label.split or ("test" if held_out else "train"))
         self._case_count += 1
         self._new_cases.append(
             {
@@ -162,9 +200,9 @@ class _Intake:
                 "text_id": text_id,
                 "class_id": class_id,
                 "split": split,
-                "period": label.period.strip() if label.period else period_of(occurred_at, self._rules.period),
+                "period": period_for(occurred_at, label.period, self._rules),
                 "occurred_at": occurred_at,
             }
         )
-        case = self._cases[public_id] = _Case(self._last_event, text_id, class_id, split)
+        case = self._cases[public_id] = _Case(self._last_event, text_id, class_id, split, occurred_at)
         return case

@@ -24,7 +24,7 @@ class Event:
     suggested: str | None = None
     blind: bool = False
     import_id: int | None = None
-    created_at: datetime | None = None  # Now, unless it restores an earlier label.
+    created_at: datetime | None = None  # Now, unless it restores or imports an earlier label.
 
 
 def append(connection: Connection, new: Sequence[Event]) -> None:

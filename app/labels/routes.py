@@ -6,12 +6,14 @@ from sqlalchemy import Connection, func, select
 
 from app.database.tables import cases
 from app.labels.classes import Classes, merge_classes, rename_class
+from app.labels.dates import NewDate, change_date_of
 from app.labels.history import CaseHistory, Page, Search, case_history, search_cases
 from app.labels.intake import submit
-from app.labels.schemas import Body, Label, Receipt, Text
+from app.labels.schemas import Body, Label, Receipt, Text, Time
 from app.labels.withdrawal import Selection, withdraw_labels
+from app.settings import LabelRules
 from app.training.progress import pending_labels
-from app.web.bodies import MANY, ONE, by_field, check_count
+from app.web.bodies import MANY, ONE, by_field, counted, item_places
 from app.web.context import Administering, Labelling
 
 router = APIRouter(tags=["labels"])
@@ -33,15 +35,13 @@ class AllAccepted(BaseModel):
     pending: int
 
 
-@router.post("/label", status_code=202)
+@router.post("/label", status_code=202, dependencies=[counted("items")])
 def label(body: LabelsBody, context: Labelling) -> Accepted | AllAccepted:
     """Queue one label or many, all or none. The answer comes after the commit."""
     caller, settings = context.caller, context.service.settings
-    if isinstance(body, Labels):
-        check_count("items", body.items, settings)
     with context.writing() as connection:
         if isinstance(body, Labels):
-            receipts = submit(connection, caller, body.items, settings, place=lambda index: f"items.{index}.")
+            receipts = submit(connection, caller, body.items, settings, places=item_places(body.items))
             return AllAccepted(items=receipts, pending=pending_labels(connection))
         [receipt] = submit(connection, caller, [body], settings)
         return Accepted(**receipt.model_dump(), pending=pending_labels(connection))
@@ -58,6 +58,21 @@ def list_labels(search: Annotated[Search, Query()], context: Labelling) -> Page:
 def read_label(id: Text, context: Labelling) -> CaseHistory:
     """A case with every label that it had."""
     with context.reading() as connection:
+        return case_history(connection, id)
+
+
+class Redating(Body):
+    occurred_at: Time
+    period: Text | None = Field(
+        None, description="By default a calendar period follows the date, and a named one stays."
+    )
+
+
+@router.patch("/labels/{id:path}")
+def change_date(id: Text, body: Redating, context: Administering) -> CaseHistory:
+    """Mend a case's date, which retention runs on. If its period changes, the model is rebuilt."""
+    with context.writing() as connection:
+        change_date_of(connection, context.caller, id, NewDate(body.occurred_at, body.period), context.service.settings)
         return case_history(connection, id)
 
 
@@ -95,7 +110,7 @@ class Merge(Body):
 @router.get("/classes")
 def list_classes(context: Labelling) -> ClassList:
     with context.reading() as connection:
-        return _class_list(connection)
+        return _class_list(connection, context.service.settings)
 
 
 @router.post("/classes/rename")
@@ -103,7 +118,7 @@ def rename(body: Rename, context: Administering) -> ClassList:
     """Give a class another name. The old one stays as an alias."""
     with context.writing() as connection:
         rename_class(connection, context.caller, body.name, body.to, context.service.settings)
-        result = _class_list(connection)
+        result = _class_list(connection, context.service.settings)
     context.service.serving.refresh()
     return result
 
@@ -113,13 +128,14 @@ def merge(body: Merge, context: Administering) -> ClassList:
     """Move a class's cases into another, and rebuild the model."""
     with context.writing() as connection:
         merge_classes(connection, context.caller, body.name, body.into)
-        result = _class_list(connection)
+        result = _class_list(connection, context.service.settings)
     context.service.serving.refresh()
     return result
 
 
-def _class_list(connection: Connection) -> ClassList:
+def _class_list(connection: Connection, rules: LabelRules) -> ClassList:
     known = Classes(connection)
+    listed = known.standing(connection) | set(map(known.find, rules.classes))
     counts = {row[0]: row[1] for row in connection.execute(select(cases.c.class_id, func.count()).group_by("class_id"))}
     return ClassList(
         items=[
@@ -129,5 +145,6 @@ def _class_list(connection: Connection) -> ClassList:
                 cases=counts.get(class_id, 0),
             )
             for class_id, name in known.names.items()
+            if class_id in listed
         ]
     )

@@ -45,6 +45,13 @@ class Label(Body):
     split: Split | None = Field(None, description="A text that is already known keeps its side.")
 
 
+class Decided(Label):
+    """A label that was given elsewhere or earlier, with what else is known of its case. No route takes one."""
+
+    decided_at: Time | None = None
+    legal_hold: bool = False
+
+
 class Receipt(BaseModel):
     id: str
     status: Literal["queued", "duplicate", "corrected"]

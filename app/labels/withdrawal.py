@@ -15,6 +15,7 @@ from app.labels import log
 from app.labels.classes import Classes
 from app.labels.schemas import Body, Text, Time
 from app.training.requests import request_rebuild
+from app.wording.message import translatable
 
 
 class Selection(Body):
@@ -34,7 +35,7 @@ def withdraw_case(connection: Connection, caller: Caller, public_id: str) -> boo
         return False
     connection.execute(events.update().where(events.c.case_id == case_id).values(withdrawn=True))
     log.append(connection, [log.Event("withdrawal", case_id, officer=caller.officer(None))])
-    audit.record(connection, caller.name, "withdrew", public_id)
+    audit.record(connection, caller.name, translatable("withdrew"), public_id)
     return True
 
 
@@ -56,7 +57,7 @@ def withdraw_labels(connection: Connection, caller: Caller, selection: Selection
         unlabelled = reports.c.case_id.in_([event.case_id for event in replacements if event.class_id is None])
         connection.execute(reports.update().where(unlabelled).values(decided=False, claimed_by=None))
     conditions = selection.model_dump_json(exclude_defaults=True)
-    audit.record(connection, caller.name, "withdrew", f"{len(found)} labels: {conditions}")
+    audit.record(connection, caller.name, translatable("withdrew"), f"{len(found)} labels: {conditions}")
     request_rebuild(connection, "labels were withdrawn")
     return len(found)
 
@@ -72,7 +73,11 @@ def _conditions(selection: Selection) -> list[ColumnElement[bool]]:
     if selection.import_id is not None:
         conditions.append(events.c.import_id == selection.import_id)
     if not conditions:
-        raise Invalid("Say which labels to withdraw with officer, since, until or import_id.")
+        raise Invalid(
+            "nothing_selected",
+            "Say which labels to withdraw: by officer, import or time span.",
+            hint="The fields are officer, since, until and import_id.",
+        )
     return [*conditions, events.c.class_id.is_not(None), ~events.c.withdrawn]
 
 

@@ -11,7 +11,7 @@ from app.labels.schemas import Body, Text
 from app.serving.explanation import SameText, SimilarCase
 from app.serving.snapshot import Snapshot
 from app.serving.words import Word
-from app.web.bodies import MANY, ONE, by_field, check_count
+from app.web.bodies import MANY, ONE, by_field, counted
 from app.web.context import Context, Predicting
 from cl_engine import Prediction
 
@@ -52,7 +52,7 @@ class Answers(BaseModel):
     predictions: list[Answer]
 
 
-@router.post("/predict", response_model=Answer | Answers)
+@router.post("/predict", response_model=Answer | Answers, dependencies=[counted("texts")])
 async def predict(body: TextsBody, context: Predicting) -> JSONResponse:
     """Suggest a label for one text or many. Nothing is stored or logged."""
     service = context.service
@@ -62,7 +62,6 @@ async def predict(body: TextsBody, context: Predicting) -> JSONResponse:
             return JSONResponse((await _explained([body.text], context))[0])
         snapshot, [prediction] = await service.predictor.predict([body.text])
         return JSONResponse(answer(snapshot, prediction))
-    check_count("texts", body.texts, service.settings)
     for index, text in enumerate(body.texts):
         check_text(f"texts.{index}", text, service.settings)
     if body.explain:

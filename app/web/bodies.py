@@ -1,13 +1,14 @@
 """Request bodies that hold one thing or a list of them."""
 
 from collections.abc import Sized
+from contextlib import suppress
 from typing import Any
 
-from fastapi import Body
+from fastapi import Body, Depends, Request
 from pydantic import Discriminator, Tag
 
 from app.errors import Invalid
-from app.settings import ServiceSettings
+from app.wording.message import Field, Place
 
 ONE, MANY = Tag("<one>"), Tag("<many>")
 
@@ -19,9 +20,29 @@ def by_field(field: str) -> Any:
     )
 
 
-def check_count(field: str, items: Sized, settings: ServiceSettings) -> None:
-    if len(items) > settings.max_items:
+def counted(*fields: str) -> Any:
+    """A dependency that refuses a body with too long a list in one of these fields, before any entry is validated."""
+
+    async def count(request: Request) -> None:
+        with suppress(ValueError):  # What is not JSON gets FastAPI's own refusal.
+            if isinstance(body := await request.json(), dict):
+                for field in fields:
+                    _check_count(field, body.get(field), request.app.state.service.settings.max_items)
+
+    return Depends(count)
+
+
+def _check_count(field: str, entries: object, limit: int) -> None:
+    if isinstance(entries, list | dict) and len(entries) > limit:
         raise Invalid(
-            f"{field} has {len(items):,} entries. Send at most {settings.max_items:,} at once, "
-            "or raise the setting max_items."
+            "too_many_items",
+            "{field} has {count} entries. Send at most {limit} at once.",
+            hint="The setting max_items raises that limit.",
+            field=Field(field),
+            count=len(entries),
+            limit=limit,
         )
+
+
+def item_places(items: Sized) -> list[Place]:
+    return [Place("items", index) for index in range(len(items))]

@@ -7,7 +7,7 @@ from app.adapters.conventions import LABEL_STUDIO
 from app.adapters.label_studio.question import read_question
 from app.adapters.label_studio.suggestions import suggest
 from app.adapters.label_studio.webhook import Delivery, receive
-from app.web.bodies import check_count
+from app.web.bodies import counted
 from app.web.context import Labelling, Predicting
 
 router = APIRouter(prefix=LABEL_STUDIO.rstrip("/"), tags=["Label Studio"])
@@ -37,16 +37,15 @@ async def set_up(body: Setup, context: Predicting) -> dict[str, str]:
     return {"model_version": str(context.service.serving.snapshot.version)}
 
 
-@router.post("/predict")
+@router.post("/predict", dependencies=[counted("tasks")])
 async def predict_tasks(body: Tasks, context: Predicting) -> dict[str, Any]:
     """Suggest a choice for each task. Nothing is stored or logged."""
     settings = context.service.settings
-    check_count("tasks", body.tasks, settings)
     question = read_question(body.label_config, settings.label_studio_question)
     return {"results": await suggest(context.service, question, body.tasks)}
 
 
-@router.post("/webhook")
+@router.post("/webhook", dependencies=[counted("annotation", "annotations")])
 def webhook(body: Delivery, context: Labelling) -> dict[str, int]:
     """Take annotations as labels, corrections and withdrawals. The answer counts each outcome."""
     return receive(context, body)

@@ -12,7 +12,6 @@ from app.files.label_studio import ID_PREFIX, Annotation, read_annotation
 from app.labels.intake import submit
 from app.labels.schemas import Label, Text
 from app.labels.withdrawal import withdraw_case
-from app.web.bodies import check_count
 from app.web.context import Context
 
 logger = logging.getLogger(__name__)
@@ -36,7 +35,6 @@ def receive(context: Context, delivery: Delivery) -> Counter[str]:
     if delivery.action not in ANSWERED | DELETED:
         return Counter()
     sent = _listed(delivery.annotation or delivery.annotations)
-    check_count("annotation", sent, context.service.settings)
     annotations = [read_annotation(item if isinstance(item, dict) else {}) for item in sent]
     if delivery.action in DELETED:
         return _withdraw(context, annotations)

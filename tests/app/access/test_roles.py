@@ -22,9 +22,9 @@ ALLOWED = {
     ("admin",): """
         POST /update, POST /rebuild, POST /learning/pause, POST /learning/resume,
         POST /models/{version}/rollback, POST /models/resume, POST /withdrawals, POST /classes/rename,
-        POST /classes/merge, DELETE /labels/{id:path}, DELETE /reports/{id:path}, PUT /holds/{id:path},
-        DELETE /holds/{id:path}, GET /retention, PUT /retention, POST /retention/run, GET /audit,
-        GET /reports,
+        POST /classes/merge, PATCH /labels/{id:path}, DELETE /labels/{id:path}, DELETE /reports/{id:path},
+        PUT /holds/{id:path}, DELETE /holds/{id:path}, GET /retention, PUT /retention, POST /retention/run,
+        GET /audit, GET /reports,
         GET /files, POST /import/preview, POST /import, GET /imports, GET /export, GET /admin, GET /admin/choices""",
 }
 ROUTES = {route.strip(): roles for roles, routes in ALLOWED.items() for route in routes.split(",")}
