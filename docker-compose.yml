@@ -5,6 +5,8 @@ x-environment: &environment
   REPLAYDESK_DATABASE_URL: postgresql://replaydesk@database/replaydesk
   # Apart from the URL, where some characters would need escaping.
   PGPASSWORD: &password ${POSTGRES_PASSWORD:?Run deploy/make-passwords first}
+  # Unused with PostgreSQL. But commands refuse a folder that they cannot read, and only the image's user can read /data.
+  REPLAYDESK_DATA_DIR: .
 
 x-replaydesk: &replaydesk
   build: .
