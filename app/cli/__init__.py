@@ -1,5 +1,6 @@
 """The `replaydesk` command. Commands import what they need when they run, so that `--help` is instant."""
 
+import io
 import logging
 import os
 import sys
@@ -7,6 +8,7 @@ import sys
 import typer
 
 from app.cli import backup, embeddings, experiment, files, keys, rebuild, serve
+from app.cli.options import FlagsOnce
 from app.errors import ServiceError
 
 cli = typer.Typer(
@@ -17,19 +19,21 @@ cli = typer.Typer(
     rich_markup_mode=None,
 )
 cli.command()(serve.serve)
-cli.command("import")(files.import_file)
-cli.command("export")(files.export_file)
+cli.command("import", cls=FlagsOnce)(files.import_file)
+cli.command("export", cls=FlagsOnce)(files.export_file)
 cli.command()(rebuild.rebuild)
 cli.command()(backup.backup)
 cli.command()(backup.restore)
 cli.add_typer(keys.keys, name="keys")
-cli.command()(experiment.experiment)
+cli.command(cls=FlagsOnce)(experiment.experiment)
 cli.add_typer(embeddings.embeddings, name="embeddings")
 
 
 def main() -> None:
     # Half the cores for each of training and predicting. Threads that compete for a core spin, and delay both.
     os.environ.setdefault("OMP_NUM_THREADS", str(min(4, max(1, (os.cpu_count() or 1) // 2))))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Users' words may hold letters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("app").setLevel(logging.INFO)
     try:

@@ -8,16 +8,16 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer, echo
 
-from app.cli.options import Set, pairs, progress_bar
-from app.errors import Invalid
+from app.cli.options import FlagsOnce, Set, pairs, progress_bar
+from app.errors import CommandError
 from app.files.options import ReadOptions
 
 embeddings = Typer(help="Word vectors for the presets thesis-mlp and thesis-lstm.", no_args_is_help=True)
 
-_TABLES = ".csv", ".tsv", ".xlsx", ".json", ".jsonl"
+_TABLES = ".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".parquet", ".zip"
 
 
-@embeddings.command()
+@embeddings.command(cls=FlagsOnce)
 def train(
     corpus: Annotated[
         Path, Argument(exists=True, dir_okay=False, help="A text a line, or a file that `import` takes. May be .gz.")
@@ -36,9 +36,13 @@ def train(
 
     given = pairs(changes)
     if other := [name for name in given if not name.startswith("preprocessing.")]:
-        raise Invalid(f"{other[0]} has no effect here. Choose from preprocessing.language, preprocessing.forms.")
+        raise CommandError(
+            "not_a_preprocessing_setting",
+            "{name} has no effect here. Choose from preprocessing.language, preprocessing.forms.",
+            name=other[0],
+        )
     if out.exists() and out.samefile(corpus):
-        raise Invalid(f"--out {out} is the corpus itself. Name another file.")
+        raise CommandError("out_is_corpus", "--out {path} is the corpus itself. Name another file.", path=out)
     preprocess = Preprocessor(Settings.of("thesis-mlp", given).preprocessing)
     out.parent.mkdir(parents=True, exist_ok=True)
     with progress_bar("Training", epochs) as advance:
@@ -56,13 +60,18 @@ def _texts(corpus: Path, column: str | None) -> Iterator[str]:
 
     name = corpus.name.lower()
     if column or name.removesuffix(".gz").endswith(_TABLES):
-        options = ReadOptions(text_column=column, id_column="none")
-        yield from (row.text for row in read_reports(corpus.read_bytes(), corpus.name, options))
+        options = ReadOptions(text_column=column, id_column="none", time_column="none")
+        yield from (row.text for row in read_reports(corpus.read_bytes(), corpus.name, options).rows)
         return
     try:
         with (gzip.open if name.endswith(".gz") else open)(corpus, "rt", encoding="utf-8") as lines:
             yield from lines
     except UnicodeDecodeError:
-        raise Invalid(f"{corpus} is not UTF-8 text. Save it as UTF-8.") from None
+        raise CommandError("corpus_not_utf8", "{path} is not UTF-8 text. Save it as UTF-8.", path=corpus) from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise Invalid(f"{corpus} is not a whole gzip file ({error}). Unpack it, or fetch it again.") from None
+        raise CommandError(
+            "corpus_damaged",
+            "{path} is not a whole gzip file ({cause}). Unpack it, or fetch it again.",
+            path=corpus,
+            cause=error,
+        ) from None

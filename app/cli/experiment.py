@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, echo
 
 from app.cli.options import Set, pairs, with_read_options
-from app.errors import Invalid
+from app.errors import CommandError
 from app.files.options import ReadOptions
+from app.wording.audiences import COMMAND
 
 if TYPE_CHECKING:
     from cl_engine.experiment.runs import Advance, Progress
@@ -54,18 +55,25 @@ def experiment(
 
     given = pairs(changes)
     if strategy and given.setdefault("strategy", strategy) != strategy:
-        raise Invalid(f"--strategy {strategy} contradicts --set strategy={given['strategy']}. Give one of them.")
+        raise CommandError(
+            "strategy_twice",
+            "--strategy {flag} contradicts --set strategy={setting}. Give one of them.",
+            flag=strategy,
+            setting=given["strategy"],
+        )
     rules = validated(LabelRules, {name: given.pop(name) for name in _RULES if name in given})
     sweep = {name: [part.strip() for part in value.split(",")] for name, value in given.items()}
     plan = Plan.of(preset or ("images" if stream.is_dir() else "balanced"), sweep, seeds, baselines=baselines)
     if stream.is_dir():
         data = image_stream(stream, benchmark or "disjoint", update_every=plan.first.update_every, size=images)
     elif benchmark or images:
-        raise Invalid(f"--benchmark and --images are for a folder of images, and {stream} is a file.")
+        raise CommandError(
+            "not_images", "--benchmark and --images are for a folder of images, and {path} is a file.", path=stream
+        )
     else:
         file = read_labels(stream.read_bytes(), stream.name, read)
         for note in file.notes:
-            echo(note, err=True)
+            echo(COMMAND.word(note), err=True)
         data = as_stream(file.rows, rules)
     if every is None:
         every = 0 if len(data.periods) > 1 else -(-len(data.train) // _EVALUATIONS)

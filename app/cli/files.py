@@ -1,62 +1,82 @@
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from app.cli.options import Set, Store, pairs, progress_bar, with_read_options, with_store
-from app.errors import Invalid
-from app.files.options import ReadOptions
+from app.errors import CommandError
+from app.files.options import ReadOptions, Split
+from app.wording.audiences import COMMAND
 
 if TYPE_CHECKING:
+    from app.database.connection import Database
     from app.files.importing import Imported
 
 
 @with_store
 @with_read_options
 def import_file(
-    file: Annotated[Path, Argument(exists=True, dir_okay=False, help="CSV, TSV, JSON Lines, JSON or xlsx; or .gz.")],
+    file: Annotated[
+        Path, Argument(exists=True, dir_okay=False, help="CSV, TSV, JSON, xlsx, Parquet or fastText; or .gz or .zip.")
+    ],
     store: Store,
     read: ReadOptions,
-    split: Annotated[Literal["train", "test"] | None, Option(help="The side of rows that name none.")] = None,
     new_classes: Annotated[bool, Option("--new-classes", help="Allow classes that the service lacks.")] = False,
+    mend_dates: Annotated[bool, Option("--mend-dates", help="Give stored cases the file's dates.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Say what would happen, and store nothing.")] = False,
     changes: Set = None,
 ) -> None:
     """Queue a file's labels. A running server learns them at once, any other when it starts."""
     from app.access.roles import COMMAND_LINE
     from app.database.connection import read_state
-    from app.files.importing import import_labels
+    from app.files.faults import FileFaults
+    from app.files.importing import ImportOptions, import_labels
     from app.files.reading import read_labels
+    from app.files.table import check_size
     from app.settings import LabelRules, gather, validated
 
     flags = pairs(changes)
     if other := sorted(set(flags) - set(LabelRules.model_fields)):
-        raise Invalid(f"import has no setting {other[0]!r}. Choose from {', '.join(LabelRules.model_fields)}.")
-    labels = read_labels(file.read_bytes(), file.name, read)
-    if split:
-        labels = replace(labels, rows=[replace(row, split=row.split or split) for row in labels.rows])
-    database = store.open()
-    with database.reading() as connection:
-        rules = validated(LabelRules, (read_state(connection).label_rules or {}) | gather(flags).service)
-    with progress_bar("Importing", len(labels.rows)) as advance:
-        result = import_labels(
-            database,
-            COMMAND_LINE,
-            file.name,
-            labels,
-            rules,
-            new_classes=new_classes,
-            dry_run=dry_run,
-            advance=advance,
+        raise CommandError(
+            "not_an_import_setting",
+            "import has no setting {name!r}. Choose from {names}.",
+            name=other[0],
+            names=list(LabelRules.model_fields),
         )
+    check_size(file.stat().st_size)
+    faults, options = FileFaults(), ImportOptions(new_classes, mend_dates, dry_run)
+    labels = read_labels(file.read_bytes(), file.name, read, faults)
+    only_checks = (dry_run or faults) and not store.exists()
+    with _scratch_database() if only_checks else closing(store.open()) as database:
+        with database.reading() as connection:
+            rules = validated(LabelRules, (read_state(connection).label_rules or {}) | gather(flags).service)
+        with progress_bar("Importing", len(labels.rows)) as advance:
+            result = import_labels(
+                database, COMMAND_LINE, file.name, labels, rules, options, faults, audience=COMMAND, advance=advance
+            )
     print(*result.notes, _summary(result, dry_run), sep="\n")
+
+
+@contextmanager
+def _scratch_database() -> Iterator["Database"]:
+    """An empty one, in which a file meets every check although its service has no database yet."""
+    from app.database.opening import FILE_NAME
+
+    with TemporaryDirectory() as folder:
+        (Path(folder) / FILE_NAME).touch()  # Or its start would be announced.
+        with closing(Store(Path(folder)).open()) as database:
+            yield database
 
 
 def _summary(result: "Imported", dry_run: bool) -> str:
     counts = {"corrected": result.corrected, "already known": result.known, "erased earlier and refused": result.erased}
     parts = [f"{result.queued:,} queued", *(f"{count:,} {what}" for what, count in counts.items() if count)]
     summary = f"Read {result.rows:,} rows: {', '.join(parts)}."
+    if result.dates_mended:
+        summary += f" Dates mended: {result.dates_mended:,}."
     if result.new_classes:
         summary += f" New classes: {', '.join(map(repr, result.new_classes))}."
     if result.import_id:
@@ -65,11 +85,21 @@ def _summary(result: "Imported", dry_run: bool) -> str:
 
 
 @with_store
-def export_file(file: Annotated[Path, Argument(dir_okay=False, help=".jsonl, .csv or .xlsx")], store: Store) -> None:
-    """Write every case with its current label."""
+def export_file(
+    file: Annotated[Path, Argument(dir_okay=False, help=".jsonl, .csv or .xlsx")],
+    store: Store,
+    q: Annotated[str | None, Option("--q", help="Only cases with this in their text, or with this id.")] = None,
+    label: Annotated[str | None, Option(help="Only cases of this class.")] = None,
+    officer: Annotated[str | None, Option(help="Only cases that this officer labelled.")] = None,
+    period: Annotated[str | None, Option(help="Only cases of this period.")] = None,
+    split: Annotated[Split | None, Option(help="Only cases of this split.")] = None,
+) -> None:
+    """Write the cases with their current labels."""
     from app.access.roles import COMMAND_LINE
     from app.files.exporting import export_labels
+    from app.labels.history import Filters
 
-    data, count = export_labels(store.open(create=False), COMMAND_LINE, file.suffix.lower())
+    filters = Filters(q=q, label=label, officer=officer, period=period, split=split)
+    data, count = export_labels(store.open(create=False), COMMAND_LINE, file.suffix.lower(), filters)
     file.write_bytes(data)
     print(f"Wrote {count:,} labels to {file}.")

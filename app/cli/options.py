@@ -3,15 +3,16 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
+from typer.core import TyperCommand
 
-from app.errors import Invalid
-from app.files.options import DateOrder, ReadOptions
+from app.errors import CommandError
+from app.files.options import DateOrder, ReadOptions, Split
 
 if TYPE_CHECKING:
     from app.database.connection import Database
@@ -28,8 +29,20 @@ def pairs(given: Sequence[str] | None, flag: str = "--set") -> dict[str, str]:
     split = [pair.partition("=") for pair in given or ()]
     for key, equals, _ in split:
         if not equals:
-            raise Invalid(f"{flag} {key} has no '='. Write {flag} {key}=VALUE.")
+            raise CommandError("not_a_pair", "{flag} {key} has no '='. Write {flag} {key}=VALUE.", flag=flag, key=key)
     return {key.strip(): value.strip() for key, _, value in split}
+
+
+class FlagsOnce(TyperCommand):
+    """Refuses a flag that takes one value and is given twice, where Typer would keep the last in silence."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for flag in given:
+            # One that a variable can set says where to work, and a wrapping script's choice may be overridden.
+            if given.count(flag) > 1 and not (flag.multiple or flag.envvar):
+                raise CommandError("flag_repeated", "{flag} is given more than once. Give one.", flag=flag.opts[0])
+        return super().parse_args(ctx, args)
 
 
 def _flags_as(name: str, make: Callable[..., object]) -> Callable[[Command], Command]:
@@ -67,18 +80,32 @@ class Store:
 
         return open_database(locate(self.data_dir, self.database_url), create=create)
 
+    def exists(self) -> bool:
+        from app.database.opening import locate, open_database, schema_of
+
+        url = locate(self.data_dir, self.database_url)
+        if url.get_backend_name() == "sqlite":
+            return Path(url.database or "").exists()
+        with closing(open_database(url, upgrade=False)) as database, database.reading() as connection:
+            return schema_of(connection) is not None
+
 
 def _read_options(
     text_column: Annotated[str | None, Option(help="A name, or a number from 1.")] = None,
     label_column: Annotated[str | None, Option(help="A name, or a number from 1.")] = None,
     time_column: Annotated[str | None, Option(help="A name, a number from 1, or none.")] = None,
     id_column: Annotated[str | None, Option(help="A name, a number from 1, or none.")] = None,
-    sheet: Annotated[str | None, Option(help="Which sheet of a workbook.")] = None,
+    officer_column: Annotated[str | None, Option(help="A name, a number from 1, or none.")] = None,
+    sheet: Annotated[str | None, Option(help="Which sheet of a workbook, or which file of a zip.")] = None,
     source: Annotated[str | None, Option(help="A prefix for the ids, where files number their rows alike.")] = None,
     period: Annotated[str | None, Option(help="The period of rows that name none.")] = None,
+    split: Annotated[Split | None, Option(help="The split of rows that name none.")] = None,
     mapping: Annotated[
         list[str] | None, Option("--map", metavar="OLD=NEW", help="Rename a class. May be repeated.")
     ] = None,
+    rejected_class: Annotated[str | None, Option(help="The class of rows whose label was rejected.")] = None,
+    skip_unlabelled: Annotated[bool, Option("--skip-unlabelled", help="Leave out rows without a label.")] = False,
+    encoding: Annotated[str | None, Option(help="Such as utf-8 or windows-1252. Detected if absent.")] = None,
     date_order: Annotated[DateOrder | None, Option(help="How to read 03/04/2025.")] = None,
     delimiter: Annotated[str | None, Option(help="One character, or tab.")] = None,
     header: Annotated[bool | None, Option(help="Whether the first row names the columns.")] = None,

@@ -1,13 +1,16 @@
 """Which column plays which role: as the user says, or else by its name."""
 
 import re
+from collections.abc import Iterable
 
-from app.errors import Invalid
+from app.errors import Faults, Invalid
 from app.files.options import ReadOptions
-from app.files.table import Table, shown
+from app.files.table import Table
 from app.text import fold
+from app.wording.message import Field, Message, Option
 
 # For each role, groups of names from the surest to the least sure. Two columns in one group are a tie.
+# A new name for the text, label, time or id would give the rows of an imported file other ids.
 _NAMES = {
     "text": (
         "text",
@@ -26,11 +29,25 @@ _NAMES = {
     "id": ("id", "case_id fall_id"),
     "period": ("period",),
     "split": ("split",),
-    "officer": ("officer",),
+    "officer": (
+        "officer",
+        "bearbeiter bearbeiterin bearbeiter/in bearbeiter*in bearbeiter:in bearbeitet_von sachbearbeiter "
+        "sachbearbeiterin entschieden_von decided_by labelled_by labeled_by",
+        "prüfer prüferin geprüft_von moderator moderatorin reviewer reviewed_by annotator annotator_id",
+    ),
     "suggested": ("suggested",),
+    "decided_at": ("decided_at",),
+    "legal_hold": ("legal_hold",),
     "link": ("link", "url permalink"),
 }
-_REQUIRED = ("text", "label")
+REQUIRED = ("text", "label")
+OPTIONS = {
+    "text": Option("text_column"),
+    "label": Option("label_column"),
+    "time": Option("time_column"),
+    "id": Option("id_column"),
+    "officer": Option("officer_column"),
+}
 
 
 def key(name: str) -> str:
@@ -49,10 +66,13 @@ def role_of(name: str) -> str | None:
     return _ROLES.get(key(name))
 
 
+def field_of(role: str) -> Field:
+    return Field("occurred_at" if role == "time" else role)
+
+
 def chosen(options: ReadOptions) -> dict[str, str]:
     """The columns that the user named or numbered, by role."""
-    given = options.text_column, options.label_column, options.time_column, options.id_column
-    return {role: column for role, column in zip(("text", "label", "time", "id"), given, strict=True) if column}
+    return {role: column for role, option in OPTIONS.items() if (column := getattr(options, option.name))}
 
 
 def number(choice: str) -> int | None:
@@ -60,7 +80,7 @@ def number(choice: str) -> int | None:
 
 
 def titles(table: Table) -> list[str]:
-    """What to call each column so that `find` finds it: its name if that is unique, else its number."""
+    """What to call each column so that it is found: its name if that is unique, else its number."""
     if table.header is None:
         return [str(index + 1) for index in range(table.width)]
     keys = [key(name) for name in table.header]
@@ -70,64 +90,99 @@ def titles(table: Table) -> list[str]:
     ]
 
 
-def find_all(table: Table, roles: tuple[str, ...], options: ReadOptions) -> dict[str, int]:
-    """The column, from 0, of each of these roles that has one. Text and label must."""
+def find_columns(
+    table: Table, roles: tuple[str, ...], options: ReadOptions, faults: Faults, dispensable: Iterable[str] = ()
+) -> dict[str, int]:
+    """The column, from 0, of each of these roles that has one. A tie for a dispensable role leaves it without."""
     found: dict[str, int] = {}
-    problems = []
-    for role in sorted(roles, key=lambda role: role not in chosen(options)):
+    choices, problems = chosen(options), list[Message]()
+    for role in sorted(roles, key=lambda role: role not in choices):
         try:
-            column = find(table, role, options, taken=set(found.values()))
+            matches = _as_chosen(table, role, choices[role]) if role in choices else _by_name(table, role, found)
         except Invalid as problem:
-            problems.append(str(problem))
+            problems += problem.messages
             continue
-        if column is not None:
-            found[role] = column
+        if len(matches) == 1:
+            found[role] = matches[0]
+        elif role in REQUIRED or (matches and role not in dispensable):
+            problems.append(table.no_label if role == "label" and table.no_label else unclear_column(role, matches))
     if "text" in found and found["text"] == found.get("label"):
-        problems.append("--text-column and --label-column name the same column.")
+        del found["label"]
+        problems.append(
+            Message(
+                "same_column", "{text} and {label} name the same column.", text=OPTIONS["text"], label=OPTIONS["label"]
+            )
+        )
     if problems:
-        raise Invalid("\n".join([*problems, _listing(table)]))
+        faults.add(Invalid.of(*problems, *_listing(table)))
     return {role: found[role] for role in roles if role in found}
 
 
-def find(table: Table, role: str, options: ReadOptions, taken: set[int]) -> int | None:
-    if choice := chosen(options).get(role):
-        return _as_chosen(table, role, choice)
+def _by_name(table: Table, role: str, found: dict[str, int]) -> list[int]:
     if role in table.known_columns:
-        return table.known_columns[role]
-    ranks = {index: _RANKS[role].get(key(name)) for index, name in enumerate(table.header or []) if index not in taken}
-    best = min((rank for rank in ranks.values() if rank is not None), default=None)
-    matches = [index for index, rank in ranks.items() if rank is not None and rank == best]
-    if len(matches) > 1:
-        remedy = f"Choose one with --{role}-column." if role in (*_REQUIRED, "time", "id") else "Rename one."
-        raise Invalid(f"Columns {' and '.join(str(index + 1) for index in matches)} could each be the {role}. {remedy}")
-    if matches:
-        return matches[0]
-    if role == "text" and table.width == 1:
-        return 0
-    if role in _REQUIRED:
-        raise Invalid(f"No column is clearly the {role}. Give its name or number with --{role}-column.")
-    return None
+        return [table.known_columns[role]]
+    if role == "label" and table.no_label:
+        return []
+    free = ((index, name) for index, name in enumerate(table.header or []) if index not in found.values())
+    ranks = {index: _RANKS[role][key(name)] for index, name in free if role_of(name) == role}
+    if not ranks and role == "text" and table.width == 1:
+        return [0]
+    return [index for index, rank in ranks.items() if rank == min(ranks.values())]
 
 
-def _as_chosen(table: Table, role: str, choice: str) -> int | None:
+def _as_chosen(table: Table, role: str, choice: str) -> list[int]:
     position = number(choice)
     if position is not None and 1 <= position <= table.width:
-        return position - 1
+        return [position - 1]
     matches = [index for index, name in enumerate(table.header or []) if key(name) == key(choice)]
-    if len(matches) == 1:
-        return matches[0]
-    if matches:
-        raise Invalid(f"--{role}-column: several columns are named {shown(choice)}. Give the number of one.")
-    if key(choice) == "none" and role not in _REQUIRED:
-        return None
-    raise Invalid(f"--{role}-column: there is no column {shown(choice)}.")
+    if len(matches) > 1:
+        raise Invalid(
+            "column_named_twice",
+            "{option}: several columns are named {column!r}. Give the number of one.",
+            option=OPTIONS[role],
+            column=choice,
+        )
+    if not matches and (key(choice) != "none" or role in REQUIRED):
+        raise Invalid("no_such_column", "{option}: there is no column {column!r}.", option=OPTIONS[role], column=choice)
+    return matches
 
 
-def _listing(table: Table) -> str:
-    lead, cells = "The columns are", table.header
-    if cells is None:
-        first = next((record for record in table.records[:30] if len(record.cells) > 1), table.records[0])
-        lead, cells = f"No header was recognised; {first.place} holds", first.cells
-    listed = ", ".join(f"{index + 1} {shown(cell)}" for index, cell in enumerate(cells[:30]))
-    hint = " If the columns are separated by another character, give it with --delimiter." if len(cells) == 1 else ""
-    return f"{lead}: {listed}.{hint}"
+def unclear_column(role: str, matches: list[int]) -> Message:
+    field, numbers = field_of(role), [index + 1 for index in matches]
+    if not matches:
+        return Message(
+            "column_missing",
+            "No column is clearly the {field}. Give its name or number with {option}.",
+            field=field,
+            option=OPTIONS[role],
+        )
+    if role not in OPTIONS:
+        return Message(
+            "column_twice", "Columns {columns} could each be the {field}. Rename one.", columns=numbers, field=field
+        )
+    return Message(
+        "column_unclear",
+        "Columns {columns} could each be the {field}. Choose one with {option}.",
+        columns=numbers,
+        field=field,
+        option=OPTIONS[role],
+    )
+
+
+def _listing(table: Table) -> list[Message]:
+    head = table.head()
+    first = next((record for record in head if len(record.cells) > 1), head[0])
+    cells = first.cells if table.header is None else table.header
+    listed = [Message("column", "{number} {name!r}", number=at, name=name) for at, name in enumerate(cells, 1)]
+    if table.header is None:
+        listing = Message(
+            "first_row", "No header was recognised; {place} holds: {columns}.", place=first.place, columns=listed
+        )
+    else:
+        listing = Message("columns", "The columns are: {columns}.", columns=listed)
+    hint = Message(
+        "one_column",
+        "If the columns are separated by another character, give it with {option}.",
+        option=Option("delimiter"),
+    )
+    return [listing, hint] if len(cells) == 1 and table.encoding else [listing]

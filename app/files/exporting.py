@@ -3,19 +3,19 @@
 from app.access import audit
 from app.access.roles import Caller
 from app.database.connection import Database
-from app.files.rows import Row
 from app.files.writing import write_labels
-from app.labels.history import labelled_cases
-from app.labels.schemas import Label
+from app.labels.history import Filters, labelled_cases
+from app.wording.message import translatable
 
 
-def export_labels(database: Database, caller: Caller, suffix: str) -> tuple[bytes, int]:
+def export_labels(database: Database, caller: Caller, suffix: str, filters: Filters | None = None) -> tuple[bytes, int]:
     """The file, with a row for each case in the order that a rebuild learns them, and the number of rows."""
     with database.reading() as connection:
-        rows = [
-            Row(place="", **case.model_dump(include=set(Label.model_fields))) for case in labelled_cases(connection)
-        ]
-    data = write_labels(rows, suffix)
+        cases = list(labelled_cases(connection, filters))
+    data = write_labels(cases, suffix)
+    # Without their values, since a search may quote a text, which no erasure would reach in the audit log.
+    used = [name for name in Filters.model_fields if getattr(filters, name, None)]
+    detail = f"{len(cases)} labels" + (f", filtered by {', '.join(used)}" if used else "")
     with database.writing() as connection:
-        audit.record(connection, caller.name, "exported", f"{len(rows)} labels")
-    return data, len(rows)
+        audit.record(connection, caller.name, translatable("exported"), detail)
+    return data, len(cases)

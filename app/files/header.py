@@ -1,17 +1,20 @@
 """Where the header of a sheet or a delimited file is, if it has one: there may be a title above it."""
 
+import re
+from collections.abc import Iterator
+from itertools import islice
 from statistics import mode
 
 from app.files.columns import chosen, key, number, role_of
 from app.files.options import ReadOptions
-from app.files.table import Record, Table, shown
+from app.files.table import HEAD, Record, Records, Table
+from app.wording.message import Message, Option
 
-HEAD = 50  # A header is looked for in this many rows.
+_NAME = re.compile(r"[^\W\d][\w./()-]{0,30}( [\w./()-]{1,30}){0,2}")
 
 
-def locate(records: list[Record], options: ReadOptions) -> tuple[int, int] | None:
-    """The header's index, and how much speaks for it."""
-    head = records[:HEAD]
+def locate(head: list[Record], options: ReadOptions) -> tuple[int, int] | None:
+    """The header's index among a table's first rows, and how many familiar names speak for it."""
     if options.header is False or not head:
         return None
     scores = [_score(record, options) for record in head]
@@ -23,22 +26,49 @@ def locate(records: list[Record], options: ReadOptions) -> tuple[int, int] | Non
     top = next(index for index, count in enumerate(counts) if count >= usual)
     if scores[0] and len(head[0].cells) == 1 and role_of(head[0].cells[0]) == "text" and counts.count(1) > 1:
         top = 0  # One column of texts, which only their own commas make look wider.
-    if options.header or (scores[top] and not _recurs(head[top], head[top + 1 :])):
+    below_a_title = top > 0 and _names_only(head[top], head[top + 1 :])
+    if options.header or below_a_title or (scores[top] and not _recurs(head[top], head[top + 1 :])):
         return top, scores[top]
     return None
 
 
-def as_table(records: list[Record], options: ReadOptions) -> Table:
-    located = locate(records, options)
+def as_table(records: Records, options: ReadOptions) -> Table:
+    head = list(islice(records(), HEAD))
+    located = locate(head, options)
     if located is None:
-        doubts = _doubts(records, options) if options.header is None and records else []
-        notes = ["No header: the first row is read as data."]
-        return Table(None, records, notes, doubts=doubts)
+        return Table(None, records, max((len(record.cells) for record in records()), default=0))
     index = located[0]
-    place, header = records[index]
-    # Files that were joined end to end repeat their header.
-    body = [record for record in records[index + 1 :] if record.cells != header or len(header) == 1]
-    return Table(header, body, [f"The header is {place}; what stands above it is skipped."] if index else [])
+    place, header = head[index].place, head[index].cells
+
+    def body() -> Iterator[Record]:
+        # Files that were joined end to end repeat their header.
+        return (each for each in islice(records(), index + 1, None) if each.cells != header or len(header) == 1)
+
+    skipped = Message("title_skipped", "The header is {place}; what stands above it is skipped.", place=place)
+    doubts = [record.fault.at(record.place) for record in head[:index] if record.fault]
+    return Table(header, body, len(header), [skipped] if index else [], doubts)
+
+
+def doubt_header(table: Table, found: dict[str, int]) -> Message | None:
+    """Asks about a first row that was taken for data, but looks like a header in unfamiliar words."""
+    first, *others = table.head()
+    if "label" in found:
+        # A short text with a label that, unlike the others, never comes again.
+        name, labels = first.cell(found["label"]), {record.cell(found["label"]) for record in others}
+        odd = name and len(labels) < len(others) and len(first.cell(found["text"]).split()) <= 3
+        odd = odd and not any(record.cell(found["label"]) == name for record in islice(table.records(), 1, None))
+    else:
+        sentences = sum(len(record.cell(found["text"]).split()) > 3 for record in others)
+        odd = table.width > 1 and _names_only(first, others) and 2 * sentences > len(others)
+    if not odd:
+        return None
+    return Message(
+        "header_unclear",
+        "This may be a header, as {cells!r} is unlike the other rows. Choose {yes} or {no}.",
+        cells=first.cells,
+        yes=Option("header", True),
+        no=Option("header", False),
+    ).at(first.place)
 
 
 def _score(record: Record, options: ReadOptions) -> int:
@@ -56,15 +86,10 @@ def _recurs(top: Record, below: list[Record]) -> bool:
     return len(top.cells) > 1 and any(record.cell(column) == top.cell(column) for record in below for column in named)
 
 
-def _doubts(records: list[Record], options: ReadOptions) -> list[str]:
-    """A header in unfamiliar words shows as a short text with a label that, unlike the others, never comes again."""
-    text, label = number(options.text_column or ""), number(options.label_column or "")
-    if not text or not label:
-        return []
-    first, others = records[0], [record.cell(label - 1) for record in records[1:]]
-    name = first.cell(label - 1)
-    if name and name not in others and len(set(others)) < len(others) and len(first.cell(text - 1).split()) <= 3:
-        return [
-            f"{first.place} may be a header: no other row has the label {shown(name)}. Use --header or --no-header."
-        ]
-    return []
+def _names_only(top: Record, below: list[Record]) -> bool:
+    """Whether each cell is a word or three that its column does not repeat."""
+    return bool(below) and all(
+        _NAME.fullmatch(cell.strip()) and all(record.cell(column) != cell for record in below)
+        for column, cell in enumerate(top.cells)
+        if cell.strip()
+    )

@@ -1,35 +1,58 @@
-"""Case ids for the rows of one file."""
+"""Ids for the rows of one file. Stored cases carry those made here: a change would import old files a second time."""
 
 import json
+import re
 import unicodedata
-from collections import Counter
 from datetime import datetime
 
 from app.errors import Invalid
-from app.files.table import shown
-from app.text import clean, digest, fold
+from app.text import digest, fold
+from app.wording.message import Option, Place
+
+MADE_ID = re.compile(r"(.*:)?[0-9a-f]{24}-[0-9]+")
+
+
+def as_saved_anywhere(text: str) -> str:
+    """Saving a file again on another system can change its line ends and how it spells accents."""
+    return unicodedata.normalize("NFC", text.replace("\r\n", "\n"))
 
 
 class Ids:
-    def __init__(self, source: str | None) -> None:
-        self._prefix = f"{clean(source.strip())}:" if source and source.strip() else ""
-        self._first: dict[str, tuple[str, str]] = {}
-        self._occurrences: Counter[str] = Counter()
+    def __init__(self, prefix: str) -> None:
+        self._prefix = prefix
+        self._first: dict[str, tuple[Place, str, str]] = {}
+        self._made: dict[str, int] = {}  # How often each content has come, under the id of its first row.
 
-    def given(self, case_id: str, text: str, place: str) -> str:
+    def given(self, case_id: str, text: str, place: Place, label: str = "") -> str:
         """An id from the file. It may come again with the same text, as a duplicate or a correction."""
-        first_place, first_text = self._first.setdefault(case_id, (place, text))
+        first, first_text, first_label = self._first.setdefault(case_id, (place, text, label))
         if text != first_text:
             raise Invalid(
-                f"the id {shown(case_id)} is also on {first_place}, with another text. "
-                "Mend it, or choose another column, or none, with --id-column."
+                "id_repeated",
+                "The id {id!r} is also on {first}, with another text. "
+                "Mend it, or choose another column, or none, with {option}.",
+                id=case_id,
+                first=first,
+                option=Option("id_column"),
+            )
+        if place.member != first.member and fold(label) != fold(first_label):
+            raise Invalid(
+                "files_disagree",
+                "The id {id!r} has another label in {first}, and a case has only one. Choose one file with {option}.",
+                id=case_id,
+                first=first,
+                option=Option("sheet"),
             )
         return self._prefix + case_id
 
-    def made(self, text: str, label: str, occurred_at: datetime | None) -> str:
-        """An id from a row's content. Stored cases carry these: a change here would import old files a second time."""
-        spelling = unicodedata.normalize("NFC", text.replace("\r\n", "\n"))
-        content = [spelling, fold(label), occurred_at and occurred_at.isoformat()]
-        name = digest(json.dumps(content))[:24]
-        self._occurrences[name] += 1
-        return f"{self._prefix}{name}-{self._occurrences[name]}"
+    def of_label(self, text: str, label: str, occurred_at: datetime | None) -> str:
+        return self._of([as_saved_anywhere(text), fold(label), occurred_at and occurred_at.isoformat()])
+
+    def of_report(self, text: str, link: str | None, day: datetime | None) -> str:
+        """Without the time and the order of day and month, which may read otherwise once a sheet has grown."""
+        return self._of(["report", as_saved_anywhere(text), link, day and [day.year, *sorted((day.day, day.month))]])
+
+    def _of(self, content: list[object]) -> str:
+        first = f"{self._prefix}{digest(json.dumps(content))[:24]}-1"
+        self._made[first] = count = self._made.get(first, 0) + 1
+        return first if count == 1 else f"{first[:-1]}{count}"

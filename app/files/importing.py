@@ -1,26 +1,41 @@
 """A file's rows into the log: all of them or none, and none twice."""
 
-import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 from sqlalchemy import Connection, select
 
 from app.access import audit
 from app.access.roles import Caller
 from app.database.batches import batches
 from app.database.connection import Database
-from app.database.tables import cases, events, imports, now, texts
-from app.errors import Invalid
-from app.files.rows import LabelFile, Row
-from app.files.table import refuse
+from app.database.tables import imports, now
+from app.files.faults import FileFaults
+from app.files.garbled import garbled_labels
+from app.files.rows import File, Row
+from app.files.stored import stored_cases
+from app.files.twins import find_twins
 from app.labels.classes import Classes
-from app.labels.intake import check, erased_ids, submit
-from app.labels.schemas import Label
+from app.labels.dates import NewDate, change_dates
+from app.labels.intake import submit
+from app.labels.rules import check_date, check_name
+from app.labels.schemas import Decided
 from app.settings import LabelRules
-from app.text import clean, fold
+from app.text import clean, name_key
+from app.wording.audiences import API, Audience
+from app.wording.message import Message, Option, translatable
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    """Each field is the flag of the same name."""
+
+    new_classes: bool = False
+    mend_dates: bool = False
+    dry_run: bool = False
 
 
 class Imported(BaseModel):
@@ -30,7 +45,9 @@ class Imported(BaseModel):
     corrected: int
     known: int = Field(description="Rows skipped because their case has or had that label.")
     erased: int = Field(description="Rows skipped because their case was erased.")
+    dates_mended: int = Field(description="Stored cases that took the file's date, with `mend_dates`.")
     new_classes: list[str]
+    encoding: str | None = Field(description="What the file was read as. Null if it is not a text file.")
     notes: list[str]
 
 
@@ -38,45 +55,44 @@ def import_labels(
     database: Database,
     caller: Caller,
     name: str,
-    file: LabelFile,
+    file: File[Row],
     rules: LabelRules,
+    options: ImportOptions,
+    faults: FileFaults,
     *,
-    new_classes: bool = False,
-    dry_run: bool = False,
+    audience: Audience = API,
     advance: Callable[[int], object] = int,
 ) -> Imported:
-    """Queue the rows, dated ones oldest first. `advance` is told how many were done."""
-    started = now()
-    labels = _labels(sorted(file.rows, key=lambda row: row.occurred_at or started), rules)
-    outcomes: Counter[str] = Counter()
+    """Queue the rows, dated ones oldest first. `faults` are those of reading, and `advance` is told of rows done."""
     with database.writing() as connection:
         before = Classes(connection)
-        added = imports.insert().values(file=clean(name), created_at=started).returning(imports.c.id)
-        import_id: int = connection.execute(added).scalar_one()
-        for batch in batches(labels):
-            fresh = _unseen(connection, batch, outcomes)
-            if before.names and not new_classes and not rules.classes:
-                _refuse_new_classes(fresh, labels, before)
-            places = [f"{place}: " for place, _ in fresh]
-            sent = [label for _, label in fresh]
-            receipts = submit(connection, caller, sent, rules, place=places.__getitem__, import_id=import_id)
-            outcomes.update(receipt.status for receipt in receipts)
+        job = _Import(connection, caller, name, rules, options, faults)
+        rows = job.under_stored_ids(file)
+        for batch in batches(sorted(rows, key=lambda row: row.occurred_at or job.started)):
+            job.take(batch)
             advance(len(batch))
-        count, after = outcomes["queued"] + outcomes["corrected"], Classes(connection)
-        if count and not dry_run:
-            connection.execute(imports.update().where(imports.c.id == import_id).values(labels=count))
-            audit.record(connection, caller.name, "imported", f"{count} labels as import {import_id}")
+        job.refuse_faults()
+        added = job.outcomes["queued"] + job.outcomes["corrected"]
+        mended = job.mend_dates()
+        after = Classes(connection)
+        if added:
+            connection.execute(imports.update().where(imports.c.id == job.id).values(labels=added))
+            audit.record(connection, caller.name, translatable("imported"), f"{added} labels as import {job.id}")
         else:
+            connection.execute(imports.delete().where(imports.c.id == job.id))
+        if options.dry_run or not (added or mended):
             connection.rollback()
     return Imported(
-        import_id=import_id if count and not dry_run else None,
-        rows=len(labels),
-        queued=outcomes["queued"],
-        corrected=outcomes["corrected"],
-        known=outcomes["known"] + outcomes["duplicate"],
-        erased=outcomes["erased"],
+        import_id=job.id if added and not options.dry_run else None,
+        rows=len(rows),
+        queued=job.outcomes["queued"],
+        corrected=job.outcomes["corrected"],
+        known=job.outcomes["known"] + job.outcomes["duplicate"],
+        erased=job.outcomes["erased"],
+        dates_mended=mended,
         new_classes=[name for id, name in after.names.items() if id not in before.names],
-        notes=file.notes,
+        encoding=file.encoding,
+        notes=[audience.word(note) for note in (*file.notes, *job.notes())],
     )
 
 
@@ -92,73 +108,130 @@ def list_imports(connection: Connection) -> list[Import]:
     return [Import(**row._mapping) for row in connection.execute(select(imports).order_by(imports.c.id.desc()))]
 
 
-def _labels(rows: Sequence[Row], rules: LabelRules) -> list[tuple[str, Label]]:
-    labels, problems = [], []
-    for row in rows:
-        try:
-            label = Label(**{field: getattr(row, field) for field in Label.model_fields})
-            check(label, rules, f"{row.place}: ")
-            labels.append((row.place, label))
-        except ValidationError as error:
-            problems.append(f"{row.place}: {error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}.")
-        except Invalid as error:
-            problems.append(str(error))
-    refuse(problems)
-    return labels
+class _Import:
+    def __init__(
+        self,
+        connection: Connection,
+        caller: Caller,
+        name: str,
+        rules: LabelRules,
+        options: ImportOptions,
+        faults: FileFaults,
+    ) -> None:
+        self._connection, self._caller, self._rules, self._options, self._faults = (
+            connection,
+            caller,
+            rules,
+            options,
+            faults,
+        )
+        self.started, self.outcomes = now(), Counter[str]()
+        self._before = Classes(connection)
+        self._has_cases = bool(Classes.in_use(connection))
+        self._new_classes: dict[str, Row] = {}  # The first row of each.
+        self._seen: set[str] = set()
+        self._other_dates: dict[str, Row] = {}
+        added = imports.insert().values(file=clean(name), created_at=self.started).returning(imports.c.id)
+        self.id: int = connection.execute(added).scalar_one()
 
+    def under_stored_ids(self, file: File[Row]) -> list[Row]:
+        """The rows, each as the case that an earlier import of the file made of it."""
+        garbled = garbled_labels(self._connection, file)
+        rows = [garbled.get(index, row) for index, row in enumerate(file.rows)]
+        twins = find_twins(self._connection, rows, file.prefix, any_date=self._options.mend_dates)
+        self.outcomes.update(garbled=len(garbled), twins=len(twins.ids), repeats=twins.repeats)
+        return [replace(row, id=twins.ids[index]) if index in twins.ids else row for index, row in enumerate(rows)]
 
-def _unseen(
-    connection: Connection, batch: Sequence[tuple[str, Label]], outcomes: Counter[str]
-) -> list[tuple[str, Label]]:
-    """Without erased cases and labels that a case has had, so that an old file undoes nothing."""
-    classes, ids = Classes(connection), [label.id for _, label in batch if label.id]
-    erased, had = erased_ids(connection, ids), _labels_had(connection, ids, classes)
-    known = select(cases.c.public_id, texts.c.text).join(texts).where(cases.c.public_id.in_(ids))
-    stored = {row.public_id: row.text for row in connection.execute(known)}
-    fresh = []
-    for place, label in batch:
-        text = stored.get(label.id, label.text)
-        if label.id in erased:
-            outcomes["erased"] += 1
-        elif _as_saved_anywhere(text) != _as_saved_anywhere(label.text):
-            fresh.append((place, label))  # For `submit` to refuse.
-        elif (label.id, classes.find(label.label)) in had:
-            outcomes["known"] += 1
-        else:
-            fresh.append((place, label.model_copy(update={"text": text})))
-    return fresh
+    def take(self, batch: Sequence[Row]) -> None:
+        fresh = list(self._unseen(batch))
+        if self._has_cases and not (self._options.new_classes or self._rules.classes):
+            for row in fresh:
+                if not self._before.find(row.label):
+                    first = self._new_classes.setdefault(key := name_key(row.label), row)
+                    self._new_classes[key] = min(first, row, key=lambda each: each.place.number)
+        labels = [Decided(**{field: getattr(row, field) for field in Decided.model_fields}) for row in fresh]
+        places = [row.place for row in fresh]
+        receipts = submit(
+            self._connection, self._caller, labels, self._rules, places=places, import_id=self.id, faults=self._faults
+        )
+        self.outcomes.update(receipt.status for receipt in receipts)
 
+    def refuse_faults(self) -> None:
+        for row in self._new_classes.values():
+            new = Message(
+                "new_class",
+                "{label!r} would be a new class beside {classes!r}. Match it with {map}, or add it with {option}.",
+                label=row.label,
+                classes=list(self._before.names.values()),
+                map=Option("map"),
+                option=Option("new_classes"),
+            )
+            self._faults.note(new, row.place)
+        for row in self._other_dates.values() if self._options.mend_dates else ():
+            with self._faults.at(row.place):
+                check_date("occurred_at", row.occurred_at)
+                check_name("period", row.period, self._rules)
+        self._faults.refuse()
 
-def _labels_had(connection: Connection, ids: Sequence[str], classes: Classes) -> set[tuple[str, int]]:
-    """A withdrawn import's label counts only if a later decision stands, or its mended file could never be imported."""
-    latest = events.alias()
-    decided_since = latest.c.class_id.is_not(None) & (latest.c.created_at > events.c.created_at)
-    history = (
-        select(cases.c.public_id, events.c.class_id)
-        .join_from(cases, events)
-        .join(latest, latest.c.number == cases.c.last_event)
-        .outerjoin(imports, imports.c.id == events.c.import_id)
-        .where(cases.c.public_id.in_(ids), events.c.class_id.is_not(None))
-        .where(imports.c.withdrawn.is_not(True) | decided_since)
-    )
-    return {(row.public_id, classes.current[row.class_id]) for row in connection.execute(history)}
+    def mend_dates(self) -> int:
+        if not (self._options.mend_dates and self._other_dates):
+            return 0
+        dates = {id: NewDate(row.occurred_at, row.period) for id, row in self._other_dates.items() if row.occurred_at}
+        count = change_dates(self._connection, dates, self._rules)
+        audit.record(self._connection, self._caller.name, translatable("changed the date of"), f"{count} cases")
+        return count
 
+    def notes(self) -> Iterator[Message]:
+        if count := self.outcomes["garbled"]:
+            yield Message(
+                "stored_garbled",
+                "Rows that were imported earlier in a wrong encoding, and stay as they are stored: {count}.",
+                hint="To replace them, withdraw that import and import the file again.",
+                count=count,
+            )
+        if count := self.outcomes["twins"]:
+            yield Message(
+                "stored_under_other_ids",
+                "Rows that were imported earlier with other ids or dates, and are not added again: {count}. "
+                "If they are other cases after all, set them apart with {option}.",
+                count=count,
+                option=Option("source"),
+            )
+        if count := self.outcomes["repeats"]:
+            yield Message(
+                "texts_repeated",
+                "New rows whose text is already stored as another case: {count}. If these are the same cases, they "
+                "count twice: check {id} and {time}, or correct stored dates with {mend}.",
+                count=count,
+                id=Option("id_column"),
+                time=Option("time_column"),
+                mend=Option("mend_dates"),
+            )
+        if self._other_dates and not self._options.mend_dates:
+            yield Message(
+                "dates_differ",
+                "Stored cases that keep another date than the file has: {count}. {option} gives them the file's.",
+                count=len(self._other_dates),
+                option=Option("mend_dates"),
+            )
 
-def _as_saved_anywhere(text: str) -> str:
-    """Saving a file again on another system can change its line ends and how it spells accents."""
-    return unicodedata.normalize("NFC", text).replace("\r\n", "\n")
-
-
-def _refuse_new_classes(
-    fresh: Sequence[tuple[str, Label]], labels: Sequence[tuple[str, Label]], known: Classes
-) -> None:
-    if all(known.find(label.label) for _, label in fresh):
-        return
-    new: dict[str, str] = {}
-    for place, label in labels:
-        if not known.find(label.label):
-            new.setdefault(fold(label.label), f"{label.label!r} ({place})")
-    raise Invalid(
-        f"The file would add the classes {', '.join(list(new.values())[:10])} to {', '.join(known.names.values())}. "
-        "Match them with --map OLD=NEW, or add them with --new-classes. Nothing was imported."
-    )
+    def _unseen(self, batch: Sequence[Row]) -> Iterator[Row]:
+        """Without erased cases and labels that a case has had, so that an old file undoes nothing."""
+        stored, classes = stored_cases(self._connection, (row.id for row in batch)), Classes(self._connection)
+        for row in batch:
+            case = stored.get(row.id)
+            first = row.id not in self._seen  # A case has its first row's date. A later row is a correction.
+            self._seen.add(row.id)
+            if case is None:
+                yield row
+            elif case.text is None:
+                self.outcomes["erased"] += 1
+            elif not case.has_text(row.text):
+                yield row  # For `submit` to refuse.
+            else:
+                if first and case.class_ids and row.occurred_at not in (None, case.occurred_at):
+                    self._other_dates[row.id] = row
+                if classes.find(row.label) in case.class_ids:
+                    self.outcomes["known"] += 1
+                else:
+                    yield replace(row, text=case.text)

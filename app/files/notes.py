@@ -1,32 +1,112 @@
 """What to tell the user about how a file was read, so that no choice is made in silence."""
 
+import re
+from collections import Counter
+from collections.abc import Iterator
+
 from app.errors import Invalid
-from app.files.columns import titles
+from app.files.columns import OPTIONS, field_of, titles
 from app.files.dates import parse_date
 from app.files.options import ReadOptions
-from app.files.rows import Row
-from app.files.table import Table, shown
-from app.text import fold
+from app.files.rows import ReportRow, Row
+from app.files.table import Record, Table
+from app.text import name_key
+from app.wording.message import Message, Option, Place, Plural
+
+_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+(e[+-]?\d+)?%?", re.IGNORECASE)
+_FRACTION = re.compile(r"[+-]?0?[.,]\d*[1-9]\d*|.*[.,]\d{3,}.*")
+_JOINED = re.compile(r"[^#]+(#[^#]+)+")
 
 
-def describe(table: Table, found: dict[str, int], rows: list[Row], options: ReadOptions) -> list[str]:
-    names = titles(table)
-    taken = ", ".join(f"{role} from {shown(names[column])}" for role, column in found.items())
-    notes = [*table.notes, f"Columns: {taken}."]
-    if undated := sum(row.occurred_at is None and row.period is None for row in rows):
-        subject = "1 undated row lands" if undated == 1 else f"{undated:,} undated rows land"
-        notes.append(f"{subject} in the current period (by default, this month); --period names another.")
-    if "time" not in found and not options.time_column:
-        unused = [name for index, name in enumerate(names) if index not in found.values() and _dated(table, index)]
-        notes += [f"Column {shown(name)} seems to hold dates; --time-column would use them." for name in unused]
-    if options.mapping:
-        labels = {fold(label) for label in {record.cell(found["label"]) for record in table.records}}
-        notes += [f"--map: no row has the label {shown(old)}." for old in options.mapping if fold(old) not in labels]
-    return notes
+def on_columns(table: Table, found: dict[str, int], options: ReadOptions) -> Iterator[Message]:
+    names, head = titles(table), table.head()
+    yield from table.notes
+    if table.header is None and options.header is None:
+        yield Message(
+            "no_header",
+            "No header: the first row, {cells!r}, is read as data. If it is a header, choose {option}.",
+            cells=head[0].cells,
+            option=Option("header", True),
+        )
+    taken = [
+        Message("column_taken", "{field} from {column!r}", field=field_of(role), column=names[column])
+        for role, column in found.items()
+    ]
+    yield Message("columns_taken", "Columns: {columns}.", columns=taken)
+    read = {*found.values(), table.known_columns.get("verdict")}
+    named = [column for column in range(table.width) if table.header and table.header[column].strip()]
+    used = {*named, *(column for record in head for column, cell in enumerate(record.cells[: table.width]) if cell)}
+    if unread := sorted(used - read):
+        yield Message("columns_not_read", "Not read: {columns!r}.", columns=[names[column] for column in unread])
+    for column in unread:
+        if "time" not in found and _has_dates(head, column):
+            yield Message(
+                "unread_dates",
+                "Column {column!r} seems to hold dates; {option} would use them.",
+                column=names[column],
+                option=OPTIONS["time"],
+            )
 
 
-def _dated(table: Table, column: int) -> bool:
-    values = [value for record in table.records[:20] if (value := record.cell(column).strip())]
+def on_labels(rows: list[Row], skipped: Counter[str], options: ReadOptions) -> Iterator[Message]:
+    if count := skipped["ignored"]:
+        yield Message("ignored_rows", "Rows skipped because the annotator ignored them: {count}.", count=count)
+    if count := skipped["rejected"]:
+        yield Message("rejected_rows", "Rows skipped because the annotator rejected them: {count}.", count=count)
+    if count := skipped["unlabelled"]:
+        yield Message("unlabelled_rows", "Rows skipped because they have no label: {count}.", count=count)
+    if count := sum(row.occurred_at is None and row.period is None for row in rows):
+        yield Plural(
+            "undated_rows",
+            "{count} undated row lands in the current period (by default, this month); {option} names another.",
+            "{count} undated rows land in the current period (by default, this month); {option} names another.",
+            count=count,
+            option=Option("period"),
+        )
+    own = {name_key(label) for label in {row.own_label for row in rows}}
+    for old in options.mapping:
+        if name_key(old) not in own:
+            yield Message("map_unused", "{option}: no row has the label {label!r}.", option=Option("map"), label=old)
+    yield from _on_odd_classes(list(dict.fromkeys(row.label for row in rows)))
+
+
+def on_reports(rows: list[ReportRow], undated: list[Place]) -> Iterator[Message]:
+    if any(row.occurred_at for row in rows):
+        yield Message("reports_dated", "A report counts as received on its date in the file, for retention too.")
+    if undated:
+        yield Message(
+            "report_dates_unread",
+            "These reports count as received now, since their dates are unclear or lie ahead: {places}. "
+            "{order} settles the order of day and month, and {column} chooses another column.",
+            places=undated,
+            order=Option("date_order"),
+            column=OPTIONS["time"],
+        )
+
+
+def _on_odd_classes(labels: list[str]) -> Iterator[Message]:
+    fractions = [label for label in labels if len(label) < 40 and _FRACTION.fullmatch(label)]
+    if fractions and all(len(label) < 40 and _NUMBER.fullmatch(label) for label in labels):
+        yield Message(
+            "labels_like_scores",
+            "The labels look like scores, such as {label!r}, but each of the {count} values is a class of its own. "
+            "Turn them into names in the file, or with {option}.",
+            label=fractions[0],
+            count=len(labels),
+            option=Option("map"),
+        )
+    if joined := [label for label in labels if _JOINED.fullmatch(label)]:
+        yield Message(
+            "labels_joined",
+            "Each of these looks like several labels joined by #, as doccano writes them, but is read as one class: "
+            "{labels!r}. {option} can give it the name of one.",
+            labels=joined,
+            option=Option("map"),
+        )
+
+
+def _has_dates(head: list[Record], column: int) -> bool:
+    values = [value for record in head[:20] if (value := record.cell(column).strip())]
     return any(not value.isdigit() and _is_date(value) for value in values)
 
 

@@ -5,21 +5,27 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 DateOrder = Literal["dmy", "mdy"]
+Split = Literal["train", "test"]
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """None leaves the choice to the file. A column is a name or a number from 1; "none" ignores a time or id column."""
+    """None leaves the choice to the file. A column is a name or a number from 1; "none" ignores an optional one."""
 
     text_column: str | None = None
     label_column: str | None = None
     time_column: str | None = None
     id_column: str | None = None
-    sheet: str | None = None
+    officer_column: str | None = None
+    sheet: str | None = None  # Of a workbook, or a file in a zip.
     source: str | None = None
     period: str | None = None
+    split: Split | None = None
     mapping: Mapping[str, str] = field(default_factory=dict)
+    rejected_class: str | None = None  # Of rows that say only which class a text is not.
+    skip_unlabelled: bool = False
     date_order: DateOrder | None = None
+    encoding: str | None = None
     delimiter: str | None = None  # One character, or "tab".
     header: bool | None = None  # Whether the first row names the columns.
     quotes: bool | None = None  # Whether quotation marks enclose cells, or are just text.

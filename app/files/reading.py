@@ -1,120 +1,221 @@
-"""Labels and reports from a file's bytes. A file is read whole or not at all: faults are raised as `Invalid`."""
+"""Labels and reports from a file's bytes.
 
-from collections.abc import Callable
+A file is read whole or not at all. A caller that has more to check passes `faults`, gets the rows that can be checked
+further, and refuses in the end.
+"""
+
+import sys
+from collections import Counter
 from contextlib import suppress
+from datetime import datetime
 from typing import TypeVar
 
 from app.errors import Invalid
-from app.files import columns
-from app.files.dates import evident_order, parse_date
-from app.files.formats import is_export, read_table
+from app.files import notes
+from app.files.cells import Cells, read_cells
+from app.files.columns import OPTIONS
+from app.files.dates import EARLIEST_YEAR, evident_order, parse_date
+from app.files.faults import FileFaults
 from app.files.ids import Ids
-from app.files.label_studio import annotations_only
-from app.files.notes import describe
-from app.files.options import ReadOptions
-from app.files.rows import LabelFile, Preview, ReportRow, Row, Split
-from app.files.table import Nested, Record, Table, refuse, restore_whole_numbers, shown
-from app.text import clean, fold
-
-__all__ = ["LabelFile", "Preview", "ReportRow", "Row", "preview", "read_labels", "read_reports"]
+from app.files.options import ReadOptions, Split
+from app.files.readers import read_table
+from app.files.rows import File, ReportRow, Row
+from app.files.table import Record, Table
+from app.labels.rules import check_date
+from app.text import clean, name_key
+from app.wording.message import Field, Message, Option, Place
 
 _T = TypeVar("_T")
-_SPLITS: dict[str, Split | None] = {"train": "train", "test": "test", "": None}
+
+_LABEL_ROLES = "text", "label", "time", "id", "period", "split", "officer", "suggested", "decided_at", "legal_hold"
+_SPLITS: dict[str, Split] = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("test", "testing", "dev", "development", "val", "valid", "validation", "eval"), "test"),
+}
+_HOLDS = {
+    **dict.fromkeys(("true", "wahr", "yes", "ja", "1"), True),
+    **dict.fromkeys(("false", "falsch", "no", "nein", "0"), False),
+}
 
 
-def read_labels(data: bytes, name: str, options: ReadOptions) -> LabelFile:
-    table = annotations_only(read_table(data, name, options))
-    if not table.records:
-        raise Invalid("The Label Studio export has no annotation with a choice.")
-    found = _prepare(table, ("text", "label", "time", "id", "period", "split", "officer", "suggested"), options)
-    order = options.date_order or evident_order(record.cell(found.get("time")) for record in table.records)
-    mapping = {fold(clean(old)): clean(new).strip() for old, new in options.mapping.items()}
-    if not all(mapping.values()):
-        raise Invalid("--map needs a name on both sides, as in --map Hass=hate.")
-    period = clean(options.period or "").strip() or None
-    ids = Ids(options.source)
+def read_labels(data: bytes, name: str, options: ReadOptions, faults: FileFaults | None = None) -> File[Row]:
+    found = FileFaults() if faults is None else faults
+    table = read_table(data, name, options, labelled=True)
+    cells = read_cells(table, _LABEL_ROLES, options, found, dispensable=("officer",))
+    maker = _LabelMaker(table, cells, options, found)
+    rows = [row for record, by_role in cells.drain() if (row := maker.row(record, by_role))]
+    if not rows and not found:
+        raise Invalid("no_labels", "No row of the file has a label.")
+    if faults is None:
+        found.refuse()
+    told = [*notes.on_columns(table, cells.found, options), *notes.on_labels(rows, maker.skipped, options)]
+    return File(rows, told, table.encoding, maker.prefix)
 
-    def row(place: str, cells: dict[str, str]) -> Row:
-        text, label, suggested = cells["text"], cells["label"], cells.get("suggested")
-        occurred_at = parse_date(cells["time"], order) if cells.get("time") else None
+
+def read_reports(data: bytes, name: str, options: ReadOptions, faults: FileFaults | None = None) -> File[ReportRow]:
+    """A report needs no date, so one that cannot be read is a fault only in a column that the user chose."""
+    found = FileFaults() if faults is None else faults
+    table = read_table(data, name, options, labelled=False)
+    cells = read_cells(table, ("text", "time", "id", "link"), options, found, dispensable=("time",))
+    maker = _Maker(table, cells, options, found, FileFaults() if not options.time_column else found)
+    rows, undated = [], list[Place]()
+    for record, by_role in cells.drain():
+        text, link, date = by_role["text"], by_role.get("link") or None, by_role.get("time")
+        occurred_at = maker.date(date, record.place)
+        if date and (occurred_at is None or _is_ahead(occurred_at)):
+            occurred_at = None
+            undated.append(record.place)
+        own_id = by_role.get("id") or None
+        report_id = (
+            maker.given(own_id, text, record.place) if own_id else maker.ids.of_report(text, link, _any_day(date))
+        )
+        if maker.has("text", text, record.place) and report_id:
+            rows.append(ReportRow(record.place, report_id, text, link, occurred_at, own_id))
+    if faults is None:
+        found.refuse()
+    told = [*notes.on_columns(table, cells.found, options), *notes.on_reports(rows, undated)]
+    return File(rows, told, table.encoding, maker.prefix)
+
+
+def _is_ahead(moment: datetime) -> bool:
+    with suppress(Invalid):
+        check_date("occurred_at", moment)
+        return False
+    return True
+
+
+def _any_day(value: str | None) -> datetime | None:
+    with suppress(Invalid):
+        return parse_date(value, evident_order([value]) or "dmy") if value else None
+    return None
+
+
+class _Maker:
+    """Reads single cells. One that is at fault is noted and read as None, so that the row's other faults are found."""
+
+    def __init__(
+        self, table: Table, cells: Cells, options: ReadOptions, faults: FileFaults, date_faults: FileFaults
+    ) -> None:
+        source = clean(options.source or "").strip()
+        self.prefix = f"{source}:" if source else ""
+        self.ids = Ids(self.prefix)
+        self._options, self._faults, self._date_faults = options, faults, date_faults
+        dates = (value for role in ("time", "decided_at") for value in cells.column(role))
+        self._order = options.date_order or evident_order(dates)
+        self._earliest_year = 2 if table.is_export else EARLIEST_YEAR  # An export gives back whatever was stored.
+
+    def has(self, role: str, cell: str, place: Place) -> bool:
+        if not cell.strip():
+            empty = Message(
+                "empty_cell",
+                "{field} is empty. Fill it in, delete the row, or check {option}.",
+                field=Field(role),
+                option=OPTIONS[role],
+            )
+            self._faults.note(empty, place)
+        return bool(cell.strip())
+
+    def given(self, own_id: str, text: str, place: Place, label: str = "") -> str | None:
+        with self._faults.at(place):
+            return self.ids.given(own_id, text, place, label)
+        return None
+
+    def date(self, cell: str | None, place: Place) -> datetime | None:
+        try:
+            return parse_date(cell, self._order, self._earliest_year) if cell else None
+        except Invalid as error:
+            tell = self._date_faults.once if error.code == "date_order_unclear" else self._date_faults.note
+            tell(error.messages[0], place)
+            return None
+
+
+class _LabelMaker(_Maker):
+    def __init__(self, table: Table, cells: Cells, options: ReadOptions, faults: FileFaults) -> None:
+        super().__init__(table, cells, options, faults, faults)
+        self.skipped: Counter[str] = Counter()
+        self._heeds_verdicts = cells.found["label"] in table.judged_columns
+        self._period, self._rejected = (
+            clean(name or "").strip() or None for name in (options.period, options.rejected_class)
+        )
+        self._mapping = {name_key(clean(old)): clean(new).strip() for old, new in options.mapping.items()}
+        if not all(self._mapping.values()):
+            faults.note(
+                Message("bad_map", "{option} needs a name on both sides, as in Hass=hate.", option=Option("map"))
+            )
+
+    def row(self, record: Record, cells: dict[str, str]) -> Row | None:
+        place, text, own_label, own_id = (
+            record.place,
+            cells["text"],
+            sys.intern(cells["label"]),
+            cells.get("id") or None,
+        )
+        label = self._label(record, own_label)
+        if label is None and self._options.skip_unlabelled and not own_label:
+            return None
+        occurred_at = self.date(cells.get("time"), place)
+        # A skipped row takes its id too, or the rows like it would be numbered otherwise than when it was imported.
+        made = None if own_id else self.ids.of_label(text, own_label, occurred_at)
+        case_id = self.given(own_id, text, place, label) if own_id and label else made
+        split = self._choice("split", cells, _SPLITS, place) or self._options.split
+        decided_at, held = self.date(cells.get("decided_at"), place), self._choice("legal_hold", cells, _HOLDS, place)
+        if not (self.has("text", text, place) and label and case_id):
+            return None
         return Row(
             place=place,
-            id=ids.given(cells["id"], text, place) if cells.get("id") else ids.made(text, label, occurred_at),
+            id=case_id,
             text=text,
-            label=mapping.get(fold(label), label),
+            label=label,
             occurred_at=occurred_at,
-            period=cells.get("period") or period,
-            split=_split(cells.get("split", "")),
+            period=cells.get("period") or self._period,
+            split=split,
             officer=cells.get("officer") or None,
-            suggested=mapping.get(fold(suggested), suggested) if suggested else None,
+            suggested=self._renamed(cells.get("suggested", "")) or None,
+            decided_at=decided_at,
+            legal_hold=bool(held),
+            own_label=own_label,
+            own_id=own_id,
         )
 
-    rows = _convert(table, found, row)
-    return LabelFile(rows, describe(table, found, rows, options))
+    def _label(self, record: Record, own_label: str) -> str | None:
+        verdict, skip = record.verdict if self._heeds_verdicts else None, Option("skip_unlabelled")
+        if verdict == "rejected" and self._rejected:
+            return self._rejected
+        if not verdict and own_label.strip():
+            return self._renamed(own_label)
+        if verdict == "ignored" or self._options.skip_unlabelled:
+            self.skipped[verdict or "unlabelled"] += 1
+        elif verdict:
+            rejected = Message(
+                "rejected_row",
+                "This row, like every rejected one, says only which class its text is not. "
+                "Name a class for such rows with {option}, or leave them out with {skip}.",
+                option=Option("rejected_class"),
+                skip=skip,
+            )
+            self._faults.once(rejected, record.place)
+        else:
+            empty = Message(
+                "empty_label",
+                "The label is empty. Fill it in, check {option}, or leave such rows out with {skip}.",
+                option=OPTIONS["label"],
+                skip=skip,
+            )
+            self._faults.note(empty, record.place)
+        return None
 
+    def _renamed(self, name: str) -> str:
+        return self._mapping.get(name_key(name), name) if self._mapping and name else name
 
-def read_reports(data: bytes, name: str, options: ReadOptions) -> list[ReportRow]:
-    table = read_table(data, name, options, plain_lines=True)
-    ids = Ids(options.source)
-
-    def row(place: str, cells: dict[str, str]) -> ReportRow:
-        case_id = ids.given(cells["id"], cells["text"], place) if cells.get("id") else None
-        return ReportRow(place, cells["text"], case_id, cells.get("link") or None)
-
-    return _convert(table, _prepare(table, ("text", "id", "link"), options), row)
-
-
-def preview(data: bytes, name: str, options: ReadOptions) -> Preview:
-    """Fails only if the file is no table; a column that is unclear is None."""
-    table = annotations_only(read_table(data, name, options))
-    titles = columns.titles(table)
-    found: dict[str, int] = {}
-    for role in sorted(("text", "label", "time", "id"), key=lambda role: role not in columns.chosen(options)):
-        with suppress(Invalid):
-            if (column := columns.find(table, role, options, taken=set(found.values()))) is not None:
-                found[role] = column
-    guess = {role: titles[column] for role, column in found.items()}.get
-    rows = [[str(record.cell(column)) for column in range(len(titles))] for record in table.records[:5]]
-    return Preview(table.sheets, table.sheet, titles, rows, guess("text"), guess("label"), guess("time"), guess("id"))
-
-
-def _prepare(table: Table, roles: tuple[str, ...], options: ReadOptions) -> dict[str, int]:
-    refuse(table.doubts)
-    found = columns.find_all(table, roles, options)
-    if not is_export(table):
-        for column in {found[role] for role in ("id", "label", "suggested") if role in found}:
-            restore_whole_numbers(table, column)
-    return found
-
-
-def _convert(table: Table, found: dict[str, int], make: Callable[[str, dict[str, str]], _T]) -> list[_T]:
-    rows, problems = [], []
-    exact = is_export(table)
-    for record in table.records:
-        try:
-            rows.append(make(record.place, _cells(record, found, exact)))
-        except Invalid as problem:
-            problems.append(f"{record.place}: {problem}")
-    refuse(problems)
-    return rows
-
-
-def _cells(record: Record, found: dict[str, int], exact: bool) -> dict[str, str]:
-    """A row's cells by role. The text stays as it is; the others lose the spaces that typing leaves around them."""
-    cells = {}
-    for role, column in found.items():
-        cell = record.cell(column)
-        if isinstance(cell, Nested):
-            raise Invalid(f"the {role} is {shown(cell)}, but must be a single value.")
-        trimmed = cell.strip()
-        if not trimmed and role in ("text", "label"):
-            raise Invalid(f"the {role} is empty. Fill it in, delete the row, or check --{role}-column.")
-        cells[role] = cell if exact or role == "text" else trimmed
-    return cells
-
-
-def _split(value: str) -> Split | None:
-    try:
-        return _SPLITS[value.lower()]
-    except KeyError:
-        raise Invalid(f"the split is {shown(value)}. Write train, test or nothing, or rename the column.") from None
+    def _choice(self, role: str, cells: dict[str, str], meanings: dict[str, _T], place: Place) -> _T | None:
+        cell = cells.get(role, "")
+        if cell and cell.lower() not in meanings:
+            fault = Message(
+                "bad_cell",
+                "{field} is {value!r}. Write one of {choices} or nothing, or rename the column.",
+                field=Field(role),
+                value=cell,
+                choices=list(meanings),
+            )
+            self._faults.note(fault, place)
+        return meanings.get(cell.lower())

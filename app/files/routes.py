@@ -1,18 +1,26 @@
 from dataclasses import fields
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from fastapi import APIRouter, Form, Request, Response, UploadFile
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, Depends, Form, Query, Request, Response, UploadFile
+from pydantic import BaseModel, ConfigDict, Field
 
+from app.errors import Invalid
 from app.files.exporting import export_labels
-from app.files.importing import Import, Imported, import_labels, list_imports
-from app.files.options import DateOrder, ReadOptions
-from app.files.reading import Preview, preview, read_labels
+from app.files.faults import FileFaults
+from app.files.importing import Import, Imported, ImportOptions, import_labels, list_imports
+from app.files.options import DateOrder, ReadOptions, Split
+from app.files.preview import Preview, preview
+from app.files.reading import read_labels
+from app.files.reports import FileReceived, receive_file
+from app.labels.history import Filters
 from app.labels.schemas import Body, Text
-from app.web.context import Administering
+from app.web.context import Administering, Predicting
 from app.web.pages import render
+from app.wording import message
 
 router = APIRouter(tags=["files"])
+
+_Options = TypeVar("_Options", ReadOptions, ImportOptions)
 
 _MEDIA_TYPES = {
     "jsonl": "application/jsonl",
@@ -25,35 +33,69 @@ class Upload(Body):
     """Each field but the file is the flag of the same name of `replaydesk import`."""
 
     file: UploadFile
-    text_column: Text | None = None
-    label_column: Text | None = None
-    time_column: Text | None = None
-    id_column: Text | None = None
+    text_column: Text | None = Field(None, description="A name, or a number from 1.")
+    time_column: Text | None = Field(None, description="A name, a number from 1, or none.")
+    id_column: Text | None = Field(None, description="A name, a number from 1, or none.")
     sheet: Text | None = None
     source: Text | None = None
-    period: Text | None = None
-    map: list[Text] = Field([], description="OLD=NEW renames a class.")
     date_order: DateOrder | None = None
+    encoding: Text | None = None
     delimiter: Text | None = None
     header: bool | None = None
     quotes: bool | None = None
-    new_classes: bool = False
-    dry_run: bool = False
 
     @property
     def name(self) -> str:
         return self.file.filename or "upload"
 
-    def options(self) -> ReadOptions:
+    def options(self, kind: type[_Options], **more: Any) -> _Options:
+        return kind(**self.model_dump(include={each.name for each in fields(kind)}) | more)
+
+
+class ReportUpload(Upload):
+    model_config = ConfigDict(extra="ignore")  # Case systems send fields of their own.
+
+
+class LabelUpload(Upload):
+    label_column: Text | None = None
+    officer_column: Text | None = None
+    period: Text | None = None
+    split: Split | None = None
+    map: list[Text] = Field([], description="OLD=NEW renames a class.")
+    rejected_class: Text | None = None
+    skip_unlabelled: bool = False
+    new_classes: bool = False
+    mend_dates: bool = False
+    dry_run: bool = False
+
+    def read_options(self) -> ReadOptions:
         mapping = {old.strip(): new for old, _, new in (pair.partition("=") for pair in self.map)}
-        return ReadOptions(mapping=mapping, **self.model_dump(include={each.name for each in fields(ReadOptions)}))
+        return self.options(ReadOptions, mapping=mapping)
 
 
-UploadForm = Annotated[Upload, Form(media_type="multipart/form-data")]
+LabelForm = Annotated[LabelUpload, Form(media_type="multipart/form-data")]
+ReportForm = Annotated[ReportUpload, Form(media_type="multipart/form-data")]
+
+
+class Export(Filters):
+    model_config = ConfigDict(extra="forbid")  # A misspelled filter must never widen an export.
+
+    format: Literal["jsonl", "csv", "xlsx"] = "jsonl"
 
 
 class Imports(BaseModel):
     items: list[Import]
+
+
+async def _no_repeats(request: Request) -> None:
+    """Of a field that is given twice, FastAPI would keep the last in silence."""
+    given = request.query_params if request.method == "GET" else await request.form()
+    for name in (LabelUpload.model_fields.keys() | Export.model_fields.keys()) - {"map"}:
+        if len(given.getlist(name)) > 1:
+            raise Invalid("field_repeated", "{field} is given more than once. Give one.", field=message.Field(name))
+
+
+_ONCE = [Depends(_no_repeats)]
 
 
 @router.get("/files", include_in_schema=False)
@@ -61,24 +103,36 @@ def files_page(request: Request, context: Administering) -> Response:
     return render(request, "files.html")
 
 
-@router.post("/import/preview")
-def preview_file(upload: UploadForm, context: Administering) -> Preview:
+@router.post("/import/preview", dependencies=_ONCE)
+def preview_file(upload: LabelForm, context: Administering) -> Preview:
     """A file's first rows, and which column would be taken for what. Nothing is stored."""
-    return preview(upload.file.file.read(), upload.name, upload.options())
+    return preview(upload.file.file.read(), upload.name, upload.read_options(), context.audience)
 
 
-@router.post("/import")
-def import_file(upload: UploadForm, context: Administering) -> Imported:
+@router.post("/import", dependencies=_ONCE)
+def import_file(upload: LabelForm, context: Administering) -> Imported:
     """Queue a file's labels, all or none. Importing it again adds nothing."""
-    labels = read_labels(upload.file.file.read(), upload.name, upload.options())
+    service, faults = context.service, FileFaults()
+    file = read_labels(upload.file.file.read(), upload.name, upload.read_options(), faults)
+    options = upload.options(ImportOptions)
     return import_labels(
-        context.service.database,
+        service.database,
         context.caller,
         upload.name,
-        labels,
-        context.service.settings,
-        new_classes=upload.new_classes,
-        dry_run=upload.dry_run,
+        file,
+        service.settings,
+        options,
+        faults,
+        audience=context.audience,
+    )
+
+
+@router.post("/reports/file", status_code=202, dependencies=_ONCE)
+def upload_reports(upload: ReportForm, context: Predicting) -> FileReceived:
+    """Put a table's rows, or the lines of a .txt, into the inbox. A row that came in before is not added again."""
+    service, options = context.service, upload.options(ReadOptions)
+    return receive_file(
+        service.database, upload.file.file.read(), upload.name, options, service.settings, context.audience
     )
 
 
@@ -90,14 +144,17 @@ def read_imports(context: Administering) -> Imports:
 
 
 @router.get(
-    "/export", response_class=Response, responses={200: {"content": {kind: {} for kind in _MEDIA_TYPES.values()}}}
+    "/export",
+    dependencies=_ONCE,
+    response_class=Response,
+    responses={200: {"content": {kind: {} for kind in _MEDIA_TYPES.values()}}},
 )
-def export_file(context: Administering, format: Literal["jsonl", "csv", "xlsx"] = "jsonl") -> Response:
-    """Every case with its current label, as a file that import reads back."""
-    data, _ = export_labels(context.service.database, context.caller, f".{format}")
+def export_file(export: Annotated[Export, Query()], context: Administering) -> Response:
+    """The cases that match the filters, with their current labels, as a file that import reads back."""
+    data, _ = export_labels(context.service.database, context.caller, f".{export.format}", export)
     headers = {
-        "Content-Disposition": f'attachment; filename="labels.{format}"',
+        "Content-Disposition": f'attachment; filename="labels.{export.format}"',
         "Cache-Control": "no-store",
         "X-Content-Type-Options": "nosniff",
     }
-    return Response(data, headers=headers, media_type=_MEDIA_TYPES[format])
+    return Response(data, headers=headers, media_type=_MEDIA_TYPES[export.format])

@@ -1,17 +1,17 @@
-"""What reading a file gives, and writing one takes."""
+"""What reading a file gives."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Generic, TypeVar
 
-Split = Literal["train", "test"]
-
-FIELDS = ("id", "text", "label", "occurred_at", "period", "split", "officer", "suggested")
+from app.files.options import Split
+from app.wording.message import Message, Place
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    place: str  # Such as "line 12", for messages.
+    place: Place
     id: str
     text: str
     label: str
@@ -20,31 +20,31 @@ class Row:
     split: Split | None = None
     officer: str | None = None
     suggested: str | None = None
-
-
-@dataclass(frozen=True)
-class LabelFile:
-    rows: list[Row]
-    notes: list[str]
+    decided_at: datetime | None = None
+    legal_hold: bool = False
+    own_label: str = ""  # As the file spells it, before any renaming.
+    own_id: str | None = None  # As the file gives it. None if `id` is made from the row's content.
 
 
 @dataclass(frozen=True, slots=True)
 class ReportRow:
-    place: str
+    place: Place
+    id: str
     text: str
-    id: str | None = None
     link: str | None = None
+    occurred_at: datetime | None = None
+    own_id: str | None = None
+
+
+AnyRow = TypeVar("AnyRow", Row, ReportRow)
 
 
 @dataclass(frozen=True)
-class Preview:
-    """The top of a table. Each of `columns` is a valid value for a column option, and each guess is one of them."""
+class File(Generic[AnyRow]):
+    rows: list[AnyRow]
+    notes: list[Message]
+    encoding: str | None  # None for a format that is not text.
+    prefix: str  # Of every id.
 
-    sheets: list[str]
-    sheet: str | None
-    columns: list[str]
-    rows: list[list[str]]
-    text_column: str | None
-    label_column: str | None
-    time_column: str | None
-    id_column: str | None
+    def __iter__(self) -> Iterator[AnyRow]:
+        return iter(self.rows)

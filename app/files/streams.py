@@ -1,12 +1,13 @@
-"""A file's rows as an experiment's stream, with the order, periods and sides that importing it would give them."""
+"""A file's rows as an experiment's stream, with the order, periods and splits that importing it would give them."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from app.files.rows import Row, Split
+from app.files.options import Split
+from app.files.rows import Row
 from app.labels.rules import ALWAYS_TRAINED, is_held_out, period_of
 from app.settings import LabelRules
-from app.text import fold
+from app.text import name_key
 from cl_engine import Example
 from cl_engine.experiment.stream import Stream
 
@@ -16,13 +17,13 @@ def as_stream(rows: Iterable[Row], rules: LabelRules) -> Stream:
     now = datetime.now(UTC)
     ordered = sorted(rows, key=lambda row: row.occurred_at or now)
     spellings: dict[str, str] = {}
-    labels = {row.id: spellings.setdefault(fold(row.label), row.label) for row in ordered}
-    sides: dict[str, Split] = {}
+    labels = {row.id: spellings.setdefault(name_key(row.label), row.label) for row in ordered}
+    splits: dict[str, Split] = {}
     cases: dict[str, Example] = {}
     for row in ordered:
         if row.id not in cases:
             held_out = len(cases) >= ALWAYS_TRAINED and is_held_out(row.text, rules.holdout)
-            sides.setdefault(row.text, row.split or ("test" if held_out else "train"))
+            splits.setdefault(row.text, row.split or ("test" if held_out else "train"))
             period = row.period or period_of(row.occurred_at or now, rules.period)
             cases[row.id] = Example(row.text, labels[row.id], id=row.id, period=period)
-    return Stream(*([case for case in cases.values() if sides[case.text] == side] for side in ("train", "test")))
+    return Stream(*([case for case in cases.values() if splits[case.text] == split] for split in ("train", "test")))

@@ -1,26 +1,39 @@
-"""The one shape that every format is read into, the limits on it, and how its faults are told."""
+"""The one shape that every format is read into, and the limits on it."""
 
-import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from itertools import islice
+from typing import Any, Literal, NamedTuple
 
 from app.errors import Invalid
+from app.wording.message import Message, Place
 
 MAX_BYTES = 256 * 2**20
 MAX_CELLS = 20_000_000
-_LISTED = 10
+HEAD = 50  # So many rows are enough to tell how a table is laid out.
+
+# A table that has all of these is an export of ours, from any release, and its cells are exact.
+EXPORT_COLUMNS = ("id", "text", "label", "occurred_at", "period", "split", "officer", "suggested")
 
 
 class Record(NamedTuple):
-    place: str
+    place: Place
     cells: list[str]
+    fault: Message | None = None  # Why the cells cannot be trusted. It stops an import, but not a preview.
+    verdict: Literal["rejected", "ignored"] | None = None  # Of an annotator, on the label that the row proposes.
 
     def cell(self, column: int | None) -> str:
         return self.cells[column] if column is not None and column < len(self.cells) else ""
 
 
+Records = Callable[[], Iterator[Record]]
+"""Goes through a file afresh with each call, so that no more than one row need be in memory."""
+
+
 class Nested(str):
-    """A JSON list or object, spelled out. It may stand in a table, but not in a column that is read."""
+    """A list or an object, spelled out. It may stand in a table, but not in a column that is read."""
+
+    value: Any
 
 
 @dataclass
@@ -28,28 +41,35 @@ class Table:
     """The rows below the header, without the empty ones. Every cell is text."""
 
     header: list[str] | None
-    records: list[Record]
-    notes: list[str] = field(default_factory=list)
+    records: Records
+    width: int
+    notes: list[Message] = field(default_factory=list)
+    doubts: list[Message] = field(default_factory=list)  # Each stops an import, but not a preview.
     known_columns: dict[str, int] = field(default_factory=dict)  # By role, where the format itself says so.
+    judged_columns: tuple[int, ...] = ()  # Those that hold the label which a row's verdict is on.
+    no_label: Message | None = None  # Why no column is the label, where the format tells.
     sheets: list[str] = field(default_factory=list)
     sheet: str | None = None
-    doubts: list[str] = field(default_factory=list)  # Each stops an import, but not a preview.
+    encoding: str | None = None
+
+    def head(self, rows: int = HEAD) -> list[Record]:
+        return list(islice(self.records(), rows))
+
+    def column(self, name: str) -> int | None:
+        """The column of exactly that name, as a tool writes it."""
+        return self.header.index(name) if self.header and name in self.header else None
 
     @property
-    def width(self) -> int:
-        return len(self.header) if self.header else max((len(record.cells) for record in self.records), default=0)
+    def is_export(self) -> bool:
+        return set(EXPORT_COLUMNS) <= set(self.header or ())
+
+
+def empty_table() -> Table:
+    return Table(None, lambda: iter(()), 0)
 
 
 def filled(cells: list[str]) -> bool:
     return any(map(str.strip, cells))
-
-
-def restore_whole_numbers(table: Table, column: int) -> None:
-    """Data tools write a column of whole numbers as 1.0, 2.0 once it has a gap. They still mean 1 and 2."""
-    records = [record for record in table.records if record.cell(column)]
-    if all(re.fullmatch(r"-?[0-9]+\.0", record.cells[column]) for record in records):
-        for record in records:
-            record.cells[column] = record.cells[column].removesuffix(".0")
 
 
 def shown(value: str) -> str:
@@ -57,21 +77,22 @@ def shown(value: str) -> str:
     return repr(value if len(value) <= 40 else value[:40] + "…")
 
 
-def refuse(problems: list[str]) -> None:
-    """Raise the problems together, if there are any."""
-    if problems:
-        more = [f"… and {len(problems) - _LISTED:,} more."] if len(problems) > _LISTED else []
-        raise Invalid("\n".join(problems[:_LISTED] + more))
-
-
 def check_size(size: int) -> None:
     if size > MAX_BYTES:
-        raise Invalid(f"The file holds more than {MAX_BYTES // 2**20} MiB, unpacked. Split it into smaller files.")
+        raise Invalid(
+            "file_too_large",
+            "The file holds more than {limit} MiB, unpacked. Split it into smaller files.",
+            limit=MAX_BYTES // 2**20,
+        )
 
 
 def check_cells(rows: int, columns: int) -> None:
     if rows * columns > MAX_CELLS:
         raise Invalid(
-            f"The table spans {rows:,} rows and {columns:,} columns, more than {MAX_CELLS:,} cells. "
-            "Delete stray cells far from the table, or split the file."
+            "too_many_cells",
+            "The table spans {rows} rows and {columns} columns, more than {limit} cells. "
+            "Delete stray cells far from the table, or split the file.",
+            rows=rows,
+            columns=columns,
+            limit=MAX_CELLS,
         )

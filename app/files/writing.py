@@ -9,10 +9,12 @@ from collections.abc import Iterable, Sequence
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 
-from app.errors import Invalid
+from app.errors import CommandError, Invalid
 from app.files.formulas import guard
-from app.files.rows import FIELDS, Row
-from app.files.table import shown
+from app.files.table import EXPORT_COLUMNS
+from app.labels.history import Case
+
+FIELDS = (*EXPORT_COLUMNS, "decided_at", "legal_hold")
 
 _Values = list[str | None]
 
@@ -22,16 +24,19 @@ _XLSX_ROWS = 1_048_575
 _XLSX_CHARACTERS = 32_767
 
 
-def write_labels(rows: Iterable[Row], suffix: str) -> bytes:
-    values = map(_values, rows)
+def write_labels(cases: Iterable[Case], suffix: str) -> bytes:
     match suffix.lower():
         case ".jsonl":
-            return b"".join(map(_json_line, values))
+            return b"".join(map(_json_line, cases))
         case ".csv":
-            return csv_bytes(FIELDS, values)
+            return csv_bytes(FIELDS, map(_cells, cases))
         case ".xlsx":
-            return _xlsx_bytes(values)
-    raise Invalid(f"Cannot export as {shown(suffix)}. Name a file that ends in .jsonl, .csv or .xlsx.")
+            return _xlsx_bytes(map(_cells, cases))
+    raise CommandError(
+        "bad_export_format",
+        "Cannot export as {suffix!r}. Name a file that ends in .jsonl, .csv or .xlsx.",
+        suffix=suffix,
+    )
 
 
 def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
@@ -44,13 +49,17 @@ def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
     return out.getvalue().encode("utf-8-sig")
 
 
-def _values(row: Row) -> _Values:
-    occurred_at = row.occurred_at.isoformat().replace("+00:00", "Z") if row.occurred_at else None
-    return [row.id, row.text, row.label, occurred_at, row.period, row.split, row.officer, row.suggested]
+def _values(case: Case) -> dict[str, str | bool | None]:
+    values = case.model_dump(mode="json")
+    return {field: values[field] for field in FIELDS}
 
 
-def _json_line(values: _Values) -> bytes:
-    line = json.dumps(dict(zip(FIELDS, values, strict=True)), ensure_ascii=False)
+def _cells(case: Case) -> _Values:
+    return [str(value).lower() if isinstance(value, bool) else value for value in _values(case).values()]
+
+
+def _json_line(case: Case) -> bytes:
+    line = json.dumps(_values(case), ensure_ascii=False)
     # Some readers end a line at these, though JSON allows them raw.
     return re.sub("[\x85\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", line).encode() + b"\n"
 
@@ -59,7 +68,11 @@ def _xlsx_bytes(rows: Iterable[_Values]) -> bytes:
     # Checked before the workbook is opened, so that a refusal leaves no half-written temporary file of texts.
     escaped = [[_xlsx_text(value, values[0]) if value else None for value in values] for values in rows]
     if len(escaped) > _XLSX_ROWS:
-        raise Invalid(f"A sheet holds {_XLSX_ROWS:,} labels, and there are more. Export as .jsonl or .csv.")
+        raise Invalid(
+            "sheet_too_long",
+            "A sheet holds {limit} labels, and there are more. Export as JSON Lines or CSV.",
+            limit=_XLSX_ROWS,
+        )
     book = Workbook(write_only=True)
     sheet = book.create_sheet("labels")
     sheet.freeze_panes = "A2"
@@ -75,7 +88,11 @@ def _xlsx_bytes(rows: Iterable[_Values]) -> bytes:
 def _xlsx_text(value: str, case_id: str | None) -> str:
     escaped = _XLSX_ESCAPED.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
     if len(escaped) > _XLSX_CHARACTERS:
-        raise Invalid(f"The case {case_id!r} is too long for a spreadsheet cell. Export as .jsonl or .csv.")
+        raise Invalid(
+            "cell_too_long",
+            "The case {id!r} is too long for a spreadsheet cell. Export as JSON Lines or CSV.",
+            id=case_id,
+        )
     return escaped
 
 

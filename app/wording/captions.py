@@ -30,7 +30,12 @@ CAPTIONS = {
     "label_column": translatable("Label column"),
     "time_column": translatable("Date column"),
     "id_column": translatable("Id column"),
+    "officer_column": translatable("Officer column"),
     "sheet": translatable("Sheet"),
+    "encoding": translatable("Encoding"),
+    "rejected_class": translatable("Class for rejected rows"),
+    "skip_unlabelled": translatable("Skip rows without a label"),
+    "mend_dates": translatable("Mend stored dates"),
     "source": translatable("Prefix for ids"),
     "map": translatable("Rename classes"),
     "date_order": translatable("Dates"),
@@ -43,6 +48,7 @@ CAPTIONS = {
 # The choices of the options that a page offers as a list.
 CHOICES: dict[str, dict[str | bool, str]] = {
     "date_order": {"dmy": translatable("day first"), "mdy": translatable("month first")},
+    "split": {"train": translatable("for training"), "test": translatable("held out")},
     "header": {True: translatable("names the columns"), False: translatable("is data")},
     "quotes": {True: translatable("enclose cells"), False: translatable("are text")},
 }

@@ -1,13 +1,37 @@
 // Import with a preview of the columns, and the list of earlier imports.
 import { $, api, element } from "./base.js";
+import { fieldsOf, unfoldRemedies } from "./file-form.js";
 import { moment, number, t } from "./language.js";
 
-const COLUMNS = ["text_column", "label_column", "time_column", "id_column"];
+const form = $("import");
+const columnLists = [...form.querySelectorAll("[data-column]")];
+const REQUIRED = ["text_column", "label_column"];
 
-/** The form's fields without the empty ones, which leave the choice to the file. */
-function upload(submitter) {
-  const body = new FormData();
-  for (const [name, value] of new FormData($("import"), submitter)) if (value !== "") body.append(name, value);
+const picked = new Map(); // The columns that the user chose, which hold for another sheet and for a mended file.
+let fileName = "";
+let latestPreview = 0;
+
+function say(kind, text, notes = []) {
+  $("outcome").className = `notice lines ${kind}`;
+  $("outcome").replaceChildren(element("p", {}, text), ...(notes.length ? [element("ul", {}, listed(notes))] : []));
+  $("outcome").hidden = false;
+  $("outcome").scrollIntoView({ block: "nearest" });
+}
+
+function refuse(refusal, ending = "") {
+  unfoldRemedies(form, refusal.message);
+  say("bad", `${refusal.message}\n${ending}`.trim());
+}
+
+const listed = (notes) => notes.map((note) => element("li", {}, note));
+
+function setBusy(busy) {
+  for (const button of form.querySelectorAll("button")) button.disabled = busy;
+}
+
+async function fields(submitter) {
+  const body = await fieldsOf(form, submitter);
+  body.delete("map");
   for (const line of $("map").value.split("\n")) if (line.trim()) body.append("map", line);
   return body;
 }
@@ -16,31 +40,63 @@ function offer(list, choices, chosen) {
   list.replaceChildren(...choices.map(([value, name]) => element("option", { value, selected: value === chosen }, name)));
 }
 
-async function preview() {
-  $("preview").hidden = $("outcome").hidden = true;
-  for (const name of COLUMNS) $(name).replaceChildren();
-  if (!$("file").files.length) return;
-  const found = await api("/import/preview", { body: upload() });
+function drawPreview(found) {
   const cell = (text) => element("td", {}, element("p", { class: "reported clamped", dir: "auto" }, text));
   $("columns").replaceChildren(...found.columns.map((name) => element("th", {}, name)));
   $("sample").replaceChildren(...found.rows.map((row) => element("tr", {}, row.map(cell))));
-  for (const name of COLUMNS) {
-    const nothing = $(name).required ? ["", t("Choose")] : ["none", t("None")];
-    offer($(name), [nothing, ...found.columns.map((column) => [column, column])], found[name]);
+  $("file-notes").replaceChildren(...listed(found.notes));
+  for (const list of columnLists) {
+    const choices = [REQUIRED.includes(list.name) ? ["", t("Choose")] : ["none", t("None")]];
+    choices.push(...found.columns.map((column) => [column, column]));
+    const own = picked.get(list.name);
+    // A column that had only a number gets a name once the first row is taken for a header.
+    const kept = choices.some(([value]) => value === own) ? own : found.columns[own - 1];
+    offer(list, choices, kept || found[list.name]);
   }
-  offer($("sheet"), found.sheets.map((sheet) => [sheet, sheet]), found.sheet);
-  $("sheet-field").hidden = found.sheets.length < 2;
+  const sheets = found.sheets.map((sheet) => [sheet, sheet]);
+  offer($("sheet"), [["", t("automatic")], ...sheets], $("sheet").value);
+  $("sheet-field").hidden = sheets.length < 2;
   $("preview").hidden = false;
 }
 
-function describe(result, dryRun) {
-  const counts = Object.fromEntries(["rows", "queued", "corrected", "known", "erased"].map((name) => [name, number(result[name])]));
+async function preview() {
+  const request = ++latestPreview;
+  if (!$("file").files.length) {
+    $("preview").hidden = $("outcome").hidden = true;
+    return setBusy(false);
+  }
+  setBusy(true);
+  say("", t("Reading the file…"));
+  try {
+    const body = await fields();
+    for (const list of columnLists) body.delete(list.name);
+    const found = await api("/import/preview", { body, quiet: true });
+    if (request !== latestPreview) return;
+    drawPreview(found);
+    $("outcome").hidden = true;
+  } catch (refusal) {
+    if (request !== latestPreview) return;
+    if (["no_sheets", "no_such_sheet"].includes(refusal.code) && $("sheet").value) {
+      $("sheet").replaceChildren();
+      return preview();
+    }
+    // A sheet that is empty must leave the list of sheets in reach.
+    for (const part of [$("columns"), $("sample"), $("file-notes"), ...columnLists]) part.replaceChildren();
+    $("preview").hidden = !$("sheet").value;
+    refuse(refusal);
+  }
+  setBusy(false);
+}
+
+function summary(result, dryRun) {
   return [
     dryRun ? t("The file can be imported. Nothing was stored yet.") : t("The import is done."),
-    t("Rows: {rows}. New: {queued}. Corrected: {corrected}. Already known: {known}. Erased earlier: {erased}.", counts),
-    ...(result.new_classes.length ? [t("New classes: {names}", { names: result.new_classes.join(", ") })] : []),
-    ...result.notes,
-  ].join("\n");
+    t("Rows: {rows}. New: {queued}. Corrected: {corrected}. Already known: {known}. Erased earlier: {erased}.", result),
+    result.dates_mended && t("Dates mended: {dates_mended}.", result),
+    result.new_classes.length && t("New classes: {names}", { names: result.new_classes.join(", ") }),
+  ]
+    .filter(Boolean)
+    .join("\n");
 }
 
 async function listImports() {
@@ -58,24 +114,36 @@ async function listImports() {
   $("imports").replaceChildren(...items.map(row));
 }
 
-$("import").onchange = ({ target }) => {
-  if (target === $("file")) $("sheet").replaceChildren();
-  if (target === $("file") || "layout" in target.dataset) preview();
-};
-$("import").onsubmit = async (event) => {
-  event.preventDefault();
-  const body = upload(event.submitter);
-  const dryRun = body.has("dry_run");
-  const buttons = $("import").querySelectorAll("button");
-  for (const button of buttons) button.disabled = true;
-  Object.assign($("outcome"), { hidden: false, className: "notice", textContent: t("Reading the file…") });
-  try {
-    $("outcome").textContent = describe(await api("/import", { body, quiet: true }), dryRun);
-    $("outcome").className = dryRun ? "notice lines" : "notice lines good";
-  } catch (refusal) {
-    Object.assign($("outcome"), { className: "notice lines bad", textContent: refusal.message });
+function fileChosen() {
+  const name = $("file").files[0]?.name ?? fileName;
+  if (name !== fileName) {
+    picked.clear();
+    $("sheet").replaceChildren();
   }
-  for (const button of buttons) button.disabled = false;
+  fileName = name;
+  preview();
+}
+
+// Choosing the same file again counts as cancelling, though it may have been mended meanwhile.
+$("file").onchange = $("file").oncancel = fileChosen;
+form.onchange = ({ target }) => {
+  if ("column" in target.dataset) picked.set(target.name, target.value);
+  if ("layout" in target.dataset) preview();
+};
+form.onsubmit = async (event) => {
+  event.preventDefault();
+  const dryRun = event.submitter?.name === "dry_run";
+  const body = fields(event.submitter); // Before the button is disabled, which would drop its value.
+  setBusy(true);
+  say("", dryRun ? t("Checking the file…") : t("Importing the file…"));
+  try {
+    const result = await api("/import", { body: await body, quiet: true });
+    say(dryRun ? "" : "good", summary(result, dryRun), result.notes);
+  } catch (refusal) {
+    const unsure = refusal.unanswered && !dryRun;
+    refuse(refusal, unsure ? t("The import may be done all the same. Importing again adds nothing twice.") : t("Nothing was imported."));
+  }
+  setBusy(false);
   await listImports();
 };
 await listImports();

@@ -3,20 +3,9 @@ import pytest
 from app.access.roles import COMMAND_LINE
 from app.errors import Conflict, Invalid
 from app.files.exporting import export_labels
-from app.files.importing import import_labels
-from app.files.options import ReadOptions
-from app.files.reading import read_labels
+from tests.app.files.loading import load, stored
 
 FILE = "id,text,label,date\n1,roses,garden,2025-03-01\n2,oven,kitchen,2024-03-01\n3,soil,garden,2024-06-01\n"
-
-
-def load(service, content, name="file.csv", read=None, **options):
-    file = read_labels(content.encode() if isinstance(content, str) else content, name, ReadOptions(**read or {}))
-    return import_labels(service.database, COMMAND_LINE, name, file, service.service.settings, **options)
-
-
-def stored(service, *fields):
-    return [tuple(case[field] for field in fields) for case in service.get("/labels").json()["items"]]
 
 
 def test_rows_go_oldest_first_and_a_second_import_undoes_nothing(start, database_url):
@@ -42,7 +31,7 @@ def test_repeated_rows_are_kept_once_each_however_the_file_was_saved(start):
 def test_next_years_workbook_needs_a_source_and_a_word_on_its_classes(start):
     service, next_year = start(), "id,text,label\n1,tulips,Garten\n2,violin,Musik\n"
     load(service, FILE)
-    with pytest.raises(Invalid, match=r"'Garten' \(line 2\), 'Musik' \(line 3\).*--map.*--new-classes"):
+    with pytest.raises(Invalid, match=r"(?s)line 2: 'Garten'.*line 3: 'Musik'.*--map.*--new-classes"):
         load(service, next_year, read={"source": "2026"})
     with pytest.raises(Conflict, match=r"line 2: id '1'.*--source"):
         load(service, next_year, new_classes=True)
@@ -85,8 +74,9 @@ def test_export_then_import_gives_the_same_labels(start, suffix):
             for place, text in enumerate(texts)
         ]
     )
+    service.put(f"/holds/{stored(service, 'id')[0][0]}").raise_for_status()
     data, count = export_labels(service.database, COMMAND_LINE, suffix)
     assert load(other, data, f"labels{suffix}").queued == count == 5
-    fields = "id", "text", "label", "officer", "suggested", "split", "period", "occurred_at"
+    fields = "id", "text", "label", "officer", "suggested", "split", "period", "occurred_at", "decided_at", "legal_hold"
     assert stored(other, *fields) == stored(service, *fields)
     assert load(service, data, f"labels{suffix}").known == 5

@@ -5,6 +5,7 @@ import pytest
 from app.errors import Invalid
 from app.files.options import ReadOptions
 from app.files.reading import read_labels
+from app.wording.audiences import COMMAND
 
 
 def annotation(number, cancelled=False, **answers):
@@ -29,7 +30,7 @@ def test_each_annotation_that_was_not_cancelled_is_a_row():
         ("label-studio:9", "hi", "fine", "10"),
     ]
     assert file.rows[0].occurred_at.isoformat() == "2025-03-09T22:16:08.728353+00:00"
-    assert "2 of Label Studio's entries" in file.notes[0]
+    assert "2 of Label Studio's entries" in COMMAND.lines(file.notes)
 
 
 def test_the_short_export_gives_the_same_row():

@@ -8,8 +8,10 @@ import pytest
 
 from app.errors import Invalid
 from app.files.options import ReadOptions
-from app.files.reading import ReportRow, preview, read_labels, read_reports
+from app.files.preview import preview
+from app.files.reading import read_labels, read_reports
 from app.files.table import MAX_BYTES
+from app.wording.audiences import COMMAND
 
 CLEAN = 'text,label\n"Grüße, „Maß“ für 5 €",other\nnull,spam\n007,other\n'
 PAIRS = [("Grüße, „Maß“ für 5 €", "other"), ("null", "spam"), ("007", "other")]
@@ -44,6 +46,7 @@ SAME = {
     "packed.CSV.GZ": gzip.compress(CLEAN.encode()),
     "semicolons.csv": separated(";"),
     "tabs.txt": separated("\t"),
+    "bars.csv": separated("|"),
     "hint.csv": "sep=|\n" + separated("|"),
     "german.csv": separated(";", (" KOMMENTAR ", "Kategorie")),
     "title.csv": "Reports, spring\nDate:,2025-04-01\n\n" + CLEAN,
@@ -100,7 +103,7 @@ def test_unstorable_characters_are_replaced():
 def test_optional_columns_are_read():
     header = "ID,Text,Label,Occurred at,Period,Split,Officer,Suggested\n"
     row = read(header + "7,hi, Spam ,2025-03-01T10:00+01:00,Q1,TEST,a.k,fine", mapping={"FINE": "other"}).rows[0]
-    assert (row.place, row.id, row.label, row.period, row.split) == ("line 2", "7", "Spam", "Q1", "test")
+    assert (COMMAND.place(row.place), row.id, row.label, row.period, row.split) == ("line 2", "7", "Spam", "Q1", "test")
     assert (row.occurred_at, row.officer, row.suggested) == (datetime(2025, 3, 1, 9, tzinfo=UTC), "a.k", "other")
 
 
@@ -123,18 +126,18 @@ def test_source_prefixes_given_and_made_ids():
 def test_an_id_may_repeat_only_with_its_text():
     assert pairs("id,text,label\n1,a,x\n1,a,y\n") == [("a", "x"), ("a", "y")]
     content = 'id,text,label\n1,"a\nb",x\n1,c,x\n'
-    assert refusal(content).startswith("line 4: the id '1' is also on line 2")
+    assert refusal(content).startswith("line 4: The id '1' is also on line 2")
     assert len({row.id for row in read(content, id_column="none").rows}) == 2
 
 
 def test_notes_tell_what_was_assumed():
     content = "text,label,Frist\na,x,31.12.2025\nb,x,\n"
-    notes = "\n".join(read(content, mapping={"typo": "y"}).notes)
+    notes = COMMAND.lines(read(content, mapping={"typo": "y"}).notes)
     for part in ("text from 'text'", "2 undated rows", "'Frist' seems to hold dates", "no row has the label 'typo'"):
         assert part in notes
     dated = read(content, period="2025")
     assert [row.period for row in dated.rows] == ["2025", "2025"]
-    assert "undated" not in "".join(dated.notes)
+    assert "undated" not in COMMAND.lines(dated.notes)
 
 
 def test_a_file_without_a_header_keeps_its_first_row():
@@ -155,7 +158,7 @@ def test_quotation_marks_between_tabs():
     assert pairs("\n".join(map("\t".join, literal)), **NUMBERED) == literal
     assert pairs('text\tlabel\n"two\nlines, ""quoted"""\tx\n') == [('two\nlines, "quoted"', "x")]
     unclear = 'text\tlabel\n"open\tx\nclosed"\ty\n'
-    assert refusal(unclear).startswith("line 3 is either a row")
+    assert refusal(unclear).startswith("line 3: This is either a row")
     assert pairs(unclear, quotes=False) == [('"open', "x"), ('closed"', "y")]
     assert pairs(unclear, quotes=True) == [("open\tx\nclosed", "y")]
 
@@ -166,23 +169,23 @@ def test_quotation_marks_between_tabs():
         ("", {}, "no rows"),
         ("text,label\n", {}, "no rows below its header"),
         ("a,b\nc,d\n", {}, "No column is clearly the text.*--text-column"),
-        ("comment,message,label\na,b,c\n", {}, "Columns 1 and 2 could each be the text"),
+        ("comment,message,label\na,b,c\n", {}, "Columns 1, 2 could each be the text"),
         ("text,Text,label\na,b,c\n", {"text_column": "text"}, "several columns are named"),
-        ("text|label\na|b\n", {}, "--delimiter"),
+        ("text~label\na~b\n", {}, "--delimiter"),
         (CLEAN, {"label_column": "3"}, "no column '3'"),
         (CLEAN, {"label_column": "0"}, "no column '0'"),
         (CLEAN, {"text_column": "2", "label_column": "label"}, "the same column"),
         (CLEAN, {"delimiter": ";;"}, "give one character"),
         (CLEAN, {"mapping": {"spam": " "}}, "--map needs"),
         (CLEAN, {"sheet": "2024"}, "--sheet is for workbooks"),
-        ("text,label\na,x\nwell, well,x\n", {}, "line 3: 3 cells where the table has 2"),
-        ("text,label,note\na,x,\nwell, well,x,\nb,x,\n", {}, "line 3: 4 cells"),
-        ('text,label\na,x\n"open,x\nb,x\n', {}, "line 3: a quotation mark.*--no-quotes"),
-        ("text,label\n  ,x\n", {}, "line 2: the text is empty"),
-        ("text,label,split\na,x,dev\n", {}, "line 2: the split is 'dev'"),
-        ('{"text": "a", "label": "x"}\n{"text": \n', {}, "line 2: not valid JSON"),
-        ('{"text": "a", "label": "x"}\n[1]\n', {}, "line 2: expected an object"),
-        ('[{"text": "a", "label": ["x", "y"]}]', {}, "item 1: the label .* must be a single value"),
+        ("text,label\na,x\nwell, well,x\n", {}, "line 3: There are 3 cells where the table has 2"),
+        ("text,label,note\na,x,\nwell, well,x,\nb,x,\n", {}, "line 3: There are 4 cells"),
+        ('text,label\na,x\n"open,x\nb,x\n', {}, "line 3: A quotation mark.*--no-quotes"),
+        ("text,label\n  ,x\n", {}, "line 2: text is empty"),
+        ("text,label,split\na,x,other\n", {}, "line 2: split is 'other'"),
+        ('{"text": "a", "label": "x"}\n{"text": \n', {}, "line 2: This is not valid JSON"),
+        ('{"text": "a", "label": "x"}\n[1]\n', {}, "line 2: This is not a JSON object"),
+        ('[{"text": "a", "label": ["x", "y"]}]', {}, "item 1: label .* must be a single value"),
         pytest.param('{"text":' + "[" * 100_000, {}, "nested too deeply", id="deep"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", {}, r"old \.xls"),
         (b"%PDF-1.7\n", {}, "not CSV"),
@@ -195,9 +198,9 @@ def test_a_refusal_names_the_cause(content, options, message):
         read(content, **options)
 
 
-def test_the_first_ten_bad_rows_are_listed():
+def test_a_screenful_of_bad_rows_is_listed():
     lines = refusal("text,label\n" + "a,\n" * 25).splitlines()
-    assert [line.split(":")[0] for line in lines] == [f"line {n}" for n in range(2, 12)] + ["… and 15 more."]
+    assert [line.split(":")[0] for line in lines] == [f"line {n}" for n in range(2, 22)] + ["… and 5 more."]
 
 
 def test_a_gzip_that_unpacks_past_the_limit_is_refused():
@@ -205,14 +208,18 @@ def test_a_gzip_that_unpacks_past_the_limit_is_refused():
 
 
 def test_reports_from_a_table():
-    rows = read_reports(b"ID;Kommentar;URL\n1;hi;https://example.org/1\n;ho;\n", "a.csv", ReadOptions(source="s"))
-    assert rows == [ReportRow("line 2", "hi", "s:1", "https://example.org/1"), ReportRow("line 3", "ho")]
+    rows = read_reports(b"ID;Kommentar;URL\n1;hi;https://example.org/1\n;ho;\n", "a.csv", ReadOptions(source="s")).rows
+    assert [(row.text, row.own_id, row.link) for row in rows] == [
+        ("hi", "1", "https://example.org/1"),
+        ("ho", None, None),
+    ]
+    assert rows[0].id == "s:1"
 
 
 @pytest.mark.parametrize(
     ("name", "content", "texts"),
     [
-        ("a.txt", 'text\n\n"one, two\r\nthree\tfour\n', ["text", '"one, two', "three\tfour"]),
+        ("a.txt", 'text\n\n"one, two\r\nthree\tfour\n', ['"one, two', "three\tfour"]),
         ("a.txt", "id\ttext\n1\tone\n", ["one"]),
         ("a.csv", "text\none, two\nthree, four\nfive, six\n", ["one, two", "three, four", "five, six"]),
         ("a.csv", 'Kommentar\n"one, two"\nthree\n', ["one, two", "three"]),
@@ -220,14 +227,14 @@ def test_reports_from_a_table():
     ],
 )
 def test_reports_with_one_column(name, content, texts):
-    assert [row.text for row in read_reports(content.encode(), name, ReadOptions())] == texts
+    assert [row.text for row in read_reports(content.encode(), name, ReadOptions()).rows] == texts
 
 
 def test_preview_shows_a_table_whose_columns_are_unclear():
-    shown = preview(b"Kommentar;Urteil;;Datum\n" + b"a;x\n" * 9, "a.csv", ReadOptions())
+    shown = preview(b"Kommentar;Urteil;;Datum\n" + b"a;x\n" * 9, "a.csv", ReadOptions(), COMMAND)
     assert (shown.columns, shown.rows) == (["Kommentar", "Urteil", "3", "Datum"], [["a", "x", "", ""]] * 5)
     assert (shown.text_column, shown.label_column, shown.time_column) == ("Kommentar", None, "Datum")
-    assert preview(b"a\tx\nb\ty\n", "a.txt", ReadOptions()).columns == ["1", "2"]
+    assert preview(b"a\tx\nb\ty\n", "a.txt", ReadOptions(), COMMAND).columns == ["1", "2"]
 
 
 @pytest.mark.parametrize(

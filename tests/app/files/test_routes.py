@@ -14,7 +14,7 @@ def test_preview_then_dry_run_then_import(start):
     preview = upload(service, "/import/preview").json()
     assert (preview["text_column"], preview["label_column"], preview["time_column"]) == (None, "Kategorie", "Datum")
     assert preview["rows"][0] == ["Rosen blühen", "Garten", "03/04/2025"]
-    assert "--text-column" in upload(service, "/import").json()["detail"]
+    assert "with text_column" in upload(service, "/import").json()["detail"]
 
     options = {"text_column": "Wortlaut", "date_order": "dmy", "map": ["Garten = garden", "Küche=kitchen"]}
     checked = upload(service, "/import", **options, dry_run=True).json()

@@ -7,7 +7,9 @@ import pytest
 
 from app.errors import Invalid
 from app.files.options import ReadOptions
-from app.files.reading import preview, read_labels
+from app.files.preview import preview
+from app.files.reading import read_labels
+from app.wording.audiences import API
 
 HEADER = ["Text", "Label"]
 
@@ -36,7 +38,7 @@ def test_typed_cells_read_like_the_same_table_in_csv():
     rows = read(workbook(a=[["Reports"], [], *([None, *row] for row in [[*HEADER, "Datum"], *table])]))
     same = read(b"text;label;date\n007;TRUE;31.12.2025\n12;0;4.3.2025 10:30\n1.5;1;2025-12-31")
     assert [(row.id, row.text, row.label) for row in rows] == [(row.id, row.text, row.label) for row in same]
-    assert [row.place for row in rows] == ["row 4", "row 5", "row 6"]
+    assert [API.place(row.place) for row in rows] == ["row 4", "row 5", "row 6"]
 
 
 def test_a_cover_sheet_and_a_hidden_one_are_passed_over():
@@ -51,12 +53,12 @@ def test_two_tables_need_a_choice():
     with pytest.raises(Invalid, match="no sheet 'Winter'"):
         read(data, sheet="Winter")
     assert read(data, sheet="autumn")[0].text == read(data, sheet="2")[0].text == "b"
-    shown = preview(data, "a.xlsx", ReadOptions())
+    shown = preview(data, "a.xlsx", ReadOptions(), API)
     assert (shown.sheets, shown.sheet, shown.rows) == (["Spring", "Autumn"], "Spring", [["a", "x"]])
 
 
 def test_an_error_value_is_not_a_label():
-    with pytest.raises(Invalid, match="row 2: the label is empty"):
+    with pytest.raises(Invalid, match="row 2: The label is empty"):
         read(workbook(a=[HEADER, ["a", "#N/A"]]))
 
 

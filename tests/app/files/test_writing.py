@@ -1,31 +1,42 @@
 import csv
 import io
 from contextlib import suppress
-from dataclasses import replace
-from datetime import UTC
+from datetime import UTC, datetime
 
 import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.errors import Invalid
+from app.errors import Invalid, ServiceError
 from app.files.options import ReadOptions
-from app.files.reading import Row, preview, read_labels, read_reports
-from app.files.writing import csv_bytes, write_labels
+from app.files.preview import preview
+from app.files.reading import read_labels, read_reports
+from app.files.writing import FIELDS, csv_bytes, write_labels
+from app.labels.history import Case
 from app.text import clean
+from app.wording.audiences import API
 
 SUFFIXES = [".jsonl", ".csv", ".xlsx"]
 AWKWARD = [*"\"',;\t\r\n =+-@#\x01\x1b\x85\u2028\ufeff\uffff<&", "_x000D_", "_x005F", "\r\n", "#N/A", "text", "007"]
 
 texts = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=3), max_size=8).map("".join).map(clean).filter(str.strip)
+moments = st.datetimes(datetime(2, 1, 1), datetime(9998, 1, 1), timezones=st.just(UTC))  # noqa: DTZ001
+
+
+def case(id, text, label, **given):
+    blank = dict.fromkeys(Case.model_fields) | {"event": 1, "status": "labelled", "legal_hold": False}
+    return Case.model_construct(**blank | {"id": id, "text": text, "label": label} | given)
+
+
 rows = st.builds(
-    Row,
-    place=st.just(""),
+    case,
     id=texts,
     text=texts,
     label=texts,
-    occurred_at=st.none() | st.datetimes(timezones=st.just(UTC)),
+    occurred_at=st.none() | moments,
+    decided_at=moments,
+    legal_hold=st.booleans(),
     period=st.none() | texts,
     split=st.sampled_from([None, "train", "test"]),
     officer=st.none() | texts,
@@ -33,27 +44,30 @@ rows = st.builds(
 )
 
 
+def values(rows):
+    return [[getattr(row, field) for field in FIELDS] for row in rows]
+
+
 def round_trip(written, suffix):
-    file = read_labels(write_labels(written, suffix), "labels" + suffix, ReadOptions())
-    return [replace(row, place="") for row in file.rows]
+    return values(read_labels(write_labels(written, suffix), "labels" + suffix, ReadOptions()).rows)
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 @given(written=st.lists(rows, min_size=1, max_size=5, unique_by=lambda row: row.id))
 def test_import_gives_back_what_export_wrote(suffix, written):
-    assert round_trip(written, suffix) == written
+    assert round_trip(written, suffix) == values(written)
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_every_pair_of_awkward_pieces_comes_back(suffix):
     joined = [first + second + "a" + first + second for first in AWKWARD for second in AWKWARD]
-    written = [Row("", str(number), text, "x") for number, text in enumerate(joined)]
-    assert round_trip(written, suffix) == written
+    written = [case(str(number), text, "x") for number, text in enumerate(joined)]
+    assert round_trip(written, suffix) == values(written)
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t=1", "#N/A"])
 def test_a_workbook_holds_no_formula(text):
-    sheet = openpyxl.load_workbook(io.BytesIO(write_labels([Row("", text, text, text)], ".xlsx"))).active
+    sheet = openpyxl.load_workbook(io.BytesIO(write_labels([case(text, text, text)], ".xlsx"))).active
     assert [(cell.data_type, cell.value) for cell in sheet[2][:3]] == [("s", text)] * 3
 
 
@@ -66,10 +80,10 @@ def test_csv_guards_text_and_leaves_numbers():
 
 
 def test_what_cannot_be_written_is_refused():
-    with pytest.raises(Invalid, match=r"'\.pdf'.*\.jsonl, \.csv or \.xlsx"):
+    with pytest.raises(ServiceError, match=r"'\.pdf'.*\.jsonl, \.csv or \.xlsx"):
         write_labels([], ".pdf")
     with pytest.raises(Invalid, match="'long' is too long"):
-        write_labels([Row("", "long", "\x01" * 5000, "x")], ".xlsx")
+        write_labels([case("long", "\x01" * 5000, "x")], ".xlsx")
 
 
 def read_or_refuse(data, name, options):
@@ -78,9 +92,9 @@ def read_or_refuse(data, name, options):
             assert row.id and row.text.strip() and row.label.strip()
             assert clean(row.text) == row.text
     with suppress(Invalid):
-        assert all(row.text.strip() for row in read_reports(data, name, options))
+        assert all(row.text.strip() for row in read_reports(data, name, options).rows)
     with suppress(Invalid):
-        shown = preview(data, name, options)
+        shown = preview(data, name, options, API)
         assert all(len(row) == len(shown.columns) for row in shown.rows)
 
 
@@ -92,6 +106,9 @@ PIECES = [
     '{"text":',
     '"data":{},"annotations":[',
     "1/2/25",
+    "__label__a ",
+    '"cats":{"a":',
+    '"answer":"reject","label":',
     *'{}[]":,;\t\r\n 1',
 ]
 column = st.sampled_from([None, "1", "2", "text", "none"])
@@ -111,6 +128,6 @@ def test_any_bytes_give_rows_or_a_refusal(data, suffix, options):
 @pytest.mark.parametrize("suffix", SUFFIXES)
 @given(at=st.floats(0, 1), patch=st.binary(min_size=1, max_size=4))
 def test_a_damaged_export_gives_rows_or_a_refusal(suffix, at, patch):
-    data = write_labels([Row("", "1", "a text", "x"), Row("", "2", "another", "y")], suffix)
+    data = write_labels([case("1", "a text", "x"), case("2", "another", "y")], suffix)
     start = int(at * len(data))
     read_or_refuse(data[:start] + patch + data[start + len(patch) :], "labels" + suffix, ReadOptions())

@@ -1,0 +1,46 @@
+"""All that is wrong with one file, whichever stage finds it."""
+
+from bisect import insort
+from collections import defaultdict
+from itertools import zip_longest
+from typing import NamedTuple
+
+from app.errors import SCREENFUL, Faults, Invalid, ServiceError
+from app.wording.message import Message, Place
+
+
+class _Fault(NamedTuple):
+    position: tuple[str, int, int]  # The member of a zip, the line, and the order in which faults were found.
+    message: Message
+    kind: type[ServiceError]
+
+
+class FileFaults(Faults):
+    """Lists faults in the file's order. Each kind gets its share of the screen, so that none hides another."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._by_code: dict[str, list[_Fault]] = defaultdict(list)
+
+    def add(self, error: ServiceError, place: Place | None = None) -> None:
+        for message in error.messages:
+            self._count += 1
+            at = message.place or place
+            position = (at.member, at.number, self._count) if at else ("", 0, self._count)
+            earliest = self._by_code[message.code]
+            insort(earliest, _Fault(position, message.at(place), type(error)))
+            del earliest[SCREENFUL:]
+
+    def note(self, message: Message, place: Place | None = None) -> None:
+        self.add(Invalid.of(message), place)
+
+    def once(self, message: Message, place: Place) -> None:
+        """For a fault that one choice settles for the whole file."""
+        if message.code not in self._by_code:
+            self.note(message, place)
+
+    def refuse(self) -> None:
+        in_turn = [fault for turn in zip_longest(*self._by_code.values()) for fault in turn if fault]
+        if listed := sorted(in_turn[:SCREENFUL]):
+            self._kind, self._listed = listed[0].kind, [fault.message for fault in listed]
+        super().refuse()

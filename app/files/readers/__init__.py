@@ -1,0 +1,87 @@
+"""From a file's bytes to a table, with a reader for each format and each tool.
+
+The content decides the format, since files get renamed; the name breaks ties.
+"""
+
+import re
+from pathlib import PurePath
+
+from app.errors import Invalid
+from app.files.options import ReadOptions
+from app.files.readers.archive import ZIP, is_workbook, read_zip, unpacked
+from app.files.readers.delimited import read_delimited
+from app.files.readers.fasttext import is_fasttext, read_fasttext
+from app.files.readers.label_studio import read_label_studio
+from app.files.readers.lines import is_list_of_texts, read_lines
+from app.files.readers.objects import is_json, read_objects
+from app.files.readers.opinions import doubt_opinions
+from app.files.readers.parquet import PARQUET, read_parquet
+from app.files.readers.prodigy import read_prodigy
+from app.files.readers.spacy import read_spacy
+from app.files.readers.text import Text
+from app.files.readers.workbook import read_workbook
+from app.files.table import Table, empty_table
+from app.wording.message import Option
+
+_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
+_DOCUMENT = re.compile(r"\s*(%PDF-|.PNG\r\n|<\?xml|<!doctype|<html|<table|\{\\rtf)", re.IGNORECASE)
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+
+
+def read_table(data: bytes, name: str, options: ReadOptions, *, labelled: bool) -> Table:
+    """A table with at least one row. If it need not be `labelled`, a .txt may have one text a line."""
+
+    def read(data: bytes, name: str, options: ReadOptions) -> Table:
+        table = _read_format(data, PurePath(name.lower().removesuffix(".gz")).suffix, options, labelled)
+        return _as_its_tool_means_it(table) if labelled else table
+
+    data = unpacked(data)
+    table = (
+        read_zip(data, options, read) if data.startswith(ZIP) and not is_workbook(data) else read(data, name, options)
+    )
+    if table.head(1):
+        return table
+    if table.header:
+        raise Invalid("only_a_header", "The file has no rows below its header.")
+    raise Invalid("no_rows", "The file has no rows.")
+
+
+def _as_its_tool_means_it(table: Table) -> Table:
+    return read_label_studio(table) or read_prodigy(table) or read_spacy(table) or doubt_opinions(table) or table
+
+
+def _read_format(data: bytes, suffix: str, options: ReadOptions, labelled: bool) -> Table:
+    if data.startswith(ZIP):
+        return read_workbook(data, options)
+    if data.startswith(_OLD_WORKBOOK):
+        raise Invalid(
+            "old_workbook", "The file is an old .xls workbook, or one with a password. Save the table as .xlsx or .csv."
+        )
+    if options.sheet:
+        raise Invalid(
+            "no_sheets", "{option} is for workbooks and zips, and this file is neither.", option=Option("sheet")
+        )
+    if data.startswith(PARQUET):
+        return read_parquet(data)
+    text = Text(data, options.encoding)
+    table = _read_text(text, suffix, options, labelled)
+    text.account_for(table)
+    return table
+
+
+def _read_text(text: Text, suffix: str, options: ReadOptions, labelled: bool) -> Table:
+    if not text.first_line:
+        return empty_table()
+    # A table may hold control characters, but hardly in its first line.
+    first_line = re.split("[\r\n]", text.start[:200].lstrip(), maxsplit=1)[0]
+    if _DOCUMENT.match(text.start) or len(_CONTROL.findall(first_line)) > 2:
+        raise Invalid(
+            "unknown_format", "The file is not CSV, TSV, JSON, Excel or Parquet. Save the table as .xlsx or .csv."
+        )
+    if is_json(text, suffix):
+        return read_objects(text, suffix)
+    if is_fasttext(text, options):
+        return read_fasttext(text)
+    if not labelled and is_list_of_texts(text, suffix, options):
+        return read_lines(text, options)
+    return read_delimited(text, options)

@@ -1,0 +1,129 @@
+"""Packed files: gzip, and a zip of tables such as doccano's export."""
+
+import gzip
+import io
+import lzma
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import PurePosixPath
+from zipfile import BadZipFile, ZipFile
+
+from app.errors import Invalid
+from app.files.columns import role_of
+from app.files.options import ReadOptions
+from app.files.readers.sheets import named_sheet
+from app.files.table import MAX_BYTES, Record, Table, check_size
+from app.text import clean
+from app.wording.message import Message, Option, Place
+
+ZIP = b"PK\x03\x04"
+MAX_MEMBERS = 200
+
+_TABLES = ".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet"
+
+Reader = Callable[[bytes, str, ReadOptions], Table]
+
+
+def unpacked(data: bytes) -> bytes:
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
+        except (OSError, EOFError, zlib.error):
+            raise Invalid("gzip_damaged", "The gzip file is damaged or incomplete. Copy or pack it again.") from None
+    check_size(len(data))
+    return data
+
+
+def is_workbook(data: bytes) -> bool:
+    with _opened(data) as archive:
+        return "xl/workbook.xml" in archive.namelist()
+
+
+def read_zip(data: bytes, options: ReadOptions, read: Reader) -> Table:
+    """The member that the user chose, or else all that are tables of texts, one after another."""
+    members = _members(data)
+    names = list(members)
+    if len(names) == 1 and options.sheet not in names:  # The choice is for a workbook in the zip.
+        return _member(names[0], members[names[0]], options, read)
+    wanted = [named_sheet(names, options.sheet)] if options.sheet else names
+    tables = {name: _member(name, members[name], replace(options, sheet=None), read) for name in wanted}
+    tables = {name: table for name, table in tables.items() if table.head(1)} or tables
+    tables = {name: table for name, table in tables.items() if any(map(role_of, table.header or ()))} or tables
+    (name, first), *others = tables.items()
+    if any(_layout(table) != _layout(first) for _, table in others):
+        doubt = Message(
+            "files_differ",
+            "The zip has tables with different columns: {names!r}. Choose one with {option}.",
+            names=list(tables),
+            option=Option("sheet"),
+        )
+        return replace(first, sheets=names, sheet=name, doubts=[doubt])
+    note = Message(
+        "files_read",
+        "Of the {count} tables in the zip, these are read: {names!r}. {option} chooses a single one.",
+        count=len(names),
+        names=list(tables),
+        option=Option("sheet"),
+    )
+    return replace(
+        first,
+        records=lambda: (record for table in tables.values() for record in table.records()),
+        notes=[note, *(note for table in tables.values() for note in table.notes)],
+        doubts=[doubt for table in tables.values() for doubt in table.doubts],
+        sheets=names,
+        sheet=None if others else name,
+    )
+
+
+@contextmanager
+def _opened(data: bytes) -> Iterator[ZipFile]:
+    try:
+        with ZipFile(io.BytesIO(data)) as archive:
+            check_size(sum(member.file_size for member in archive.infolist()))
+            yield archive
+    except (BadZipFile, OSError, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAError):
+        raise Invalid(
+            "zip_damaged", "The workbook or zip is damaged, incomplete or has a password. Save or pack it again."
+        ) from None
+
+
+def _members(data: bytes) -> dict[str, bytes]:
+    with _opened(data) as archive:
+        names = sorted(filter(_is_table, archive.namelist()))
+        if not names or {"mimetype", "[Content_Types].xml"} & set(archive.namelist()):
+            raise Invalid(
+                "no_table_in_zip",
+                "The file is an .ods, an .xlsb or another archive without a table that can be read. "
+                "Save the table as .xlsx or .csv.",
+            )
+        if len(names) > MAX_MEMBERS:
+            raise Invalid("too_many_files", "The zip has more than {limit} files. Split it.", limit=MAX_MEMBERS)
+        return {clean(name): archive.read(name) for name in names}
+
+
+def _is_table(name: str) -> bool:
+    """macOS adds a hidden namesake for each file that it packs."""
+    path = PurePosixPath(name.lower())
+    return path.suffix in _TABLES and not path.name.startswith(".") and path.stem not in ("readme", "license")
+
+
+def _member(name: str, data: bytes, options: ReadOptions, read: Reader) -> Table:
+    """The table, with the member's name in each of its places."""
+
+    def named(message: Message) -> Message:
+        return Message(message.code, "{name!r}: {cause}", name=name, cause=message)
+
+    def records() -> Iterator[Record]:
+        return (each._replace(place=Place(each.place.unit, each.place.number, name)) for each in table.records())
+
+    try:
+        table = read(data, name, options)
+    except Invalid as error:
+        raise Invalid.of(*map(named, error.messages)) from None
+    return replace(table, records=records, notes=list(map(named, table.notes)), doubts=list(map(named, table.doubts)))
+
+
+def _layout(table: Table) -> object:
+    return table.header, table.width, table.known_columns

@@ -1,0 +1,35 @@
+"""Prodigy's annotations. A row proposes a label, and it holds only if the row's `answer` accepts it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal
+
+from app.files.columns import unclear_column
+from app.files.table import Record, Table
+
+_VERDICTS: dict[str, Literal["rejected", "ignored"] | None] = {
+    "accept": None,
+    "reject": "rejected",
+    "ignore": "ignored",
+}
+
+
+def read_prodigy(table: Table) -> Table | None:
+    answer = table.column("answer")
+    # A yes-or-no task has one `label`, and a task with options lists the chosen ones in `accept`.
+    labels = tuple(column for column in map(table.column, ("label", "accept")) if column is not None)
+    if answer is None or not labels:
+        return None
+    answers = {record.cell(answer) for record in table.head()} - {""}
+    if not answers or not answers <= _VERDICTS.keys():
+        return None
+
+    def records() -> Iterator[Record]:
+        return (record._replace(verdict=_VERDICTS.get(record.cell(answer), "ignored")) for record in table.records())
+
+    judged = replace(table, records=records, known_columns={"verdict": answer}, judged_columns=labels)
+    if len(labels) > 1:
+        judged.no_label = unclear_column("label", list(labels))
+    else:
+        judged.known_columns["label"] = labels[0]
+    return judged

@@ -1,0 +1,90 @@
+"""A file's bytes as lines of text."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from itertools import chain
+
+import chardet
+
+from app.errors import SCREENFUL, Invalid
+from app.files.table import Table
+from app.text import clean
+from app.wording.message import Message, Option, Place, Plural
+
+# What spreadsheets and editors save. Among all that it knows, chardet takes short Western files for rare encodings.
+_LIKELY = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *(f"cp{page}" for page in (*range(1250, 1258), 850, 874, 932, 949)),
+    *("iso8859-1", "mac-roman", "koi8-r", "koi8-u", "gb18030", "big5hkscs", "euc_jis_2004", "euc_kr"),
+)
+_UNDECODABLE = "\udcff"  # Stands for bytes that mean nothing in the encoding. No decoded text has a lone surrogate.
+_START = 2**16
+
+codecs.register_error(__name__, lambda error: (_UNDECODABLE, getattr(error, "end")))  # noqa: B009
+
+
+class Text:
+    def __init__(self, data: bytes, encoding: str | None) -> None:
+        self._data = data
+        name = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_LIKELY)["encoding"]
+        try:
+            self.encoding = codecs.lookup(name or "utf-8").name.replace("cp125", "windows-125").removesuffix("-sig")
+            self.start = self._open().read(_START).removeprefix("\ufeff")
+        except (LookupError, ValueError):
+            raise Invalid(
+                "unknown_encoding",
+                "{option}: the file cannot be read as {encoding!r}. Name an encoding such as utf-8 or windows-1252.",
+                option=Option("encoding"),
+                encoding=name,
+            ) from None
+        self.first_line = next((line for _, line in self.filled_lines()), "")
+
+    def lines(self) -> Iterator[str]:
+        """With their ends, which are CR, LF or both."""
+        lines = self._open()
+        return map(clean, chain([lines.readline().removeprefix("\ufeff")], lines))
+
+    def filled_lines(self) -> Iterator[tuple[Place, str]]:
+        return ((Place("line", at), line.rstrip("\r\n")) for at, line in enumerate(self.lines(), 1) if line.strip())
+
+    def account_for(self, table: Table) -> None:
+        """Tell the table of its encoding, with a line to judge it by, and of the lines that do not fit it."""
+        table.encoding, count, undecodable = self.encoding, 0, list[Place]()
+        example: tuple[Place, str] | None = None
+        for at, line in enumerate(self._open(), 1):
+            if _UNDECODABLE in line:
+                count += 1
+                undecodable += [Place("line", at)] * (count <= 2 * SCREENFUL)
+            elif example is None and not line.isascii():
+                first = next(index for index, character in enumerate(line) if not character.isascii())
+                example = Place("line", at), clean(line[max(0, first - 30) :].strip())
+        if undecodable:
+            table.doubts.append(self._undecodable(count, undecodable))
+        elif self.encoding.startswith(("utf-16", "utf-32")):
+            table.notes.insert(0, Message("encoding", "The file is read as {encoding}.", encoding=self.encoding))
+        elif example and self.encoding != "utf-8":
+            note = Message(
+                "encoding_example",
+                "The file is read as {encoding}, so that {place} says {text!r}. "
+                "If that is wrong, choose another with {option}.",
+                encoding=self.encoding,
+                place=example[0],
+                text=example[1],
+                option=Option("encoding"),
+            )
+            table.notes.insert(0, note)
+
+    def _open(self) -> io.TextIOWrapper:
+        return io.TextIOWrapper(io.BytesIO(self._data), self.encoding, __name__, newline="")
+
+    def _undecodable(self, count: int, places: list[Place]) -> Message:
+        return Plural(
+            "undecodable",
+            "The line is not valid {encoding}. Mend it, or choose another encoding with {option}.",
+            "{count} lines are not valid {encoding}: {places}. Mend them, or choose another encoding with {option}.",
+            count=count,
+            places=places,
+            encoding=self.encoding,
+            option=Option("encoding"),
+        ).at(places[0])

@@ -1,0 +1,31 @@
+"""The typed values of JSON and Parquet, as the text of a cell."""
+
+import json
+import math
+from datetime import date
+from typing import Any
+
+from app.files.table import Nested
+from app.text import clean
+
+
+def as_cell(value: Any) -> str:
+    """A list of one is that one, as doccano and Label Studio wrap every label in a list."""
+    match value:
+        case str():
+            return clean(value)
+        case None | []:
+            return ""
+        case bool():
+            return str(value).lower()
+        case float() if math.isnan(value):
+            return ""
+        case date():
+            return value.isoformat()
+        case [str() | int() as only]:
+            return as_cell(only)
+        case list() | dict() | bytes():
+            cell = Nested(clean(json.dumps(value, ensure_ascii=False, default=str)))
+            cell.value = value
+            return cell
+    return str(value)

@@ -1,0 +1,61 @@
+"""What the service already holds under the ids of a file's rows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from sqlalchemy import Connection, select
+
+from app.database.batches import batches
+from app.database.tables import cases, events, imports, reports, texts
+from app.files.ids import as_saved_anywhere
+from app.labels.classes import Classes
+
+
+@dataclass(slots=True)
+class Stored:
+    text: str | None  # None once it is erased.
+    occurred_at: datetime | None = None
+    class_ids: set[int] = field(default_factory=set)  # Of the labels that it has or had.
+
+    def has_text(self, text: str) -> bool:
+        return self.text is not None and as_saved_anywhere(self.text) == as_saved_anywhere(text)
+
+
+def stored_reports(connection: Connection, ids: Iterable[str]) -> dict[str, Stored]:
+    """Reports and cases share their ids, since a decided report is the case of the same id."""
+    return {
+        row.public_id: Stored(row.text)
+        for batch in batches(list(ids))
+        for table in (cases, reports)
+        for row in connection.execute(
+            select(table.c.public_id, texts.c.text).outerjoin_from(table, texts).where(table.c.public_id.in_(batch))
+        )
+    }
+
+
+def stored_cases(connection: Connection, ids: Iterable[str]) -> dict[str, Stored]:
+    """With the erased reports that never became cases, whose ids stay refused as well."""
+    found, current = dict[str, Stored](), Classes(connection).current
+    for batch in batches(list(ids)):
+        erased = select(reports.c.public_id).where(reports.c.public_id.in_(batch), reports.c.text_id.is_(None))
+        found |= {public_id: Stored(None) for public_id in connection.scalars(erased)}
+        known = select(cases.c.public_id, cases.c.occurred_at, texts.c.text).outerjoin_from(cases, texts)
+        for row in connection.execute(known.where(cases.c.public_id.in_(batch))):
+            found[row.public_id] = Stored(row.text, row.occurred_at)
+        for public_id, class_id in connection.execute(_LABELS_HAD.where(cases.c.public_id.in_(batch))):
+            found[public_id].class_ids.add(current[class_id])
+    return found
+
+
+# A withdrawn import's label counts only if a later decision stands, or its mended file could never be imported.
+_latest = events.alias()
+_decided_since = (_latest.c.created_at > imports.c.created_at) | (_latest.c.import_id > imports.c.id)
+_LABELS_HAD = (
+    select(cases.c.public_id, events.c.class_id)
+    .join_from(cases, events)
+    .join(_latest, _latest.c.number == cases.c.last_event)
+    .outerjoin(imports, imports.c.id == events.c.import_id)
+    .where(events.c.class_id.is_not(None))
+    .where(imports.c.withdrawn.is_not(True) | (_latest.c.class_id.is_not(None) & _decided_since))
+)

@@ -1,0 +1,14 @@
+// Sends the form of report_upload.html.
+import { $, api, showError } from "./base.js";
+import { fieldsOf, unfoldRemedies } from "./file-form.js";
+
+/** The answer of POST /reports/file, with its `notes`. A failure is shown and thrown, as by `api`. Safe to repeat. */
+export async function uploadReports() {
+  try {
+    return await api("/reports/file", { body: await fieldsOf($("upload")) });
+  } catch (refusal) {
+    unfoldRemedies($("upload"), refusal.message);
+    showError(refusal.message);
+    throw refusal;
+  }
+}
