@@ -19,8 +19,12 @@ from cl_engine.training import Training
 class Learner:
     """Learns, predicts, saves and loads. Equal settings and equal calls give an equal model."""
 
-    def __init__(self, settings: Settings | None = None) -> None:
-        self._training = Training(Classifier(settings or Settings.of()))
+    def __init__(self, settings: Settings | str | None = None) -> None:
+        """A string names a preset."""
+        if not isinstance(settings, Settings | str | None):
+            raise TypeError(f"Learner takes a preset's name or Settings.of(preset, changes), not {settings!r}.")
+        chosen = Settings.of(settings) if isinstance(settings, str) else settings
+        self._training = Training(Classifier(chosen or Settings.of()))
 
     @property
     def settings(self) -> Settings:
@@ -28,7 +32,7 @@ class Learner:
 
     @property
     def classes(self) -> tuple[str, ...]:
-        """The labels learned so far, in order of arrival."""
+        """The labels learned so far, in order of arrival. They are compared exactly: "Hate" and "hate " are two."""
         return tuple(self._training.classifier.classes)
 
     def learn(self, examples: Iterable[Example]) -> None:

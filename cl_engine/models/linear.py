@@ -19,6 +19,7 @@ from cl_engine.settings import LinearSettings
 MIX_RATE = 0.05  # How quickly the remembered mix of classes follows the batches.
 HEAD_START = 5  # Of a class with few labels, whose texts all three scorers underrate: HEAD_START / sqrt(labels + 5).
 WARM_UP = 500  # Labels over which the head start is phased in. Earlier, the logits are too small to outweigh it.
+MERGED_AT_ONCE = 8192  # Rows, which bounds the memory that a large batch needs on the way.
 
 
 class Linear(Model):
@@ -105,8 +106,11 @@ class Linear(Model):
         same values, and mark a row only after writing it.
         """
         rows = rows[self._outdated.take(rows)]
-        if len(rows):
-            idf = self._counts.idf(rows)[:, None]
-            weights = self._regression.weights.take(rows, axis=0) + self._settings.bayes * self._counts.evidence(rows)
-            self._merged[rows] = np.hstack([idf, weights - weights[:, :1]]) * idf
-            self._outdated[rows] = False
+        if not len(rows):
+            return
+        distinct = np.unique(rows)  # A batch repeats its n-grams, and each row is as wide as there are classes.
+        for part in np.split(distinct, range(MERGED_AT_ONCE, len(distinct), MERGED_AT_ONCE)):
+            idf = self._counts.idf(part)[:, None]
+            weights = self._regression.weights.take(part, axis=0) + self._settings.bayes * self._counts.evidence(part)
+            self._merged[part] = np.hstack([idf, weights - weights[:, :1]]) * idf
+            self._outdated[part] = False

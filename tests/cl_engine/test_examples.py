@@ -20,3 +20,11 @@ def test_a_vector_with_nan_teaches_nothing():
     with pytest.raises(EngineError, match="NaN"):
         learner.learn([Example("", "a", vector=np.array([1, np.nan]))])
     assert learner.classes == ()
+
+
+def test_a_learner_takes_a_presets_name():
+    assert Learner("fast").settings == Settings.of("fast")
+    with pytest.raises(EngineError, match="no preset 'quick'"):
+        Learner("quick")
+    with pytest.raises(TypeError, match="a preset's name"):
+        Learner({"preset": "fast"})
