@@ -1,11 +1,18 @@
 """The one way from a log of labels to updates and periods, for serving, recovery, rebuilds and experiments."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 from cl_engine.examples import Example
 from cl_engine.training import Training
+
+
+@dataclass(frozen=True, slots=True)
+class Backdated(Example):
+    """An example of the past, which arrived `during` other periods. It ends none of those, but is put before them."""
+
+    during: Collection[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,18 +45,20 @@ class PeriodEnded:
 
 
 class Driver:
-    def __init__(self, training: Training, ended: int = 0) -> None:
-        """`ended` says how many of the training's periods have already ended."""
+    def __init__(self, training: Training, ended: int = 0, periods: Sequence[str] = ()) -> None:
+        """`periods` are the training's in the order in which they end, and the first `ended` have already done so."""
         self._training, self._ended = training, ended
+        self.periods = list(periods or training.periods)
 
     def run(self, entries: Iterable[Entry]) -> Iterator[Updated | PeriodEnded]:
         """Learn the entries, pausing after each update and at each period's end. Too few for an update are left."""
         for update in _cut(entries, self._training.classifier.settings.update_every):
             examples, withdrawn = _outcome(update)
-            periods = self._training.periods
-            # Where one update opened several periods, all but the newest end right after it.
-            opens_period = any(example.period not in periods for example in examples)
-            yield from self._end(len(periods) if opens_period else len(periods) - 1)
+            periods = _with_new_periods(self.periods, examples)
+            # A new period ends those before it. Where one update opened several, the newest does so right after it.
+            newest = [name for name in periods if name not in self.periods] or self._training.periods[-1:]
+            yield from self._end(periods.index(newest[0]) if newest else 0)
+            self.periods = periods
             for id in withdrawn:
                 self._training.strategy.discard(id)
             predicted = self._training.update(examples) if examples else []
@@ -62,13 +71,22 @@ class Driver:
 
     def finish(self) -> Iterator[PeriodEnded]:
         """End the open periods, when a stream is over."""
-        yield from self._end(len(self._training.periods))
+        yield from self._end(len(self.periods))
 
     def _end(self, count: int) -> Iterator[PeriodEnded]:
         while self._ended < count:
             self._training.strategy.end_period()
             self._ended += 1
-            yield PeriodEnded(self._training.periods[self._ended - 1])
+            yield PeriodEnded(self.periods[self._ended - 1])
+
+
+def _with_new_periods(periods: Sequence[str], examples: Sequence[Example]) -> list[str]:
+    extended = list(periods)
+    for example in examples:
+        if example.period not in extended:
+            earlier = isinstance(example, Backdated) and bool(extended) and extended[-1] in example.during
+            extended.insert(len(extended) - earlier, example.period)
+    return extended
 
 
 def _cut(entries: Iterable[Entry], every: int) -> Iterator[list[Entry]]:

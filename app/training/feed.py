@@ -10,15 +10,17 @@ from app.database.batches import batches
 from app.database.connection import Database
 from app.database.tables import cases, events, texts
 from app.labels.classes import Classes
+from app.labels.rules import calendar_periods
 from app.training.vectors import vectors_for
 from cl_engine import Example
-from cl_engine.driver import Entry, Flush, HeldOut, Withdrawal
+from cl_engine.driver import Backdated, Entry, Flush, HeldOut, Withdrawal
 from cl_engine.features.base import Featurizer, Floats
 
 PAGE = 100
 
 _EVENTS = (
-    select(*events.c["number", "kind", "case_id", "class_id"], *cases.c["split", "period", "text_id"], texts.c.text)
+    select(*events.c["number", "kind", "case_id", "class_id", "created_at"])
+    .add_columns(*cases.c["split", "period", "occurred_at", "text_id"], texts.c.text)
     .outerjoin_from(events, cases)
     .outerjoin(texts)
 )
@@ -62,5 +64,8 @@ def _entry(row: "Row[*tuple[Any, ...]]", current: dict[int, int], known: dict[in
         return Withdrawal(str(row.case_id))
     if row.split == "test":
         return HeldOut()
-    label = str(current[row.class_id])
-    return Example(row.text, label, id=str(row.case_id), period=row.period, vector=known.get(row.text_id))
+    label, id, vector = str(current[row.class_id]), str(row.case_id), known.get(row.text_id)
+    running = tuple(calendar_periods(row.created_at).values())
+    if row.period not in running and row.period in calendar_periods(row.occurred_at).values():
+        return Backdated(row.text, label, running, id=id, period=row.period, vector=vector)
+    return Example(row.text, label, id=id, period=row.period, vector=vector)

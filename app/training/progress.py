@@ -16,7 +16,7 @@ class Progress(BaseModel):
     last_event: int = 0
     waiting: list[int] = []  # Events up to `last_event` that a rebuild left over. They come first, in this order.
     updates: int = 0
-    periods: list[str] = []  # In the order of their first training label.
+    periods: list[str] = []  # In the order in which they end.
     period_ends: list[int] = []  # The version that ended each of the first periods.
     buffer: list[tuple[int, str, int]] = []  # How many examples of each class id and period it holds.
     preset: str | None = None

@@ -21,7 +21,7 @@ class Run:
         """`version` is the latest one in the database. The run ends with the lease's present term."""
         self._database, self._lease, self._term = database, lease, lease.term
         self.training, self.progress = training, progress
-        self.driver = Driver(training, len(progress.period_ends))
+        self.driver = Driver(training, len(progress.period_ends), progress.periods)
         self.latest = self.saved = version
         self.unsaved = False
         self._predicted: list[dict[str, int]] = []
@@ -77,5 +77,5 @@ class Run:
             (int(classifier.classes[target]), training.periods[period], count)
             for (target, period), count in sorted(counts.items())
         ]
-        progress.periods, progress.preset = list(training.periods), classifier.settings.preset
+        progress.periods, progress.preset = list(self.driver.periods), classifier.settings.preset
         progress.labels_per_second = self._entries / max(time.monotonic() - self._started, 1e-3)

@@ -34,3 +34,18 @@ def test_search_ignores_case_and_takes_wildcards_as_text(start, database_url):
     assert found(q="100%") == ["0"]
     assert found(label="C2") == found(officer="o2") == found(offset=2) == ["2"]
     assert found(label="unknown") == []
+
+
+def test_search_finds_every_spelling_and_every_officer_of_a_case(start, database_url):
+    service = start(database_url, trainer=False)
+    texts = {"Fall-A": "Die Straße", "b": "DIE STRASSE", "c": "scho\u0308n", "d": "SCHÖN"}
+    service.label([{"id": id, "text": text, "label": "x", "officer": "Jörg"} for id, text in texts.items()])
+    service.label([{"id": "d", "text": "SCHÖN", "label": "y", "officer": "ann"}])
+
+    def found(**parameters):
+        return [case["id"] for case in service.get("/labels", params=parameters).json()["items"]]
+
+    assert found(q="straße") == found(q="Strasse") == ["Fall-A", "b"]
+    assert found(q="schön") == found(q="SCHO\u0308N") == ["c", "d"]
+    assert found(q="fall-a") == ["Fall-A"]
+    assert (found(officer="JÖRG"), found(officer="Ann")) == (list(texts), ["d"])
