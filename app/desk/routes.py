@@ -20,7 +20,9 @@ class Reports(Body):
     items: list[Report]
 
 
-ReportsBody = Annotated[Annotated[Report, ONE] | Annotated[Reports, MANY], by_field("items")]
+ReportsBody = Annotated[
+    Annotated[Report, ONE] | Annotated[Reports, MANY], by_field("items", {"id": "report-17", "text": ""})
+]
 
 
 class Received(ReportReceipt):

@@ -23,7 +23,10 @@ class Labels(Body):
     items: list[Label]
 
 
-LabelsBody = Annotated[Annotated[Label, ONE] | Annotated[Labels, MANY], by_field("items")]
+LabelsBody = Annotated[
+    Annotated[Label, ONE] | Annotated[Labels, MANY],
+    by_field("items", {"id": "case-1234", "text": "Click here and win", "label": ""}),
+]
 
 
 class Accepted(Receipt):

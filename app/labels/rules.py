@@ -66,7 +66,8 @@ def check_length(field: str, value: str, limit: int, setting: str | None = None)
         raise Invalid(
             "too_long",
             "{field} has {length} characters. Shorten it to {limit}.",
-            hint=f"The setting {setting} raises that limit." if setting else "",
+            hint="The setting {setting} raises that limit." if setting else "",
+            setting=setting,
             field=Field(field),
             length=len(value),
             limit=limit,

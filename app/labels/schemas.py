@@ -1,13 +1,16 @@
 """A label as it is sent, and what is answered."""
 
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from app.text import clean
 
 Split = Literal["train", "test"]
+
+MOST_FIELDS = 30  # More than any body has.
 
 
 def _from_iso(value: object) -> datetime:
@@ -32,6 +35,15 @@ class Body(BaseModel):
     """A request body. An unknown field is refused, since a misspelled one would otherwise be lost in silence."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _only_some_unknown_fields(cls, fields: object) -> object:
+        """Each would get an error of its own, and a body can hold a million."""
+        if isinstance(fields, dict) and len(fields) > MOST_FIELDS:
+            unknown = islice((name for name in fields if name not in cls.model_fields), 1)
+            return {name: fields[name] for name in (*cls.model_fields, *unknown) if name in fields}
+        return fields
 
 
 class Label(Body):

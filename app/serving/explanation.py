@@ -1,6 +1,5 @@
 """Why a text got its suggestion: the words that moved it, and the decided cases that are like it."""
 
-import asyncio
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -12,6 +11,7 @@ from app.database.tables import cases, classes, events, texts
 from app.errors import Unavailable
 from app.serving.similar import SimilarTexts
 from app.serving.snapshot import Serving, Snapshot
+from app.serving.turns import Turns
 from app.serving.words import Word, moving_words
 from app.text import digest
 from cl_engine import Prediction
@@ -84,32 +84,26 @@ def _labels_of(connection: Connection, text_id: int) -> list[SameText]:
 
 
 class Explainer:
-    """Explains for /predict, one request at a time and apart from the plain predictions, which never wait for it."""
+    """Explains for /predict, a text at a time and apart from the plain predictions, which never wait for it."""
 
     def __init__(self, database: Database, serving: Serving, index: SimilarTexts, max_waiting: int) -> None:
-        self._database, self._serving, self._index, self._max_waiting = database, serving, index, max_waiting
-        self._turn = asyncio.Lock()
-        self._open = 0
+        self._database, self._serving, self._index = database, serving, index
+        self._turns = Turns(max_waiting)
 
     async def explain(self, batch: Sequence[str], *, with_cases: bool) -> tuple[Snapshot, list[Explained]]:
-        if self._open > self._max_waiting:
-            raise Unavailable("Too many explanations are waiting. Try again shortly, or leave out explain.")
-        self._open += 1
-        try:
-            async with self._turn:
-                return await asyncio.to_thread(self._explain, batch, with_cases)
-        finally:
-            self._open -= 1
-
-    def _explain(self, batch: Sequence[str], with_cases: bool) -> tuple[Snapshot, list[Explained]]:
         snapshot = self._serving.snapshot
-        suggestions = [suggest(snapshot, text) for text in batch]
-        found = (with_cases and self._precedents(batch)) or [None] * len(batch)
-        return snapshot, [(*suggestion, others) for suggestion, others in zip(suggestions, found, strict=True)]
 
-    def _precedents(self, batch: Sequence[str]) -> list[Precedents | None]:
+        def explained(text: str) -> Explained:
+            nonlocal with_cases
+            others = self._precedents(text) if with_cases else None
+            with_cases = others is not None  # A database that is away is waited for once, not for every text.
+            return *suggest(snapshot, text), others
+
+        return snapshot, await self._turns.work(explained, batch)
+
+    def _precedents(self, text: str) -> Precedents | None:
         try:
             with self._database.reading() as connection:
-                return [precedents(connection, self._index, text) for text in batch]
+                return precedents(connection, self._index, text)
         except Unavailable:  # Predictions outlive the database, and so do their words.
-            return []
+            return None

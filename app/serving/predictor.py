@@ -1,15 +1,16 @@
-"""Predictions for concurrent requests: batched, and refused early when too many wait."""
+"""Predictions for concurrent requests: batched, refused early when too many wait, and dropped when nobody waits."""
 
 import asyncio
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from app.errors import Unavailable
 from app.serving.snapshot import Serving, Snapshot
+from app.serving.turns import Turns, overloaded
 from cl_engine import Prediction
 
-SHORT = 2000  # Characters. Longer requests have a lane of their own, so that they hold up no short one.
+SHORT = 2000  # Characters. Longer requests take turns of their own, so that they hold up no short one.
+TURN = 20_000  # Characters that the model reads at once for a long request, or one text if that is longer.
 INLINE_FACTOR = 32  # How many more requests may wait when the model is so quick that it runs in the event loop.
 
 Answer = tuple[Snapshot, list[Prediction]]
@@ -27,16 +28,27 @@ class Predictor:
         self._serving = serving
         self._inline = _Lane(serving, max_waiting * INLINE_FACTOR, batch_size=10 * SHORT, in_thread=False)
         self._short = _Lane(serving, max_waiting, batch_size=SHORT, in_thread=True)
-        self._long = _Lane(serving, max_waiting, batch_size=0, in_thread=True)
+        self._long = Turns(max_waiting)
 
-    def predict(self, texts: Sequence[str]) -> asyncio.Future[Answer]:
-        """All the texts' predictions, with the one snapshot that made them."""
-        size = sum(map(len, texts))
+    async def predict(self, texts: Sequence[str]) -> Answer:
+        """All the texts' predictions, with the one snapshot that made them. Cancelling it stops the work."""
+        size, snapshot = sum(map(len, texts)), self._serving.snapshot
         if size > SHORT:
-            return self._long.submit(texts, size)
+            parts = await self._long.work(snapshot.predict, _parts(texts))
+            return snapshot, [prediction for part in parts for prediction in part]
         # Hashing a short text takes less time than handing it to a thread.
-        quick = self._serving.snapshot.classifier.settings.features == "ngrams"
-        return (self._inline if quick else self._short).submit(texts, size)
+        quick = snapshot.classifier.settings.features == "ngrams"
+        return await (self._inline if quick else self._short).submit(texts, size)
+
+
+def _parts(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+    start = size = 0
+    for place, text in enumerate(texts):
+        if size and size + len(text) > TURN:
+            yield texts[start:place]
+            start, size = place, 0
+        size += len(text)
+    yield texts[start:]
 
 
 class _Lane:
@@ -49,7 +61,7 @@ class _Lane:
 
     def submit(self, texts: Sequence[str], size: int) -> asyncio.Future[Answer]:
         if len(self._waiting) >= self._limit:
-            raise Unavailable("Too many predictions are waiting. Try again shortly.")
+            raise overloaded()
         loop = asyncio.get_running_loop()
         request = _Request(texts, size, loop.create_future())
         self._waiting.append(request)
@@ -63,7 +75,8 @@ class _Lane:
             room = self._batch_size - batch[0].size
             while self._waiting and (room := room - self._waiting[0].size) >= 0:
                 batch.append(self._waiting.popleft())
-            await self._answer(batch)
+            if wanted := [request for request in batch if not request.answer.cancelled()]:
+                await self._answer(wanted)
 
     async def _answer(self, batch: list[_Request]) -> None:
         snapshot, texts = self._serving.snapshot, [text for request in batch for text in request.texts]

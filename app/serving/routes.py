@@ -32,7 +32,9 @@ class ManyTexts(Body):
     explain: Explain = False
 
 
-TextsBody = Annotated[Annotated[OneText, ONE] | Annotated[ManyTexts, MANY], by_field("texts")]
+TextsBody = Annotated[
+    Annotated[OneText, ONE] | Annotated[ManyTexts, MANY], by_field("texts", {"text": "Click here and win"})
+]
 
 
 class Answer(BaseModel):
@@ -60,20 +62,27 @@ async def predict(body: TextsBody, context: Predicting) -> JSONResponse:
         check_text("text", body.text, service.settings)
         if body.explain:
             return JSONResponse((await _explained([body.text], context))[0])
-        snapshot, [prediction] = await service.predictor.predict([body.text])
+        snapshot, [prediction] = await context.while_connected(service.predictor.predict([body.text]))
         return JSONResponse(answer(snapshot, prediction))
     for index, text in enumerate(body.texts):
         check_text(f"texts.{index}", text, service.settings)
     if body.explain:
         return JSONResponse({"predictions": await _explained(body.texts, context)})
-    snapshot, predictions = await service.predictor.predict(body.texts)
+    snapshot, predictions = await context.while_connected(service.predictor.predict(body.texts))
     return JSONResponse({"predictions": [answer(snapshot, prediction) for prediction in predictions]})
 
 
 async def _explained(texts: list[str], context: Context) -> list[dict[str, Any]]:
     if len(texts) > MOST_EXPLAINED:
-        raise Invalid(f"texts has {len(texts):,} entries. With explain, send at most {MOST_EXPLAINED} at once.")
-    snapshot, explained = await context.service.explainer.explain(texts, with_cases=context.caller.may(Right.LABEL))
+        raise Invalid(
+            "too_many_explained",
+            "There are {count} texts. At most {limit} are explained at once.",
+            hint="Send fewer, or leave out explain.",
+            count=len(texts),
+            limit=MOST_EXPLAINED,
+        )
+    work = context.service.explainer.explain(texts, with_cases=context.caller.may(Right.LABEL))
+    snapshot, explained = await context.while_connected(work)
     return [
         answer(snapshot, prediction)
         | {"words": [word.model_dump() for word in words]}

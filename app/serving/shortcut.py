@@ -1,4 +1,4 @@
-"""Answers the commonest request, a valid `{"text": …}` for /predict, before FastAPI sees it.
+"""Answers the commonest request, a short and valid `{"text": …}` for /predict, before FastAPI sees it.
 
 Routing and resolving parameters cost several times what `fast` needs for a prediction. Any other request, and any that
 would be refused for its content, goes on to the route unchanged, so that there is one set of rules and messages.
@@ -12,6 +12,7 @@ from app.access.roles import Right
 from app.errors import Invalid
 from app.labels.rules import check_text
 from app.service import Service
+from app.serving.predictor import SHORT
 from app.serving.routes import OneText, answer
 
 _JSON = b"content-type", b"application/json"
@@ -45,4 +46,4 @@ class Shortcut:
             check_text("text", body.text, self._service.settings)
         except (ValidationError, Invalid):
             return None
-        return None if body.explain else body.text
+        return None if body.explain or len(body.text) > SHORT else body.text

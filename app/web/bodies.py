@@ -13,10 +13,14 @@ from app.wording.message import Field, Place
 ONE, MANY = Tag("<one>"), Tag("<many>")
 
 
-def by_field(field: str) -> Any:
-    """Chooses the form by whether the list's field is there, so that an error speaks of that form alone."""
+def by_field(field: str, example: dict[str, str]) -> Any:
+    """Chooses the form by whether the list's field is there, so that an error speaks of that form alone.
+
+    /docs sends its example with one click, so a route that stores something leaves a blank in it to fill in.
+    """
     return Body(
-        discriminator=Discriminator(lambda body: MANY.tag if isinstance(body, dict) and field in body else ONE.tag)
+        discriminator=Discriminator(lambda body: MANY.tag if isinstance(body, dict) and field in body else ONE.tag),
+        examples=[example],
     )
 
 
@@ -24,7 +28,7 @@ def counted(*fields: str) -> Any:
     """A dependency that refuses a body with too long a list in one of these fields, before any entry is validated."""
 
     async def count(request: Request) -> None:
-        with suppress(ValueError):  # What is not JSON gets FastAPI's own refusal.
+        with suppress(ValueError, RecursionError):  # What is not JSON gets FastAPI's own refusal.
             if isinstance(body := await request.json(), dict):
                 for field in fields:
                     _check_count(field, body.get(field), request.app.state.service.settings.max_items)

@@ -1,24 +1,46 @@
 """What a route works with. Its type says which right the caller needs: `def route(context: Labelling)`."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
 from sqlalchemy import Connection
+from starlette.requests import ClientDisconnect
 
 from app.access.roles import Caller, Right
 from app.service import Service
 from app.web.pages import audience_of
 from app.wording.audiences import Audience
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True, slots=True)
 class Context:
     service: Service
     caller: Caller
-    audience: Audience  # Whom messages in the answer are worded for.
+    request: Request
+
+    @property
+    def audience(self) -> Audience:
+        """Whom the messages in the answer are worded for."""
+        return audience_of(self.request)
+
+    async def while_connected(self, work: Awaitable[T]) -> T:
+        """The result of the work, which is cancelled if the client leaves first."""
+        # The body has been read, so the only message that can still come says that the connection is closed.
+        working, leaving = asyncio.ensure_future(work), asyncio.ensure_future(self.request.receive())
+        try:
+            await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+            if not working.done():
+                raise ClientDisconnect
+            return working.result()
+        finally:
+            working.cancel()
+            leaving.cancel()
 
     def reading(self) -> AbstractContextManager[Connection]:
         return self.service.database.reading()
@@ -32,7 +54,7 @@ def _needing(right: Right) -> Callable[[Request], Awaitable[Context]]:
     async def context(request: Request) -> Context:
         caller: Caller = request.scope["caller"]
         caller.require(right)
-        return Context(request.app.state.service, caller, audience_of(request))
+        return Context(request.app.state.service, caller, request)
 
     return context
 

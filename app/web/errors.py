@@ -8,12 +8,12 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, RedirectResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
-from starlette.requests import HTTPConnection
+from starlette.requests import ClientDisconnect, HTTPConnection
 
 from app.adapters.conventions import tools_error
 from app.errors import Forbidden, Invalid, NotFound, ServiceError
 from app.text import clean
-from app.web.pages import audience_of, pages_for, render, wants_page
+from app.web.pages import audience_of, is_navigation, pages_for, render, wants_page
 from app.web.validation import refusal_of
 from app.wording.audiences import Audience
 from app.wording.engine import message_of
@@ -44,7 +44,7 @@ def error_response(
     detail, headers = clean(audience.lines(error.messages)), headers or _HEADERS.get(status)
     if foreign := tools_error(request.scope["path"], status, detail):
         return JSONResponse(*foreign, headers)
-    if wants_page(request):
+    if is_navigation(request):
         page = render(request, "error.html", status=status, detail=detail)
         page.headers.update(headers or {})
         return page
@@ -77,6 +77,10 @@ def handle_errors(app: FastAPI) -> None:
     async def bad_request(request: Request, error: RequestValidationError) -> Response:
         # FastAPI's own answer echoes the input, which may be huge, personal or impossible to encode.
         return error_response(request, refusal_of(error.errors()))
+
+    @app.exception_handler(ClientDisconnect)
+    async def client_left(request: Request, error: ClientDisconnect) -> Response:
+        return Response(status_code=400)  # Nobody reads it.
 
     @app.exception_handler(Exception)
     async def unforeseen(request: Request, error: Exception) -> Response:

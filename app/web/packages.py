@@ -3,10 +3,8 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse
-
-from app.errors import NotFound
 
 router = APIRouter(include_in_schema=False)
 
@@ -21,7 +19,7 @@ FILES = {
 @router.get("/static/packages/{name}")
 def packaged(name: str) -> Response:
     if name not in FILES:
-        raise NotFound(f"There is no file {name!r}. Choose from {', '.join(FILES)}.")
+        raise HTTPException(404)
     package, file = FILES[name]
     spec = find_spec(package)  # Found without being imported, since we want none of its Python.
     assert spec and spec.origin, f"The dependency {package} is not installed."

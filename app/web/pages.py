@@ -67,12 +67,18 @@ def wants_page(request: HTTPConnection) -> bool:
     return request.scope["method"] == "GET" and "text/html" in request.headers.get("accept", "")
 
 
+def is_navigation(request: HTTPConnection) -> bool:
+    """Whether a browser will show the answer. Java's HTTP client also lists text/html, but beside */* and no XHTML."""
+    accept = request.headers.get("accept", "")
+    return "application/xhtml+xml" in accept or ("text/html" in accept and "*/*" not in accept)
+
+
 def page_reader(request: HTTPConnection) -> PageReader:
     return PageReader(preferred_locale(request.headers.get("accept-language", "")))
 
 
 def audience_of(request: HTTPConnection) -> Audience:
-    return page_reader(request) if PAGE_HEADER in request.headers or wants_page(request) else API
+    return page_reader(request) if PAGE_HEADER in request.headers or is_navigation(request) else API
 
 
 def render(request: HTTPConnection, template: str, *, status: int = 200, **values: object) -> HTMLResponse:

@@ -14,7 +14,8 @@ def refusal_of(findings: Sequence[Mapping[str, Any]]) -> Invalid:
 
 
 def _message(finding: Mapping[str, Any]) -> Message:
-    (source, *path), kind, context = finding["loc"], finding["type"], finding.get("ctx", {})
+    source, *path = finding["loc"]  # FastAPI puts "body" or "query" before a field's path.
+    kind, context = finding["type"], finding.get("ctx", {})
     if kind == "json_invalid":
         hint = "{cause}, at character {character}."
         return Message("bad_json", "The body is not valid JSON.", hint=hint, cause=context["error"], character=path[0])

@@ -1,4 +1,6 @@
 import asyncio
+import http.client
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,6 +9,7 @@ import pytest
 
 from app.serving.snapshot import Snapshot
 from tests.corpus import PROBES, labels
+from tests.servers import wait_for
 
 
 async def post_all(url, bodies, then=None):
@@ -108,3 +111,32 @@ def test_a_body_past_the_limit_is_refused_with_or_without_a_length(start):
         response = service.post("/predict", content=content, headers={"Content-Type": "application/json"})
         assert response.status_code == 413
         assert "max_body_bytes" in response.json()["detail"]
+
+
+def test_a_long_batch_gives_way_to_others_and_stops_when_its_client_has_left(start, monkeypatch):
+    service, turns, go_on, predict = start(), [], threading.Semaphore(0), Snapshot.predict
+
+    def in_step(snapshot, texts):
+        turns.append(texts[0][0])
+        assert go_on.acquire(timeout=30)
+        return predict(snapshot, texts)
+
+    def waiting():
+        return service.service.predictor._long._open
+
+    monkeypatch.setattr(Snapshot, "predict", in_step)
+    leaving = http.client.HTTPConnection(service.url.removeprefix("http://"))
+    leaving.request(
+        "POST", "/predict", json.dumps({"texts": ["a" * 20_000] * 50}), {"Content-Type": "application/json"}
+    )
+    wait_for(lambda: turns)
+    with ThreadPoolExecutor() as pool:
+        other = pool.submit(service.scores, ["b" * 20_000] * 3)
+        wait_for(lambda: waiting() == 2)
+        go_on.release()
+        wait_for(lambda: turns == ["a", "b"])
+        leaving.close()
+        wait_for(lambda: waiting() == 1)
+        go_on.release(60)
+        assert len(other.result()) == 3
+    assert turns == ["a", "b", "b", "b"]
