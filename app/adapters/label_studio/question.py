@@ -8,7 +8,6 @@ from xml.etree.ElementTree import Element
 from defusedxml import ElementTree
 
 from app.errors import Invalid
-from app.files.table import shown
 from app.text import clean
 
 MAX_LENGTH = 1_000_000
@@ -46,25 +45,40 @@ def read_question(configuration: str, name: str) -> Question:
 
 def _parse(configuration: str) -> Element:
     if len(configuration) > MAX_LENGTH:
-        raise Invalid(f"The labelling configuration has more than {MAX_LENGTH:,} characters. Shorten it.")
+        raise Invalid(
+            "configuration_too_long",
+            "The labelling configuration has more than {limit} characters. Shorten it.",
+            limit=MAX_LENGTH,
+        )
     try:
         return ElementTree.fromstring(clean(configuration).strip(), forbid_dtd=True)
     except ElementTree.ParseError as error:
-        raise Invalid(f"The labelling configuration is not XML ({error}). Correct it in Label Studio.") from None
+        raise Invalid(
+            "configuration_not_xml",
+            "The labelling configuration is not XML ({cause}). Correct it in Label Studio.",
+            cause=str(error),
+        ) from None
     except ValueError:
-        raise Invalid("The labelling configuration has a document type declaration. Remove it.") from None
+        raise Invalid(
+            "configuration_has_dtd", "The labelling configuration has a document type declaration. Remove it."
+        ) from None
 
 
 def _chosen(tags: list[Element], name: str) -> Element:
     if not tags:
         raise Invalid(
-            'The labelling configuration needs a <Choices> tag whose toName is a <Text value="$FIELD"> tag. Add one.'
+            "no_question",
+            'The labelling configuration needs a <Choices> tag whose toName is a <Text value="$FIELD"> tag. Add one.',
         )
     if name:
         fitting = [tag for tag in tags if tag.get("name") == name]
     else:
         fitting = [tag for tag in tags if tag.get("choice") != "multiple"] or tags
     if len(fitting) != 1:
-        names = ", ".join(shown(tag.get("name", "")) for tag in tags[:10])
-        raise Invalid(f"The labelling configuration asks {names}. Name one with --set label_studio_question=NAME.")
+        raise Invalid(
+            "unclear_question",
+            "The labelling configuration asks {names!r}.",
+            hint="Name one with --set label_studio_question=NAME.",
+            names=[tag.get("name", "") for tag in tags],
+        )
     return fitting[0]

@@ -42,7 +42,7 @@ async def predict_tasks(body: Tasks, context: Predicting) -> dict[str, Any]:
     """Suggest a choice for each task. Nothing is stored or logged."""
     settings = context.service.settings
     question = read_question(body.label_config, settings.label_studio_question)
-    return {"results": await suggest(context.service, question, body.tasks)}
+    return {"results": await context.while_connected(suggest(context.service, question, body.tasks))}
 
 
 @router.post("/webhook", dependencies=[counted("annotation", "annotations")])

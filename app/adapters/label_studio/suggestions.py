@@ -10,20 +10,26 @@ from app.service import Service
 from app.settings import LabelRules
 
 
-async def suggest(service: Service, question: Question, tasks: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """One for each task. It is empty where the text is unusable or the model's answer is not among the choices."""
+async def suggest(service: Service, question: Question, tasks: list[dict[str, Any]]) -> list[object]:
+    """One for each task, or an empty list where the text is unusable or the model's answer is not among the choices.
+
+    Label Studio would store a prediction without a result, and then never ask about that task again.
+    """
     texts = _usable_texts(question, tasks, service.settings)
     snapshot, predictions = await service.predictor.predict(list(texts.values()))
     learned = snapshot.learned(question.choices)
     # After a rename or a merge, several choices may mean one class. The one that bears its name wins.
     choices = {label: choice for choice, label in sorted(learned.items(), key=lambda pair: pair[0] == pair[1])}
     found = {
-        index: {"score": prediction.confidence, "result": [_result(question, choices[prediction.label])]}
+        index: {
+            "model_version": str(snapshot.version),
+            "score": prediction.confidence,
+            "result": [_result(question, choices[prediction.label])],
+        }
         for index, prediction in zip(texts, predictions, strict=True)
         if prediction.label in choices
     }
-    empty: dict[str, Any] = {"model_version": str(snapshot.version), "score": None, "result": []}
-    return [empty | found.get(index, {}) for index in range(len(tasks))]
+    return [found.get(index, []) for index in range(len(tasks))]
 
 
 def _usable_texts(question: Question, tasks: list[dict[str, Any]], rules: LabelRules) -> dict[int, str]:

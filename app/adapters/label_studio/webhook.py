@@ -13,6 +13,7 @@ from app.labels.intake import submit
 from app.labels.schemas import Label, Text
 from app.labels.withdrawal import withdraw_case
 from app.web.context import Context
+from app.web.validation import refusal_of
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +51,7 @@ def receive(context: Context, delivery: Delivery) -> Counter[str]:
 def _question(context: Context, delivery: Delivery, *, whole: bool) -> Question:
     configuration = delivery.project.get("label_config") if isinstance(delivery.project, dict) else None
     if not whole or not isinstance(configuration, str):
-        raise Invalid("It lacks its annotation, task or project. Turn on the webhook's Send payload.")
+        raise Invalid("no_payload", "It lacks its annotation, task or project. Turn on the webhook's Send payload.")
     return read_question(configuration, context.service.settings.label_studio_question)
 
 
@@ -72,9 +73,9 @@ def _take(context: Context, question: Question, annotation: Annotation, task: An
 def _label(question: Question, annotation: Annotation, task: Any) -> Label:
     choices, number = annotation.choices[question.name], _number(annotation)
     if number is None:
-        raise Invalid("It has no id.")
+        raise Invalid("no_annotation_id", "It has no id.")
     if not (isinstance(choices, list) and len(choices) == 1):
-        raise Invalid("It must have a single choice.")
+        raise Invalid("not_one_choice", "It must have a single choice.")
     try:
         return Label(
             id=f"{ID_PREFIX}{number}",
@@ -84,7 +85,7 @@ def _label(question: Question, annotation: Annotation, task: Any) -> Label:
             occurred_at=annotation.created_at,
         )
     except ValidationError as error:  # Its own wording would quote the input.
-        raise Invalid(f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}.") from None
+        raise refusal_of(error.errors()) from None
 
 
 def _withdraw(context: Context, annotations: list[Annotation]) -> Counter[str]:

@@ -33,13 +33,13 @@ router = APIRouter(
 async def analyze(body: AnalyzeCommentRequest, context: Predicting) -> dict[str, Any]:
     """Score a comment. Nothing is stored or logged, whatever `doNotStore` says."""
     check_text("comment.text", body.comment.text, context.service.settings)
-    scores = await attribute_scores(context.service, body)
+    scores = await context.while_connected(attribute_scores(context.service, body))
     return {"attributeScores": scores, "languages": body.languages or ["und"], **body.echo()}
 
 
 @router.post(PERSPECTIVE + "comments:suggestscore")
 def suggest_score(body: SuggestCommentScoreRequest, context: Predicting) -> dict[str, Any]:
-    """Queue a report under the id `clientToken`. With the setting trust_suggestions, a label, if the key may label."""
+    """Queue a report. With the setting trust_suggestions, a label, if the key may label."""
     take_suggestion(context, body)
     return body.echo()
 

@@ -1,8 +1,8 @@
 """Perspective's requests, as far as they matter here."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, FailFast, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from app.labels.schemas import Text
@@ -10,9 +10,20 @@ from app.labels.schemas import Text
 Probability = Annotated[float, Field(ge=0, le=1)]
 ScoreType = Literal["PROBABILITY", "SCORE_TYPE_UNSPECIFIED"]
 
+MOST_ENTRIES = 1000
+
+
+def _not_too_many(entries: object) -> object:
+    if isinstance(entries, list | dict) and len(entries) > MOST_ENTRIES:
+        raise ValueError(f"it may have at most {MOST_ENTRIES:,} entries")
+    return entries
+
+
+Counted = BeforeValidator(_not_too_many)  # Pydantic's own limit would validate every entry of a dictionary first.
+
 
 class Message(BaseModel):
-    """A protocol buffer in JSON: a field may be spelled in either case, and null means absent."""
+    """A protocol buffer in JSON: a field may be spelled in either case, null means absent, and zero may be left out."""
 
     model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, frozen=True)
 
@@ -31,7 +42,9 @@ class Comment(Message):
 
 class CommentRequest(Message):
     comment: Comment
-    languages: Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)] = []
+    languages: Annotated[
+        list[Text], Counted, BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+    ] = []
     client_token: Text = ""
     do_not_store: bool = False
 
@@ -45,17 +58,33 @@ class AttributeParameters(Message):
 
 
 class AnalyzeCommentRequest(CommentRequest):
-    requested_attributes: dict[Text, AttributeParameters] = Field(min_length=1)
+    requested_attributes: Annotated[dict[Text, AttributeParameters], Counted] = Field(min_length=1)
     drop_unsupported_attributes: bool = False
 
 
 class Score(Message):
-    value: Probability
+    value: Probability = 0
     type: ScoreType = "PROBABILITY"
 
 
+class SpanScore(Message):
+    score: Score = Score()
+
+
 class AttributeScores(Message):
-    summary_score: Score
+    summary_score: Score | None = None
+    span_scores: Annotated[list[SpanScore], FailFast(), Counted] = []
+
+    @model_validator(mode="after")
+    def _has_a_score(self) -> Self:
+        if not (self.summary_score or self.span_scores):
+            raise ValueError("give it a summaryScore or spanScores")
+        return self
+
+    @property
+    def value(self) -> float:
+        """Without a summary, a comment has an attribute as much as its worst part does."""
+        return self.summary_score.value if self.summary_score else max(span.score.value for span in self.span_scores)
 
 
 class ContextEntry(Message):
@@ -63,9 +92,9 @@ class ContextEntry(Message):
 
 
 class CommentContext(Message):
-    entries: list[ContextEntry] = []
+    entries: Annotated[list[ContextEntry], Counted] = []
 
 
 class SuggestCommentScoreRequest(CommentRequest):
-    attribute_scores: dict[Text, AttributeScores] = Field(min_length=1)
+    attribute_scores: Annotated[dict[Text, AttributeScores], Counted] = Field(min_length=1)
     context: CommentContext = CommentContext()

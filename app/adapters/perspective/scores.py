@@ -5,7 +5,6 @@ from typing import Any
 
 from app.adapters.perspective.schemas import AnalyzeCommentRequest
 from app.errors import Conflict, Invalid
-from app.files.table import shown
 from app.service import Service
 from app.settings import ServiceSettings
 
@@ -14,10 +13,12 @@ def classes_of(attributes: Iterable[str], settings: ServiceSettings) -> dict[str
     classes = {attribute: settings.perspective.get(attribute.upper(), ()) for attribute in attributes}
     for attribute, names in classes.items():
         if not names:
-            mapped = ", ".join(name for name, classes in settings.perspective.items() if classes) or "none"
             raise Invalid(
-                f"The attribute {shown(attribute)} is not mapped to classes (mapped: {mapped}). "
-                "Start the service with --set perspective.ATTRIBUTE=CLASS,CLASS."
+                "attribute_not_mapped",
+                "The attribute {attribute!r} is not mapped to classes.",
+                hint="Start the service with --set perspective.ATTRIBUTE=CLASS,CLASS (mapped: {mapped}).",
+                attribute=attribute,
+                mapped=[name for name, classes in settings.perspective.items() if classes] or "none",
             )
     return classes
 
@@ -28,7 +29,9 @@ async def attribute_scores(service: Service, request: AnalyzeCommentRequest) -> 
     classes = classes_of(supported if supported and request.drop_unsupported_attributes else wanted, service.settings)
     snapshot, [prediction] = await service.predictor.predict([text])
     if not snapshot.labels:
-        raise Conflict("The model has learned nothing yet, so it has no score. Give it labels first.")
+        raise Conflict(
+            "nothing_learned", "The model has learned nothing yet, so it has no score. Give it labels first."
+        )
     learned = snapshot.learned(name for names in classes.values() for name in names)
     values = {attribute: _sum(attribute, names, learned, prediction.scores) for attribute, names in classes.items()}
     return {
@@ -42,14 +45,19 @@ def _sum(attribute: str, names: tuple[str, ...], learned: dict[str, str], scores
     for name in names:
         if name not in learned:
             raise Conflict(
-                f"The model has not learned the class {name!r}, so {attribute} would read too low. "
-                f"Give it labels of that class, or correct the setting perspective.{attribute.upper()}."
+                "class_not_learned",
+                "The model has not learned the class {name!r}, so {attribute} would read too low.",
+                hint="Give it labels of that class, or correct the setting perspective.{attribute}.",
+                name=name,
+                attribute=attribute.upper(),
             )
     labels = {learned[name] for name in names}  # Two names may mean one class.
     if len(labels) == len(scores):
         raise Conflict(
-            f"The model has learned no class outside {attribute}, so every comment would score 1. "
-            "Give it labels of harmless comments."
+            "no_harmless_class",
+            "The model has learned no class outside {attribute}, so every comment would score 1. "
+            "Give it labels of harmless comments.",
+            attribute=attribute,
         )
     return min(1.0, sum(score for label, score in scores.items() if label in labels))
 

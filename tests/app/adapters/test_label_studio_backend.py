@@ -34,7 +34,7 @@ def hook(service, body):
 def suggested(service, *texts, configuration=CONFIGURATION):
     body = {"tasks": [{"data": {"comment": text}} for text in texts], "label_config": configuration}
     results = service.post("/label-studio/predict", json=body).raise_for_status().json()["results"]
-    return [each["result"][0]["value"]["choices"][0] if each["result"] else None for each in results]
+    return [each["result"][0]["value"]["choices"][0] if each != [] else None for each in results]
 
 
 def everything_stored(service):
@@ -53,7 +53,7 @@ def test_the_recorded_requests_train_the_model_and_agree_with_the_exports(start,
             metrics = bearer.settled()
         cases = bearer.get("/labels").json()["items"]
     predictions = [each for answer in answers for each in answer.get("results", [])]
-    assert predictions[0] == {"model_version": "0", "score": None, "result": []}
+    assert predictions[0] == []
     choice = {"from_name": "topic", "to_name": "shown", "type": "choices", "value": {"choices": ["Garden"]}}
     assert predictions[-1] == {"model_version": "1", "score": pytest.approx(0.75, abs=0.25), "result": [choice]}
     assert answers[-5:].count({"queued": 2}) == 1 and metrics["model_version"] == 1
@@ -77,7 +77,7 @@ def test_basic_credentials_hold_only_here_and_roles_still_count(start, caplog):
     for header in b"", b"Basic", b"Basic !", b"Basic a", b"Basic \xe4", b"Basic /w==":
         assert service.get("/label-studio/health", headers={"Authorization": header}).status_code == 401
     assert service.post("/label-studio/webhook", json=CREATED).status_code == 401
-    assert "'/label-studio/webhook' was refused. Send a key" in caplog.text
+    assert "'/label-studio/webhook' was refused. You are not signed in. Send a key" in caplog.text
     assert service.post("/label-studio/webhook", json=CREATED, auth=("", client)).status_code == 403
     assert service.post("/label-studio/webhook", json=CREATED, auth=("", officer)).is_success
     with Client(service.url, officer) as reader:
@@ -106,7 +106,7 @@ def test_what_can_never_be_accepted_is_answered_logged_and_not_kept(start, datab
     secret = "a private remark"
     for changes, cause in [
         ({}, "already belongs to another text"),
-        ({"id": 90, "choices": ["music"]}, "not allowed by the setting classes"),
+        ({"id": 90, "choices": ["music"]}, "is not allowed. Use: garden"),
         ({"id": 91, "choices": ["garden", "kitchen"]}, "a single choice"),
         ({"id": 92, "choices": [["garden", "roses"]]}, "label: Input should be"),
         ({"id": 93, "text": secret * 2000}, "max_text_length"),

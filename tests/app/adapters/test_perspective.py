@@ -116,7 +116,7 @@ def test_every_refusal_has_googles_shape(trained):
         (request(), invalid + "requestedAttributes"),
         (request("TOXICITY", text=" "), invalid + "comment.text is blank"),
         (request("TOXICITY", text="x" * 20_001), invalid + "comment.text has 20,001 characters"),
-        (request("TOXICITY", text="x" * 100_001), invalid + "body is over 100,000 bytes"),
+        (request("TOXICITY", text="x" * 100_001), invalid + "The request is over 100,000 bytes"),
         (request("TOXICITY", comment={"text": "<b>hi</b>", "type": "HTML"}), invalid + "comment.type"),
         (request("SPAM", dropUnsupportedAttributes=True), invalid + "The attribute 'SPAM'"),
         (request("TOXICITY", "THREAT"), "400 FAILED_PRECONDITION: The model has not learned the class 'music'"),

@@ -47,7 +47,7 @@ def test_a_suggestion_waits_for_an_officer_whose_decision_stands(start, database
     assert suggest(service, TOXICITY=0).is_success
     report = at_the_desk(service)
     assert (report["text"], report["link"]) == ("roses", f"TOXICITY = 0 · {ADDRESS}")
-    service.post("/desk/decide", json={"tab": "one", "number": report["number"], "label": "railway"})
+    service.post("/desk/decide", json={"tab": "one", "number": report["number"], "event": 0, "label": "railway"})
 
     assert suggest(service, TOXICITY=1).is_success
     assert (history(service), at_the_desk(service)) == (["railway"], None)
@@ -100,16 +100,41 @@ def test_what_is_refused_or_not_to_be_stored_leaves_nothing(start, settings):
         (suggest(service, SPAM=1), "'SPAM' is not mapped"),
         (suggest(service, TOXICITY=2), "summaryScore.value"),
         (suggest(service), "attributeScores"),
-        (suggest(service, fields={"clientToken": "x" * 101}, TOXICITY=1), "clientToken has 101 characters"),
+        (suggest(service, fields={"attributeScores": {"TOXICITY": {}}}), "summaryScore or spanScores"),
+        (suggest(service, fields={"languages": [1] * 1001}, TOXICITY=1), "at most 1,000 entries"),
     ]:
         assert response.status_code == 400 and cause in response.json()["error"]["message"]
     assert stored_texts(service) == 0
 
     assert suggest(service, fields={"context": {"entries": [{"text": "An article."}]}}, TOXICITY=1).is_success
-    assert "another text" in suggest(service, "roses, edited", TOXICITY=1).json()["error"]["message"]
     service.delete("/labels/comment:7" if settings is TRUSTED else "/reports/comment:7").raise_for_status()
     assert "was erased" in suggest(service, TOXICITY=1).json()["error"]["message"]
     assert stored_texts(service) == 0
+
+
+@pytest.mark.parametrize("token", ["visit", "x" * 101], ids=["short", "long"])
+@pytest.mark.parametrize("settings", [MAPPING, TRUSTED], ids=["wary", "trusting"])
+def test_one_token_may_bring_several_comments_and_each_is_kept_once(start, settings, token):
+    service, listing = start(settings=settings, trainer=False), "/labels" if settings is TRUSTED else "/reports"
+    for text in "roses", "oven", "roses", "oven":
+        assert suggest(service, text, fields={"clientToken": token}, TOXICITY=1).json() == {"clientToken": token}
+    first, second = service.get(listing).json()["items"]
+    assert (first["text"], second["text"]) == ("roses", "oven")
+    service.delete(f"{listing}/{second['id']}").raise_for_status()
+    assert "was erased" in suggest(service, "oven", fields={"clientToken": token}, TOXICITY=1).text
+
+
+@pytest.mark.parametrize(
+    ("scores", "label"),
+    [
+        ({"summaryScore": {}}, "railway"),
+        ({"spanScores": [{"end": 2, "score": {}}, {"begin": 2, "end": 5, "score": {"value": 1}}]}, "garden"),
+    ],
+)
+def test_a_zero_may_be_left_out_and_spans_stand_in_for_the_summary(start, scores, label):
+    service = start(settings=TRUSTED, trainer=False)
+    assert suggest(service, fields={"attributeScores": {"TOXICITY": scores}}).is_success
+    assert history(service) == [label]
 
 
 @pytest.mark.parametrize("harmless", ["", "Garden"])
