@@ -9,7 +9,7 @@ from starlette.requests import HTTPConnection
 
 from app.access.keys import Keyring
 from app.access.roles import LOCAL_USER, Caller
-from app.access.sessions import COOKIE, session_caller
+from app.access.sessions import cookie_name, session_caller
 from app.adapters.conventions import tools_key
 from app.database.connection import Database
 from app.errors import Forbidden, Unauthorized
@@ -24,12 +24,20 @@ async def authenticate(request: HTTPConnection, keyring: Keyring, database: Data
     if key := _presented_key(request):
         if caller := keyring.caller(key):
             return caller
-        raise Unauthorized("The key is unknown or revoked. Ask an administrator for a new one.")
-    if token := request.cookies.get(COOKIE):
+        raise unknown_key()
+    if token := request.cookies.get(cookie_name(request)):
         check_origin(request, keyring)
         if caller := await run_in_threadpool(session_caller, database, token):
             return caller
-    raise Unauthorized("Send a key in the header Authorization: Bearer KEY, or sign in at /sign-in.")
+    raise Unauthorized(
+        "not_signed_in",
+        "You are not signed in.",
+        hint="Send a key in the header Authorization: Bearer KEY, or sign in at /sign-in.",
+    )
+
+
+def unknown_key() -> Unauthorized:
+    return Unauthorized("unknown_key", "The key is unknown or revoked. Ask an administrator for a new one.")
 
 
 def check_origin(request: HTTPConnection, keyring: Keyring) -> None:
@@ -37,9 +45,18 @@ def check_origin(request: HTTPConnection, keyring: Keyring) -> None:
     host, origin = request.headers.get("host", ""), request.headers.get("origin")
     # Without keys, a foreign name is how a page would reach us by pointing its DNS at this machine.
     if not keyring.required and not is_loopback(re.sub(r":\d*$", "", host).strip("[]")):
-        raise Forbidden(f"Host must be a loopback address while there are no keys. Make one with {MAKE_A_KEY}.")
+        raise Forbidden(
+            "foreign_host",
+            "Host must be a loopback address while there are no keys.",
+            hint="Make one with {command}.",
+            command=MAKE_A_KEY,
+        )
     if origin is not None and origin.partition("://")[2].lower() != host.lower():
-        raise Forbidden("Origin differs from Host. Send the request from this service's own pages, or with a key.")
+        raise Forbidden(
+            "foreign_origin",
+            "Origin differs from Host. Send the request from this service's own pages.",
+            hint="A program may send a key instead.",
+        )
 
 
 @lru_cache(maxsize=16)

@@ -10,8 +10,9 @@ from app.access import audit
 from app.access.roles import Caller, Role
 from app.database.connection import Database
 from app.database.tables import keys, now
-from app.errors import Conflict, Invalid, NotFound
+from app.errors import CommandError
 from app.text import clean, digest
+from app.wording.message import translatable
 
 MAX_NAME_LENGTH = 100
 
@@ -19,12 +20,14 @@ MAX_NAME_LENGTH = 100
 def create_key(connection: Connection, caller: Caller, name: str, role: Role) -> str:
     name = clean(name).strip()
     if not 0 < len(name) <= MAX_NAME_LENGTH:
-        raise Invalid(f"A key's name must have 1 to {MAX_NAME_LENGTH} characters.")
+        raise CommandError("bad_key_name", "A key's name must have 1 to {limit} characters.", limit=MAX_NAME_LENGTH)
     if connection.scalar(select(keys.c.id).where(keys.c.name == name, keys.c.revoked_at.is_(None))):
-        raise Conflict(f"There is already a key named {name!r}. Revoke it first, or choose another name.")
+        raise CommandError(
+            "key_exists", "There is already a key named {name!r}. Revoke it first, or choose another name.", name=name
+        )
     key = f"rd_{secrets.token_hex(32)}"
     connection.execute(keys.insert().values(name=name, role=role.value, digest=digest(key), created_at=now()))
-    audit.record(connection, caller.name, "created key", name)
+    audit.record(connection, caller.name, translatable("created key"), name)
     return key
 
 
@@ -35,8 +38,12 @@ def list_keys(connection: Connection) -> Sequence[Row[Any]]:
 def revoke_key(connection: Connection, caller: Caller, name: str) -> None:
     revoke = keys.update().where(keys.c.name == clean(name), keys.c.revoked_at.is_(None)).values(revoked_at=now())
     if not connection.execute(revoke).rowcount:
-        raise NotFound(f"There is no key in use named {name!r}. `replaydesk keys list` shows the names.")
-    audit.record(connection, caller.name, "revoked key", name)
+        raise CommandError(
+            "unknown_key_name",
+            "There is no key in use named {name!r}. `replaydesk keys list` shows the names.",
+            name=name,
+        )
+    audit.record(connection, caller.name, translatable("revoked key"), name)
 
 
 class Keyring:

@@ -1,7 +1,7 @@
 """Roles and what each may do."""
 
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 
 from app.errors import Forbidden
 
@@ -14,11 +14,11 @@ class Role(StrEnum):
     ADMIN = "admin"
 
 
-class Right(StrEnum):
-    PREDICT = "predict and send reports"
-    LABEL = "give and read labels"
-    MONITOR = "read metrics"
-    ADMINISTER = "administer the service"
+class Right(Enum):
+    PREDICT = auto()  # And send reports.
+    LABEL = auto()  # And read labels.
+    MONITOR = auto()
+    ADMINISTER = auto()
 
 
 RIGHTS = {
@@ -41,8 +41,12 @@ class Caller:
 
     def require(self, right: Right) -> None:
         if not self.may(right):
-            roles = " or ".join(role for role, rights in RIGHTS.items() if right in rights)
-            raise Forbidden(f"A key with the role {self.role} may not {right}. Use one with the role {roles}.")
+            raise Forbidden(
+                "wrong_role",
+                "A key with the role {role} may not do this. Use one with any of the roles {roles}.",
+                role=self.role.value,
+                roles=[role.value for role, rights in RIGHTS.items() if right in rights],
+            )
 
     def officer(self, named: str | None) -> str | None:
         """Whose label this is. Only a case system, or anyone while there are no keys, speaks for others."""

@@ -3,17 +3,21 @@
 This is plain ASGI, because Starlette's `BaseHTTPMiddleware` would cost more than a prediction does.
 """
 
+from urllib.parse import unquote
+
 from starlette.requests import HTTPConnection
 from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.access.authentication import authenticate, check_origin
-from app.errors import ServiceError, TooLarge, Unauthorized, Unavailable
+from app.access.sessions import cookie_name
+from app.errors import Conflict, ServiceError, TooLarge, Unauthorized, Unavailable
 from app.service import Service
 from app.web.errors import error_response
-from app.web.pages import wants_page
+from app.web.pages import PAGE_HEADER, is_navigation, wants_page
 
 SIGN_IN = "/sign-in"
+LEAVE = "/desk/leave"  # Its proof is the claim that it gives up, since the sign-in may have ended.
 PROBES = {"/health", "/ready"}
 MAX_OPEN_REQUESTS = 1024
 
@@ -40,10 +44,11 @@ class Guard:
         path = request.scope["path"]
         if self._open > MAX_OPEN_REQUESTS and path not in PROBES:
             raise Unavailable("too_many_requests", "Too many requests are open. Try again shortly.")
-        if path == SIGN_IN or (path in PROBES and not self._service.keyring.required):
+        if path in {SIGN_IN, LEAVE} or (path in PROBES and not self._service.keyring.required):
             check_origin(request, self._service.keyring)
         elif path not in PROBES:
             request.scope["caller"] = await authenticate(request, self._service.keyring, self._service.database)
+            _check_user(request)
 
     def _limited(self, request: HTTPConnection, receive: Receive) -> Receive:
         """`receive`, refusing a body past the limit before it is read whole."""
@@ -66,6 +71,17 @@ class Guard:
         return counted
 
 
+def _check_user(request: HTTPConnection) -> None:
+    """Tabs share one cookie, so a page left open would act for whoever has signed in since."""
+    page, caller = request.headers.get(PAGE_HEADER), request.scope["caller"]
+    if page is not None and unquote(page.removeprefix("user=")) != caller.name:
+        raise Conflict(
+            "other_user",
+            "{name!r} has signed in since this page was opened, so nothing was done. Load the page again.",
+            name=caller.name,
+        )
+
+
 def _too_large(limit: int) -> TooLarge:
     return TooLarge(
         "body_too_large",
@@ -76,6 +92,7 @@ def _too_large(limit: int) -> TooLarge:
 
 
 def _refusal(request: HTTPConnection, error: ServiceError) -> ASGIApp:
-    if isinstance(error, Unauthorized) and wants_page(request):
-        return RedirectResponse(SIGN_IN, 303)
+    if isinstance(error, Unauthorized) and (wants_page(request) or is_navigation(request)):
+        ended = cookie_name(request) in request.cookies and request.scope["method"] == "GET"
+        return RedirectResponse(f"{SIGN_IN}?ended=1" if ended else SIGN_IN, 303)
     return error_response(request, error)

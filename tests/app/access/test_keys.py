@@ -3,7 +3,7 @@ import pytest
 from app.access.keys import revoke_key
 from app.access.roles import COMMAND_LINE
 from app.database.tables import keys
-from app.errors import Conflict
+from app.errors import CommandError
 from tests.corpus import labels
 from tests.servers import Client, wait_for
 
@@ -29,7 +29,7 @@ def test_a_key_is_stored_hashed_and_revoking_the_last_does_not_open_the_service(
     key = service.new_key("officer", "a.k")
     with service.database.reading() as connection:
         assert key not in str(connection.execute(keys.select()).all())
-    with pytest.raises(Conflict):
+    with pytest.raises(CommandError):
         service.new_key("admin", "a.k")
     officer = Client(service.url, key)
     assert (service.get("/labels").status_code, officer.get("/labels").status_code) == (401, 200)

@@ -42,3 +42,17 @@ def test_a_page_is_neither_kept_nor_framed_and_runs_only_our_scripts(start):
     assert headers["cache-control"] == "no-store" and headers["x-content-type-options"] == "nosniff"
     policy = headers["content-security-policy"].split("; ")
     assert {"default-src 'none'", "script-src 'self'", "frame-ancestors 'none'"} <= set(policy)
+
+
+def test_two_services_on_one_host_keep_their_sign_ins_apart(start):
+    services, browser = [start(trainer=False) for _ in range(2)], Client("")
+    for service in services:
+        browser.post(f"{service.url}/sign-in", data={"key": service.new_key("officer")})
+    assert [browser.get(f"{service.url}/labels").status_code for service in services] == [200, 200]
+
+
+def test_signing_in_leads_back_only_to_a_page_of_ones_own(start):
+    service = start(trainer=False)
+    key = service.new_key("officer")
+    for to, location in ("/history", "/history"), ("/admin", "/"), ("https://example.invalid/", "/"):
+        assert service.post("/sign-in", data={"key": key, "to": to}).headers["location"] == location
