@@ -47,7 +47,7 @@ def fill(client: Client, data: Path, labels: int, reports: int) -> None:
     rows = list(islice(like_news(data, seed=1), reports))
     for batch in batches(rows):
         client.post("/reports", json={"items": [{"text": row["text"]} for row in batch]}).raise_for_status()
-    seconds = wait_until(lambda: call(client, "pulse")["standing"]["ranked"] >= reports)
+    seconds = wait_until(lambda: call(client, "heartbeat")["overview"]["ranked"] >= reports)
     print(f"Scoring the inbox took {seconds:.0f} s.")
     [newest] = client.get("/labels", params={"order": "newest", "limit": 1}).json()["items"]
     probe = {"text": newest["text"] + " !", "explain": True}
@@ -60,7 +60,13 @@ def officer(client: Client, order: str, label: str) -> Callable[[], None]:
 
     def press() -> None:
         nonlocal report
-        call(client, "decide", number=report["number"], label=(report["suggestion"] or {"label": label})["label"])
+        call(
+            client,
+            "decide",
+            number=report["number"],
+            event=report["event"],
+            label=(report["suggestion"] or {"label": label})["label"],
+        )
         report = call(client, "next", order=order, label=label)["report"]
 
     return press
@@ -96,12 +102,14 @@ def main() -> None:
         with Process(Path(folder, "log"), "--data-dir", folder, *preset) as server:
             client = server.client
             fill(client, options.data, options.labels, options.reports)
-            metrics, standing = client.metrics(), call(client, "pulse")["standing"]
-            sizes = metrics["labels"]["total"], len(metrics["periods"]), standing["waiting"], metrics["preset"]
+            metrics, overview = client.metrics(), call(client, "heartbeat")["overview"]
+            sizes = metrics["labels"]["total"], len(metrics["periods"]), overview["waiting"], metrics["preset"]
             print("{:,} labels, {} periods, {:,} waiting reports, preset {}".format(*sizes))
             print(f"{'ms':36}{'median':>8}{'95%':>8}{'most':>8}")
             for order in "oldest", "uncertain", "likely":
-                measure(f"decision and next report, {order}", officer(client, order, standing["classes"][0]), ROUNDS)
+                measure(
+                    f"decision and next report, {order}", officer(client, order, overview["classes"][0]["name"]), ROUNDS
+                )
             measure("dashboard with its data", partial(dashboard, client), ROUNDS // 2)
 
 

@@ -17,19 +17,21 @@ CLASSES, LABELS = 200, 2000
 MALFORMED = 200_000
 
 
-def memory(server: Process, field: str) -> float:
+def memory(process: Path, field: str) -> float:
     """In MB, from Linux's account of the process."""
-    found = re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())
+    found = re.search(rf"{field}:\s*(\d+)", (process / "status").read_text())
     assert found
     return int(found[1]) * 1024 / 1e6
 
 
 def measure(server: Process, name: str, path: str, body: object) -> None:
     content = json.dumps(body, separators=(",", ":"))
-    Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")  # Resets the peak.
-    before, started = memory(server, "VmRSS"), time.perf_counter()
+    assert server.process
+    process = Path(f"/proc/{server.process.pid}")
+    (process / "clear_refs").write_text("5")  # Resets the peak.
+    before, started = memory(process, "VmRSS"), time.perf_counter()
     response: httpx.Response = server.client.post(path, content=content, headers={"Content-Type": "application/json"})
-    seconds, added = time.perf_counter() - started, memory(server, "VmHWM") - before
+    seconds, added = time.perf_counter() - started, memory(process, "VmHWM") - before
     print(f"| {name} | {len(content) / 1e6:.1f} MB | {response.status_code} | {seconds:.2f} s | {added:.0f} MB |")
 
 

@@ -1,6 +1,7 @@
 """Fixtures and checks for the tests that drive Chromium."""
 
 import shutil
+from contextlib import contextmanager
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -11,15 +12,23 @@ MARKUP = '<img src=x id=injected onerror="document.title=1"></script>{label}'
 expect.set_options(timeout=60_000)
 
 
-@pytest.fixture(scope="session")
-def browser():
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+
+
+@contextmanager
+def chromium():
     """Playwright driving the Chromium on PATH."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("Chromium is not installed")
     offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=offline)
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=offline)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not CHROMIUM:
+        pytest.skip("Chromium is not installed")
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture

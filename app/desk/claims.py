@@ -8,17 +8,16 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, select
+from sqlalchemy import Connection, Row, exists, func, select
 
 from app.access.roles import Caller
 from app.database.batches import batches
-from app.database.tables import now, reports, texts
+from app.database.tables import cases, now, reports, texts
 from app.desk.inbox import WAITING
-from app.labels.reports import close_labelled_reports
 from app.text import digest
 
 Claimed = Row[Any]
-"""A row of `reports`, with its text."""
+"""A row of `reports`, with its text and the latest `event` of its case, or 0."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,35 +32,42 @@ class Seat:
     def name(self) -> str:
         return digest(f"{self.tab} {self.caller.name}")
 
-    def holds(self) -> ColumnElement[bool]:
-        """Selects its report. A claim that has run out still counts, until another seat takes the report."""
-        return WAITING & (reports.c.claimed_by == self.name)
-
 
 def claim(connection: Connection, seat: Seat, preferred: Sequence[int], skipped: Collection[int]) -> Claimed | None:
     """Give up the seat's report and take a free one: the first of `preferred`, or else the oldest."""
-    release(connection, seat)
-    close_labelled_reports(connection)
+    release(connection, seat.name)
     number = _first_free(connection, preferred, skipped)
-    if number is None:
-        return None
-    extend(connection, seat, number)
-    return held(connection, seat, number)
+    return None if number is None else take(connection, seat, number)
 
 
-def held(connection: Connection, seat: Seat, number: int) -> Claimed | None:
-    query = select(reports, texts.c.text).join_from(reports, texts).where(reports.c.id == number, seat.holds())
-    return connection.execute(query).first()
+def available(connection: Connection, seat: Seat, number: int) -> Claimed | None:
+    """The report, if it waits and no other seat has it. A claim that has run out counts until another seat takes it.
+
+    A request that arrives late can take a seat's claim from the report on its screen. It then gets that one back.
+    """
+    own_or_free = reports.c.claimed_by.is_(None) | (reports.c.claimed_by == seat.name)
+    event = func.coalesce(cases.c.last_event, 0).label("event")
+    query = (
+        select(reports, texts.c.text, event).join_from(reports, texts).outerjoin(cases, cases.c.id == reports.c.case_id)
+    )
+    return connection.execute(query.where(reports.c.id == number, WAITING, own_or_free)).first()
 
 
-def extend(connection: Connection, seat: Seat, number: int) -> None:
-    """The caller has made sure, in this transaction, that the report is free or the seat's own."""
+def take(connection: Connection, seat: Seat, number: int) -> Claimed | None:
+    """Make a report the seat's only one, from now on. The caller has made sure that it may have it."""
+    release(connection, seat.name)
     until = now() + timedelta(seconds=seat.claim_seconds)
     connection.execute(reports.update().where(reports.c.id == number).values(claimed_by=seat.name, claimed_until=until))
+    return available(connection, seat, number)
 
 
-def release(connection: Connection, seat: Seat) -> None:
-    connection.execute(reports.update().where(seat.holds()).values(claimed_by=None, claimed_until=None))
+def has_claim(connection: Connection, seat_name: str) -> bool:
+    return bool(connection.scalar(select(exists().where(WAITING, reports.c.claimed_by == seat_name))))
+
+
+def release(connection: Connection, seat_name: str) -> None:
+    held = reports.update().where(WAITING, reports.c.claimed_by == seat_name)
+    connection.execute(held.values(claimed_by=None, claimed_until=None))
 
 
 def _first_free(connection: Connection, preferred: Sequence[int], skipped: Collection[int]) -> int | None:

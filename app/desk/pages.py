@@ -1,4 +1,7 @@
-"""The officers' pages and the calls that the desk's script makes. These are not part of the API, and may change."""
+"""The officers' pages and the calls that their scripts make. These are not part of the API, and may change.
+
+Every call is safe to repeat, since a script cannot tell a lost request from a lost answer.
+"""
 
 from datetime import timedelta
 from typing import Annotated, Literal
@@ -8,14 +11,18 @@ from pydantic import BaseModel, Field
 
 from app.database.tables import MAX_NUMBER, now
 from app.desk import claims, decisions
-from app.desk.screen import Shown, Standing, show
-from app.labels.schemas import Body, Receipt, Text
-from app.web.context import Context, Labelling
+from app.desk.screen import Overview, Shown, show
+from app.errors import Unauthorized
+from app.labels.history import officers_and_periods
+from app.labels.schemas import Body, Text
+from app.web.context import Context, Labelling, Public
+from app.web.guard import LEAVE
 from app.web.pages import render
 
 router = APIRouter(include_in_schema=False)
 
 Number = Annotated[int, Field(ge=1, le=MAX_NUMBER)]
+EventNumber = Annotated[int, Field(ge=0, le=MAX_NUMBER)]
 
 
 class FromTab(Body):
@@ -25,7 +32,7 @@ class FromTab(Body):
         return claims.Seat(context.caller, self.tab, context.service.settings.claim_seconds)
 
 
-class Wish(FromTab):
+class NextReport(FromTab):
     order: Literal["oldest", "uncertain", "likely"] = "oldest"
     label: Text = ""  # The class of the order "likely".
     skipped: list[Number] = Field([], max_length=1000)
@@ -34,25 +41,43 @@ class Wish(FromTab):
 
 class AboutReport(FromTab):
     number: Number
+    event: EventNumber
 
 
-class Decision(AboutReport):
+class Verdict(AboutReport):
     label: Text
 
 
-class Pulse(FromTab):
+class Correction(Body):
+    id: Text
+    event: EventNumber
+    label: Text
+
+
+class Heartbeat(FromTab):
     number: Number | None = None
-    active: bool = False  # Whether the officer touched the page since the last pulse.
+    active: bool = False  # Whether the officer touched the page since the last heartbeat.
+    unadvised: bool = False  # Whether the report came before the model had learned anything.
+
+
+class Leaving(Body):
+    seat: Text = ""
 
 
 class Screen(BaseModel):
     report: Shown | None
-    standing: Standing
+    seat: str
+    overview: Overview
 
 
 class Status(BaseModel):
-    held: bool
-    standing: Standing
+    gone: str | None  # Why the report on the screen can no longer be decided.
+    advised: Shown | None  # That report again, once there is a first suggestion for it.
+    overview: Overview
+
+
+class Stored(BaseModel):
+    event: int
 
 
 @router.get("/")
@@ -62,51 +87,67 @@ def desk_page(request: Request, context: Labelling) -> Response:
 
 @router.get("/history")
 def history_page(request: Request, context: Labelling) -> Response:
-    return render(request, "history.html")
+    with context.reading() as connection:
+        officers, periods = officers_and_periods(connection)
+    return render(request, "history.html", officers=officers, periods=periods)
 
 
 @router.post("/desk/next")
-def next_report(wish: Wish, context: Labelling) -> Screen:
-    service, seat = context.service, wish.seat(context)
-    preferred = [wish.again] if wish.again else []
-    if wish.order == "uncertain":
+def next_report(body: NextReport, context: Labelling) -> Screen:
+    service, seat = context.service, body.seat(context)
+    preferred = [body.again] if body.again else []
+    if body.order == "uncertain":
         preferred += service.ranking.most_uncertain()
-    elif wish.order == "likely":
-        preferred += service.ranking.most_likely(wish.label)
+    elif body.order == "likely":
+        preferred += service.ranking.most_likely(body.label)
     with context.writing() as connection:
-        report = claims.claim(connection, seat, preferred, wish.skipped)
+        report = claims.claim(connection, seat, preferred, body.skipped)
     shown = show(service, seat, report) if report else None
     with context.reading() as connection:
-        return Screen(report=shown, standing=Standing.read(connection, service))
+        return Screen(report=shown, seat=seat.name, overview=Overview.read(connection, service))
 
 
 @router.post("/desk/decide")
-def decide(body: Decision, context: Labelling) -> Receipt:
+def decide(body: Verdict, context: Labelling) -> Stored:
+    seat, rules = body.seat(context), context.service.settings
     with context.writing() as connection:
-        return decisions.decide(connection, body.seat(context), body.number, body.label, context.service.settings)
+        return Stored(event=decisions.decide(connection, seat, body.number, body.event, body.label, rules))
 
 
 @router.post("/desk/undo", status_code=204)
 def undo(body: AboutReport, context: Labelling) -> None:
     with context.writing() as connection:
-        decisions.undo(connection, body.seat(context), body.number)
+        decisions.undo(connection, body.seat(context), body.number, body.event)
 
 
-@router.post("/desk/leave", status_code=204)
-def leave(body: FromTab, context: Labelling) -> None:
+@router.post("/desk/correct", status_code=204)
+def correct(body: Correction, context: Labelling) -> None:
     with context.writing() as connection:
-        claims.release(connection, body.seat(context))
+        decisions.correct(connection, context.caller, body.id, body.event, body.label, context.service.settings)
 
 
-@router.post("/desk/pulse")
-def pulse(body: Pulse, context: Labelling) -> Status:
+@router.post(LEAVE, status_code=204)
+def leave(body: Leaving, service: Public) -> None:
+    """Only the tab that has a report knows its seat's name, so that name is proof enough to give the report back."""
+    with service.database.reading() as connection:
+        if not claims.has_claim(connection, body.seat):
+            raise Unauthorized("no_claim", "This tab has no report to give back.")
+    with service.database.writing() as connection:
+        claims.release(connection, body.seat)
+
+
+@router.post("/desk/heartbeat")
+def heartbeat(body: Heartbeat, context: Labelling) -> Status:
     """Only an officer at work keeps a claim alive, or a tab left open overnight would keep its report."""
-    seat = body.seat(context)
+    service, seat = context.service, body.seat(context)
     with context.reading() as connection:
-        report = claims.held(connection, seat, body.number) if body.number else None
-        standing = Standing.read(connection, context.service)
-    if report and body.active and report.claimed_until < now() + timedelta(seconds=seat.claim_seconds * 0.9):
+        report = claims.available(connection, seat, body.number) if body.number else None
+        gone = decisions.why_gone(connection, body.number) if body.number and not report else None
+        overview = Overview.read(connection, service)
+    soon = now() + timedelta(seconds=seat.claim_seconds * 0.9)
+    if report and body.active and (report.claimed_by is None or report.claimed_until < soon):
         with context.writing() as connection:
-            if claims.held(connection, seat, report.id):
-                claims.extend(connection, seat, report.id)
-    return Status(held=report is not None, standing=standing)
+            if claims.available(connection, seat, report.id):
+                claims.take(connection, seat, report.id)
+    advised = show(service, seat, report) if report and body.unadvised and service.serving.snapshot.labels else None
+    return Status(gone=context.audience.lines(gone.messages) if gone else None, advised=advised, overview=overview)

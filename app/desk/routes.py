@@ -1,15 +1,12 @@
 """How reports come in."""
 
-import hashlib
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query, UploadFile
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from app.desk.inbox import InboxSearch, Report, ReportReceipt, Waiting, count_waiting, receive, search_waiting
-from app.files.options import ReadOptions
-from app.files.reading import read_reports
-from app.labels.schemas import Body, Text
+from app.labels.schemas import Body
 from app.web.bodies import MANY, ONE, by_field, counted, item_places
 from app.web.context import Administering, Predicting
 
@@ -51,20 +48,3 @@ def find_reports(search: Annotated[InboxSearch, Query()], context: Administering
     """Undecided reports, so that one can be found for erasure or a legal hold."""
     with context.reading() as connection:
         return search_waiting(connection, search)
-
-
-@router.post("/reports/file", status_code=202)
-def send_report_file(
-    context: Predicting,
-    file: UploadFile,
-    text_column: Annotated[Text | None, Form(description="A name, or a number from 1.")] = None,
-    id_column: Annotated[Text | None, Form(description="A name, a number from 1, or none.")] = None,
-) -> AllReceived:
-    """Put a table's rows, or the lines of a .txt, into the inbox. Sending the same file again adds nothing."""
-    data = file.file.read()
-    rows = read_reports(data, file.filename or "", ReadOptions(text_column=text_column, id_column=id_column))
-    name = hashlib.sha256(data + (text_column or "").encode()).hexdigest()[:12]
-    new = [Report(text=row.text, id=row.id or f"{name}-{at}", link=row.link) for at, row in enumerate(rows, 1)]
-    with context.writing() as connection:
-        receipts = receive(connection, new, context.service.settings)
-        return AllReceived(items=receipts, waiting=count_waiting(connection))

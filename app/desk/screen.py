@@ -5,14 +5,13 @@ from datetime import datetime
 from typing import Self
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from app.database.connection import read_state
-from app.database.tables import cases, reports
-from app.desk.claims import Claimed, Seat, held
-from app.desk.decisions import NOT_YOURS
+from app.database.tables import reports
+from app.desk.claims import Claimed, Seat, available
+from app.desk.decisions import why_gone
 from app.desk.inbox import count_waiting
-from app.errors import Conflict
 from app.labels.classes import Classes
 from app.service import Service
 from app.serving.explanation import Precedents, precedents, same_text, suggest
@@ -33,6 +32,7 @@ class Shown(BaseModel):
     """A blind report has neither `suggestion` nor `precedents`, so that no label reaches the browser."""
 
     number: int
+    event: int  # A decision names it, as the state that it expects.
     id: str
     text: str
     link: str | None
@@ -43,22 +43,27 @@ class Shown(BaseModel):
     precedents: Precedents | None
 
 
-class Standing(BaseModel):
+class DeskClass(BaseModel):
+    id: int
+    name: str
+    offered: bool  # False if it has no case. It then needs no key, and typing its name brings it back.
+
+
+class Overview(BaseModel):
     waiting: int
     ranked: int
     pending: int
     update_every: int
     paused: bool
     model_version: int
-    classes: list[str]  # In the order in which they arose, so that a new class moves no other's key.
+    classes: list[DeskClass]  # In the order in which they arose.
     fixed_classes: bool
 
     @classmethod
     def read(cls, connection: Connection, service: Service) -> Self:
         current, known = read_state(connection), Classes(connection)
         allowed = {known.find(name) for name in service.settings.classes}
-        # A class whose labels were all withdrawn or erased needs no key. Typing its name brings it back.
-        offered = allowed or set(connection.scalars(select(cases.c.class_id).distinct()))
+        offered = allowed or known.in_use(connection)
         return cls(
             waiting=count_waiting(connection),
             ranked=len(service.ranking),
@@ -66,7 +71,7 @@ class Standing(BaseModel):
             update_every=Settings.model_validate(current.learner_settings).update_every,
             paused=current.paused,
             model_version=service.serving.snapshot.version,
-            classes=[name for class_id, name in known.names.items() if class_id in offered],
+            classes=[DeskClass(id=id, name=name, offered=id in offered) for id, name in known.names.items()],
             fixed_classes=bool(allowed),
         )
 
@@ -78,8 +83,8 @@ def show(service: Service, seat: Seat, report: Claimed) -> Shown:
     if blind is None and suggestion:
         blind = random.random() < service.settings.blind_share
     with service.database.writing() as connection:
-        if not held(connection, seat, report.id):
-            raise Conflict(NOT_YOURS)
+        if not available(connection, seat, report.id):
+            raise why_gone(connection, report.id)
         shown = {"suggested": suggestion and suggestion.label, "blind": blind}
         connection.execute(reports.update().where(reports.c.id == report.id).values(shown))
     with service.database.reading() as connection:
@@ -87,6 +92,7 @@ def show(service: Service, seat: Seat, report: Claimed) -> Shown:
         decided_before = bool(others.same_text if others else same_text(connection, report.text))
     return Shown(
         number=report.id,
+        event=report.event,
         id=report.public_id,
         text=report.text,
         link=report.link,

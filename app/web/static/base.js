@@ -17,8 +17,10 @@ export function element(tag, attributes = {}, ...children) {
 /** Show a message above the page's content or in the open dialog, or with no argument remove it. */
 export function showError(message = "") {
   const place = document.querySelector("dialog[open] [role=alert]") ?? $("error");
-  place.textContent = message;
-  place.hidden = !message;
+  for (const each of [$("error"), ...document.querySelectorAll("dialog [role=alert]")]) {
+    each.textContent = each === place ? message : "";
+    each.hidden = !each.textContent;
+  }
   if (message) place.scrollIntoView({ block: "nearest" });
 }
 
@@ -31,7 +33,8 @@ export class Refused extends Error {
 
   /** Whether the service may have carried the request out all the same, or would on another try. */
   get unanswered() {
-    return this.code === "no_answer" || this.status >= 500;
+    const byProxy = this.status >= 400 && this.status < 500;
+    return this.status === 503 || (this.code === "no_answer" && !byProxy);
   }
 }
 
@@ -42,15 +45,15 @@ const PATIENCE_MILLISECONDS = 60_000; // The service itself gives up on a lock a
  * A failure is shown on the page and thrown as `Refused`. A `quiet` call neither shows nor clears a message.
  */
 export async function api(path, options = {}) {
-  const { body, method = body ? "POST" : "GET", quiet = false, keepalive = false, patience = PATIENCE_MILLISECONDS } = options;
+  const { body, method = body ? "POST" : "GET", quiet = false, patience = PATIENCE_MILLISECONDS } = options;
   const headers = { Accept: "application/json", "Replaydesk-Page": `user=${document.documentElement.dataset.user}` };
-  const request = { method, headers, body, keepalive, cache: "no-store" };
+  const request = { method, headers, body, cache: "no-store" };
   if (!(body instanceof FormData)) {
     Object.assign(request, { body: JSON.stringify(body), signal: AbortSignal.timeout(patience) });
     if (body) headers["Content-Type"] = "application/json";
   }
   const response = await fetch(path, request).catch(() => null);
-  if (response?.status === 401) location.assign(`/sign-in?${new URLSearchParams({ ended: 1, to: location.pathname + location.search })}`);
+  if (response?.status === 401) location.assign(`/sign-in?${new URLSearchParams({ ended: 1, to: location.pathname })}`);
   // A connection can break in the middle of an answer, and a proxy's own errors are not JSON.
   const answer = response?.status === 204 ? null : await response?.json().catch(() => undefined);
   const done = response?.ok && answer !== undefined;

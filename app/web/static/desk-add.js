@@ -1,23 +1,50 @@
 // The dialog that puts pasted text or a file into the inbox.
-import { $, api } from "./base.js";
+import { $ } from "./base.js";
+import { plural, t } from "./language.js";
+import { randomId } from "./officer.js";
+import { uploadReports } from "./report-upload.js";
+import { report, save } from "./saving.js";
 
-/** `done` is told how many reports were added, and how many were there already. */
+/** `done` is told in words what was added. */
 export function offerAdding(done) {
+  let busy = false;
   const sending = (request) => async (event) => {
     event.preventDefault();
-    const button = event.target.querySelector("button");
-    button.disabled = true;
-    const { items } = await request().finally(() => (button.disabled = false));
-    const added = items.filter((item) => item.status === "queued").length;
+    if (busy) return;
+    busy = true;
+    const { added, known, notes = [] } = await request().finally(() => (busy = false));
+    const outcome = t("Added: {added}. Already there: {known}.", { added, known });
     event.target.reset();
-    $("add").close();
-    done(added, items.length - added);
+    report($("adding"), "saved", [outcome, ...notes].join("\n"));
+    if (!notes.length) $("add").close();
+    done(outcome);
   };
-  $("open-add").onclick = () => $("add").showModal();
-  $("paste").onsubmit = sending(() => {
-    const pasted = $("pasted").value;
-    const texts = $("by-line").checked ? pasted.split("\n").filter((line) => line.trim()) : [pasted];
-    return api("/reports", { body: { items: texts.map((text) => ({ text })) } });
+  $("open-add").onclick = () => {
+    if (!busy) report($("adding"), "", "");
+    $("add").showModal();
+  };
+  $("pasted").onkeydown = (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) $("paste").requestSubmit();
+  };
+  $("paste").onsubmit = sending(paste);
+  $("upload").onsubmit = sending(upload);
+}
+
+/** Each report gets its id here, so that sending the request again adds nothing. */
+async function paste() {
+  const pasted = $("pasted").value;
+  const texts = $("by-line").checked ? pasted.split("\n").filter((line) => line.trim()) : [pasted];
+  const items = texts.map((text) => ({ id: randomId(), text }));
+  await save($("adding"), plural("{count} report", "{count} reports", items.length), "/reports", { items });
+  return { added: items.length, known: 0 };
+}
+
+async function upload() {
+  report($("adding"), "saving", t("Reading the file…"));
+  const { items, notes } = await uploadReports().catch((refusal) => {
+    report($("adding"), "failed", refusal.unanswered ? t("Not confirmed. Sending the file again adds nothing twice.") : t("Nothing was added."));
+    throw refusal;
   });
-  $("upload").onsubmit = sending(() => api("/reports/file", { body: new FormData($("upload")) }));
+  const added = items.filter((item) => item.status === "queued").length;
+  return { added, known: items.length - added, notes };
 }

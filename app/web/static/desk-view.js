@@ -1,29 +1,26 @@
 // How the desk draws a report and the state of the work. desk.js says when.
 import { $, element } from "./base.js";
-import { moment, number, percent, t } from "./language.js";
+import { moment, number, percent, plural, t } from "./language.js";
 import { veil } from "./officer.js";
-
-/** The classes' keys, in their order. A, F, R, S and U have other work. */
-export const CLASS_KEYS = [..."1234567890bcdeghijklmnopqtvwxyz"];
 
 const badge = (label) => element("bdi", { class: "badge" }, label);
 
-export function drawReport(report) {
+export function drawReport(report, { keepScroll = false } = {}) {
   const suggestion = report?.suggestion;
   $("report").hidden = !report;
   $("report").dataset.id = report?.id ?? "";
   $("accept").disabled = !suggestion;
   $("skip").disabled = !report;
   $("text").replaceChildren(...(report ? marked(report.text, suggestion?.words ?? []) : []));
-  $("text").scrollTop = 0;
+  if (!keepScroll) $("text").scrollTop = 0;
   drawWords(suggestion?.words ?? []);
   drawSimilar(report?.precedents?.similar ?? []);
   if (!report) return;
   $("empty").hidden = true;
   drawSuggestion(report);
   drawBefore(report);
-  const source = [moment(report.received_at), report.id, report.link].filter(Boolean);
-  $("source").replaceChildren(...source.map((part) => element("bdi", {}, part)));
+  const link = report.link ? [element("bdi", { class: "sensitive" }, report.link)] : [];
+  $("source").replaceChildren(element("bdi", {}, moment(report.received_at)), element("bdi", {}, report.id), ...link);
 }
 
 export function drawEmpty(title, hint, resumable) {
@@ -34,43 +31,60 @@ export function drawEmpty(title, hint, resumable) {
   $("resume").hidden = !resumable;
 }
 
+export function drawBusy(busy) {
+  $("work").setAttribute("aria-busy", busy);
+}
+
+/** The report and the similar cases alike. Each is then uncovered on its own. */
+export function drawBlur(blurred) {
+  drawVeil(blurred);
+  for (const item of $("similar").children) veilCase(item, blurred);
+}
+
+function veilCase(item, veiled) {
+  veil(item.querySelector(".reported"), veiled);
+  item.querySelector("button").hidden = !veiled;
+}
+
+/** The report's text, its link and its words. */
 export function drawVeil(veiled) {
   for (const node of document.querySelectorAll(".sensitive")) veil(node, veiled);
   $("read").hidden = !veiled;
 }
 
-export function drawClasses({ classes, fixed_classes }, suggested, decide) {
-  const button = (name, place) =>
+export function drawClasses(classes, fixed, suggested, decide) {
+  const button = ({ name, key }) =>
     element(
       "button",
-      { class: name === suggested && "suggested", "aria-keyshortcuts": CLASS_KEYS[place], onclick: () => decide(name) },
-      CLASS_KEYS[place] && element("kbd", {}, CLASS_KEYS[place].toUpperCase()),
+      { class: name === suggested && "suggested", "aria-keyshortcuts": key, onclick: () => decide(name) },
+      key && element("kbd", {}, key.toUpperCase()),
       element("bdi", {}, name),
     );
   $("classes").replaceChildren(...classes.map(button));
   $("classes").hidden = !classes.length;
-  $("class-names").replaceChildren(...classes.map((name) => element("option", { value: name })));
-  const wording = fixed_classes ? t("Find a class") : t("Find or add a class");
+  $("class-names").replaceChildren(...classes.map(({ name }) => element("option", { value: name })));
+  const wording = fixed ? t("Find a class") : t("Find or add a class");
   $("other-label").textContent = classes.length ? wording : t("Name the first class");
 }
 
 /** An option's value is the order, and after a colon the class. */
 export function drawOrders(classes, chosen) {
-  const likely = classes.map((label) => [`likely:${label}`, t("Most likely {label}", { label })]);
+  const likely = classes.map(({ name: label }) => [`likely:${label}`, t("Most likely {label}", { label })]);
   const orders = [["oldest", t("Oldest first")], ["uncertain", t("Most uncertain first")], ...likely];
   $("order").replaceChildren(...orders.map(([value, name]) => element("option", { value, selected: value === chosen }, name)));
 }
 
-export function drawStanding({ waiting, ranked, pending, update_every, paused, model_version }) {
+export function drawOverview({ waiting, ranked, pending, update_every, paused, model_version }) {
   $("waiting").textContent = number(waiting);
   $("version").textContent = number(model_version);
   Object.assign($("progress"), { max: update_every, value: pending });
   const count = update_every - pending;
-  let until = count === 1 ? t("1 label until the next update") : t("{count} labels until the next update", { count });
-  if (count <= 0) until = t("{count} labels wait to be learned", { count: number(pending) });
+  const until = count > 0
+    ? plural("{count} label until the next update", "{count} labels until the next update", count)
+    : plural("{count} label waits to be learned", "{count} labels wait to be learned", pending);
   $("until-update").textContent = paused ? t("Learning is paused") : until;
   $("unranked").hidden = $("order").value === "oldest" || ranked >= waiting;
-  $("unranked").textContent = t("Not yet scored, and so last in this order: {count}", { count: number(waiting - ranked) });
+  $("unranked").textContent = t("Not yet scored, and so last in this order: {count}", { count: waiting - ranked });
 }
 
 function drawSuggestion({ suggestion, blind }) {
@@ -117,10 +131,12 @@ function drawSimilar(cases) {
       "li",
       {},
       element("div", { class: "row" }, badge(label), element("span", { class: "muted end" }, t("{share} alike", { share: percent(similarity) }))),
-      element("p", { class: "reported sensitive clamped", dir: "auto", tabindex: 0 }, text),
+      element("p", { class: "reported clamped", dir: "auto", tabindex: 0 }, text),
+      element("button", { class: "quiet", onclick: ({ target }) => veilCase(target.closest("li"), false) }, t("Read this case")),
     );
   $("similar-card").hidden = !cases.length;
   $("similar").replaceChildren(...cases.map(item));
+  for (const each of $("similar").children) veilCase(each, $("blur").checked);
 }
 
 const side = (word) => (word.weight > 0 ? "for" : "against");

@@ -1,35 +1,36 @@
 // The desk: one report at a time, decided by key or by button.
 import { $, api } from "./base.js";
-import { number, t } from "./language.js";
 import { offerAdding } from "./desk-add.js";
+import { isDoublePress, listen, withKeys } from "./desk-keys.js";
 import * as view from "./desk-view.js";
-import { rememberBlur } from "./officer.js";
+import { t } from "./language.js";
+import { randomId, rememberBlur } from "./officer.js";
+import { insist, report as say, save } from "./saving.js";
 
-const PULSE_MILLISECONDS = 2000;
-const DOUBLE_PRESS_MILLISECONDS = 400;
+const HEARTBEAT_MILLISECONDS = 2000;
 const MOST_SKIPPED = 1000;
 
-// Made anew with each load, since a duplicated tab would inherit a stored one.
-const tab = crypto.getRandomValues(new Uint32Array(4)).join("-");
+const tab = randomId(); // Made anew with each load, since a duplicated tab would inherit a stored one.
 const steps = []; // What can be undone, the latest last.
 let skipped = [];
 let report = null;
-let standing = null;
-let previous = {}; // The last decision, and when it was made.
+let seat = null;
+let overview = null;
+let classes = [];
+let actions = 0;
 let busy = false;
 let active = false;
 let stopped = false; // Whether the officer must ask for the next report.
 
-const call = (name, body = {}, options = {}) => api(`/desk/${name}`, { body: { tab, ...body }, ...options });
-
 /** One action at a time. A key pressed meanwhile is dropped, never kept for a report that nobody has seen yet. */
 const action = (work) => async (argument) => {
   if (busy) return;
-  busy = true;
+  actions++;
+  view.drawBusy((busy = true));
   try {
     await work(argument);
   } finally {
-    busy = false;
+    view.drawBusy((busy = false));
     $("undo").disabled = !steps.length;
   }
 };
@@ -37,15 +38,15 @@ const action = (work) => async (argument) => {
 async function advance(again = null) {
   const chosen = $("order").value || localStorage.getItem("order") || "oldest";
   const [order, ...label] = chosen.split(":");
-  const answer = await call("next", { order, label: label.join(":"), skipped, again }).catch((refusal) => {
+  const answer = await insist("/desk/next", { tab, order, label: label.join(":"), skipped, again }).catch((refusal) => {
     stop(t("The next report could not be fetched"), "");
     throw refusal;
   });
-  [report, stopped] = [answer.report, false];
+  [report, seat, stopped] = [answer.report, answer.seat, false];
   if (report) view.drawReport(report);
-  else drawNothingLeft(answer.standing.waiting);
+  else drawNothingLeft(answer.overview.waiting);
   view.drawVeil($("blur").checked);
-  update(answer.standing, chosen, true);
+  update(answer.overview, chosen, true);
 }
 
 function drawNothingLeft(waiting) {
@@ -61,95 +62,99 @@ function stop(title, hint) {
 }
 
 /** Controls are drawn again only when they change, since that takes the focus from them. */
-function update(latest, order = $("order").value, newReport = false) {
-  const newClasses = JSON.stringify(latest.classes) !== JSON.stringify(standing?.classes);
-  const keysMoved = standing?.classes.some((name, place) => (latest.classes[place] ?? name) !== name);
-  standing = latest;
-  if (keysMoved && report) stop(t("The classes have changed"), t("Some keys now mean another class. Look at them before you decide."));
-  if (newClasses) view.drawOrders(standing.classes, order);
-  if (newClasses || newReport) view.drawClasses(standing, report?.suggestion?.label, decide);
-  view.drawStanding(standing);
+function update(latest, order = $("order").value, newSuggestion = false) {
+  const before = overview && JSON.stringify(classes);
+  [overview, classes] = [latest, withKeys(latest.classes)];
+  const newClasses = JSON.stringify(classes) !== before;
+  if (newClasses) view.drawOrders(classes, order);
+  if (newClasses || newSuggestion) view.drawClasses(classes, overview.fixed_classes, report?.suggestion?.label, (name) => press(name, name));
+  view.drawOverview(overview);
 }
 
 const next = action(() => advance());
 
+function press(control, label) {
+  if (!isDoublePress(control, busy) && report) decide(label);
+}
+
 const decide = action(async (label) => {
-  // The second half of a double press would decide a report that nobody has read.
-  if (!report || (label === previous.label && performance.now() - previous.at < DOUBLE_PRESS_MILLISECONDS)) return;
-  previous = { label, at: performance.now() };
-  await call("decide", { number: report.number, label });
-  steps.push({ number: report.number, decided: true });
-  $("last").textContent = t("Decided: {label}", { label });
+  const { number, event } = report;
+  const stored = await save($("last"), label, "/desk/decide", { tab, number, event, label }).catch((refusal) => {
+    // An Undo meant for this decision must not take back the one before it.
+    if (!steps.at(-1)?.refused) steps.push({ refused: true });
+    throw refusal;
+  });
+  if (steps.at(-1)?.refused) steps.pop();
+  steps.push({ number, event: stored.event, label });
   $("other").reset();
   await advance();
 });
 
 const skip = action(async () => {
   skipped = [...skipped, report.number].slice(-MOST_SKIPPED);
-  steps.push({ number: report.number, decided: false });
-  $("last").textContent = t("Skipped");
+  steps.push({ number: report.number });
+  say($("last"), "", t("Skipped"));
   await advance();
 });
 
 const undo = action(async () => {
-  const step = steps.pop();
-  if (step.decided) {
-    await call("undo", { number: step.number }).catch((refusal) => {
-      if (refusal.status !== 409) steps.push(step); // It may still work on another try.
-      throw refusal;
-    });
-  }
-  skipped = skipped.filter((each) => each !== step.number);
-  await advance(step.number);
-  $("last").textContent = report?.number === step.number ? t("Undone") : t("Another officer has taken that report.");
+  const { number, event, label, refused } = steps.pop();
+  if (refused) return say($("last"), "", t("That decision was not saved, so there is nothing to undo."));
+  if (event) await save($("last"), t("undo of {label}", { label }), "/desk/undo", { tab, number, event });
+  skipped = skipped.filter((each) => each !== number);
+  await advance(number);
+  if (report?.number !== number) say($("last"), "", t("That report is no longer free: it is with another officer, decided or erased."));
+  else if (!event) say($("last"), "", t("Undone"));
 });
 
-async function pulse() {
-  const [asked, before] = [report, standing];
-  const answer = await call("pulse", { number: asked?.number, active }, { quiet: true });
+async function heartbeat() {
+  const [asked, before] = [report, actions];
+  const body = { tab, number: asked?.number, active, unadvised: Boolean(asked && !asked.suggestion && !asked.blind) };
+  const answer = await api("/desk/heartbeat", { body, quiet: true, patience: 5 * HEARTBEAT_MILLISECONDS }).catch((refusal) => {
+    if (refusal.code === "other_user") leave(t("Someone else has signed in"), refusal.message);
+    throw refusal;
+  });
   active = false;
-  if (busy || standing !== before) return; // An action has overtaken this answer.
-  update(answer.standing);
-  if (asked && !answer.held) stop(t("This report has left your desk"), t("It went to another officer while you were away, or was decided or erased."));
-  else if (!asked && !stopped && standing.waiting && !document.hidden && !$("add").open) await next();
+  if (busy || actions !== before) return; // An action has overtaken this answer.
+  if (answer.advised) {
+    view.drawReport((report = answer.advised), { keepScroll: true });
+    view.drawVeil(!$("read").hidden);
+  }
+  update(answer.overview, $("order").value, Boolean(answer.advised));
+  if (answer.gone) stop(t("This report has left your desk"), answer.gone);
+  else if (!asked && !stopped && overview.waiting && !document.hidden && !$("add").open) await next();
+}
+
+/** Give the report back. This works also once the sign-in has ended, and nothing depends on its answer. */
+function leave(title, hint) {
+  if (report) navigator.sendBeacon("/desk/leave", new Blob([JSON.stringify({ seat })], { type: "application/json" }));
+  if (title) stop(title, hint);
 }
 
 function decideByName(event) {
   event.preventDefault();
   const typed = $("other-name").value.trim();
-  const known = standing.classes.find((name) => name.toLowerCase() === typed.toLowerCase());
-  if (!known && !standing.fixed_classes && !confirm(t("Add the new class “{label}”?", { label: typed }))) return;
+  const known = overview.classes.find(({ name }) => name.toLowerCase() === typed.toLowerCase());
+  if (!known && !overview.fixed_classes && !confirm(t("Add the new class “{label}”?", { label: typed }))) return;
   $("other-name").blur();
-  decide(known ?? typed);
+  if (report) decide(known?.name ?? typed);
 }
 
-const CONTROLS = { a: "accept", s: "skip", u: "undo", r: "read" };
+const CONTROLS = new Map(Object.entries({ a: "accept", s: "skip", u: "undo", r: "read", "+": "open-add" }));
 
-function onKey(event) {
-  if (event.key === "Escape" && event.target.matches("#other-name, #order")) event.target.blur();
-  const typing = event.target.matches("input:not([type=checkbox]), select, textarea") || document.querySelector("dialog[open]");
-  if (typing || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  const key = event.key.toLowerCase();
-  const label = standing?.classes[view.CLASS_KEYS.indexOf(key)];
-  if (label) decide(label);
+listen((key) => {
+  const label = classes.find((each) => each.key === key)?.name;
+  if (label) press(label, label);
   else if (key === "f") $("other-name").focus();
-  else if (Object.hasOwn(CONTROLS, key)) $(CONTROLS[key]).click();
-  else return;
-  event.preventDefault();
-}
-
-let pointedAtOrder = false;
-$("order").onpointerdown = () => (pointedAtOrder = true);
+  else if (CONTROLS.has(key)) $(CONTROLS.get(key)).click();
+  else return false;
+  return true;
+});
 $("order").onchange = () => {
   localStorage.setItem("order", $("order").value);
-  if (pointedAtOrder) $("order").blur(); // Or the next keys would search the list instead of deciding.
-  pointedAtOrder = false;
   next();
 };
-$("accept").onclick = (event) => {
-  if (event.detail) $("accept").blur(); // After a click, Space should scroll and not accept the next report.
-  decide(report.suggestion.label);
-};
+$("accept").onclick = () => press($("accept"), report.suggestion.label);
 $("skip").onclick = skip;
 $("undo").onclick = undo;
 $("read").onclick = () => view.drawVeil(false);
@@ -158,19 +163,14 @@ $("resume").onclick = () => {
   if (!stopped) skipped = [];
   next();
 };
-rememberBlur(() => view.drawVeil($("blur").checked));
-offerAdding((added, known) => {
-  $("last").textContent = t("Added: {added}. Already there: {known}.", { added: number(added), known: number(known) });
+rememberBlur(() => view.drawBlur($("blur").checked));
+offerAdding((outcome) => {
+  say($("last"), "saved", outcome);
   if (!report) next();
 });
-addEventListener("keydown", onKey);
 for (const kind of ["keydown", "pointermove", "pointerdown", "wheel"]) addEventListener(kind, () => (active = true), { passive: true });
-document.querySelector("form.who")?.addEventListener("submit", (event) => {
-  event.preventDefault(); // The report must be given back while the sign-in still holds.
-  call("leave", {}, { quiet: true }).finally(() => event.target.submit());
-});
-addEventListener("pagehide", () => call("leave", {}, { quiet: true, keepalive: true }));
+addEventListener("pagehide", () => leave());
 addEventListener("pageshow", next); // Also on coming back, when the browser restores the page but the claim is gone.
 
-const beat = () => pulse().finally(() => setTimeout(beat, PULSE_MILLISECONDS));
-setTimeout(beat, PULSE_MILLISECONDS);
+const beat = () => heartbeat().finally(() => setTimeout(beat, HEARTBEAT_MILLISECONDS));
+setTimeout(beat, HEARTBEAT_MILLISECONDS);

@@ -1,27 +1,40 @@
 // The history: search the labels, read a case, correct it.
 import { $, api, element } from "./base.js";
-import { moment, number, t } from "./language.js";
+import { moment, t } from "./language.js";
 import { rememberBlur, veil } from "./officer.js";
+import { report, save } from "./saving.js";
 
 const PAGE = 25;
 
-let filters = [];
-let offset = 0;
 let requests = 0;
 let opened = null;
+let saving = false;
 
-async function load(from) {
+// The search is kept in the address's fragment, which outlasts a reload and is sent to no server.
+const searched = () => new URLSearchParams(location.hash.includes("=") ? location.hash.slice(1) : "");
+const offset = () => Number(searched().get("offset"));
+
+function go(search) {
+  history.pushState(null, "", `#${search}`);
+  load();
+}
+
+async function load() {
   const request = ++requests;
-  const query = new URLSearchParams([...filters, ["order", "newest"], ["limit", PAGE], ["offset", from]]);
-  const { items, total } = await api(`/labels?${query}`);
+  for (const field of $("search").querySelectorAll("[name]")) field.value = searched().get(field.name) ?? "";
+  $("range").textContent = t("Searching…");
+  const query = new URLSearchParams([...searched(), ["order", "newest"], ["limit", PAGE]]);
+  const { items, total } = await api(`/labels?${query}`).catch((refusal) => {
+    $("range").textContent = "";
+    throw refusal;
+  });
   if (request !== requests) return; // A later search is under way.
-  offset = from;
   $("cases").replaceChildren(...items.map(caseItem));
   $("cases").hidden = !items.length;
-  const range = { first: number(offset + 1), last: number(offset + items.length), total: number(total) };
+  const range = { first: offset() + 1, last: offset() + items.length, total };
   $("range").textContent = items.length ? t("{first} to {last} of {total}", range) : t("No labels found");
-  $("newer").disabled = offset === 0;
-  $("older").disabled = offset + PAGE >= total;
+  $("newer").disabled = offset() === 0;
+  $("older").disabled = offset() + PAGE >= total;
   applyBlur();
 }
 
@@ -29,49 +42,86 @@ function applyBlur() {
   for (const text of $("cases").querySelectorAll(".reported")) veil(text, $("blur").checked);
 }
 
-function caseItem({ id, text, label, officer, decided_at }) {
-  const source = [moment(decided_at), officer, id].filter(Boolean).map((part) => element("bdi", {}, part));
+const parts = (...texts) => texts.filter(Boolean).map((text) => element("bdi", {}, text));
+const dated = ({ occurred_at, period }) =>
+  occurred_at ? [t("Date: {date}", { date: moment(occurred_at) }), t("Period: {period}", { period })] : [];
+
+function caseItem(found) {
+  const { id, text, label, officer, decided_at } = found;
+  const source = parts(...dated(found), t("Decided: {date}", { date: moment(decided_at) }), officer, id);
   return element(
     "li",
     {},
     element("div", {}, element("p", { class: "reported clamped", dir: "auto" }, text), element("p", { class: "source muted small" }, source)),
     element("div", {}, element("bdi", { class: "badge" }, label ?? t("withdrawn"))),
-    element("button", { class: "small", "aria-label": `${t("Read or correct")}: ${id}`, onclick: () => open(id) }, t("Read or correct")),
+    element("button", { class: "small", "aria-label": t("Read or correct: {id}", { id }), onclick: () => open(id) }, t("Read or correct")),
   );
 }
 
 async function open(id) {
-  opened = await api(`/labels/${encodeURIComponent(id)}`);
-  const row = ({ decided_at, label, officer }) =>
-    element("tr", {}, [moment(decided_at), label ?? t("withdrawn"), officer ?? "–"].map((cell) => element("td", {}, element("bdi", {}, cell))));
-  $("case-id").textContent = opened.id;
-  $("case-text").textContent = opened.text;
-  $("decisions").replaceChildren(...opened.history.map(row));
-  $("new-label").value = opened.label;
+  await show(id);
+  report($("saving"), "", "");
   $("corrected").hidden = true;
   $("case").showModal();
 }
 
-$("correction").onsubmit = async (event) => {
-  event.preventDefault();
-  const label = $("new-label").value;
-  const { status } = await api("/label", { body: { id: opened.id, text: opened.text, label } });
-  $("case").close();
+async function show(id, options) {
+  opened = await api(`/labels/${encodeURIComponent(id)}`, options);
+  const erased = opened.status === "erased";
+  const row = ({ decided_at, label, officer }) =>
+    element("tr", {}, parts(moment(decided_at), label ?? (erased ? t("erased") : t("withdrawn")), officer ?? "–").map((cell) => element("td", {}, cell)));
+  $("case-id").textContent = opened.id;
+  $("case-text").textContent = erased ? t("This case was erased.") : opened.text;
+  $("case-dates").replaceChildren(...parts(...dated(opened), opened.legal_hold && t("Legal hold")));
+  $("decisions").replaceChildren(...opened.history.map(row));
+  await offerClasses(options);
+  $("new-label").value = opened.label;
+  for (const control of $("case").querySelectorAll(".correcting")) control.hidden = erased;
+}
+
+async function offerClasses(options) {
+  const { items } = await api("/classes", options);
+  const choices = () => items.map(({ name }) => element("option", { value: name }, name));
+  const chosen = $("filter").value;
+  $("filter").replaceChildren($("filter").options[0], ...choices());
+  $("filter").value = chosen;
+  $("new-label").replaceChildren(...choices());
+}
+
+async function correct() {
+  const [{ id, event }, label] = [opened, $("new-label").value];
+  if (label === opened.label) return $("case").close();
+  await save($("saving"), label, "/desk/correct", { id, event, label }).catch(async (refusal) => {
+    if (refusal.status === 409) await show(id, { quiet: true }); // So that the officer sees what has changed.
+    throw refusal;
+  });
+  if (opened.id === id) $("case").close();
   $("corrected").textContent = t("Corrected to {label}. The model learns it with the next update.", { label });
-  $("corrected").hidden = status === "duplicate";
-  await load(offset);
+  $("corrected").hidden = false;
+  await load();
+}
+
+function turn(change) {
+  const search = searched();
+  search.set("offset", offset() + change);
+  go(search);
+}
+
+$("correction").onsubmit = (event) => {
+  event.preventDefault();
+  if (saving) return;
+  saving = true;
+  correct().finally(() => (saving = false));
 };
 $("search").onsubmit = (event) => {
   event.preventDefault();
-  filters = [...new FormData($("search"))].map(([name, value]) => [name, value.trim()]).filter(([, value]) => value);
-  load(0);
+  go(new URLSearchParams([...new FormData($("search"))].map(([name, value]) => [name, value.trim()]).filter(([, value]) => value)));
 };
 $("close").onclick = () => $("case").close();
-$("newer").onclick = () => load(offset - PAGE);
-$("older").onclick = () => load(offset + PAGE);
+$("newer").onclick = () => turn(-PAGE);
+$("older").onclick = () => turn(PAGE);
+addEventListener("popstate", load);
 rememberBlur(applyBlur);
 
-for (const { name } of (await api("/classes")).items) {
-  for (const list of ["filter", "new-label"]) $(list).append(element("option", { value: name }, name));
-}
-await load(0);
+await offerClasses();
+await load();

@@ -1,5 +1,8 @@
-// What the officers' pages share: the wish to see texts blurred.
+// What the officers' pages share.
 import { $ } from "./base.js";
+
+/** crypto.randomUUID exists only under HTTPS. */
+export const randomId = () => [...crypto.getRandomValues(new Uint8Array(16))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 
 /** Tie the checkbox #blur to the browser's memory of it. */
 export function rememberBlur(changed) {

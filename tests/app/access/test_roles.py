@@ -8,6 +8,7 @@ from tests.servers import Client
 ROLES = "client", "officer", "system", "monitor", "admin"
 
 ALLOWED = {
+    (): "POST /desk/leave",  # No key opens it, but only the claim that it gives up.
     (None, *ROLES): "GET /health, GET /ready, GET /sign-in, POST /sign-in",
     ROLES: """GET /docs, GET /openapi.json, GET /static/{name}, GET /static/packages/{name}, POST /sign-out""",
     ("client", "officer", "system", "admin"): """
@@ -16,7 +17,8 @@ ALLOWED = {
         GET /label-studio/health, POST /label-studio/setup, POST /label-studio/predict""",
     ("officer", "system", "admin"): """
         POST /label, GET /labels, GET /labels/{id:path}, GET /classes, POST /label-studio/webhook,
-        GET /, GET /history, POST /desk/next, POST /desk/decide, POST /desk/undo, POST /desk/leave, POST /desk/pulse""",
+        GET /, GET /history, POST /desk/next, POST /desk/decide, POST /desk/undo, POST /desk/correct,
+        POST /desk/pulse""",
     ("officer", "system", "monitor", "admin"): """
         GET /metrics, GET /metrics/prometheus, GET /metrics/transparency.csv, GET /dashboard, GET /models""",
     ("admin",): """
@@ -47,7 +49,7 @@ def test_every_route_admits_exactly_its_roles(start):
                 status = client.request(method, re.sub("{.*}", "1", path), **body).status_code
                 client.cookies.clear()
                 assert status < 500, route
-                if status != (403 if role else 401):
+                if status != (403 if role and path != "/desk/leave" else 401):
                     admitted[route].append(role)
     assert {route: tuple(roles) for route, roles in admitted.items()} == ROUTES
 

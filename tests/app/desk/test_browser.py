@@ -3,25 +3,12 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.app.desk.steps import decided, press_at, send
 from tests.browser import MARKUP, serious_faults
 from tests.corpus import labels
 from tests.servers import wait_for
 
 CLASSES = "garden", "kitchen", "railway"
-
-
-def send(service, rows):
-    items = [{field: row[field] for field in row if field != "label"} for row in rows]
-    service.post("/reports", json={"items": items}).raise_for_status()
-
-
-def press_at(page, report_id, key):
-    expect(page.locator("#report")).to_have_attribute("data-id", report_id)
-    page.keyboard.press(key)
-
-
-def decided(service):
-    return {case["id"]: case["label"] for case in service.get("/labels").json()["items"]}
 
 
 def test_twenty_reports_by_keyboard_raise_the_version_and_change_the_dashboard(start, visit):
@@ -41,7 +28,7 @@ def test_twenty_reports_by_keyboard_raise_the_version_and_change_the_dashboard(s
     press_at(page, "1-1", "u")
     press_at(page, "1-0", "3")
     press_at(page, "1-1", "u")
-    expect(page.locator("#last")).to_have_text("Undone")
+    expect(page.locator("#last")).to_have_text("Saved: undo of railway")
     for number, row in enumerate(rows):
         if number == 3:
             expect(page.locator("#until-update")).to_have_text("6 labels until the next update")
@@ -128,19 +115,94 @@ def test_many_classes_have_keys_and_two_tabs_have_different_reports(start, visit
     expect(page.locator("#text")).to_be_empty()
 
 
-def test_neither_a_double_press_nor_a_key_that_has_moved_decides_anything(start, visit):
+def test_a_double_press_decides_nothing_unread(start, visit):
     service = start(settings={"blind_share": 0})
-    service.label(labels(3, CLASSES))
-    send(service, [{"id": name, "text": name} for name in "abc"])
+    service.label(labels(30, CLASSES))
+    service.settled()
+    send(service, [{"id": "a", "text": "roses soil"}, {"id": "b", "text": "oven flour"}, {"id": "c", "text": "ticket"}])
     page = visit(service)
     page.evaluate("performance.now = () => 0; null")  # However slow the machine, no time passes between presses.
+    for report, key in ("a", "a"), ("b", "a"), ("b", "3"), ("c", "3"), ("c", "1"):
+        press_at(page, report, key)
+    expect(page.get_by_text("The inbox is empty")).to_be_visible()
+    assert [decided(service)[id] for id in "abc"] == ["garden", "railway", "garden"]
+
+
+def test_no_key_moves_when_a_class_loses_its_only_label_or_is_merged(start, visit):
+    service = start()
+    send(service, [{"id": name, "text": name} for name in "ab"])
+    page = visit(service)
+    page.on("dialog", lambda dialog: dialog.accept())
+    press_at(page, "a", "f")
+    page.keyboard.type("music\n")
+    service.label(labels(3, CLASSES))
+    keys = page.locator("#classes button")
+    expect(keys).to_have_text(["1music", "2garden", "3kitchen", "4railway"])
+    press_at(page, "b", "u")
+    expect(page.locator("#text")).to_have_text("a")
+    expect(page.locator("#last")).to_have_text("Saved: undo of music")
+    service.post("/classes/merge", json={"name": "garden", "into": "railway"}).raise_for_status()
+    expect(keys).to_have_text(["1music", "3kitchen", "4railway"])
+
+
+def test_the_open_report_gets_the_first_suggestion(start, visit):
+    service = start(settings={"blind_share": 0})
+    send(service, [{"id": "a", "text": "roses tulips compost"}])
+    page = visit(service)
+    expect(page.locator("#suggestion")).to_contain_text("learned nothing yet")
+    service.label(labels(10))
+    expect(page.locator("#suggestion strong")).to_have_text("garden")
+    press_at(page, "a", "a")
+    expect(page.locator("#last")).to_have_text("Saved: garden")
+    assert service.get("/labels/a").json()["suggested"] == "garden"
+
+
+def test_space_does_not_press_a_control_that_was_clicked(start, visit):
+    service = start(settings={"classes": "garden,kitchen"})
+    send(service, [{"id": name, "text": name} for name in "abc"])
+    page = visit(service)
     press_at(page, "a", "1")
-    press_at(page, "b", "1")
     press_at(page, "b", "2")
     expect(page.locator("#text")).to_have_text("c")
-    assert (decided(service)["a"], decided(service)["b"]) == ("garden", "kitchen")
-    service.post("/classes/merge", json={"name": "garden", "into": "railway"}).raise_for_status()
-    expect(page.get_by_text("The classes have changed")).to_be_visible()
+    page.click("#undo")
+    press_at(page, "b", "Space")
+    page.get_by_text("Blur texts").click()
+    press_at(page, "b", "Space")
+    expect(page.locator("#blur")).to_be_checked()
+    assert decided(service) == {"a": "garden"}
+
+
+def test_blur_covers_the_link_and_each_similar_case_is_uncovered_on_its_own(start, visit):
+    service = start(settings={"blind_share": 0})
+    service.label(labels(10))
+    text = labels(1)[0]["text"] + " too"
+    wait_for(lambda: service.post("/predict", json={"text": text, "explain": True}).json()["similar"])
+    send(service, [{"id": "a", "text": text, "link": "https://example.invalid/roses"}])
+    page = visit(service)
+    page.get_by_label("Blur texts").check()
+    link, similar = page.get_by_text("example.invalid"), page.locator("#similar .reported").first
+    expect(link).not_to_have_css("filter", "none")
+    press_at(page, "a", "r")
+    expect(link).to_have_css("filter", "none")
+    expect(similar).not_to_have_css("filter", "none")
+    page.get_by_role("button", name="Read this case").first.click()
+    expect(similar).to_have_css("filter", "none")
+
+
+def test_the_history_offers_officers_and_periods_and_keeps_its_search(start, visit):
+    service = start(trainer=False)
+    service.label(labels(2, officer="ann", occurred_at="2025-03-04T10:00Z") + labels(3, seed=1, officer="bob"))
+    page = visit(service, locale="de", timezone_id="Europe/Berlin")
+    page.goto("/history")
+    expect(page.locator("#range")).to_have_text("1 bis 5 von 5")
+    page.locator("[name=officer]").select_option("ann")
+    page.locator("[name=period]").select_option("2025-03")
+    page.locator("#filter").select_option("garden")
+    page.get_by_role("button", name="Suchen").click()
+    page.reload()
+    expect(page.locator("#range")).to_have_text("1 bis 1 von 1")
+    expect(page.locator("#filter")).to_have_value("garden")
+    expect(page.locator("#cases .source")).to_contain_text("Datum: 04.03.2025, 11:00Zeitraum: 2025-03")
 
 
 def test_a_withdrawn_officers_reports_return_and_can_be_found(start, visit):
@@ -207,7 +269,8 @@ def test_import_search_correct_and_export(start, visit):
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
 def test_the_pages_fit_and_axe_finds_nothing_serious(start, visit, scheme, width):
     service = start(settings={"blind_share": 0})
-    service.label(labels(30, CLASSES))
+    long = "Volksverhetzung (§ 130 StGB) und Verwenden_von_Kennzeichen_verfassungswidriger_Organisationen"
+    service.label([row | {"label": long} if row["label"] == "garden" else row for row in labels(30, CLASSES)])
     service.settled()
     send(service, [{"text": labels(1)[0]["text"], "link": "https://example.invalid/" + "x" * 900}])
     page = visit(service, service.new_key("admin"), color_scheme=scheme, viewport={"width": width, "height": 800})

@@ -24,10 +24,16 @@ class Tab:
         return self.call("next", **wish).raise_for_status().json()["report"]
 
     def decide(self, report, label):
-        return self.call("decide", number=report["number"], label=label)
+        return self.call("decide", number=report["number"], event=report["event"], label=label)
 
-    def standing(self):
-        return self.call("pulse").json()["standing"]
+    def undo(self, report, decided):
+        return self.call("undo", number=report["number"], event=decided.json()["event"])
+
+    def overview(self):
+        return self.call("heartbeat").json()["overview"]
+
+    def keeps(self, report, *, active):
+        return not self.call("heartbeat", number=report["number"], active=active).json()["gone"]
 
 
 def send(service, texts):
@@ -59,7 +65,7 @@ def test_officers_on_two_servers_never_share_a_report(start, database_url):
         tab, seen = Tab(servers[number % 2], f"tab {number}"), []
         while report := tab.next():
             seen.append(report["id"])
-            assert tab.decide(report, "garden").json()["status"] == "queued"
+            tab.decide(report, "garden").raise_for_status()
         return seen
 
     with ThreadPoolExecutor(6) as pool:
@@ -75,14 +81,14 @@ def test_an_abandoned_report_returns_and_its_first_officer_cannot_decide_it(star
     report = first.next()
     assert second.next() is None and second.decide(report, "garden").status_code == 409
     let_claims_run_out(service)
-    assert first.call("pulse", number=report["number"], active=True).json()["held"]
+    assert first.keeps(report, active=True)
     assert second.next() is None
     let_claims_run_out(service)
-    assert first.call("pulse", number=report["number"], active=False).json()["held"]
+    assert first.keeps(report, active=False)
     assert second.next()["id"] == "r0"
-    assert not first.call("pulse", number=report["number"], active=True).json()["held"]
-    assert first.decide(report, "garden").status_code == 409
-    second.call("leave")
+    assert not first.keeps(report, active=True)
+    assert first.decide(report, "garden").json()["code"] == "report_taken"
+    service.post("/desk/leave", json={"seat": second.call("next").json()["seat"]}).raise_for_status()
     assert first.next()["id"] == "r0"
 
 
@@ -92,8 +98,7 @@ def test_a_claim_and_its_label_are_the_keys_own(start):
     ann, bob = (Tab(Client(service.url, service.new_key("officer", name)), "same") for name in ("ann", "bob"))
     report = ann.next()
     assert bob.decide(report, "garden").status_code == 409
-    ann.decide(report, "garden").raise_for_status()
-    assert bob.call("undo", number=report["number"]).status_code == 409
+    assert bob.undo(report, ann.decide(report, "garden")).status_code == 409
     assert bob.client.get("/labels/r0").json()["officer"] == "ann"
 
 
@@ -124,7 +129,7 @@ def test_the_orders_follow_the_model_as_it_changes(start, preset, tiny_encoder):
         scores = dict(zip(texts, service.scores(texts), strict=True))
         return sorted(texts, key=lambda text: key(scores[text]))[:5]
 
-    wait_for(lambda: tab.standing()["ranked"] == 24)
+    wait_for(lambda: tab.overview()["ranked"] == 24)
     assert first_five(order="oldest") == first_five(order="likely", label="unknown") == texts[:5]
     assert first_five(order="uncertain") == expected(lambda scores: max(scores.values()))
     assert first_five(order="likely", label="kitchen") == expected(lambda scores: -scores["kitchen"])
@@ -138,7 +143,7 @@ def test_the_label_records_what_was_shown_though_the_model_moved_on(start):
     send(service, ["violin chorus roses"])
     tab = Tab(service, "tab")
     report = tab.next()
-    assert report["suggestion"]["label"] == "garden" and tab.standing()["pending"] == 0
+    assert report["suggestion"]["label"] == "garden" and tab.overview()["pending"] == 0
     service.label(labels(60, ("music", "kitchen"), seed=1))
     service.settled()
     assert service.post("/predict", json={"text": report["text"]}).json()["label"] == "music"
@@ -153,14 +158,15 @@ def test_a_blind_report_shows_no_label_and_counts_once(start, database_url):
     report = tab.next()
     assert report["blind"] and report["decided_before"]
     assert not any(name in str(report) for name in CLASSES)
-    tab.decide(report, "kitchen").raise_for_status()
+    decided = tab.decide(report, "kitchen")
     assert last_label(service) == ("garden", True)
 
-    tab.call("undo", number=report["number"]).raise_for_status()
+    tab.undo(report, decided).raise_for_status()
     assert service.get("/labels/r0").json()["status"] == "withdrawn"
     assert Tab(service, "other").next() is None
-    assert tab.next(again=report["number"]) == report
-    tab.decide(report, "railway").raise_for_status()
+    again = tab.next(again=report["number"])
+    assert again == report | {"event": again["event"]}
+    tab.decide(again, "railway").raise_for_status()
     assert last_label(service) == (None, False)
     assert service.get("/labels/r0").json()["label"] == "railway"
 
@@ -186,14 +192,13 @@ def test_undo_spares_a_correction_and_erasure_reaches_an_undone_report(start):
     send(service, ["a", "b"])
     tab = Tab(service, "tab")
     corrected = tab.next()
-    tab.decide(corrected, "garden")
+    decided = tab.decide(corrected, "garden")
     service.label([{"id": "r0", "text": "a", "label": "kitchen"}])
-    assert tab.call("undo", number=corrected["number"]).status_code == 409
+    assert tab.undo(corrected, decided).json()["values"] == {"label": "kitchen"}
     undone = tab.next()
-    tab.decide(undone, "garden")
-    tab.call("undo", number=undone["number"]).raise_for_status()
+    tab.undo(undone, tab.decide(undone, "garden")).raise_for_status()
     service.delete("/labels/r1").raise_for_status()
-    assert tab.decide(undone, "garden").status_code == 409 and tab.next() is None
+    assert tab.decide(undone, "garden").json()["code"] == "report_erased" and tab.next() is None
 
 
 def test_labels_from_elsewhere_are_never_overwritten(start, database_url):
@@ -202,9 +207,66 @@ def test_labels_from_elsewhere_are_never_overwritten(start, database_url):
     tab = Tab(service, "tab")
     shown = tab.next()
     service.label([{"id": f"r{number}", "text": text, "label": "kitchen"} for number, text in enumerate("abz")])
-    assert tab.decide(shown, "garden").status_code == 409
+    assert tab.overview()["waiting"] == 1
+    assert tab.decide(shown, "garden").json()["code"] == "case_changed"
     last = tab.next()
-    assert last["text"] == "c" and tab.standing()["waiting"] == 1
+    assert last["text"] == "c" and tab.overview()["waiting"] == 1
     tab.decide(last, "garden").raise_for_status()
     found = {case["text"]: case["label"] for case in service.get("/labels").json()["items"]}
     assert found == {"a": "kitchen", "b": "kitchen", "z": "kitchen", "c": "garden"}
+
+
+def history(service, id):
+    return [step["label"] for step in service.get(f"/labels/{id}").json()["history"]]
+
+
+def test_a_request_that_comes_again_or_late_changes_nothing(start, database_url):
+    service = start(database_url, trainer=False)
+    send(service, ["a", "b"])
+    tab = Tab(service, "tab")
+    report = tab.next()
+    first = tab.decide(report, "garden")
+    assert tab.decide(report, "garden").json() == first.json()
+    assert tab.decide(report, "kitchen").json()["code"] == "case_changed"
+    assert [tab.undo(report, first).status_code for _ in range(2)] == [204, 204]
+    tab.decide(report, "garden")
+    assert history(service, "r0") == ["garden", None]
+
+    again = tab.next(again=report["number"])
+    tab.next(skipped=[report["number"]])  # An earlier request, which arrives only now.
+    tab.decide(again, "kitchen").raise_for_status()
+    tab.undo(report, first)
+    tab.decide(report, "garden")
+    assert history(service, "r0") == ["garden", None, "kitchen"]
+
+
+def test_a_correction_is_made_once_and_never_over_a_newer_one(start, database_url):
+    service = start(database_url, trainer=False)
+    service.label([{"id": "a", "text": "roses", "label": "garden"}])
+    ann, bob, admin = (Client(service.url, service.new_key("admin", name)) for name in ("ann", "bob", "admin"))
+
+    def correct(officer, event, label):
+        return officer.post("/desk/correct", json={"id": "a", "event": event, "label": label})
+
+    assert [correct(ann, 1, "kitchen").status_code for _ in range(2)] == [204, 204]
+    assert correct(bob, 1, "railway").json()["detail"] == "'ann' gave this case the label 'kitchen' meanwhile."
+    correct(bob, 2, "railway").raise_for_status()
+    correct(ann, 1, "kitchen")
+    assert history(admin, "a") == ["garden", "kitchen", "railway"]
+    admin.delete("/labels/a").raise_for_status()
+    for event in 3, 4:
+        assert correct(ann, event, "garden").json()["code"] == "case_erased_meanwhile"
+
+
+@pytest.mark.parametrize("at_the_desk", [True, False])
+def test_a_reports_legal_hold_passes_to_its_case(start, at_the_desk):
+    service = start(trainer=False)
+    send(service, ["roses"])
+    with service.database.writing() as connection:
+        connection.execute(reports.update().values(legal_hold=True))
+    if at_the_desk:
+        tab = Tab(service, "tab")
+        tab.decide(tab.next(), "garden").raise_for_status()
+    else:
+        service.label([{"id": "r0", "text": "roses", "label": "garden"}])
+    assert service.delete("/labels/r0").status_code == 409

@@ -1,0 +1,52 @@
+// Requests that are safe to repeat. They are sent until the service answers, so the page always learns what is stored.
+import { Refused, api, showError } from "./base.js";
+import { t } from "./language.js";
+
+const FIRST_PATIENCE_MILLISECONDS = 4000;
+const FIRST_PAUSE_MILLISECONDS = 200;
+const MOST_DOUBLINGS = 4;
+
+let unconfirmed = 0;
+
+/** The answer to a POST. Until it comes, the page says so. A refusal is shown and thrown. */
+export async function insist(path, body, onSilence = () => {}) {
+  for (let tries = 0; ; tries++) {
+    const factor = 2 ** Math.min(tries, MOST_DOUBLINGS);
+    try {
+      const answer = await api(path, { body, quiet: true, patience: FIRST_PATIENCE_MILLISECONDS * factor });
+      if (tries) showError();
+      return answer;
+    } catch (error) {
+      if (!(error instanceof Refused)) throw error;
+      showError(error.unanswered ? t("The service does not answer. This page keeps trying, so leave it open.") : error.message);
+      if (!error.unanswered) throw error;
+      onSilence();
+    }
+    await new Promise((resume) => setTimeout(resume, FIRST_PAUSE_MILLISECONDS * factor));
+  }
+}
+
+/** The same for a request that changes something. `status` shows whether `what` is under way, saved or refused. */
+export async function save(status, what, path, body) {
+  showError();
+  report(status, "saving", t("Saving: {what} …", { what }));
+  unconfirmed++;
+  try {
+    const answer = await insist(path, body, () => report(status, "unconfirmed", t("Not confirmed yet: {what}", { what })));
+    report(status, "saved", t("Saved: {what}", { what }));
+    return answer;
+  } catch (error) {
+    report(status, "failed", t("Not saved: {what}", { what }));
+    throw error;
+  } finally {
+    unconfirmed--;
+  }
+}
+
+/** The style sheet colours an element of the class "status" by its state. */
+export function report(status, state, text) {
+  status.dataset.state = state;
+  status.textContent = text;
+}
+
+addEventListener("beforeunload", (event) => unconfirmed && event.preventDefault());
