@@ -18,7 +18,7 @@ ALLOWED = {
     ("officer", "system", "admin"): """
         POST /label, GET /labels, GET /labels/{id:path}, GET /classes, POST /label-studio/webhook,
         GET /, GET /history, POST /desk/next, POST /desk/decide, POST /desk/undo, POST /desk/correct,
-        POST /desk/pulse""",
+        POST /desk/heartbeat""",
     ("officer", "system", "monitor", "admin"): """
         GET /metrics, GET /metrics/prometheus, GET /metrics/transparency.csv, GET /dashboard, GET /models""",
     ("admin",): """
