@@ -6,8 +6,8 @@ Rows are copied by the schema that they have, not by today's tables, so that an 
 import os
 import sqlite3
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import JSON, Connection, MetaData, NullPool, Table, create_engine, exc, func, inspect, select
@@ -15,7 +15,7 @@ from sqlalchemy import JSON, Connection, MetaData, NullPool, Table, create_engin
 from app.database.connection import Database, lock_state, set_state
 from app.database.opening import migrate, schema_of
 from app.database.tables import checkpoints, metadata, state
-from app.errors import Conflict, Invalid
+from app.errors import CommandError
 
 _ALEMBIC = "alembic_version"
 
@@ -23,29 +23,46 @@ _ALEMBIC = "alembic_version"
 def back_up(database: Database, file: Path) -> None:
     """Write one consistent view, blocking no writer. The file gets its name only once it is whole and on disk."""
     if database.is_sqlite and file.exists() and file.samefile(database.engine.url.database or ""):
-        raise Invalid(f"{file} is the database itself. Name another file.")
+        raise CommandError("backup_is_database", "{file} is the database itself. Name another file.", file=file)
     if not file.parent.is_dir():
-        raise Invalid(f"There is no folder {file.parent}. Make it first, or name another file.")
-    with tempfile.TemporaryDirectory(prefix=f"{file.name}.unfinished-", dir=file.parent) as folder:
-        unfinished = Path(folder, file.name)
-        unfinished.touch(mode=0o600)
-        with database.reading() as source, _opened(unfinished, "rw", f"{file} could not be written") as target:
-            if (schema := schema_of(source)) is None:
-                raise Invalid(f"{database.engine.url} holds no Replaydesk data. Check its name.")
-            migrate(target, schema)
-            _copy(source, target, _names(target))
-            target.commit()
-        unfinished.replace(file)
-    _sync(file.parent)
+        raise CommandError(
+            "no_backup_folder", "There is no folder {folder}. Make it first, or name another file.", folder=file.parent
+        )
+
+    def unwritable(cause: Exception) -> CommandError:
+        return CommandError("backup_unwritable", "{file} could not be written ({cause}).", file=file, cause=cause)
+
+    with (
+        _replacing(file) as unfinished,
+        database.reading() as source,
+        _opened(unfinished, "rw", unwritable) as target,
+    ):
+        if (schema := schema_of(source)) is None:
+            raise CommandError(
+                "no_data", "{url} holds no Replaydesk data. Check its name.", url=str(database.engine.url)
+            )
+        for pragma in "journal_mode", "temp_store":  # So that no text goes into any other file.
+            target.exec_driver_sql(f"PRAGMA {pragma} = MEMORY")
+        migrate(target, schema)
+        _copy(source, target, _names(target))
+        target.commit()
 
 
 def restore(file: Path, database: Database) -> None:
     """Fill an empty database from a backup. It is one transaction, so a failure leaves the database empty."""
-    with _opened(file, "ro", f"{file} is damaged, or is not a backup") as source:
+
+    def unreadable(cause: Exception) -> CommandError:
+        return CommandError(
+            "backup_unreadable", "{file} is damaged, or is not a backup ({cause}).", file=file, cause=cause
+        )
+
+    with _opened(file, "ro", unreadable) as source:
         if (schema := schema_of(source)) is None:
-            raise Invalid(f"{file} is not a backup. Name a file that `replaydesk backup` wrote.")
+            raise CommandError(
+                "not_a_backup", "{file} is not a backup. Name a file that `replaydesk backup` wrote.", file=file
+            )
         if source.exec_driver_sql("PRAGMA integrity_check(1)").scalar() != "ok":
-            raise Invalid(f"{file} is damaged. Use another backup.")
+            raise CommandError("backup_damaged", "{file} is damaged. Use another backup.", file=file)
         with database.migrating() as target:
             lock_state(target)
             _clear(target)
@@ -56,7 +73,27 @@ def restore(file: Path, database: Database) -> None:
 
 
 @contextmanager
-def _opened(file: Path, mode: str, failure: str) -> Iterator[Connection]:
+def _replacing(file: Path) -> Iterator[Path]:
+    """Yields a new file that only its owner can read, which takes the place of `file` if the block succeeds."""
+    descriptor, name = tempfile.mkstemp(prefix=f"{file.name}.unfinished-", dir=file.parent)
+    os.close(descriptor)
+    unfinished = Path(name)
+    try:
+        yield unfinished
+        unfinished.replace(file)
+    finally:
+        unfinished.unlink(missing_ok=True)
+    # SQLite has synced the content; this makes the new name last as well. Windows lets nobody open a folder.
+    with suppress(PermissionError):
+        descriptor = os.open(file.parent, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+@contextmanager
+def _opened(file: Path, mode: str, failure: Callable[[Exception], CommandError]) -> Iterator[Connection]:
     uri = f"{file.resolve().as_uri()}?mode={mode}"
     engine = create_engine(
         "sqlite://", creator=lambda: sqlite3.connect(uri, uri=True), poolclass=NullPool, hide_parameters=True
@@ -67,15 +104,17 @@ def _opened(file: Path, mode: str, failure: str) -> Iterator[Connection]:
     except exc.DatabaseError as error:
         if not isinstance(error.orig, sqlite3.Error):
             raise
-        raise Invalid(f"{failure} ({error.orig}).") from error
+        raise failure(error.orig) from error
 
 
 def _clear(connection: Connection) -> None:
     """Drop the tables, which must be empty, to make way for the backup's schema."""
     used = [each.name for each in metadata.sorted_tables if each is not state and _has_rows(connection, each)]
     if used:
-        raise Conflict(
-            f"The database is not empty: it holds {', '.join(used)}. Restore into a new --data-dir or a new database."
+        raise CommandError(
+            "database_not_empty",
+            "The database is not empty: it holds {tables}. Restore into a new --data-dir or a new database.",
+            tables=used,
         )
     metadata.drop_all(connection)
     Table(_ALEMBIC, MetaData()).drop(connection)
@@ -114,12 +153,3 @@ def _reflect(connection: Connection, names: Sequence[str]) -> MetaData:
             if isinstance(column.type, JSON):
                 column.type.none_as_null = True  # Or a NULL would arrive as the JSON value null.
     return reflected
-
-
-def _sync(folder: Path) -> None:
-    """SQLite has synced the file's content; this makes its new name last as well."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -1,63 +1,66 @@
 """Transactions that behave alike on SQLite and PostgreSQL."""
 
-import sqlite3
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Row, create_engine, event, exc, func, select
+from sqlalchemy import URL, Connection, Row, create_engine, event, exc, select
 
-from app.database.search import fold_for_search
+from app.database import postgresql, sqlite
 from app.database.tables import state
-from app.errors import CommandError, Unavailable
+from app.database.waiting import Turns, busy, current_deadline
+from app.errors import Unavailable
 
-LOCK_WAIT_SECONDS = 30
 LARGE_WAL_BYTES = 256 * 2**20
-FROZEN_AFTER_SECONDS = 5  # On PostgreSQL, a writer that is silent for so long is ended by those who wait for it.
+CONNECTIONS = 20
 
 State = Row[Any]
-
-# The system's own timeouts would leave a connection to a machine that has vanished hanging for hours.
-_TIMEOUTS = {"connect_timeout": 3, "keepalives_idle": 5, "keepalives_interval": 5, "tcp_user_timeout": 20_000}
-_LOCK_NOT_AVAILABLE = "55P03"
-_MIGRATION_LOCK = 0x5245504C
-
-# `idle_in_transaction_session_timeout` would miss a client that stopped halfway through a statement or a pipeline.
-_END_FROZEN_WRITER = f"""
-    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-    WHERE pid IN (SELECT pid FROM pg_locks WHERE relation = 'state'::regclass AND mode = 'RowShareLock')
-      AND datname = current_database() AND wait_event IN ('ClientRead', 'ClientWrite')
-      AND state_change < clock_timestamp() - interval '{FROZEN_AFTER_SECONDS} seconds'
-"""
 
 
 class Database:
     def __init__(self, url: URL) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
+        self._kind = sqlite if self.is_sqlite else postgresql
         self.engine = create_engine(
             url,
             hide_parameters=True,  # They are reported text, which no log may hold.
-            pool_size=10,
-            max_overflow=10,
+            pool_size=CONNECTIONS // 2,
+            max_overflow=-1,  # The limit is `_connections`, since the pool's own waiting knows no deadline.
             pool_pre_ping=not self.is_sqlite,
-            connect_args={"timeout": LOCK_WAIT_SECONDS} if self.is_sqlite else _TIMEOUTS,
+            connect_args=self._kind.CONNECT_ARGUMENTS,
         )
-        # SQLite's own waiting is by polling, which can starve a thread.
-        self._turn: AbstractContextManager[object] = threading.Lock() if self.is_sqlite else nullcontext()
+        self._connections = Turns(CONNECTIONS)
+        self._writers = Turns(self._kind.WRITERS)  # The others wait without a connection.
         if self.is_sqlite:
-            event.listen(self.engine, "connect", _prepare_sqlite)
+            folder = Path(url.database or "").resolve().parent
+            event.listen(self.engine, "connect", lambda connection, _: sqlite.prepare(connection, folder))
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """One consistent view of the database, which blocks no writer."""
-        with self._connect() as connection:
-            connection.exec_driver_sql(
-                "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
-            )
+        with self._connect(current_deadline()) as connection:
+            connection.exec_driver_sql(self._kind.BEGIN_READING)
             yield connection
+
+    @contextmanager
+    def writing(self, *, locked: bool = True) -> Iterator[Connection]:
+        """A transaction that holds the state row and commits on the way out.
+
+        With `locked=False` the caller takes the row itself with `lock_state`, after work that needs no order.
+        """
+        deadline = current_deadline()
+        if locked or self.is_sqlite:
+            with self._connect_writer(deadline) as connection:
+                self._lock(connection, deadline)
+                yield connection
+                connection.commit()
+        else:
+            with self._connect(deadline) as connection:
+                postgresql.limit_waiting(connection)
+                yield connection
+                connection.commit()
 
     @contextmanager
     def migrating(self) -> Iterator[Connection]:
@@ -66,70 +69,68 @@ class Database:
         SQLite alters a table by copying it and dropping the original, which would delete the rows that refer to it.
         So its foreign keys are not enforced meanwhile, but checked before the commit.
         """
-        if not self.is_sqlite:
-            with self.writing(locked=False) as connection:
-                connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))  # Replicas start together.
+        if self.is_sqlite:
+            with self._connect_writer(deadline := current_deadline()) as connection:
+                sqlite.suspend_foreign_keys(connection)
+                self._lock(connection, deadline)
                 yield connection
-            return
-        with self._turn, self._connect() as connection:
-            connection.detach()  # No later transaction may get a connection without foreign keys from the pool.
-            connection.exec_driver_sql("PRAGMA foreign_keys = OFF")  # Within a transaction it would have no effect.
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
-            if broken := connection.exec_driver_sql("PRAGMA foreign_key_check").first():
-                raise CommandError(
-                    "broken_reference",
-                    "A row of the table {table} refers to one that {parent} lacks, so nothing was changed. "
-                    "Restore an undamaged backup.",
-                    table=broken.table,
-                    parent=broken.parent,
-                )
-            connection.commit()
+                sqlite.check_foreign_keys(connection)
+                connection.commit()
+        else:
+            with self.writing(locked=False) as connection:
+                postgresql.lock_schema(connection)
+                yield connection
 
     @contextmanager
-    def writing(self, *, locked: bool = True) -> Iterator[Connection]:
-        """A transaction that holds the state row and commits on the way out.
-
-        With `locked=False` the caller takes the row itself with `lock_state`, after work that needs no order.
-        """
-        with self._turn, self._connect() as connection:
-            if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            elif locked:
-                _wait_for_state(connection)
-            else:
-                connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s'")
-            yield connection
-            connection.commit()
+    def watching(self) -> Iterator[Callable[[], object]]:
+        """Yields a cheap query whose result differs after each commit of any process."""
+        with self._connect(current_deadline()) as connection:
+            if not self.is_sqlite:
+                connection.execution_options(isolation_level="AUTOCOMMIT")
+            yield lambda: connection.exec_driver_sql(self._kind.CHANGE_MARK).scalar()
 
     def scrub(self) -> bool:
         """Rewrite SQLite's files so that no byte of a deleted row remains. False if a reader was in the way."""
         if not self.is_sqlite:
             return True
-        with self._turn, self._connect() as connection:
-            if not _empty_wal(connection):
+        with self._connect_writer(current_deadline()) as connection:
+            if not sqlite.empty_wal(connection):
                 return False
             connection.exec_driver_sql("VACUUM")  # `secure_delete` alone leaves copies behind.
-            return _empty_wal(connection)
+            return sqlite.empty_wal(connection)
 
     def trim(self) -> None:
         """Empty SQLite's write-ahead log if it has grown large. By itself it does so only when nobody is reading."""
         wal = Path(f"{self.engine.url.database}-wal")
         if self.is_sqlite and wal.exists() and wal.stat().st_size > LARGE_WAL_BYTES:
-            with self._turn, self._connect() as connection:
-                _empty_wal(connection)
+            with self._connect_writer(current_deadline()) as connection:
+                sqlite.empty_wal(connection)
 
     def close(self) -> None:
         self.engine.dispose()
 
+    def _lock(self, connection: Connection, deadline: float) -> None:
+        while not self._kind.try_to_lock(connection):
+            if time.monotonic() > deadline:
+                raise busy()
+
     @contextmanager
-    def _connect(self) -> Iterator[Connection]:
+    def _connect_writer(self, deadline: float) -> Iterator[Connection]:
+        with self._writers.take(deadline), self._connect(deadline) as connection:
+            yield connection
+
+    @contextmanager
+    def _connect(self, deadline: float) -> Iterator[Connection]:
         try:
-            with self.engine.connect() as connection:
+            with self._connections.take(deadline), self.engine.connect() as connection:
                 yield connection
-        except (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError) as error:
-            cause = str(getattr(error, "orig", "all connections are busy")).partition("\n")[0]
-            raise Unavailable(f"The database is not available ({cause}). Try again shortly.") from error
+        except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:
+            raise Unavailable(
+                "database_unavailable",
+                "The database is not available. Try again shortly.",
+                hint="Cause: {cause}",
+                cause=str(error.orig).partition("\n")[0],
+            ) from error
 
 
 def read_state(connection: Connection) -> State:
@@ -142,40 +143,3 @@ def lock_state(connection: Connection) -> State:
 
 def set_state(connection: Connection, **values: object) -> None:
     connection.execute(state.update().values(**values))
-
-
-def _wait_for_state(connection: Connection) -> None:
-    """Lock the state row on PostgreSQL, a second at a time.
-
-    In between, a frozen holder is ended. A process that freezes while it waits drops out of the queue by itself.
-    """
-    deadline = time.monotonic() + LOCK_WAIT_SECONDS
-    while True:
-        try:
-            connection.exec_driver_sql("SET LOCAL lock_timeout = '1s'")
-            lock_state(connection)
-            return
-        except exc.OperationalError as error:
-            if getattr(error.orig, "sqlstate", None) != _LOCK_NOT_AVAILABLE or time.monotonic() > deadline:
-                raise
-        connection.rollback()
-        connection.exec_driver_sql(_END_FROZEN_WRITER)
-
-
-def _empty_wal(connection: Connection) -> bool:
-    """Writers wait while this waits for readers, so it soon gives up on a long one, such as a backup."""
-    connection.exec_driver_sql("PRAGMA busy_timeout = 1000")
-    try:
-        busy, _, _ = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()
-    finally:
-        connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
-    return not busy
-
-
-def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    connection.isolation_level = None  # We say BEGIN ourselves: the driver would defer it to the first write.
-    for pragma in "journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "journal_size_limit = 67108864":
-        connection.execute(f"PRAGMA {pragma}")
-    connection.create_function("folded", 1, fold_for_search, deterministic=True)
-    # The built-in `lower` knows only ASCII, so a search for "über" would miss "Über".
-    connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)

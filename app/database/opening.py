@@ -9,8 +9,9 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import URL, Connection, exc, make_url
 
+from app.database import postgresql
 from app.database.connection import Database
-from app.errors import Invalid
+from app.errors import CommandError
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +34,9 @@ def locate(data_dir: Path, database_url: str | None) -> URL:
         return url.set(drivername="postgresql+psycopg")
     if url.get_backend_name() == "sqlite" and url.database not in {None, "", ":memory:"}:
         return url
-    raise Invalid("--database-url must look like postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE.")
+    raise CommandError(
+        "bad_database_url", "--database-url must look like postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE."
+    )
 
 
 def open_database(url: URL, *, create: bool = True, upgrade: bool = True) -> Database:
@@ -41,18 +44,26 @@ def open_database(url: URL, *, create: bool = True, upgrade: bool = True) -> Dat
     database = Database(url)
     if database.is_sqlite and not (file := Path(url.database or "")).exists():
         if not create:
-            raise Invalid(f"There is no database at {file}. Name its folder with --data-dir, or use --database-url.")
+            raise CommandError(
+                "no_database",
+                "There is no database at {file}. Name its folder with --data-dir, or use --database-url.",
+                file=file,
+            )
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         file.touch(mode=0o600)
         logger.info("Started a new database at %s.", file.resolve())
     try:
         with database.reading() as connection:
+            if not database.is_sqlite:
+                postgresql.check_encoding(connection)
             outdated = schema_of(connection) != _schemas()[0]
         if outdated and upgrade:
             with database.migrating() as connection:
                 migrate(connection)
     except exc.DatabaseError as error:
-        raise Invalid(f"{url} cannot be opened as a Replaydesk database: {error.orig}") from error
+        raise CommandError(
+            "not_a_database", "{url} cannot be opened as a Replaydesk database: {cause}", url=str(url), cause=error.orig
+        ) from error
     return database
 
 
@@ -60,7 +71,9 @@ def schema_of(connection: Connection) -> str | None:
     """The last migration that the database has had. None if it is not one of ours yet."""
     schema = MigrationContext.configure(connection).get_current_revision()
     if schema is not None and schema not in _schemas():
-        raise Invalid(f"The database has schema {schema}, from a later release. Upgrade Replaydesk.")
+        raise CommandError(
+            "later_schema", "The database has schema {schema}, from a later release. Upgrade Replaydesk.", schema=schema
+        )
     return schema
 
 

@@ -23,7 +23,8 @@ def ready(service: Public) -> Status:
     """The database answers and the version to serve is loaded."""
     try:
         service.serving.refresh()
-    except (Unavailable, EngineError) as error:  # Anyone may ask, so the cause stays in the log.
-        part = "model" if isinstance(error, EngineError) else "database"
-        raise Unavailable(f"The {part} is not usable. The service's log says why.") from error
+    except Unavailable as error:  # Anyone may ask, so the cause stays in the log.
+        raise Unavailable("database_unusable", "The database is not usable. The service's log says why.") from error
+    except EngineError as error:
+        raise Unavailable("model_unusable", "The model is not usable. The service's log says why.") from error
     return Status(status="ready")

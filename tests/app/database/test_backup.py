@@ -1,3 +1,4 @@
+import os
 import resource
 import sqlite3
 from contextlib import closing
@@ -12,7 +13,7 @@ from app.database.backup import back_up, restore
 from app.database.connection import read_state
 from app.database.opening import locate, open_database
 from app.database.tables import cases, metadata, rebuilds, state
-from app.errors import CommandError, Conflict, Invalid
+from app.errors import CommandError
 from tests.corpus import PROBES, labels
 
 
@@ -91,7 +92,7 @@ def test_a_backup_that_runs_out_of_room_leaves_the_earlier_one(file, sqlite_url)
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (len(earlier) - 8192, limits[1]))
     try:
-        with pytest.raises(Invalid, match="backup could not be written"):
+        with pytest.raises(CommandError, match="backup could not be written"):
             back_up(database, file)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
@@ -99,8 +100,30 @@ def test_a_backup_that_runs_out_of_room_leaves_the_earlier_one(file, sqlite_url)
     assert list(file.parent.glob("backup*")) == [file]
 
 
+def test_a_backup_needs_no_folder_that_can_be_opened(file, monkeypatch):
+    database, open_file = opened(f"sqlite:///{file}"), os.open
+
+    def as_on_windows(path, *arguments, **options):
+        if Path(path).is_dir():
+            raise PermissionError(13, "Permission denied")
+        return open_file(path, *arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "open", as_on_windows)
+        back_up(database, file.with_name("copy"))
+    assert [each.name for each in file.parent.glob("copy*")] == ["copy"]
+    assert contents(opened(f"sqlite:///{file.with_name('copy')}")) == contents(database)
+
+
+def test_a_refusal_names_the_database_without_its_password(postgres, tmp_path):
+    url = locate(Path(), postgres.new_database()).set(password="hidden")
+    with pytest.raises(CommandError, match=r"postgres:\*\*\*@.* holds no Replaydesk data"):
+        back_up(open_database(url, upgrade=False), tmp_path / "backup")
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_backup_never_replaces_the_database(tmp_path):
-    with pytest.raises(Invalid, match="the database itself"):
+    with pytest.raises(CommandError, match="the database itself"):
         back_up(open_database(locate(tmp_path, None)), tmp_path / "replaydesk.sqlite")
 
 
@@ -108,7 +131,7 @@ def test_a_database_that_holds_anything_is_not_restored_into(file, database_url)
     database = opened(database_url)
     restore(file, database)
     before = contents(database)
-    with pytest.raises(Conflict, match=r"not empty: it holds .*cases"):
+    with pytest.raises(CommandError, match=r"not empty: it holds .*cases"):
         restore(file, database)
     assert contents(database) == before
 
@@ -116,7 +139,7 @@ def test_a_database_that_holds_anything_is_not_restored_into(file, database_url)
 @pytest.mark.parametrize("spoil", [lambda data: data[: len(data) // 2], lambda _: b"text,label\n" * 99, lambda _: b""])
 def test_a_file_that_is_no_whole_backup_is_refused(file, sqlite_url, spoil):
     file.write_bytes(spoil(file.read_bytes()))
-    with pytest.raises(Invalid, match=r"damaged|not a backup"):
+    with pytest.raises(CommandError, match=r"damaged|not a backup"):
         restore(file, opened(sqlite_url))
     assert not any(contents(opened(sqlite_url)).values())
 

@@ -1,16 +1,20 @@
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import psycopg
 import pytest
 
-from app.database import connection as module
+from app.database import postgresql
 from app.database.connection import read_state, set_state
 from app.database.opening import locate, open_database
+from app.database.tables import texts
 
 
 @pytest.mark.parametrize("halfway", [False, True], ids=["between statements", "within a pipeline"])
 def test_a_silent_writer_is_ended_by_the_one_that_waits(postgres, monkeypatch, halfway):
-    monkeypatch.setattr(module, "_END_FROZEN_WRITER", module._END_FROZEN_WRITER.replace("5 seconds", "0.5 seconds"))
+    monkeypatch.setattr(postgresql, "FROZEN_AFTER_SECONDS", 0.5)
     url = postgres.new_database()
     database, silent = open_database(locate(Path(), url)), psycopg.connect(url)
     silent.execute("SELECT * FROM state FOR UPDATE")
@@ -45,3 +49,45 @@ def test_a_write_ahead_log_that_readers_let_grow_is_trimmed(tmp_path, monkeypatc
     monkeypatch.setattr("app.database.connection.LARGE_WAL_BYTES", 1000)
     database.trim()
     assert wal.stat().st_size == 0
+
+
+@pytest.mark.parametrize(
+    ("work", "leaks"),
+    [
+        ("assert database.scrub()", False),
+        ("with database.reading() as c: c.exec_driver_sql('SELECT text FROM texts ORDER BY text').all()", False),
+        ("sqlite3.connect(url.database).execute('VACUUM')", True),
+    ],
+    ids=["scrub", "sort", "SQLite by itself"],
+)
+def test_temporary_files_stay_in_the_data_folder(tmp_path, work, leaks):
+    """SQLite unlinks such a file as soon as it has made it, which shows in the folder's time of change."""
+    data, elsewhere = tmp_path / "Büro's data", tmp_path / "elsewhere"
+    with open_database(locate(data, None)).writing() as connection:
+        connection.execute(texts.insert(), [{"digest": str(n), "text": f"{n} " * 5000} for n in range(500)])
+    elsewhere.mkdir()
+    os.utime(elsewhere, (0, 0))
+    program = (
+        "import sqlite3, sys, pathlib; from app.database import connection, opening\n"
+        f"url = opening.locate(pathlib.Path(sys.argv[1]), None); database = connection.Database(url)\n{work}"
+    )
+    environment = os.environ | {"SQLITE_TMPDIR": str(elsewhere)}
+    subprocess.run([sys.executable, "-c", program, data], env=environment, check=True)
+    assert (elsewhere.stat().st_mtime > 0) == leaks
+
+
+def test_the_change_mark_moves_with_each_commit_and_no_sooner(database_url):
+    database, other = (open_database(locate(Path(), database_url)) for _ in range(2))
+    with database.watching() as read_mark:
+        for writer in database, other:
+            before = read_mark()
+            with writer.writing() as connection:
+                connection.execute(texts.insert().values(digest=str(id(writer)), text="roses"))
+                assert read_mark() == before
+            assert read_mark() != before
+
+
+def test_the_client_encoding_is_utf8_whatever_the_environment_says(postgres, monkeypatch):
+    monkeypatch.setenv("PGCLIENTENCODING", "LATIN1")
+    with open_database(locate(Path(), postgres.new_database())).reading() as connection:
+        assert connection.exec_driver_sql("SELECT %s::text", ("谢谢 🌹",)).scalar() == "谢谢 🌹"
