@@ -64,6 +64,7 @@ state = Table(
     Column("label_rules", JSON),  # The running servers' rules, for commands to follow too.
     Column("lease_holder", Text),
     Column("lease_until", Double, nullable=False, server_default="0"),  # Seconds on the database's clock.
+    Column("lease_seconds", Double, nullable=False, server_default="0"),  # The holder's setting.
     Column("trainer_error", Text),
     Column("trainer_notice", Text),
     Column("retention_days", Integer),

@@ -1,15 +1,19 @@
 """The right to train, which one process holds at a time.
 
-The lease lives in the state row and runs on the database's clock. Every write of a trainer checks it under that row's
-lock, so a trainer that was frozen and replaced can compute but never publish.
+The lease lives in the state row. Every write of a trainer checks it under that row's lock, so a trainer that was frozen
+and replaced can compute but never publish. Each process times the lease on its own monotonic clock, from when it sees a
+renewal, so that setting a clock neither ends a lease nor prolongs one.
 """
 
 import logging
+import time
 import uuid
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
-from sqlalchemy import ColumnElement, Connection, Double, literal_column, select
+from sqlalchemy import ColumnElement, Connection, Double, Engine, literal_column, select
 
-from app.database.connection import Database, State, lock_state, read_state, set_state
+from app.database.connection import Database, State, lock_state, set_state
 from app.database.tables import state
 
 logger = logging.getLogger(__name__)
@@ -17,6 +21,15 @@ logger = logging.getLogger(__name__)
 
 class LeaseLost(Exception):
     pass
+
+
+class _Renewal(NamedTuple):
+    holder: str | None
+    until: float  # As stored.
+    ends_at: float  # On this process's monotonic clock.
+
+
+_last_seen: WeakKeyDictionary[Engine, _Renewal] = WeakKeyDictionary()
 
 
 class Lease:
@@ -29,13 +42,10 @@ class Lease:
 
     def renew(self) -> None:
         """Extend the lease, or take it if it is free."""
-        with self._database.writing() as connection:
-            take = state.update().values(lease_holder=self._name, lease_until=_clock(connection) + self._seconds)
-            if not self._seize:
-                take = take.where((state.c.lease_holder == self._name) | (state.c.lease_until < _clock(connection)))
-            if read_state(connection).lease_holder != self._name:
-                self.term += 1
-            held = connection.execute(take).rowcount == 1
+        held = False
+        if self.held or self._seems_free():
+            with self._database.writing() as connection:
+                held = self._take(connection)
         if held != self.held:
             logger.info("This process is now the trainer." if held else "Another process took over as the trainer.")
         self.held, self._seize = held, False
@@ -53,12 +63,33 @@ class Lease:
             if lock_state(connection).lease_holder == self._name:
                 set_state(connection, lease_holder=None, lease_until=0)
 
+    def _seems_free(self) -> bool:
+        """A standby only reads, since each commit wakes the jobs of every process."""
+        with self._database.reading() as connection:
+            return self._seize or not trainer_is_alive(connection)
+
+    def _take(self, connection: Connection) -> bool:
+        if connection.scalar(select(state.c.lease_holder)) != self._name:
+            if not self._seize and trainer_is_alive(connection):
+                return False
+            self.term += 1
+        until = _clock(connection) + self._seconds
+        set_state(connection, lease_holder=self._name, lease_until=until, lease_seconds=self._seconds)
+        return True
+
 
 def trainer_is_alive(connection: Connection) -> bool:
-    return bool(connection.scalar(select(state.c.lease_until > _clock(connection))))
+    lease = select(*state.c["lease_holder", "lease_until", "lease_seconds"], _clock(connection))
+    holder, until, seconds, clock = connection.execute(lease).one()
+    seen = _last_seen.get(connection.engine)
+    if seen is None or (seen.holder, seen.until) != (holder, until):
+        # At a process's first look, only the database's clock can tell how old the renewal is.
+        left = seconds if seen else min(seconds, until - clock)
+        seen = _last_seen[connection.engine] = _Renewal(holder, until, time.monotonic() + left)
+    return holder is not None and time.monotonic() < seen.ends_at
 
 
 def _clock(connection: Connection) -> ColumnElement[float]:
-    on_sqlite = connection.dialect.name == "sqlite"
-    seconds = "((julianday('now') - 2440587.5) * 86400)" if on_sqlite else "extract(epoch FROM clock_timestamp())"
-    return literal_column(seconds, Double())
+    if connection.dialect.name == "sqlite":
+        return literal_column("((julianday('now') - 2440587.5) * 86400)", Double())
+    return literal_column("CAST(extract(epoch FROM clock_timestamp()) AS float)", Double())

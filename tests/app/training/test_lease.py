@@ -3,12 +3,62 @@ from pathlib import Path
 import pytest
 
 from app.database.opening import locate, open_database
-from app.training.lease import Lease, LeaseLost
+from app.training import lease
+from app.training.lease import Lease, LeaseLost, trainer_is_alive
 from app.training.progress import Progress
 from app.training.run import Run
 from cl_engine import Settings
 from cl_engine.classifier import Classifier
 from cl_engine.training import Training
+from tests.servers import wait_for
+
+
+@pytest.fixture
+def process(database_url):
+    """Opens the database as another process would: knowing nothing of earlier renewals."""
+    return lambda: open_database(locate(Path(), database_url))
+
+
+@pytest.fixture
+def set_clock(monkeypatch):
+    true = lease._clock
+    return lambda seconds: monkeypatch.setattr(lease, "_clock", lambda connection: true(connection) + seconds)
+
+
+def alive(database):
+    with database.reading() as connection:
+        return trainer_is_alive(connection)
+
+
+def test_a_clock_set_forward_ends_no_lease(process, set_clock):
+    watching = process()
+    holder, standby = Lease(process(), 600), Lease(watching, 1)
+    assert not alive(watching)
+    holder.renew()
+    set_clock(3600)
+    standby.renew()
+    assert alive(watching)
+    assert not standby.held
+
+
+@pytest.mark.parametrize("seen_before", [False, True])
+def test_a_clock_set_back_prolongs_no_lease(process, set_clock, seen_before):
+    watching = process()
+    Lease(process(), 0.5).renew()
+    if seen_before:
+        alive(watching)
+    set_clock(-3600)
+    standby = Lease(watching, 600)
+    wait_for(lambda: not alive(watching), what="the lease to end")
+    standby.renew()
+    assert standby.held
+
+
+def test_a_starting_process_tells_an_old_renewal_from_a_fresh_one(process, set_clock):
+    Lease(process(), 600).renew()
+    assert alive(process())
+    set_clock(601)
+    assert not alive(process())
 
 
 @pytest.mark.parametrize("won_back", [False, True])
