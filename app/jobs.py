@@ -1,87 +1,161 @@
-"""What runs beside the requests. Each job has a thread of its own, so a long one never delays the lease."""
+"""What runs beside the requests, and when.
+
+One cheap query watches the database and wakes the jobs after each commit, whichever process made it. Each job has a
+thread of its own, so a long one never delays the lease. All waiting is on the monotonic clock, which nobody can set.
+"""
 
 import logging
+import threading
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC
-
-from apscheduler.executors.pool import ThreadPoolExecutor
-from apscheduler.schedulers.background import BackgroundScheduler
+from typing import Self
 
 from app.database.connection import Database
-from app.database.tables import now
 from app.erasure.retention import run_retention_if_due
 from app.errors import ServiceError
 from app.metrics.evaluator import Evaluator
 from app.service import Service
 from app.settings import ServiceSettings
-from app.training.lease import Lease
+from app.training.lease import Lease, trainer_is_alive
 from app.training.stored_settings import Local
 from app.training.trainer import Trainer
 from cl_engine import EngineError
 
 logger = logging.getLogger(__name__)
 
-POLL_SECONDS = 0.15  # Jobs poll, because APScheduler loses a wake-up that comes while the job runs.
+POLL_SECONDS = 0.15
+LONGEST_SLEEP_SECONDS = 3.0  # Some work falls due without a commit: a retry, the end of a rest, a new month.
+
+Work = Callable[[], bool | None]
+"""Returns True if it has more to do."""
+
+
+class Job(threading.Thread):
+    """Runs its work when woken, and again until that has nothing more to do, with a pause after each run."""
+
+    def __init__(self, work: Work, pause: float, *, repeat: bool = False) -> None:
+        """With `repeat`, it needs no waking."""
+        super().__init__(name=work.__qualname__)
+        self._work, self._pause, self._repeat = work, pause, repeat
+        self._woken, self._stopping = threading.Event(), threading.Event()
+        self._last_failure: str | None = None
+
+    def wake(self) -> None:
+        """A call during a run causes another, since the run may have read too early."""
+        self._woken.set()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.wake()
+
+    def run(self) -> None:
+        while not self._stopping.is_set():
+            unfinished = self._try()
+            self._stopping.wait(self._pause)
+            if not (unfinished or self._repeat):
+                self._woken.wait(LONGEST_SLEEP_SECONDS)
+            self._woken.clear()
+
+    def _try(self) -> bool | None:
+        """A failure is tried again. One that lasts is logged once."""
+        try:
+            unfinished = self._work()
+        except Exception as error:
+            if str(error) != self._last_failure:
+                logger.error("%s", error, exc_info=not isinstance(error, ServiceError | EngineError))
+            self._last_failure = str(error)
+            return True
+        self._last_failure = None
+        return unfinished
 
 
 class Jobs:
-    def __init__(self) -> None:
-        logging.getLogger("apscheduler").setLevel(logging.ERROR)  # It warns of every run skipped while a job is busy.
-        self._scheduler = BackgroundScheduler(
-            timezone=UTC,
-            executors={"default": ThreadPoolExecutor(10)},
-            job_defaults={"misfire_grace_time": None, "coalesce": True},
-        )
+    """Add jobs with `follow` and `train`; they run within `with`."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._jobs: list[Job] = []
+        self._woken_by_commits: list[Job] = []
+        self._stopping = threading.Event()
         self._trainer: Trainer | None = None
         self._lease: Lease | None = None
+        self._add(Job(self._watch, POLL_SECONDS, repeat=True))
+        self._after_commits(self._watch_lease, 0.5)
 
     def follow(self, service: Service) -> None:
         """Keep a server's snapshot, keys, similar texts and inbox order current."""
-        self.every(POLL_SECONDS, service.serving.refresh)
-        self.every(0.5, service.keyring.refresh)
-        self.every(0.5, service.similar.follow)
-        self.every(0.3, service.ranking.work)
+        ranking = self._add(Job(service.ranking.work, 0.3))
 
-    def train(self, database: Database, settings: ServiceSettings, local: Local, *, seize: bool) -> None:
+        def serve() -> None:
+            service.serving.refresh()
+            ranking.wake()  # Only now, since it scores with the snapshot.
+
+        self._after_commits(serve)
+        self._after_commits(service.keyring.refresh, 0.5)
+        self._after_commits(service.similar.follow, 0.5)
+
+    def train(self, settings: ServiceSettings, local: Local, *, seize: bool) -> None:
         """Stand by for the lease; while holding it, learn, evaluate and apply retention."""
+        database = self._database
         lease = self._lease = Lease(database, settings.lease_seconds, seize=seize)
         self._trainer = Trainer(database, lease, local, settings.keep_versions)
         evaluator = Evaluator(database, lease, local, settings.alert_drop)
 
-        def evaluate() -> None:
-            if lease.held and evaluator.work():  # Retention keeps the scores, so they must be current.
+        def renew() -> None:
+            held = lease.held
+            lease.renew()
+            if lease.held != held:
+                self._wake()
+
+        def evaluate() -> bool:
+            if not lease.held:
+                return False
+            if evaluated := evaluator.work():  # Retention keeps the scores, so they must be current.
                 run_retention_if_due(database)
+            return not evaluated
 
-        self.every(settings.lease_seconds / 4, lease.renew)
-        self.every(POLL_SECONDS, self._trainer.work)
-        self.every(POLL_SECONDS, evaluate)
+        self._add(Job(renew, settings.lease_seconds / 4, repeat=True))
+        self._after_commits(self._trainer.work)
+        self._after_commits(evaluate)
 
-    def every(self, seconds: float, job: Callable[[], object]) -> None:
-        """Run a job from now on. A failure that lasts is logged once, not at every run."""
-        last_failure = ""
-
-        def run() -> None:
-            nonlocal last_failure
-            try:
-                job()
-                last_failure = ""
-            except Exception as error:
-                if str(error) != last_failure:
-                    logger.error("%s", error, exc_info=not isinstance(error, ServiceError | EngineError))
-                last_failure = str(error)
-
-        self._scheduler.add_job(run, "interval", seconds=seconds, next_run_time=now())
-
-    def __enter__(self) -> "Jobs":
-        self._scheduler.start()
+    def __enter__(self) -> Self:
+        for job in self._jobs:
+            job.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         """Let the trainer publish what it has learned, then free the lease for the next one."""
         if self._trainer:
             self._trainer.stop()
-        self._scheduler.shutdown()
+        for job in self._jobs:
+            job.stop()
+        self._stopping.set()
+        for job in self._jobs:
+            job.join()
         if self._lease:
             with suppress(ServiceError):
                 self._lease.release()
+
+    def _add(self, job: Job) -> Job:
+        self._jobs.append(job)
+        return job
+
+    def _after_commits(self, work: Work, pause: float = POLL_SECONDS) -> None:
+        self._woken_by_commits.append(self._add(Job(work, pause)))
+
+    def _wake(self) -> None:
+        for job in self._woken_by_commits:
+            job.wake()
+
+    def _watch(self) -> None:
+        with self._database.watching() as read_mark:
+            seen = None
+            while not self._stopping.wait(POLL_SECONDS):
+                if (mark := read_mark()) != seen:
+                    seen = mark
+                    self._wake()
+
+    def _watch_lease(self) -> None:
+        """The lease is timed from when this process sees it renewed."""
+        with self._database.reading() as connection:
+            trainer_is_alive(connection)

@@ -2,10 +2,12 @@
 
 import gc
 import logging
+import os
 import signal
 import socket
 import sys
 import threading
+from collections.abc import Callable
 from typing import Literal
 
 import uvicorn
@@ -14,22 +16,25 @@ from fastapi import FastAPI
 from app.access.authentication import MAKE_A_KEY, is_loopback
 from app.access.keys import Keyring
 from app.database.connection import Database
-from app.errors import Invalid
+from app.errors import CommandError
 from app.jobs import Jobs
 from app.memory import share_freed_memory
 from app.service import Service
 from app.settings import Given, ServiceSettings, validated
 from app.web import health
 from app.web.application import create_app
+from app.web.capacity import Capacity
 
 logger = logging.getLogger(__name__)
 
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
 SWITCH_SECONDS = 0.0005  # How long the trainer's thread may keep a request from the interpreter. Python's own is 5 ms.
+KEEP_ALIVE_SECONDS = 75  # A proxy must drop idle connections sooner, or it sends requests into ones that are closing.
+BACKLOG = 2048  # Connections that may wait to be accepted.
 
 
 def serve(
-    database: Database,
+    open_database: Callable[[], Database],
     given: Given,
     preset: str | None,
     role: Literal["all", "api", "trainer"],
@@ -38,17 +43,23 @@ def serve(
     """Run until SIGTERM or Ctrl-C. A trainer answers only /health and /ready, and needs no address."""
     share_freed_memory()
     settings = validated(ServiceSettings, given.service)
+    listener = address and _listen(*address)  # First, so that a second start neither migrates nor takes the lease.
+    database = open_database()
     if address and not is_loopback(address[0]) and not Keyring(database).required:
-        raise Invalid(f"With no keys, anyone who reaches {address[0]} could read the labels. First run {MAKE_A_KEY}.")
-    listener = address and _bind(*address)  # Before anything else, so that a second start disturbs nothing.
+        raise CommandError(
+            "open_without_keys",
+            "With no keys, anyone who reaches {host} could read the labels. First run {command}.",
+            host=address[0],
+            command=MAKE_A_KEY,
+        )
     service = Service(database, settings, preset, given.learner)
-    jobs = Jobs()
+    jobs = Jobs(database)
     if role != "trainer":
         service.record_rules()
         jobs.follow(service)
     if role != "api":
         # SQLite means one machine, where a lease that is still held is most likely that of a crashed run.
-        jobs.train(database, settings, service.local, seize=database.is_sqlite)
+        jobs.train(settings, service.local, seize=database.is_sqlite)
     sys.setswitchinterval(SWITCH_SECONDS)
     gc.freeze()  # The collector would otherwise walk all of torch's objects now and then, in the middle of a request.
 
@@ -66,30 +77,43 @@ def serve(
     database.close()
 
 
-def _bind(host: str, port: int) -> socket.socket:
+def http_server(app: FastAPI) -> uvicorn.Server:
+    config = uvicorn.Config(
+        Capacity(app),
+        access_log=False,  # An address can hold a key or a search for reported text.
+        log_config=None,
+        log_level="warning",
+        server_header=False,
+        ws="none",
+        backlog=BACKLOG,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=10,
+    )
+    return uvicorn.Server(config)
+
+
+def _listen(host: str, port: int) -> socket.socket:
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    if os.name == "posix":  # Lets a restart have the port at once. On Windows it would let two servers share it.
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
         listener.bind((host, port))
+        listener.listen(BACKLOG)  # Until then, another process could bind the port too.
     except OSError as error:
         listener.close()
-        raise Invalid(f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --port or --host.") from None
+        raise CommandError(
+            "cannot_listen",
+            "Cannot listen on {address} ({cause}). Choose another --port or --host.",
+            address=f"{host}:{port}",
+            cause=error.strerror,
+        ) from None
     return listener
 
 
 def _answer(app: FastAPI, listener: socket.socket, stopped: threading.Event) -> None:
     host, port = listener.getsockname()[:2]
     logger.info("Serving on http://%s:%d", f"[{host}]" if ":" in host else host, port)
-    config = uvicorn.Config(
-        app,
-        access_log=False,  # An address can hold a key or a search for reported text.
-        log_config=None,
-        log_level="warning",
-        server_header=False,
-        ws="none",
-        timeout_graceful_shutdown=10,
-    )
-    server = uvicorn.Server(config)
+    server = http_server(app)
     for number in STOP_SIGNALS:  # Uvicorn listens only once it runs, and a signal that comes before must not be lost.
         signal.signal(number, server.handle_exit)
     if not stopped.is_set():

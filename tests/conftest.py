@@ -49,6 +49,16 @@ def postgres():
 
 
 @pytest.fixture
+def pgbouncer(postgres):
+    from tests.servers import PgBouncer
+
+    if not PgBouncer.program():
+        pytest.skip("PgBouncer is not installed")
+    with PgBouncer(postgres) as pooler:
+        yield pooler
+
+
+@pytest.fixture
 def sqlite_url(tmp_path):
     return f"sqlite:///{tmp_path}/data/replaydesk.sqlite"
 

@@ -5,12 +5,11 @@ import threading
 from contextlib import ExitStack
 from pathlib import Path
 
-import uvicorn
-
 from app.access.keys import create_key
 from app.access.roles import COMMAND_LINE, Role
 from app.database.opening import locate, open_database
 from app.jobs import Jobs
+from app.server import http_server
 from app.service import Service
 from app.settings import ServiceSettings, gather, validated
 from app.web.application import create_app
@@ -28,15 +27,15 @@ class Embedded(Client):
         self._stack.callback(self.database.close)
         self.service = Service(self.database, validated(ServiceSettings, given.service), preset, given.learner)
         self.service.record_rules()
-        jobs = Jobs()
+        jobs = Jobs(self.database)
         jobs.follow(self.service)
         if trainer:
-            jobs.train(self.database, self.service.settings, self.service.local, seize=True)
+            jobs.train(self.service.settings, self.service.local, seize=True)
         self._stack.enter_context(jobs)
 
         self.app = create_app(self.service)
         listener = socket.create_server(("127.0.0.1", 0))
-        server = uvicorn.Server(uvicorn.Config(self.app, log_config=None, access_log=False, ws="none"))
+        server = http_server(self.app)
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()
         wait_for(lambda: server.started)

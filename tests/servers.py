@@ -14,6 +14,7 @@ import httpx
 import psycopg
 
 COMMAND = str(Path(sys.executable).with_name("replaydesk"))
+POSTGRES_USER = "postgres" if os.geteuid() == 0 else None  # Neither PostgreSQL nor PgBouncer runs as root.
 
 
 def wait_for(condition, seconds=60, what="the condition"):
@@ -29,6 +30,11 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def run(*arguments, check=True):
@@ -125,9 +131,8 @@ class Postgres:
 
     def __init__(self):
         self.folder, self.port = Path(tempfile.mkdtemp(prefix="replaydesk-postgres-")), free_port()
-        self._user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
-        if self._user:
-            shutil.chown(self.folder, self._user)
+        if POSTGRES_USER:
+            shutil.chown(self.folder, POSTGRES_USER)
 
     @staticmethod
     def programs():
@@ -161,4 +166,34 @@ class Postgres:
 
     def _run(self, program, *arguments):
         command = [self.programs() / program, "-D", self.folder / "data", *arguments]
-        subprocess.run(command, check=True, user=self._user, cwd=self.folder, stdout=subprocess.DEVNULL)
+        subprocess.run(command, check=True, user=POSTGRES_USER, cwd=self.folder, stdout=subprocess.DEVNULL)
+
+
+class PgBouncer:
+    """In transaction mode before a `Postgres`. It wipes the connection after each transaction."""
+
+    def __init__(self, postgres):
+        self._postgres, self._port = postgres, free_port()
+
+    @staticmethod
+    def program():
+        return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+
+    def __enter__(self):
+        settings = self._postgres.folder / f"pgbouncer-{self._port}.ini"
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._postgres.port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self._port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\ndefault_pool_size = 4\nserver_reset_query_always = 1\n"
+        )
+        settings.chmod(0o644)
+        self._process = subprocess.Popen([self.program(), "--quiet", settings], user=POSTGRES_USER)
+        wait_for(lambda: is_listening(self._port), what="PgBouncer")
+        return self
+
+    def __exit__(self, *_):
+        self._process.kill()
+        self._process.wait()
+
+    def new_database(self):
+        return self._postgres.new_database().replace(f":{self._postgres.port}/", f":{self._port}/")

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from app.cli.options import Set, Store, pairs, progress_bar, with_store
-from app.errors import Invalid, ServiceError
+from app.errors import CommandError
 
 if TYPE_CHECKING:
     from app.database.connection import Database
@@ -25,13 +25,17 @@ def rebuild(
 
     given = gather(pairs(changes), environment={})
     if given.service:
-        raise Invalid(f"{', '.join(given.service)} is a setting of `replaydesk serve`, and needs no rebuild.")
+        raise CommandError(
+            "needs_no_rebuild",
+            "{settings} is a setting of `replaydesk serve`, and needs no rebuild.",
+            settings=list(given.service),
+        )
     database = store.open(create=False)
     with database.writing() as connection:
         request = order_rebuild(connection, COMMAND_LINE, preset, given.learner, by_date=by_date)
-    jobs = Jobs()
+    jobs = Jobs(database)
     local = {name: value for name, value in given.learner.items() if name == "device"}
-    jobs.train(database, validated(ServiceSettings, gather({}).service), local, seize=False)
+    jobs.train(validated(ServiceSettings, gather({}).service), local, seize=False)
     with jobs, progress_bar("Rebuilding", None):
         version = _wait(database, request)
     print(f"Rebuilt the model as version {version}.")
@@ -48,7 +52,9 @@ def _wait(database: "Database", request: int) -> int:
             outcome = connection.execute(select(rebuilds).where(rebuilds.c.id == request)).one()
             version: int = read_state(connection).rebuilt_version
         if outcome.error:
-            raise ServiceError(f"The rebuild failed, and the old model stays. {outcome.error}")
+            raise CommandError(
+                "rebuild_failed", "The rebuild failed, and the old model stays. {cause}", cause=outcome.error
+            )
         if outcome.finished_at:
             return version
         time.sleep(0.2)

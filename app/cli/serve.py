@@ -25,4 +25,4 @@ def serve(
 
     given = gather(pairs(changes))
     address = None if role == "trainer" and port is None else (host, DEFAULT_PORT if port is None else port)
-    server.serve(store.open(), given, preset, role, address)
+    server.serve(store.open, given, preset, role, address)

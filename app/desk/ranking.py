@@ -55,11 +55,16 @@ class Ranking:
             }
         )
 
-    def work(self) -> None:
-        """Score for a moment, then rest in proportion. Until its turn, a report keeps an older version's score."""
+    def work(self) -> bool:
+        """Score for a moment, then rest in proportion. True if there may be more.
+
+        Until its turn, a report keeps an older version's score.
+        """
         started, snapshot = time.monotonic(), self._serving.snapshot
-        if started < self._rested_at or not snapshot.labels:
-            return
+        if not snapshot.labels:
+            return False
+        if started < self._rested_at:
+            return True
         with self._database.reading() as connection:
             self._plan(connection, snapshot)
             backlog = bool(self._due) and has_backlog(connection)
@@ -70,6 +75,7 @@ class Ranking:
                 break
         rest = REST_FACTOR_UNDER_BACKLOG if backlog else REST_FACTOR
         self._rested_at = time.monotonic() + rest * (time.monotonic() - started)
+        return bool(self._due)
 
     def _plan(self, connection: Connection, snapshot: Snapshot) -> None:
         """Queue the reports without a score, then those with the oldest, so that none waits for ever."""

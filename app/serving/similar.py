@@ -54,11 +54,13 @@ class SimilarTexts:
         ]
         return sorted((each for each in found if each[2] >= LEAST_SIMILARITY), key=lambda each: -each[2])[:count]
 
-    def follow(self) -> None:
-        """Catch up with the log, for a moment at a time."""
+    def follow(self) -> bool:
+        """Catch up with the log, for a moment at a time. True if there may be more."""
         deadline = time.monotonic() + SLICE_SECONDS
-        while self._read_page() and time.monotonic() < deadline:
-            pass
+        while self._read_page():
+            if time.monotonic() > deadline:
+                return True
+        return False
 
     def _candidates(self, shared: Floats) -> list[int]:
         used = min(self._added, CAPACITY)

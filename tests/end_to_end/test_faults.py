@@ -2,10 +2,12 @@
 
 import pytest
 
+from app.database.opening import locate, open_database
 from tests.corpus import PROBES, labels
-from tests.faults import crashes, machines, storage
+from tests.faults import crashes, locks, machines, storage
 from tests.faults.officers import Officers
 from tests.faults.site import Site
+from tests.servers import is_listening, wait_for
 
 
 @pytest.fixture
@@ -86,3 +88,44 @@ def test_a_backup_of_a_busy_sqlite_service_goes_on_in_postgresql(tmp_path, sqlit
     again = shared_site.run("restore", tmp_path / "backup")
     assert again.wait() == 1
     assert again.log.read_text().startswith("Error: The database is not empty")
+
+
+def test_a_second_start_is_refused_while_the_first_still_loads(tmp_path, sqlite_url):
+    open_database(locate(tmp_path, sqlite_url)).close()
+    with Site(tmp_path, sqlite_url) as site, Site(tmp_path / "other", f"sqlite:///{tmp_path}/other/db") as other:
+        with locks.held(site.database):
+            first = site.serve(wait=False)
+            wait_for(lambda: is_listening(first.port), what="the port")
+            second = other.run("serve", "--port", first.port)
+            assert second.wait() == 1
+        assert "Choose another --port" in second.log.read_text()
+        assert not (tmp_path / "other" / "db").exists()
+        wait_for(first.is_ready)
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
+def test_every_command_refuses_a_database_that_is_not_utf8(tmp_path, postgres, encoding):
+    (file := tmp_path / "labels.csv").write_text("text,label\nroses,garden\n")
+    with Site(tmp_path, postgres.new_database(encoding, "C")) as site:
+        commands = [["serve", "--port=0"], ["rebuild"], ["keys", "list"]]
+        for arguments in commands + [[name, file] for name in ("import", "export", "backup", "restore")]:
+            command = site.run(*arguments)
+            assert command.wait() == 1
+            assert command.log.read_text().startswith(f"Error: The database's encoding is {encoding}, but only UTF8")
+
+
+def test_everything_works_behind_pgbouncer(tmp_path, pgbouncer):
+    with Site(tmp_path, pgbouncer.new_database()) as site, Site(tmp_path / "new", pgbouncer.new_database()) as new:
+        server = site.serve()
+        with Officers(server) as officers:
+            officers.label_more(80)
+        assert not officers.refusals
+        assert site.outcome(officers.acknowledged, server).intact
+        server.client.label([{"id": "rail", "text": "Überfüllter Zug", "label": "railway"}])
+        assert server.client.get("/labels", params={"q": "überFÜLLT"}).json()["total"] == 1
+        server.client.delete("/labels/rail").raise_for_status()
+        server.client.settled()
+        site.run("backup", tmp_path / "backup").output()
+        new.run("restore", tmp_path / "backup").output()
+        assert new.serve().client.scores(PROBES) == server.client.scores(PROBES)
+        assert "ERROR" not in server.log.read_text()

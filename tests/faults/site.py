@@ -88,10 +88,10 @@ class Site(ExitStack):
         self.database = Database(locate(Path(), url))
         self.callback(self.database.close)
 
-    def serve(self, *arguments):
+    def serve(self, *arguments, wait=True):
         server = Server(self._log(), "--database-url", self.url, "--preset", "fast", *arguments)
         self.callback(server.__exit__)
-        return server.start()
+        return server.start(wait=wait)
 
     def run(self, *arguments):
         command = Command(self._log(), *arguments, "--database-url", self.url)
