@@ -13,6 +13,7 @@ import httpx
 import pytest
 from packaging.version import Version
 
+from app.server import KEEP_ALIVE_SECONDS
 from tests.corpus import labels
 from tests.servers import Client, free_port, wait_for
 
@@ -21,30 +22,26 @@ CADDYFILE = Path(__file__).parents[2] / "deploy" / "Caddyfile"
 
 @pytest.fixture
 def caddy(tmp_path):
-    """Starts Caddy for a site and gives a client of it. Only the addresses differ from the deployed file."""
+    """Starts Caddy before a service and gives a client of it. Only the addresses differ from the deployed file."""
     if not shutil.which("caddy") or Version(subprocess.getoutput("caddy version").split()[0]) < Version("2.11"):
         pytest.skip("Caddy 2.11 is not installed")
 
-    def caddy(site, port_of_service, key=None, **variables):
+    def caddy(site, service, **variables):
         port = free_port()
         addresses = f"admin off\n default_bind 127.0.0.1\n http_port {free_port()}\n https_port {port}"
         config = CADDYFILE.read_text().replace("admin off", addresses)
         # Go sends nothing through a proxy to 127.0.0.1 or "localhost". In capitals, the name is like any other.
-        config = re.sub(r"dynamic a api 8000 \{.*?\}", f"to LOCALHOST:{port_of_service}", config, flags=re.DOTALL)
+        config = re.sub(r"dynamic a api 8000 \{.*?\}", f"to LOCALHOST:{service.base_url.port}", config, flags=re.DOTALL)
         (tmp_path / "Caddyfile").write_text(config)
         environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "SITE": site, **variables}
-        with (tmp_path / "log").open("w") as log:
-            process = running.enter_context(
-                subprocess.Popen(["caddy", "run"], cwd=tmp_path, env=environment, stderr=log)
-            )
+        process = running.enter_context(subprocess.Popen(["caddy", "run"], cwd=tmp_path, env=environment))
         running.callback(process.kill)
-        client = running.enter_context(
-            Client(f"https://{'localhost' if site == 'localhost' else '127.0.0.1'}:{port}", key)
-        )
+        host = "localhost" if site == "localhost" else "127.0.0.1"  # As behind Docker's port forwarding.
+        client = running.enter_context(Client(f"https://{host}:{port}", service.new_key("admin")))
         client.headers["Host"] = site
 
         def has_certificate():
-            assert process.poll() is None, (tmp_path / "log").read_text()
+            assert process.poll() is None, "Caddy refused its configuration."
             with suppress(httpx.ConnectError):
                 return client.get("/health")
 
@@ -58,7 +55,7 @@ def caddy(tmp_path):
 @pytest.mark.parametrize("site", ["localhost", "127.0.0.2"])
 def test_labels_arrive_by_name_or_by_an_address_that_is_not_caddys_own(caddy, start, site):
     service = start(trainer=False)
-    client = caddy(site, service.base_url.port, service.new_key("admin"))
+    client = caddy(site, service)
     client.label(labels(3))
     assert client.metrics()["labels"]["total"] == 3
 
@@ -67,6 +64,11 @@ def test_a_proxy_named_in_the_environment_sees_nothing(caddy, start):
     service = start(trainer=False)
     with socket.create_server(("127.0.0.1", 0)) as proxy:
         url = f"http://127.0.0.1:{proxy.getsockname()[1]}"
-        caddy("localhost", service.base_url.port, service.new_key("admin"), HTTP_PROXY=url).label(labels(3))
+        caddy("localhost", service, HTTP_PROXY=url).label(labels(3))
         callers, _, _ = select.select([proxy], [], [], 0)
     assert callers == []
+
+
+def test_caddy_gives_up_an_idle_connection_before_the_service_does():
+    (seconds,) = re.findall(r"^\s*keepalive (\d+)s$", CADDYFILE.read_text(), re.MULTILINE)
+    assert int(seconds) < KEEP_ALIVE_SECONDS
