@@ -8,7 +8,9 @@ from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, fi
 
 from app.errors import Invalid
 from app.text import fold
-from cl_engine.settings import Group, Settings, explain
+from app.wording.engine import message_of
+from cl_engine.refusals import refusal_of, unknown_setting
+from cl_engine.settings import Group, Settings
 
 PREFIX = "REPLAYDESK_"
 
@@ -85,8 +87,8 @@ def gather(flags: Mapping[str, str], environment: Mapping[str, str] = os.environ
         elif name.startswith("perspective."):
             given.service.setdefault("perspective", {})[name.partition(".")[2].upper()] = value
         else:
-            choices = ", ".join([*service_names, "perspective.ATTRIBUTE", *learner_names])
-            raise Invalid(f"There is no setting {name!r}. Choose from {choices}.")
+            known = [*service_names, "perspective.ATTRIBUTE", *learner_names]
+            raise Invalid.of(message_of(unknown_setting(name, known)))
     return given
 
 
@@ -98,4 +100,4 @@ def validated(kind: type[Kind], values: Mapping[str, object]) -> Kind:
     try:
         return kind.model_validate({name: value for name, value in values.items() if name in kind.model_fields})
     except ValidationError as error:
-        raise Invalid(explain(error)) from None
+        raise Invalid.of(message_of(refusal_of(error))) from None

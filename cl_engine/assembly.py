@@ -36,8 +36,10 @@ def make_featurizer(settings: Settings) -> Featurizer:
         case "fasttext":
             if not settings.embeddings:
                 raise SettingsError(
-                    "fastText features need word vectors. Make them with `replaydesk embeddings train CORPUS --out "
-                    "FILE`, or take any fastText .bin file, and add --set embeddings=FILE."
+                    "no_embeddings",
+                    "fastText features need word vectors.",
+                    hint="Make them with `replaydesk embeddings train CORPUS --out FILE`, or take any fastText .bin "
+                    "file, and add --set embeddings=FILE.",
                 )
             path = Path(settings.embeddings)
             length = settings.lstm.length if settings.model == "lstm" else 0

@@ -24,7 +24,7 @@ def pack(state: State) -> bytes:
 
     def set_aside(array: NDArray[Any]) -> dict[str, str]:
         if array.dtype.kind == "f" and not np.isfinite(array).all():
-            raise DivergedError("The model's weights are no longer finite. Lower its learning rate.")
+            raise DivergedError("diverged", "The model's weights are no longer finite. Lower its learning rate.")
         name = str(len(arrays))
         arrays[name] = np.asarray(array, order="C")
         return {_ARRAY: name}
@@ -38,14 +38,20 @@ def unpack(data: bytes) -> State:
     try:
         arrays = safetensors.numpy.load(data)
         if arrays.pop("crc32").tolist() != [_checksum(arrays)]:
-            raise CheckpointError("The checkpoint is damaged: its checksum does not match.")
+            raise CheckpointError("bad_checksum", "The checkpoint is damaged: its checksum does not match.")
     except (SafetensorError, KeyError) as error:
-        raise CheckpointError(f"The checkpoint is damaged, or is not one of ours ({error}).") from error
+        raise CheckpointError(
+            "unreadable_checkpoint", "The checkpoint is damaged, or is not one of ours ({cause}).", cause=str(error)
+        ) from error
     state: State = json.loads(
         arrays["json"].tobytes(), object_hook=lambda value: arrays[value[_ARRAY]] if _ARRAY in value else value
     )
     if state["format"] > FORMAT:
-        raise EngineError(f"The checkpoint has format {state['format']}, from a later release. Upgrade Replaydesk.")
+        raise EngineError(
+            "later_checkpoint",
+            "The checkpoint has format {format}, from a later release. Upgrade Replaydesk.",
+            format=state["format"],
+        )
     return state
 
 

@@ -64,8 +64,11 @@ class Classifier:
         self = cls(Settings.model_validate(state["settings"]).changed(local or {}))
         if state["features"] != self.featurizer.version:
             raise SettingsError(
-                f"The model was learned with the features {state['features']}, but the encoder or embeddings here give "
-                f"{self.featurizer.version}. Use the original files, or relearn with `replaydesk rebuild`."
+                "other_features",
+                "The model was learned with the features {learned}, but the encoder or embeddings here give {found}.",
+                hint="Use the original files, or relearn with `replaydesk rebuild`.",
+                learned=state["features"],
+                found=self.featurizer.version,
             )
         self.classes = state["classes"]
         self.model.restore(state["model"])

@@ -46,7 +46,7 @@ def featurize(featurizer: Featurizer, examples: Sequence[Example]) -> Features:
     fresh = iter(featurizer.embed([example.text for example in examples if example.vector is None]))
     vectors = np.array([next(fresh) if example.vector is None else example.vector for example in examples], np.float32)
     if not np.isfinite(vectors).all():
-        raise EngineError("An example's vector holds NaN or infinity. Leave that example out.")
+        raise EngineError("vector_not_finite", "An example's vector holds NaN or infinity. Leave that example out.")
     return featurizer.assemble([example.text for example in examples], vectors)
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from cl_engine.errors import SettingsError
+from cl_engine.refusals import refusal_of, unknown_setting
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
 
@@ -173,7 +174,12 @@ class Settings(Group):
         15
         """
         if preset not in PRESETS:
-            raise SettingsError(f"There is no preset {preset!r}. Choose from {', '.join(PRESETS)}.")
+            raise SettingsError(
+                "unknown_preset",
+                "There is no preset {name!r}. Choose from {choices}.",
+                name=preset,
+                choices=", ".join(PRESETS),
+            )
         return cls(preset=preset).changed(PRESETS[preset]).changed(changes or {})
 
     def changed(self, changes: Mapping[str, object]) -> Self:
@@ -183,13 +189,13 @@ class Settings(Group):
             changes = {"replay.share": 1, **changes}
         for name, value in changes.items():
             if name not in known:
-                raise SettingsError(f"There is no setting {name!r}. Choose from {', '.join(known)}.")
+                raise unknown_setting(name, known)
             group, _, leaf = name.rpartition(".")
             (values[group] if group else values)[leaf] = value
         try:
             return self.model_validate(values)
         except ValidationError as error:
-            raise SettingsError(explain(error)) from None
+            raise refusal_of(error) from None
 
     def flat(self) -> dict[str, Any]:
         """Every setting but the preset's name, under its dotted name."""
@@ -201,24 +207,29 @@ class Settings(Group):
         for name, choices, other, needed in _NEEDS:
             if values[name] in choices and values[other] not in needed:
                 raise SettingsError(
-                    f"{name}={values[name]} does not go with {other}={values[other]}. "
-                    f"Choose {other} from {', '.join(needed)}."
+                    "settings_conflict",
+                    "{setting} does not go with {other}={value}. Choose {other} from {choices}.",
+                    setting=f"{name}={values[name]}",
+                    other=other,
+                    value=values[other],
+                    choices=", ".join(needed),
                 )
         if self.half_life and not self.buffer.plain:
             raise SettingsError(
-                f"half_life={self.half_life} needs buffer.selection=random, buffer.balance=none and "
-                "buffer.sampler=random. Set those, or half_life=0."
+                "half_life_needs_plain_buffer",
+                "half_life={value} needs buffer.selection=random, buffer.balance=none and "
+                "buffer.sampler=random. Set those, or half_life=0.",
+                value=str(self.half_life),
             )
         if self.buffer.selection == "similarity" and self.buffer.size > _MOST_COMPARED:
             raise SettingsError(
-                f"buffer.selection=similarity compares all pairs in every update, so buffer.size={self.buffer.size} "
-                f"is too large. Choose at most {_MOST_COMPARED}."
+                "buffer_too_large",
+                "buffer.selection=similarity compares all pairs in every update, so buffer.size={value} "
+                "is too large. Choose at most {limit}.",
+                value=str(self.buffer.size),
+                limit=str(_MOST_COMPARED),
             )
         return self
-
-
-def explain(error: ValidationError) -> str:
-    return " ".join(f"{'.'.join(map(str, each['loc']))}={each['input']}: {each['msg']}." for each in error.errors())
 
 
 def _flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -5,6 +5,10 @@ from collections.abc import Iterable
 from sqlalchemy import Connection
 
 from app.database.tables import audit, now
+from app.wording.message import translatable
+
+# The actors that are parts of the service.
+ERASURE, RETENTION = translatable("erasure"), translatable("retention")
 
 
 def record(connection: Connection, actor: str, action: str, subject: object = None) -> None:
@@ -12,7 +16,7 @@ def record(connection: Connection, actor: str, action: str, subject: object = No
 
 
 def record_many(connection: Connection, entries: Iterable[tuple[str, str, str | None]]) -> None:
-    """Each entry is an actor, an action and a subject."""
+    """Each entry is an actor, an action and a subject. An action is marked as `translatable` where it is written."""
     at = now()
     if rows := [{"at": at, "actor": actor, "action": action, "subject": subject} for actor, action, subject in entries]:
         connection.execute(audit.insert(), rows)

@@ -5,8 +5,10 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel
 from sqlalchemy import select
 
+from app.access.audit_wording import word_entry
 from app.database.tables import MAX_NUMBER, audit
 from app.web.context import Administering
+from app.wording.page import PageReader
 
 router = APIRouter(tags=["access"])
 
@@ -32,4 +34,8 @@ def read_audit(
     """Who did what, newest first."""
     with context.reading() as connection:
         rows = connection.execute(select(audit).where(audit.c.id < before).order_by(audit.c.id.desc()).limit(limit))
-        return Audit(items=[AuditEntry(**row._mapping) for row in rows])
+        entries = [AuditEntry(**row._mapping) for row in rows]
+    if isinstance(reader := context.audience, PageReader):
+        for entry in entries:
+            entry.actor, entry.action, entry.subject = word_entry(reader, entry.actor, entry.action, entry.subject)
+    return Audit(items=entries)

@@ -26,6 +26,10 @@ from app.training.progress import Progress
 from app.training.run import Run
 from app.training.stored_settings import Local, portable
 from app.training.versions import drop_versions, prune
+from app.wording.audiences import COMMAND
+from app.wording.engine import message_of
+from app.wording.message import Message, translatable
+from app.wording.stored import to_text
 from cl_engine import EngineError, Settings
 from cl_engine.classifier import Classifier
 from cl_engine.driver import Updated
@@ -74,7 +78,7 @@ def rebuild(database: Database, lease: Lease, local: Local, keep: int, stopping:
         with database.writing() as connection:
             drop_versions(connection, versions.c.version > lease.check(connection).latest_version)
             failed = rebuilds.update().where(rebuilds.c.id == plan.settings_request)
-            connection.execute(failed.values(finished_at=now(), error=str(error)))
+            connection.execute(failed.values(finished_at=now(), error=to_text([message_of(error)])))
         return None
     logger.info("Rebuilt the model as version %d.", run.latest)
     return run
@@ -145,10 +149,13 @@ def _drop_versions_that_saw(connection: Connection, first_erased: int, plan: _Pl
     pinned = read_state(connection).pinned_version
     drop_versions(connection, (versions.c.version <= plan.latest_version) & (versions.c.last_event >= first_erased))
     if read_state(connection).pinned_version != pinned:
-        notice = (
-            f"{now():%Y-%m-%d %H:%M} UTC: an erasure ended the rollback to version {pinned}. The model now served has "
-            "learned every current label, so withdraw any that were the reason for the rollback."
+        notice = Message(
+            "erasure_ended_rollback",
+            "{at}: an erasure ended the rollback to version {version}. The model now served has learned every current "
+            "label, so withdraw any that were the reason for the rollback.",
+            at=now(),
+            version=str(pinned),
         )
-        set_state(connection, trainer_notice=notice)
-        audit.record(connection, "erasure", "ended the rollback", pinned)
-        logger.warning(notice)
+        set_state(connection, trainer_notice=to_text([notice]))
+        audit.record(connection, audit.ERASURE, translatable("ended the rollback"), pinned)
+        logger.warning(COMMAND.word(notice))

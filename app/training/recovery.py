@@ -14,6 +14,9 @@ from app.training.run import Run
 from app.training.stored_settings import Local
 from app.training.vectors import case_examples
 from app.training.versions import drop_versions, read_version
+from app.wording.audiences import COMMAND
+from app.wording.message import Message
+from app.wording.stored import to_text
 from cl_engine import Example, Settings
 from cl_engine.assembly import make_featurizer
 from cl_engine.classifier import Classifier
@@ -52,9 +55,13 @@ def _fall_back(database: Database, lease: Lease, damaged: int) -> None:
         earlier = connection.scalar(select(versions.c.version).order_by(versions.c.version.desc())) or 0
         if earlier < current.rebuilt_version:  # The log leads on from a rebuild's last version only.
             request_rebuild(connection, "a checkpoint was damaged")
-        notice = (
-            f"{now():%Y-%m-%d %H:%M} UTC: the checkpoint of version {damaged} was damaged. "
-            f"Fell back to version {earlier} and relearned from the log."
+        notice = Message(
+            "fell_back",
+            "{at}: the checkpoint of version {damaged} was damaged. "
+            "Fell back to version {earlier} and relearned from the log.",
+            at=now(),
+            damaged=str(damaged),
+            earlier=str(earlier),
         )
-        set_state(connection, latest_version=earlier, trainer_notice=notice)
-    logger.warning(notice)
+        set_state(connection, latest_version=earlier, trainer_notice=to_text([notice]))
+    logger.warning(COMMAND.word(notice))

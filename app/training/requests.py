@@ -12,22 +12,25 @@ from app.errors import Conflict
 from app.labels import log
 from app.training.progress import Progress
 from app.training.stored_settings import resolve, stored_settings
+from app.wording.message import translatable
 from cl_engine import Settings
 
 
 def request_update(connection: Connection, caller: Caller) -> None:
     """Have the waiting labels learned now, however few."""
     if read_state(connection).paused:
-        raise Conflict("Learning is paused. Resume it first, with POST /learning/resume.")
+        raise Conflict("learning_paused", "Learning is paused. Resume it first.", hint="Use POST /learning/resume.")
     waiting = exists().where(Progress.latest(connection).is_pending(), events.c.kind != "flush")
     if connection.scalar(select(waiting)) or rebuild_is_due(connection):
         log.append(connection, [log.Event("flush")])
-        audit.record(connection, caller.name, "asked for an update")
+        audit.record(connection, caller.name, translatable("asked for an update"))
 
 
 def set_paused(connection: Connection, caller: Caller, paused: bool) -> None:
-    set_state(connection, paused=paused)
-    audit.record(connection, caller.name, "paused learning" if paused else "resumed learning")
+    if read_state(connection).paused != paused:
+        set_state(connection, paused=paused)
+        action = translatable("paused learning") if paused else translatable("resumed learning")
+        audit.record(connection, caller.name, action)
 
 
 def order_rebuild(
@@ -40,7 +43,7 @@ def order_rebuild(
     coming = select(rebuilds.c.settings).where(rebuilds.c.finished_at.is_(None), rebuilds.c.settings.is_not(None))
     asked = connection.scalar(coming.order_by(rebuilds.c.id.desc()))
     settings = resolve(Settings.model_validate(asked) if asked else stored_settings(connection), preset, changes)
-    audit.record(connection, caller.name, "asked for a rebuild", settings.preset)
+    audit.record(connection, caller.name, translatable("asked for a rebuild"), settings.preset)
     reason = f"{caller.name} asked for it"
     return request_rebuild(connection, reason, settings, by_date=by_date)
 

@@ -86,7 +86,12 @@ def end_pause(context: Administering) -> Models:
 def rebuild(context: Administering, body: Rebuild = Rebuild()) -> Requested:  # noqa: B008
     """Relearn from the current labels while the old model keeps serving."""
     if paths := sorted(LOCAL & set(body.settings)):
-        raise Invalid(f"settings.{paths[0]} names something on the server. Set it there, with `replaydesk rebuild`.")
+        raise Invalid(
+            "server_setting",
+            "The setting {name} names something on the server, and can only be changed there.",
+            hint="Use `replaydesk rebuild`.",
+            name=paths[0],
+        )
     with context.writing() as connection:
         number = order_rebuild(connection, context.caller, body.preset, body.settings, by_date=body.by_date)
         return Requested(rebuild=number)

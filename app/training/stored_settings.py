@@ -29,11 +29,18 @@ def resolve(stored: Settings | None, preset: str | None, changes: Mapping[str, o
         settings = Settings.of(preset or "balanced", changes)
     if settings.strategy not in {"replay", "naive"}:
         raise Invalid(
-            f"strategy={settings.strategy} runs only in `replaydesk experiment` and the library. The service keeps "
-            "the texts anyway, and replaying real ones is better. Use strategy=replay."
+            "strategy_not_served",
+            "The strategy {strategy} is only for experiments. The service keeps the texts anyway, and replaying real "
+            "ones is better. Use strategy=replay.",
+            hint="It runs only in `replaydesk experiment` and the library.",
+            strategy=settings.strategy,
         )
     if settings.features == "vectors":
-        raise Invalid(f"The service learns from text, and {settings.preset} with features=vectors reads none.")
+        raise Invalid(
+            "reads_no_text",
+            "The service learns from text, and {preset} with features=vectors reads none.",
+            preset=settings.preset,
+        )
     return settings
 
 
@@ -68,7 +75,13 @@ def portable(settings: Settings) -> Settings:
 
 
 def _refuse(stored: str, flags: str) -> None:
-    raise Conflict(f"This data is learned with {stored}. Start without {flags}, or run `replaydesk rebuild {flags}`.")
+    raise Conflict(
+        "other_settings",
+        "This data is learned with {stored}.",
+        hint="Start without {flags}, or run `replaydesk rebuild {flags}`.",
+        stored=stored,
+        flags=flags,
+    )
 
 
 def _anchored(value: object) -> object:

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Sequence
 
 from app.database.connection import Database, State, read_state, set_state
 from app.erasure.scrubbing import Scrubber
@@ -15,6 +16,10 @@ from app.training.requests import rebuild_is_due
 from app.training.run import Run
 from app.training.stored_settings import Local
 from app.training.versions import prune
+from app.wording.audiences import COMMAND
+from app.wording.engine import message_of
+from app.wording.message import Message
+from app.wording.stored import to_text
 from cl_engine import EngineError
 from cl_engine.driver import Updated
 
@@ -111,12 +116,10 @@ class Trainer:
             self._publish_after = max(PUBLISH_SECONDS, PUBLISH_FACTOR * (time.monotonic() - started))
 
     def _report(self, error: Exception) -> None:
-        # Only our own messages are sure to hold no reported text.
-        expected = isinstance(error, ServiceError | EngineError)
-        message = str(error) if expected else f"{type(error).__name__}. The trainer's log has the details."
-        logger.error("Training failed and will be retried: %s", message, exc_info=not expected)
+        expected, messages = isinstance(error, ServiceError | EngineError), _messages_of(error)
+        logger.error("Training failed and will be retried: %s", COMMAND.lines(messages), exc_info=not expected)
         try:
-            self._set_error(message)
+            self._set_error(to_text(messages))
         except (ServiceError, LeaseLost):
             logger.debug("The failure could not be recorded in the database.")
 
@@ -124,3 +127,12 @@ class Trainer:
         with self._database.writing() as connection:
             self._lease.check(connection)
             set_state(connection, trainer_error=message)
+
+
+def _messages_of(error: Exception) -> Sequence[Message]:
+    """Only our own messages are sure to hold no reported text, so another error gives only its kind."""
+    if isinstance(error, ServiceError):
+        return error.messages
+    if isinstance(error, EngineError):
+        return [message_of(error)]
+    return [Message("trainer_failed", "{kind}. The trainer's log has the details.", kind=type(error).__name__)]

@@ -11,6 +11,7 @@ from app.database.connection import State, read_state, set_state
 from app.database.tables import checkpoints, evaluations, state, versions
 from app.errors import NotFound
 from app.training.progress import Progress
+from app.wording.message import translatable
 
 
 class Version(BaseModel):
@@ -89,14 +90,21 @@ def prune(connection: Connection, progress: Progress, recent: int) -> None:
 def roll_back(connection: Connection, caller: Caller, version: int) -> None:
     if version not in published(connection):
         raise _gone(version)
-    set_state(connection, pinned_version=version)
-    audit.record(connection, caller.name, "rolled back", version)
+    if read_state(connection).pinned_version != version:
+        set_state(connection, pinned_version=version)
+        audit.record(connection, caller.name, translatable("rolled back"), version)
 
 
 def resume_serving(connection: Connection, caller: Caller) -> None:
-    set_state(connection, pinned_version=None)
-    audit.record(connection, caller.name, "ended the rollback")
+    if read_state(connection).pinned_version is not None:
+        set_state(connection, pinned_version=None)
+        audit.record(connection, caller.name, translatable("ended the rollback"))
 
 
 def _gone(version: int) -> NotFound:
-    return NotFound(f"version {version} is not among those that are kept. GET /models lists them.")
+    return NotFound(
+        "unknown_version",
+        "Version {version} is not among those that are kept.",
+        hint="GET /models lists them.",
+        version=str(version),
+    )

@@ -5,4 +5,5 @@ from cl_engine import EngineError
 
 
 def message_of(error: EngineError) -> Message:
-    return Message("engine_error", "{cause}", cause=str(error))
+    values = {name: message_of(each) if isinstance(each, EngineError) else each for name, each in error.values.items()}
+    return Message(error.code, error.text, hint=error.hint, **values)

@@ -28,12 +28,21 @@ class Encoder:
 
     def __init__(self, source: str, device: str) -> None:
         if device.startswith("cuda") and not torch.cuda.is_available():
-            raise SettingsError(f"device={device}, but torch sees no GPU. Install a CUDA build or set device=cpu.")
+            raise SettingsError(
+                "no_gpu",
+                "device={device}, but torch sees no GPU.",
+                hint="Install a CUDA build or set device=cpu.",
+                device=device,
+            )
         config_file, tokenizer_file, weights_file = _files(source)
         with _reading(config_file):
             config = json.loads(config_file.read_bytes())
         if config.get("model_type") != "bert" or config.get("hidden_act") != "gelu":
-            raise SettingsError(f"encoder={source} is not a BERT model with GELU, the kind that Replaydesk runs.")
+            raise SettingsError(
+                "unsupported_encoder",
+                "encoder={encoder} is not a BERT model with GELU, the kind that Replaydesk runs.",
+                encoder=source,
+            )
         depth = config["num_hidden_layers"]
         self._layers = [min(layer, depth) for layer in LAYERS]
         heads, epsilon = config["num_attention_heads"], config["layer_norm_eps"]
@@ -84,20 +93,32 @@ def _reading(file: Path) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # The tokenizer raises plain Exception.
-        raise SettingsError(f"The encoder's file {file} cannot be read ({error}). Fetch it again.") from error
+        raise SettingsError(
+            "unreadable_encoder",
+            "The encoder's file {path} cannot be read ({cause}).",
+            hint="Fetch it again.",
+            path=str(file),
+            cause=str(error),
+        ) from error
 
 
 def _files(source: str) -> list[Path]:
     """`source` is a folder, or a hub name with an optional @revision."""
     if Path(source).is_dir():
         if missing := [name for name in FILES if not Path(source, name).is_file()]:
-            raise SettingsError(f"The encoder folder {source} lacks {', '.join(missing)}.")
+            raise SettingsError(
+                "incomplete_encoder", "The encoder folder {path} lacks {files}.", path=source, files=", ".join(missing)
+            )
         return [Path(source, name) for name in FILES]
     name, _, revision = source.partition("@")
     try:
         return [Path(hf_hub_download(name, file, revision=revision or None)) for file in FILES]
     except Exception as error:  # The hub client passes on its HTTP library's errors, which have no common root.
         raise SettingsError(
-            f"Could not download the encoder {name} ({type(error).__name__}). Use --preset fast, which downloads "
-            f"nothing, or put {', '.join(FILES)} in a folder and use --set encoder=FOLDER."
+            "encoder_not_downloaded",
+            "Could not download the encoder {encoder} ({cause}).",
+            hint="Use --preset fast, which downloads nothing, or put {files} in a folder and use --set encoder=FOLDER.",
+            encoder=name,
+            cause=type(error).__name__,
+            files=", ".join(FILES),
         ) from error

@@ -32,8 +32,11 @@ class WordVectors:
             self._vectors = load_facebook_vectors(str(path.resolve()))
         except Exception as error:  # For a damaged file gensim raises whatever its parser trips over.
             raise SettingsError(
-                f"Could not read embeddings={path}: {getattr(error, 'strerror', None) or error}. "
-                "Make the file with `replaydesk embeddings train CORPUS --out FILE`."
+                "unreadable_embeddings",
+                "Could not read embeddings={path}: {cause}.",
+                hint="Make the file with `replaydesk embeddings train CORPUS --out FILE`.",
+                path=str(path),
+                cause=str(getattr(error, "strerror", None) or error),
             ) from error
         self.width: int = self._vectors.vector_size
         self._vector = lru_cache(maxsize=1 << 16)(self._look_up)

@@ -28,8 +28,10 @@ class Preprocessor:
         except LookupError:
             wanted = "stopwords wordnet" if settings.forms == "lemmas" else "stopwords"
             raise SettingsError(
-                f"NLTK's data is missing. Fetch it with `python -m nltk.downloader {wanted}`, "
-                "or set NLTK_DATA to a folder that has it."
+                "no_nltk_data",
+                "NLTK's data is missing.",
+                hint="Fetch it with `python -m nltk.downloader {wanted}`, or set NLTK_DATA to a folder that has it.",
+                wanted=wanted,
             ) from None
         self._form = lru_cache(maxsize=1 << 17)(self._form_of)
 

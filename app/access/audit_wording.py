@@ -1,0 +1,60 @@
+"""The audit log in a page's language. Entries are stored in English and never rewritten, so they are parsed here."""
+
+import re
+
+from app.access.audit import ERASURE, RETENTION
+from app.wording.message import Message, Plural, translatable
+from app.wording.page import PageReader
+
+_OWN_ACTORS = {ERASURE, RETENTION, translatable("command line"), translatable("local user")}
+_ON_BEHALF = translatable("{officer} (through {key})")
+
+# Listed for the catalogue, since the importer, the exporter and the commands do not mark them.
+FILE_ACTIONS = (
+    translatable("imported"),
+    translatable("exported"),
+    translatable("made a backup"),
+    translatable("restored a backup"),
+)
+
+
+def word_entry(reader: PageReader, actor: str, action: str, subject: str | None) -> tuple[str, str, str | None]:
+    if actor in _OWN_ACTORS:
+        actor = reader.translate(actor)
+    elif names := re.fullmatch(r"(?P<officer>.+) \(through (?P<key>.+)\)", actor):
+        actor = reader.translate(_ON_BEHALF).format(**names.groupdict())
+    phrase = _phrase(action, subject or "")
+    return actor, reader.translate(action), reader.word(phrase) if phrase else subject
+
+
+def _phrase(action: str, subject: str) -> Message | None:
+    """None for a subject that is an id or a name."""
+    match action, [int(word) if word.isdecimal() else word for word in subject.split(" ")]:
+        case "set retention", ["none"]:
+            return Message("no_retention", "No limit")
+        case "set retention", [int(count), "days"]:
+            return Plural("days", "{count} day", "{count} days", count=count)
+        case "exported", [int(count), "labels"]:
+            return Plural("labels", "{count} label", "{count} labels", count=count)
+        case "imported", [int(count), "labels", "as", "import", int(id)]:
+            return Plural(
+                "labels_imported",
+                "{count} label as import {id}",
+                "{count} labels as import {id}",
+                count=count,
+                id=str(id),
+            )
+        case "withdrew", [int(count), "labels:", *_]:
+            conditions = subject.partition(": ")[2]
+            return Plural(
+                "labels_withdrawn",
+                "{count} label: {conditions}",
+                "{count} labels: {conditions}",
+                count=count,
+                conditions=conditions,
+            )
+        case "erased", [int(cases), "cases", "and", int(reports), "reports", "by", "age"]:
+            return Message("erased_by_age", "By age. Cases: {cases}, reports: {reports}", cases=cases, reports=reports)
+        case "completed erasures", [int(done), "complete,", int(pending), "pending"]:
+            return Message("erasures_completed", "Complete: {done}, pending: {pending}", done=done, pending=pending)
+    return None
