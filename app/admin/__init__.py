@@ -1,1 +1,1 @@
-"""The admin page. What it does, it does through the routes of the other packages."""
+"""The admin page, with the few routes that only it needs."""

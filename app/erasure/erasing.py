@@ -1,19 +1,24 @@
 """Erasure. The rows go at once; the trainer then rebuilds the model without them and scrubs the files."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Table, func, select
 
 from app.access import audit
 from app.access.roles import Caller
 from app.database.batches import batches
+from app.database.connection import Database
 from app.database.tables import cases, erasures, events, prequential, reports, state, versions
+from app.erasure.copies import Copies, Targets
+from app.erasure.holds import CASE_IS_HELD, REPORT_IS_HELD, on_hold
 from app.errors import Conflict, NotFound
 from app.labels import log
 from app.labels.history import find_case
 from app.labels.texts import delete_unused_texts
 from app.training.requests import request_rebuild
+from app.wording.message import translatable
 
 
 class Erased(BaseModel):
@@ -24,86 +29,117 @@ class Erased(BaseModel):
     erasures_pending: int
 
 
-def erase_case(connection: Connection, caller: Caller, public_id: str, *, same_text: bool = False) -> Erased:
-    """With `same_text`, also every other case and undecided report that has its text."""
-    case = find_case(connection, public_id)
-    if same_text and case.status == "erased":
-        raise Conflict(
-            f"The case {public_id!r} is already erased, and with it its text. Erase the others by their ids."
+class Erasure:
+    """The erasure of cases and undecided reports by their ids, within one writing transaction."""
+
+    def __init__(self, connection: Connection, targets: Targets) -> None:
+        self._connection = connection
+        found_cases = self._unerased(cases, targets.cases, CASE_IS_HELD)
+        found_reports = self._unerased(reports, targets.reports, REPORT_IS_HELD)
+        self.cases = [row for row in found_cases if not row.held]
+        self.reports = [row for row in found_reports if not row.held and row.case_id is None]
+        self.held: list[str] = [row.public_id for row in found_cases + found_reports if row.held]
+        self.decided: list[Row[Any]] = [row for row in found_reports if not row.held and row.case_id is not None]
+
+    def carry_out(self, caller: Caller) -> None:
+        """Erase all but what is `held`, and the reports that were `decided`, which go only with their cases."""
+        erase_cases(self._connection, [row.id for row in self.cases])
+        erased_reports = erase_reports(self._connection, [row.id for row in self.reports])
+        entries = [(caller.name, translatable("erased"), row.public_id) for row in self.cases]
+        entries += [(caller.name, translatable("erased report"), public_id) for public_id in erased_reports]
+        audit.record_many(self._connection, entries)
+
+    def _unerased(self, table: Table, ids: Sequence[str], held: ColumnElement[bool]) -> list[Row[Any]]:
+        query = select(table, held.label("held")).order_by(table.c.id)
+        return [
+            row
+            for batch in batches(list(dict.fromkeys(ids)))
+            for row in self._connection.execute(query.where(table.c.public_id.in_(batch)))
+            if row.text_id
+        ]
+
+
+def erase_case(database: Database, caller: Caller, public_id: str, *, same_text: bool = False) -> Erased:
+    """With `same_text`, also every other case and undecided report that holds a copy of its text, or none of them."""
+    with database.reading() as connection:
+        copies = Copies(connection, find_case(connection, public_id).text_id)
+    with database.writing() as connection:
+        if same_text and find_case(connection, public_id).status == "erased":
+            raise Conflict(
+                "text_already_erased",
+                "The case {id!r} is already erased, and with it its text. Erase the others by their ids.",
+                id=public_id,
+            )
+        erasure = Erasure(connection, copies.holders(connection) if same_text else Targets(cases=[public_id]))
+        if erasure.held:
+            raise on_hold(erasure.held[0])
+        erasure.carry_out(caller)
+        remaining = copies.holders(connection)
+        pinned = select(versions.c.last_event).join(state, state.c.pinned_version == versions.c.version)
+        seen_through = connection.scalar(pinned) or 0
+        return Erased(
+            erased=[row.public_id for row in erasure.cases],
+            same_text=remaining.cases,
+            same_text_reports=remaining.reports,
+            ends_rollback=any(row.id <= seen_through for row in erasure.cases),
+            erasures_pending=erasures_pending(connection),
         )
-    text_id = case.text_id or 0
-    sharing = connection.execute(select(cases).where(cases.c.text_id == text_id).order_by(cases.c.id)).all()
-    chosen = [row for row in sharing if same_text or row.id == case.id]
-    if held := [row.public_id for row in chosen if row.legal_hold]:
-        raise Conflict(f"The case {held[0]!r} is on legal hold. Lift that first, with DELETE /holds/{{id}}.")
-    erase_cases(connection, [row.id for row in chosen])
-    audit.record_many(connection, ((caller.name, "erased", row.public_id) for row in chosen))
-    undecided = (reports.c.text_id == text_id) & reports.c.case_id.is_(None)
-    if same_text:
-        audit.record_many(
-            connection, ((caller.name, "erased report", id) for id in erase_reports(connection, undecided))
-        )
-    pinned = connection.scalar(select(versions.c.last_event).join(state, state.c.pinned_version == versions.c.version))
-    return Erased(
-        erased=[row.public_id for row in chosen],
-        same_text=[row.public_id for row in sharing if row not in chosen],
-        same_text_reports=list(connection.scalars(select(reports.c.public_id).where(undecided))),
-        ends_rollback=any(row.id <= (pinned or 0) for row in chosen),
-        erasures_pending=erasures_pending(connection),
-    )
 
 
 def erase_report(connection: Connection, caller: Caller, public_id: str) -> None:
-    report = connection.execute(select(reports).where(reports.c.public_id == public_id)).first()
-    if report is None:
-        raise NotFound(f"No report has the id {public_id!r}.")
-    if report.case_id and report.text_id:
-        case_id = connection.scalar(select(cases.c.public_id).where(cases.c.id == report.case_id))
-        raise Conflict(f"This report was decided. Erase its case {case_id!r} with DELETE /labels/{{id}}.")
-    if erase_reports(connection, reports.c.id == report.id):
-        audit.record(connection, caller.name, "erased report", public_id)
+    if connection.scalar(select(reports.c.id).where(reports.c.public_id == public_id)) is None:
+        raise NotFound("unknown_report", "No report has the id {id!r}.", id=public_id)
+    erasure = Erasure(connection, Targets(reports=[public_id]))
+    if erasure.held:
+        raise on_hold(public_id)
+    if erasure.decided:
+        raise Conflict(
+            "report_has_a_case",
+            "This report was decided. Erase its case {id!r}.",
+            hint="Use DELETE /labels/{{id}}.",
+            id=connection.scalar(select(cases.c.public_id).where(cases.c.id == erasure.decided[0].case_id)),
+        )
+    erasure.carry_out(caller)
 
 
 def erase_cases(connection: Connection, case_ids: Sequence[int]) -> None:
     for batch in batches(case_ids):
-        text_ids = connection.scalars(select(cases.c.text_id).where(cases.c.id.in_(batch))).all()
+        rows = connection.execute(select(*cases.c["public_id", "text_id"]).where(cases.c.id.in_(batch)))
+        text_ids = {row.public_id: row.text_id for row in rows}
         # A report that a case system has labelled under the same id may not have been tied to its case yet.
-        namesakes = select(reports.c.id).join(cases, cases.c.public_id == reports.c.public_id)
-        own = namesakes.where(cases.c.id.in_(batch), cases.c.text_id == reports.c.text_id)
-        _blank_reports(connection, reports.c.case_id.in_(batch) | reports.c.id.in_(connection.scalars(own).all()))
+        namesakes = connection.execute(select(reports).where(reports.c.public_id.in_(text_ids)))
+        own = [row.id for row in namesakes if row.text_id == text_ids[row.public_id]]
+        _blank_reports(
+            connection, [*own, *connection.scalars(select(reports.c.id).where(reports.c.case_id.in_(batch)))]
+        )
         for table in events, prequential:
             connection.execute(table.delete().where(table.c.case_id.in_(batch)))
         log.append(connection, [log.Event("withdrawal", case_id) for case_id in batch])  # For those who follow the log.
         blank = {"status": "erased", "text_id": None, "split": None, "period": None, "occurred_at": None}
         connection.execute(cases.update().where(cases.c.id.in_(batch)).values(blank))
-        delete_unused_texts(connection, text_ids)
+        delete_unused_texts(connection, list(set(text_ids.values())))
         connection.execute(erasures.insert(), [{"case_id": case_id} for case_id in batch])
     if case_ids:
         request_rebuild(connection, "cases were erased")
 
 
-def erase_reports(connection: Connection, condition: ColumnElement[bool]) -> list[str]:
-    """Erase undecided reports, which the model never saw. Returns their ids."""
-    erased = _blank_reports(connection, condition)
+def erase_reports(connection: Connection, numbers: Sequence[int]) -> list[str]:
+    """Erase undecided reports, which the model never saw. Returns the ids of those that still had their text."""
+    erased = _blank_reports(connection, numbers)
     if erased:
         connection.execute(erasures.insert(), [{"case_id": None}] * len(erased))
     return erased
 
 
-def _blank_reports(connection: Connection, condition: ColumnElement[bool]) -> list[str]:
-    condition &= reports.c.text_id.is_not(None)
-    rows = connection.execute(select(reports.c.public_id, reports.c.text_id).where(condition)).all()
-    connection.execute(reports.update().where(condition).values(text_id=None, link=None))
-    delete_unused_texts(connection, [row.text_id for row in rows])
-    return [row.public_id for row in rows]
-
-
-def set_legal_hold(connection: Connection, caller: Caller, public_id: str, held: bool) -> None:
-    case = find_case(connection, public_id)
-    if case.status == "erased":
-        raise Conflict(f"The case {public_id!r} is already erased.")
-    connection.execute(cases.update().where(cases.c.id == case.id).values(legal_hold=held))
-    audit.record(connection, caller.name, "set a legal hold" if held else "lifted a legal hold", public_id)
+def _blank_reports(connection: Connection, numbers: Sequence[int]) -> list[str]:
+    blanked = []
+    for batch in batches(numbers):
+        chosen = reports.c.id.in_(batch)
+        rows = [row for row in connection.execute(select(reports).where(chosen).order_by(reports.c.id)) if row.text_id]
+        connection.execute(reports.update().where(chosen).values(text_id=None, link=None))
+        delete_unused_texts(connection, list({row.text_id for row in rows}))
+        blanked += [row.public_id for row in rows]
+    return blanked
 
 
 def erasures_pending(connection: Connection) -> int:

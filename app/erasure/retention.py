@@ -1,6 +1,7 @@
 """Erasing what is older than the retention period, once a month so that it costs one rebuild a month."""
 
-from datetime import timedelta
+import time
+from datetime import datetime, timedelta
 
 from pydantic import BaseModel
 from sqlalchemy import Connection, select
@@ -10,11 +11,15 @@ from app.access.roles import Caller, Role
 from app.database.connection import Database, read_state, set_state
 from app.database.tables import cases, now, reports
 from app.erasure.erasing import erase_cases, erase_reports
+from app.erasure.holds import CASE_IS_HELD, REPORT_IS_HELD
 from app.errors import Conflict
 from app.labels.rules import period_of
-from app.metrics.past import keep_scores
+from app.metrics.past import ask_for_scores, keep_scores
+from app.text import digest
+from app.wording.message import translatable
 
-RETENTION = Caller("retention", Role.ADMIN, has_key=False)
+RETENTION = Caller(audit.RETENTION, Role.ADMIN, has_key=False)
+PATIENCE_SECONDS = 20  # How long a request waits for its cases to be scored.
 
 
 class Expired(BaseModel):
@@ -22,35 +27,85 @@ class Expired(BaseModel):
     reports: int
 
 
+class Expiry:
+    """The cases and undecided reports from before a time, but for those on hold, as one transaction sees them."""
+
+    def __init__(self, connection: Connection, before: datetime) -> None:
+        self.old_cases = (cases.c.occurred_at < before) & ~CASE_IS_HELD
+        undecided = reports.c.case_id.is_(None) & reports.c.text_id.is_not(None)
+        old_reports = select(reports.c.id).where(reports.c.received_at < before, undecided, ~REPORT_IS_HELD)
+        self.cases = connection.scalars(select(cases.c.id).where(self.old_cases).order_by(cases.c.id)).all()
+        self.reports = connection.scalars(old_reports.order_by(reports.c.id)).all()
+        self.counts = Expired(cases=len(self.cases), reports=len(self.reports))
+
+    @property
+    def fingerprint(self) -> str:
+        """Differs as soon as one case or report does."""
+        return digest(f"{self.cases} {self.reports}")
+
+
 def set_retention(connection: Connection, caller: Caller, days: int | None) -> None:
     """It first runs by itself next month, so that a mistyped number erases nothing at once."""
-    set_state(connection, retention_days=days, retention_month=period_of(now(), "month"))
-    audit.record(connection, caller.name, "set retention", f"{days} days" if days else "none")
+    if read_state(connection).retention_days != days:
+        set_state(connection, retention_days=days, retention_month=period_of(now(), "month"))
+        audit.record(connection, caller.name, translatable("set retention"), f"{days} days" if days else "none")
 
 
-def run_retention(connection: Connection, caller: Caller, *, dry_run: bool = False) -> Expired:
-    days = read_state(connection).retention_days
-    if days is None:
-        raise Conflict("No retention period is set. Set one with PUT /retention.")
-    cutoff = now() - timedelta(days=days)
-    old = select(cases.c.id, cases.c.period).where(cases.c.occurred_at < cutoff, ~cases.c.legal_hold)
-    old_cases = connection.execute(old).all()
-    old_reports = (reports.c.received_at < cutoff) & reports.c.case_id.is_(None) & reports.c.text_id.is_not(None)
-    expired = Expired(
-        cases=len(old_cases), reports=len(connection.execute(select(reports.c.id).where(old_reports)).all())
+def cutoff(days: int) -> datetime:
+    return now() - timedelta(days=days)
+
+
+def saved_cutoff(connection: Connection) -> datetime:
+    if (days := read_state(connection).retention_days) is None:
+        raise Conflict("no_retention_period", "No retention period is set.", hint="Set one with PUT /retention.")
+    return cutoff(days)
+
+
+def run_retention(database: Database, caller: Caller, before: datetime, fingerprint: str | None = None) -> Expired:
+    """With a `fingerprint`, erase exactly the expiry that had it. A repeat finds nothing left and does nothing."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        with database.writing() as connection:
+            expiry = Expiry(connection, before)
+            if fingerprint and not (expiry.cases or expiry.reports):
+                return expiry.counts
+            if fingerprint not in {None, expiry.fingerprint}:
+                raise Conflict(
+                    "expiry_changed",
+                    "The cases and reports of that age have changed since they were counted. Nothing was erased. "
+                    "Try again to see the new numbers.",
+                )
+            if _erase_if_scored(connection, caller, expiry):
+                return expiry.counts
+        time.sleep(0.5)
+    raise Conflict(
+        "scores_not_ready",
+        "The old cases are still being learned and scored, and their periods' scores would be lost. Try again shortly.",
     )
-    if not dry_run:
-        keep_scores(connection, {case.period for case in old_cases})
-        erase_cases(connection, [case.id for case in old_cases])
-        erase_reports(connection, old_reports)
-        set_state(connection, retention_month=period_of(now(), "month"))
-        audit.record(connection, caller.name, "erased", f"{expired.cases} cases and {expired.reports} reports by age")
-    return expired
 
 
 def run_retention_if_due(database: Database) -> None:
     with database.reading() as connection:
-        current = read_state(connection)
-    if current.retention_days and current.retention_month != period_of(now(), "month"):
-        with database.writing() as connection:
-            run_retention(connection, RETENTION)
+        if not _is_due(connection):
+            return
+    with database.writing() as connection:
+        if _is_due(connection) and _erase_if_scored(
+            connection, RETENTION, Expiry(connection, saved_cutoff(connection))
+        ):
+            set_state(connection, retention_month=period_of(now(), "month"))
+
+
+def _is_due(connection: Connection) -> bool:
+    current = read_state(connection)
+    return bool(current.retention_days and current.retention_month != period_of(now(), "month"))
+
+
+def _erase_if_scored(connection: Connection, caller: Caller, expiry: Expiry) -> bool:
+    if expiry.cases and ask_for_scores(connection, expiry.old_cases):
+        return False
+    keep_scores(connection, expiry.old_cases)
+    erase_cases(connection, expiry.cases)
+    erase_reports(connection, expiry.reports)
+    subject = f"{len(expiry.cases)} cases and {len(expiry.reports)} reports by age"
+    audit.record(connection, caller.name, translatable("erased"), subject)
+    return True

@@ -1,41 +1,54 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from pydantic import Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from app.database.connection import read_state
-from app.erasure.erasing import Erased, erase_case, erase_report, set_legal_hold
-from app.erasure.retention import Expired, run_retention, set_retention
+from app.erasure.erasing import Erased, erase_case, erase_report
+from app.erasure.holds import set_legal_hold
+from app.erasure.retention import Expired, Expiry, run_retention, saved_cutoff, set_retention
 from app.labels.schemas import Body, Text
 from app.web.context import Administering
 
 router = APIRouter(tags=["erasure"])
 
 
+Days = Annotated[int, Field(ge=1, le=36_500)]
+
+
 class Retention(Body):
-    days: int | None = Field(ge=1, le=36_500, description="How long cases and reports are kept. Null keeps them all.")
+    days: Days | None = Field(description="How long cases and reports are kept. Null keeps them all.")
+
+
+class Options(BaseModel):
+    """The query of a route that erases. An unknown parameter is refused: it may have been meant to spare cases."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class CaseOptions(Options):
+    same_text: bool = Field(False, description="Also erase all other cases and reports with a copy of this text.")
+
+
+class RetentionOptions(Options):
+    dry_run: bool = Field(False, description="Only count them.")
 
 
 @router.delete("/labels/{id:path}", status_code=202)
-def erase_label(
-    id: Text,
-    context: Administering,
-    same_text: Annotated[bool, Query(description="Also erase all other cases and reports with this text.")] = False,
-) -> Erased:
+def erase_label(id: Text, options: Annotated[CaseOptions, Query()], context: Administering) -> Erased:
     """Erase a case. It is gone from the model and the files when `erasures_pending` in /metrics is back to 0."""
-    with context.writing() as connection:
-        return erase_case(connection, context.caller, id, same_text=same_text)
+    return erase_case(context.service.database, context.caller, id, same_text=options.same_text)
 
 
 @router.delete("/reports/{id:path}", status_code=204)
-def erase_undecided_report(id: Text, context: Administering) -> None:
+def erase_undecided_report(id: Text, options: Annotated[Options, Query()], context: Administering) -> None:
     with context.writing() as connection:
         erase_report(connection, context.caller, id)
 
 
 @router.put("/holds/{id:path}", status_code=204)
 def hold(id: Text, context: Administering) -> None:
-    """Put a case on legal hold, so that neither a request nor retention erases it."""
+    """Put a case or a report on legal hold, so that neither a request nor retention erases it."""
     with context.writing() as connection:
         set_legal_hold(connection, context.caller, id, True)
 
@@ -61,7 +74,10 @@ def write_retention(body: Retention, context: Administering) -> Retention:
 
 
 @router.post("/retention/run", status_code=202)
-def apply_retention(context: Administering, dry_run: bool = False) -> Expired:
+def apply_retention(options: Annotated[RetentionOptions, Query()], context: Administering) -> Expired:
     """Erase now what is past the retention period, or only count it."""
-    with context.writing() as connection:
-        return run_retention(connection, context.caller, dry_run=dry_run)
+    with context.reading() as connection:
+        before = saved_cutoff(connection)
+        if options.dry_run:
+            return Expiry(connection, before).counts
+    return run_retention(context.service.database, context.caller, before)

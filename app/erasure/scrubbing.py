@@ -5,14 +5,18 @@ import time
 
 from sqlalchemy import func, select
 
+from app.access import audit
 from app.database.connection import Database
 from app.database.tables import erasures
+from app.erasure.erasing import erasures_pending
 from app.errors import Unavailable
+from app.wording.message import translatable
 
 logger = logging.getLogger(__name__)
 
 REST_FACTOR = 5  # Labels wait during a scrub, so a run of erasures or failures may take only a share of the time.
 RETRY_SECONDS = 30
+COMPLETED = translatable("completed erasures")
 
 
 class Scrubber:
@@ -40,4 +44,6 @@ class Scrubber:
         self._rested_at = time.monotonic() + REST_FACTOR * (time.monotonic() - started)
         if scrubbed:
             with self._database.writing() as connection:
-                connection.execute(erasures.delete().where(ready, erasures.c.id <= last))
+                if done := connection.execute(erasures.delete().where(ready, erasures.c.id <= last)).rowcount:
+                    counts = f"{done} complete, {erasures_pending(connection)} pending"
+                    audit.record(connection, audit.ERASURE, COMPLETED, counts)

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 from app.database.batches import batches
 from app.database.connection import Database
 from app.database.tables import predictions
+from app.labels.classes import Classes
 from app.metrics.intervals import NO_ANSWER
 from app.metrics.ledger import Cases
 from app.serving.snapshot import load_classifier
@@ -20,6 +21,23 @@ from cl_engine.examples import featurize
 from cl_engine.features.base import Features, Ints
 
 logger = logging.getLogger(__name__)
+
+
+def pairs_from(stored: bytes | None) -> NDArray[np.int32]:
+    """A row of case id and class id for each answer."""
+    return np.frombuffer(stored or b"", "<i4").reshape(-1, 2)
+
+
+def answers_in(pairs: NDArray[np.int32], ids: Ints) -> Ints:
+    case_ids, class_ids = pairs.T
+    by_case = np.full(max(case_ids.max(initial=0), ids.max(initial=0)) + 1, NO_ANSWER, np.int32)
+    by_case[case_ids] = class_ids
+    return by_case[ids].astype(np.int64)
+
+
+def after_merges(classes: Classes) -> Ints:
+    """For each class id, the class that it now belongs to."""
+    return np.array([classes.current.get(id, NO_ANSWER) for id in range(max(classes.current, default=0) + 1)])
 
 
 class Answers:
@@ -34,11 +52,8 @@ class Answers:
         if version not in self._pairs:
             with self._database.reading() as connection:
                 stored = connection.scalar(select(predictions.c.pairs).where(predictions.c.version == version))
-            self._pairs[version] = np.frombuffer(stored or b"", "<i4").reshape(-1, 2)
-        case_ids, class_ids = self._pairs[version].T
-        by_case = np.full(max(case_ids.max(initial=0), exam.ids.max(initial=0)) + 1, NO_ANSWER, np.int32)
-        by_case[case_ids] = class_ids
-        answers = by_case[exam.ids].astype(np.int64)
+            self._pairs[version] = pairs_from(stored)
+        answers = answers_in(self._pairs[version], exam.ids)
         missing = np.flatnonzero((answers == NO_ANSWER) & (exam.period_of < periods))
         if len(missing) and (classifier := self._classifier(version)):
             answers[missing] = self._ask(classifier, exam.ids[missing].tolist())

@@ -11,7 +11,7 @@ from app.database.connection import Database, read_state
 from app.database.tables import evaluations
 from app.errors import NotFound
 from app.labels.classes import Classes
-from app.metrics.answers import Answers
+from app.metrics.answers import Answers, after_merges
 from app.metrics.figures import Alert
 from app.metrics.intervals import NO_ANSWER, score
 from app.metrics.ledger import Cases, Ledger
@@ -65,7 +65,7 @@ class Evaluator:
         return False
 
     def _evaluate(self, version: int, baseline: int | None, progress: Progress, classes: Classes) -> None:
-        merged = np.array([classes.current.get(id, NO_ANSWER) for id in range(max(classes.current, default=0) + 1)])
+        merged = after_merges(classes)
         known = self._ledger.cases(merged)
         exam = known.where(known.flags["held_out"])
         live = merged[self._answers.of(version, exam, len(exam.periods))]
@@ -79,7 +79,7 @@ class Evaluator:
         with self._database.writing() as connection:
             kept = set(published(connection))
             if self._lease.check(connection).rebuilt_version != self._rebuilt_version or version not in kept:
-                raise NotFound
+                return  # A rebuild or a later version has taken its place.
             self._answers.store(connection, kept)
             connection.execute(evaluations.delete())
             connection.execute(

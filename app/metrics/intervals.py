@@ -81,6 +81,12 @@ def around(value: float, variance: float) -> Interval:
     return round(value - reach, 4), round(value + reach, 4)
 
 
+def balanced_size(support: Ints) -> float:
+    """Kish's effective number of cases when classes are weighted equally, which lets a rare class still count."""
+    present = support[support > 0]
+    return len(present) ** 2 / float((1 / present).sum())
+
+
 def _f1(hits: Ints, labelled_and_named: Ints) -> Reals:
     return 2 * hits / np.maximum(labelled_and_named, 1)
 
@@ -88,6 +94,4 @@ def _f1(hits: Ints, labelled_and_named: Ints) -> Reals:
 def _effective_size(f1: float, variance: float, support: Ints) -> float:
     if 0 < f1 < 1 and variance > 1e-12:
         return min(f1 * (1 - f1) / variance, float(support.sum()))
-    # All right or all wrong shows no variance. Kish's size for equally weighted classes lets a rare class still count.
-    present = support[support > 0]
-    return len(present) ** 2 / float((1 / present).sum())
+    return balanced_size(support)  # All right or all wrong shows no variance.

@@ -1,14 +1,24 @@
-"""Reading the stored evaluation, and keeping periods' scores after retention has erased their cases."""
+"""Reading the stored evaluation, and keeping periods' scores when retention erases their cases.
 
-from collections.abc import Set
+A period's row holds its figures over the cases up to the id `through`, erased or not. Cases that the period gains later
+have higher ids. They are added when it is read, and for good when retention next reaches it, so each case counts once.
+"""
 
-from sqlalchemy import Connection, select
+from collections.abc import Mapping
 
-from app.database.batches import insert_new
+from sqlalchemy import ColumnElement, Connection, exists, func, select
+
 from app.database.connection import read_state
-from app.database.tables import evaluations, past_scores
-from app.errors import Conflict
+from app.database.tables import audit, cases, evaluations, events, past_scores, versions
+from app.labels import log
 from app.metrics.figures import Figures, PeriodFigures
+from app.metrics.parts import combined, figures_of_parts
+from app.training.lease import trainer_is_alive
+from app.training.progress import Progress
+
+
+class _Kept(PeriodFigures):
+    through: int
 
 
 def stored_figures(connection: Connection) -> tuple[int, Figures]:
@@ -17,15 +27,74 @@ def stored_figures(connection: Connection) -> tuple[int, Figures]:
     return (row.version, Figures.model_validate(row.figures)) if row else (0, Figures())
 
 
-def keep_scores(connection: Connection, periods: Set[str]) -> None:
-    """A period that is erased in parts keeps the scores that it had while it was whole."""
-    evaluated, figures = stored_figures(connection)
-    if periods and not evaluated and read_state(connection).latest_version:
-        raise Conflict("The model is being evaluated, and the periods' scores would be lost. Try again shortly.")
-    rows = [{"period": each.period, "figures": each.model_dump()} for each in figures.periods if each.period in periods]
-    insert_new(connection, past_scores, rows)
+def ask_for_scores(connection: Connection, expired: ColumnElement[bool]) -> bool:
+    """Have those cases learned now that still wait. True while scores for any of them are on their way.
+
+    None are on their way without a trainer, nor for labels that wait during a pause or a failure. Retention is a legal
+    duty and does not wait for those: they are counted, but have no score.
+    """
+    if not trainer_is_alive(connection):
+        return False
+    current, latest, evaluated = read_state(connection), Progress.latest(connection), _evaluated_progress(connection)
+
+    def newest(*conditions: ColumnElement[bool]) -> int | None:
+        labels = select(func.max(events.c.number)).join_from(events, cases, events.c.number == cases.c.last_event)
+        needed = expired | evaluated.is_waiting()  # What a rebuild left over lies below `through` too.
+        return connection.scalar(labels.where(cases.c.status == "labelled", needed, *conditions))
+
+    if not (current.paused or current.trainer_error) and (unlearned := newest(latest.is_pending())):
+        flushes = exists().where(events.c.kind == "flush", events.c.number > unlearned, latest.is_pending())
+        if not connection.scalar(select(flushes)):
+            log.append(connection, [log.Event("flush")])
+        return True
+    return newest(evaluated.is_pending(), ~latest.is_pending()) is not None
 
 
-def historical_periods(connection: Connection) -> list[PeriodFigures]:
-    stored = connection.scalars(select(past_scores.c.figures).order_by(past_scores.c.id))
-    return [PeriodFigures.model_validate(figures) for figures in stored]
+def keep_scores(connection: Connection, expired: ColumnElement[bool]) -> None:
+    """Store the figures of the periods that are about to lose these cases, as they stand while those are there."""
+    kept, scored_through = _stored(connection), _evaluated_progress(connection).last_event
+    newest = select(cases.c.period, func.max(cases.c.id)).where(expired).group_by(cases.c.period)
+    ends = {
+        period: max(last, scored_through) for period, last in connection.execute(newest.order_by(func.min(cases.c.id)))
+    }
+    spans = {period: (kept[period].through if period in kept else 0, end) for period, end in ends.items()}
+    evaluated = {each.period: each for each in stored_figures(connection)[1].periods}
+    for period, part in figures_of_parts(connection, spans).items():
+        if period in kept:
+            part = combined(kept[period], part)
+        elif whole := evaluated.get(period):
+            part.forgetting, part.at_end, part.new_word_share = whole.forgetting, whole.at_end, whole.new_word_share
+        kept[period] = _Kept(**dict(part, through=ends[period]))
+    connection.execute(past_scores.delete())
+    if kept:
+        connection.execute(
+            past_scores.insert(), [{"period": name, "figures": each.model_dump()} for name, each in kept.items()]
+        )
+
+
+def kept_periods(connection: Connection) -> list[PeriodFigures]:
+    """The periods that retention has reached, each with all the cases that it ever had."""
+    kept, last = _stored(connection), read_state(connection).last_event
+    gained = figures_of_parts(connection, {period: (each.through, last) for period, each in kept.items()})
+    return [combined(each, gained[period]) if period in gained else each for period, each in kept.items()]
+
+
+def _stored(connection: Connection) -> dict[str, _Kept]:
+    rows: Mapping[str, dict[str, object]] = {
+        row.period: row.figures for row in connection.execute(select(past_scores).order_by(past_scores.c.id))
+    }
+    # Release 1.0 did not store `through`. Its figures count no case that came after its last run.
+    default = {} if all("through" in each for each in rows.values()) else {"through": _last_run(connection)}
+    return {period: _Kept.model_validate(default | figures) for period, figures in rows.items()}
+
+
+def _last_run(connection: Connection) -> int:
+    """The number of the last event that retention wrote."""
+    ran_at = select(func.max(audit.c.at)).where(audit.c.action == "erased", audit.c.subject.like("% reports by age"))
+    written = (events.c.kind == "withdrawal") & (events.c.created_at <= ran_at.scalar_subquery())
+    return connection.scalar(select(func.max(events.c.number)).where(written)) or 0
+
+
+def _evaluated_progress(connection: Connection) -> Progress:
+    query = select(versions.c.progress).join(evaluations, evaluations.c.version == versions.c.version)
+    return Progress.model_validate(connection.scalar(query) or {})

@@ -12,14 +12,20 @@ from app.database.tables import cases, events, rebuilds
 from app.erasure.erasing import erasures_pending
 from app.labels.classes import Classes
 from app.metrics.figures import Figures, PeriodFigures
-from app.metrics.past import historical_periods, stored_figures
+from app.metrics.past import kept_periods, stored_figures
+from app.metrics.timeline import timeline
 from app.training.lease import trainer_is_alive
 from app.training.progress import Progress, pending_labels
 from app.training.requests import rebuild_is_due
 from app.training.versions import serving_version
+from app.wording.audiences import API, Audience
+from app.wording.message import translatable
+from app.wording.stored import worded
 from cl_engine import Settings
 
 T = TypeVar("T")
+
+_MERGED = translatable("{name} (merged)")
 
 
 class LabelCounts(BaseModel):
@@ -61,19 +67,24 @@ class Metrics(Figures):
     buffer_contents: dict[str, dict[str, int]] = Field(description="Its examples by period, then by class.")
     erasures_pending: int
     trainer: TrainerStatus
-    historical_periods: list[HistoricalPeriod] = Field(description="Scores from before retention erased the cases.")
+    historical_periods: list[HistoricalPeriod] = Field(description="Those of which retention has erased cases.")
+    period_order: list[str] = Field(description="The names in `historical_periods` and `periods`, in one order.")
 
 
-def read_metrics(connection: Connection) -> Metrics:
-    current, progress, names = read_state(connection), Progress.latest(connection), _names(Classes(connection))
+def read_metrics(connection: Connection, audience: Audience = API) -> Metrics:
+    current, progress = read_state(connection), Progress.latest(connection)
+    names = _names(Classes(connection), audience)
     settings = Settings.model_validate(current.learner_settings)
     evaluated, figures = stored_figures(connection)
+    over_time = timeline(figures, kept_periods(connection))
     labels = _label_counts(connection, progress)
+    last_rebuild = select(rebuilds.c.error).order_by(rebuilds.c.id.desc()).limit(1)
     backlog = labels.pending >= settings.update_every and not current.paused
     return Metrics(
         **dict(
             figures,
-            periods=[_named_period(period, names) for period in figures.periods],
+            periods=[_named_period(period, names) for period in over_time.periods],
+            matrix=over_time.matrix,
             classes=_named(figures.classes, names),
             confusion={names[id]: _named(row, names) for id, row in figures.confusion.items()},
         ),
@@ -95,16 +106,15 @@ def read_metrics(connection: Connection) -> Metrics:
             alive=trainer_is_alive(connection),
             paused=current.paused,
             rebuilding=rebuild_is_due(connection),
-            error=current.trainer_error,
-            notice=current.trainer_notice,
-            rebuild_error=connection.scalar(select(rebuilds.c.error).order_by(rebuilds.c.id.desc()).limit(1)),
+            error=worded(current.trainer_error, audience),
+            notice=worded(current.trainer_notice, audience),
+            rebuild_error=worded(connection.scalar(last_rebuild), audience),
             seconds_remaining=labels.pending / progress.labels_per_second
             if backlog and progress.labels_per_second
             else None,
         ),
-        historical_periods=[
-            HistoricalPeriod(**dict(_named_period(each, names))) for each in historical_periods(connection)
-        ],
+        historical_periods=[HistoricalPeriod(**dict(_named_period(each, names))) for each in over_time.historical],
+        period_order=over_time.order,
     )
 
 
@@ -122,11 +132,11 @@ def _label_counts(connection: Connection, progress: Progress) -> LabelCounts:
     )
 
 
-def _names(classes: Classes) -> dict[str, str]:
+def _names(classes: Classes, audience: Audience) -> dict[str, str]:
     """By id. Earlier scores may speak of a class that was merged since, and whose name another has taken."""
     taken = set(classes.names.values())
     return {
-        str(id): f"{name} (merged)" if id not in classes.names and name in taken else name
+        str(id): audience.translate(_MERGED).format(name=name) if id not in classes.names and name in taken else name
         for id, name in classes.own_names.items()
     }
 

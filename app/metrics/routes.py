@@ -5,6 +5,7 @@ from app.metrics.report import Metrics, read_metrics
 from app.metrics.transparency import transparency_csv
 from app.web.context import Context, Monitoring
 from app.web.pages import render, wants_page
+from app.wording.audiences import API, Audience
 
 router = APIRouter(tags=["metrics"])
 
@@ -19,7 +20,7 @@ def metrics(request: Request, response: Response, context: Monitoring) -> Metric
     if wants_page(request):
         return dashboard(request, context)
     response.headers["Vary"] = "Accept"
-    return _read(context)
+    return _read(context, context.audience)
 
 
 @router.get("/dashboard", include_in_schema=False)
@@ -39,9 +40,9 @@ def transparency(context: Monitoring) -> Response:
     return Response(transparency_csv(_read(context)), headers=headers, media_type="text/csv")
 
 
-def _read(context: Context) -> Metrics:
+def _read(context: Context, audience: Audience = API) -> Metrics:
     with context.reading() as connection:
-        metrics = read_metrics(connection)
+        metrics = read_metrics(connection, audience)
     if metrics.model_version != context.service.serving.snapshot.version:
         context.service.serving.refresh()
     return metrics

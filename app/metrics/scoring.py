@@ -19,7 +19,7 @@ def compute(known: Cases, live: Ints, rows: Iterable[Ints], new_words: Mapping[s
     exam, scored_first = known.where(known.flags["held_out"]), known.where(known.first_answer != NO_ANSWER)
     over_time = list(matrix_rows(exam, rows))
     matrix = [row for row, _ in over_time]
-    periods = _periods(known, exam, scored_first, live)
+    periods = period_figures(known, exam, live)
     for place, period in enumerate(periods):
         period.new_word_share = new_words[period.period]
         if place < len(matrix):
@@ -43,7 +43,9 @@ def compute(known: Cases, live: Ints, rows: Iterable[Ints], new_words: Mapping[s
     )
 
 
-def _periods(known: Cases, exam: Cases, scored_first: Cases, live: Ints) -> list[PeriodFigures]:
+def period_figures(known: Cases, exam: Cases, live: Ints) -> list[PeriodFigures]:
+    """Each period's own figures, without those that compare it with others."""
+    scored_first = known.where(known.first_answer != NO_ANSWER)
     held_out = score(exam.truth, live, exam.period_of, len(known.periods))
     first = score(scored_first.truth, scored_first.first_answer, scored_first.period_of, len(known.periods))
     intervals, first_intervals = held_out.intervals(), first.intervals()

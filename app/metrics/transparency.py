@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from app.files.writing import csv_bytes
 from app.metrics.figures import PeriodFigures
-from app.metrics.report import Metrics
+from app.metrics.parts import held_out_counts
+from app.metrics.report import HistoricalPeriod, Metrics
 from cl_engine.evaluation.scores import mean
 
 COUNTS = "labels", "held_out", "predicted", "correct"
@@ -14,9 +15,9 @@ COLUMNS = "period", "class", *COUNTS, "accuracy", "precision", "recall", "f1", "
 
 def transparency_csv(metrics: Metrics) -> bytes:
     """An empty `period` stands for all current periods, and an empty `class` for all classes."""
+    by_name = {period.period: period for period in (*metrics.historical_periods, *metrics.periods)}
     parts: list[tuple[str | None, Sequence[PeriodFigures], bool]] = [
-        *((period.period, [period], True) for period in metrics.historical_periods),
-        *((period.period, [period], False) for period in metrics.periods),
+        *((name, [by_name[name]], isinstance(by_name[name], HistoricalPeriod)) for name in metrics.period_order),
         (None, metrics.periods, False),
     ]
     rows = (
@@ -32,8 +33,8 @@ def _rows(periods: Sequence[PeriodFigures]) -> Iterator[list[object]]:
     for period in periods:
         labels.update(period.labels)
         predicted.update(period.predicted)
-        held_out.update({name: each.support for name, each in period.classes.items()})
-        correct.update({name: round(each.recall * each.support) for name, each in period.classes.items()})
+        for tally, counts in zip((held_out, correct), held_out_counts(period), strict=True):
+            tally.update(counts)
     total, averaged = held_out.total(), []
     for name in sorted({*labels, *predicted}):
         hits, support, named = correct[name], held_out[name], predicted[name]

@@ -1,0 +1,88 @@
+"""Figures for a part of a period's cases, and for two parts together."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+from sqlalchemy import Connection, func, select
+
+from app.database.tables import cases, evaluations, predictions, prequential
+from app.labels.classes import Classes
+from app.metrics.answers import after_merges, answers_in, pairs_from
+from app.metrics.figures import ClassFigures, PeriodFigures
+from app.metrics.intervals import NO_ANSWER, balanced_size, wilson
+from app.metrics.ledger import Cases
+from app.metrics.scoring import period_figures
+from cl_engine.evaluation.scores import mean
+
+
+def figures_of_parts(connection: Connection, spans: Mapping[str, tuple[int, int]]) -> dict[str, PeriodFigures]:
+    """For each period that has any, the labelled cases with ids above its span's start and up to its end.
+
+    The scores come from the answers that are stored. A case that has none yet is only counted among the labels.
+    """
+    if not spans:
+        return {}
+    places = {period: place for place, period in enumerate(spans)}
+    query = (
+        select(*cases.c["id", "class_id", "period", "split"], func.coalesce(prequential.c.class_id, NO_ANSWER))
+        .outerjoin_from(cases, prequential)
+        .where(cases.c.id > min(start for start, _ in spans.values()), cases.c.period.in_(spans))
+    )
+    rows = [
+        (id, class_id, places[period], split == "test", first_answer)
+        for id, class_id, period, split, first_answer in connection.execute(query.order_by(cases.c.id))
+        if class_id and spans[period][0] < id <= spans[period][1]
+    ]
+    if not rows:
+        return {}
+    ids, truth, period_of, held_out, first_answer = np.array(rows, np.int64).T
+    merged = after_merges(Classes(connection))
+    known = Cases(ids, truth, period_of, merged[first_answer], held_out, list(spans))
+    evaluated = select(predictions.c.pairs).join(evaluations, evaluations.c.version == predictions.c.version)
+    answers = merged[answers_in(pairs_from(connection.scalar(evaluated)), ids)]
+    answered = (held_out == 1) & (answers != NO_ANSWER)
+    figures = period_figures(known, known.where(answered), answers[answered])
+    return {each.period: each for each in figures if each.labels}
+
+
+def combined(first: PeriodFigures, second: PeriodFigures) -> PeriodFigures:
+    """Held-out scores follow exactly from the summed counts. Prequential F1 is the parts' mean, weighted by size.
+
+    Only counts are left of erased cases, so the intervals rest on those and not on the jackknife.
+    """
+    both = first.model_copy(update={"labels": dict(Counter(first.labels) + Counter(second.labels))})
+    if second.support:
+        _add_held_out(both, second)
+    if second.prequential_f1 is not None:
+        earlier = first.prequential_support
+        both.prequential_support = size = earlier + second.prequential_support
+        both.prequential_f1 = ((first.prequential_f1 or 0) * earlier + second.prequential_f1 * (size - earlier)) / size
+        both.prequential_f1_interval = wilson(both.prequential_f1, size)
+    return both
+
+
+def held_out_counts(period: PeriodFigures) -> tuple[Counter[str], Counter[str]]:
+    """By class: its held-out cases, and those of them that were answered rightly."""
+    return (
+        Counter({name: each.support for name, each in period.classes.items()}),
+        Counter({name: round(each.recall * each.support) for name, each in period.classes.items()}),
+    )
+
+
+def _add_held_out(period: PeriodFigures, part: PeriodFigures) -> None:
+    support, correct = (own + added for own, added in zip(held_out_counts(period), held_out_counts(part), strict=True))
+    named = Counter(period.predicted) + Counter(part.predicted)
+    period.classes = {
+        id: ClassFigures(
+            precision=correct[id] / named[id] if named[id] else None,
+            recall=correct[id] / count,
+            f1=2 * correct[id] / (count + named[id]),
+            support=count,
+        )
+        for id, count in support.items()
+    }
+    period.predicted, period.support = dict(named), support.total()
+    period.accuracy = correct.total() / support.total()
+    period.f1 = f1 = mean(each.f1 for each in period.classes.values()) or 0.0
+    period.f1_interval = wilson(f1, balanced_size(np.array(list(support.values()))))
