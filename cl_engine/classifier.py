@@ -59,7 +59,10 @@ class Classifier:
         """`local` may change the settings that say where things are on this machine."""
         if fixed := set(local or ()) - LOCAL:
             raise SettingsError(
-                f"A checkpoint fixes {', '.join(sorted(fixed))}. Only {', '.join(sorted(LOCAL))} may change."
+                "fixed_by_checkpoint",
+                "A checkpoint fixes {fixed}. Only {free} may change.",
+                fixed=", ".join(sorted(fixed)),
+                free=", ".join(sorted(LOCAL)),
             )
         self = cls(Settings.model_validate(state["settings"]).changed(local or {}))
         if state["features"] != self.featurizer.version:

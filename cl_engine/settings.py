@@ -208,8 +208,9 @@ class Settings(Group):
             if values[name] in choices and values[other] not in needed:
                 raise SettingsError(
                     "settings_conflict",
-                    "{setting} does not go with {other}={value}. Choose {other} from {choices}.",
-                    setting=f"{name}={values[name]}",
+                    "{name}={chosen} does not go with {other}={value}. Choose {other} from {choices}.",
+                    name=name,
+                    chosen=values[name],
                     other=other,
                     value=values[other],
                     choices=", ".join(needed),

@@ -105,7 +105,11 @@ def train(
         )
         model.build_vocab(sentences)
         if not len(model.wv):
-            raise EngineError(f"No word but stop words occurs {MIN_COUNT} times in the corpus. Give a larger one.")
+            raise EngineError(
+                "corpus_too_small",
+                "No word but stop words occurs {limit} times in the corpus. Give a larger one.",
+                limit=MIN_COUNT,
+            )
         model.train(sentences, total_examples=model.corpus_count, epochs=epochs, callbacks=[Progress()])
         save_facebook_model(model, str(partial))
         partial.replace(out)

@@ -1,11 +1,11 @@
-import { showHolds, showRetention } from "./admin_erasure.js";
+import { showErasures, showHolds, showRetention } from "./admin_erasure.js";
 import { acting, ask, call, post, refuse } from "./asking.js";
 import { $, element } from "./base.js";
-import { moment, number } from "./language.js";
-import { count, follow, name, refill, showState, table, versionCells } from "./status.js";
+import { moment, plural, t } from "./language.js";
+import { VERSION_HEAD, follow, name, refill, showState, table, versionCells } from "./status.js";
 
 const AUDIT_PAGE = 50;
-const auditStarts = []; // The id before which each older page begins.
+let auditStarts = []; // The id before which each older page begins.
 
 let metrics;
 let listed; // The versions that the table was fetched for.
@@ -14,8 +14,9 @@ async function showModel() {
   metrics = await call("/metrics");
   showState(metrics);
   const { paused } = metrics.trainer;
-  $("queue").textContent = `${count(metrics.labels.pending, "label")} waiting. An update takes ${metrics.update_every}, or fewer if you ask for it now.`;
-  $("pause").textContent = paused ? "Resume learning" : "Pause learning";
+  $("queue").textContent = plural("{count} label waiting. An update takes {size}, or fewer if you ask for it now.",
+    "{count} labels waiting. An update takes {size}, or fewer if you ask for it now.", metrics.labels.pending, { size: metrics.update_every });
+  $("pause").textContent = paused ? t("Resume learning") : t("Pause learning");
   $("update").disabled = paused;
   $("resuming").hidden = !metrics.rolled_back;
   const versions = `${metrics.model_version} ${metrics.latest_version}`;
@@ -27,10 +28,12 @@ async function showLists() {
   const [choices, classes, imports] = await Promise.all(["/admin/choices", "/classes", "/imports"].map((path) => call(path)));
   refill($("officers"), choices.officers, (all) => all.map((value) => element("option", { value })));
   const standing = imports.items.filter((each) => !each.withdrawn);
-  offer($("imports"), "Any, or none", standing.map((each) => [each.id, `${each.file}, ${moment(each.created_at)} (${count(each.labels, "label")})`]));
+  offer($("imports"), t("Any, or none"), standing.map((each) => [each.id,
+    plural("{file}, {time} ({count} label)", "{file}, {time} ({count} labels)", each.labels, { file: each.file, time: moment(each.created_at) })]));
   for (const select of $("classes").querySelectorAll("select")) {
-    offer(select, "Choose a class", classes.items.map((each) => [each.name, `${each.name} (${count(each.cases, "case")})`]));
+    offer(select, t("Choose a class"), classes.items.map((each) => [each.name, plural("{name} ({count} case)", "{name} ({count} cases)", each.cases, each)]));
   }
+  showErasures(metrics.erasures_pending, choices.erasures_completed_at);
   showHolds(choices.holds);
   await Promise.all([showRetention(), showAudit()]);
 }
@@ -41,96 +44,106 @@ function offer(select, none, options) {
   if (options.some(([value]) => String(value) === chosen)) select.value = chosen;
 }
 
-async function showAudit() {
-  const before = auditStarts.length ? `&before=${auditStarts.at(-1)}` : "";
+async function showAudit(starts = auditStarts) {
+  const [before, shown] = [starts.length ? `&before=${starts.at(-1)}` : "", auditStarts];
   const { items } = await call(`/audit?limit=${AUDIT_PAGE + 1}${before}`);
+  if (shown !== auditStarts) return; // The reader has turned the page meanwhile.
   const page = items.slice(0, AUDIT_PAGE);
   const row = (entry) => [moment(entry.at), name(entry.actor), entry.action, name(entry.subject)];
-  refill($("audit"), page, () => (page.length ? table(["When", "Who", "Did", "To"], page.map(row)) : element("p", { class: "muted" }, "Nothing yet.")));
-  const turn = (change) => () => (change(), $("audit").scrollTo(0, 0), showAudit());
-  Object.assign($("newer"), { disabled: !auditStarts.length, onclick: turn(() => auditStarts.pop()) });
-  Object.assign($("older"), { disabled: items.length <= AUDIT_PAGE, onclick: turn(() => auditStarts.push(page.at(-1).id)) });
+  refill($("audit"), page, () => (page.length ? table([t("When"), t("Who"), t("Action"), t("Subject")], page.map(row)) : element("p", { class: "muted" }, t("Nothing yet."))));
+  const turn = (to) => acting(async () => {
+    await showAudit(to);
+    $("audit").scrollTo(0, 0);
+  });
+  auditStarts = starts;
+  Object.assign($("newer"), { disabled: !starts.length, onclick: turn(starts.slice(0, -1)) });
+  Object.assign($("older"), { disabled: items.length <= AUDIT_PAGE, onclick: turn([...starts, page.at(-1)?.id]) });
 }
 
 function versionTable(versions) {
   const button = ({ version }) => element("button",
-    { id: `serve-${version}`, class: "quiet", "aria-label": `Roll back to version ${version}`, onclick: rollBack(version) }, "Roll back…");
-  const row = (each) => [...versionCells(each), moment(each.created_at), number(each.updates), each.serving ? "" : button(each)];
-  if (!versions.length) return element("p", { class: "muted" }, "Nothing has been learned yet.");
-  return table(["Version", "Ends the period", "Preset", "Published", "Updates", "Rollback"], versions.map(row), 4);
+    { id: `serve-${version}`, class: "quiet", "aria-label": t("Roll back to version {version}", { version: `${version}` }), onclick: rollBack(version) }, t("Roll back…"));
+  const row = (each) => [...versionCells(each), each.serving ? "" : button(each)];
+  if (!versions.length) return element("p", { class: "muted" }, t("Nothing has been learned yet."));
+  return table([...VERSION_HEAD, t("Rollback")], versions.map(row), 4);
 }
 
 const rollBack = (version) => acting(async () => {
-  await ask(`Serve version ${version}?`, ["Suggestions come from it until you end the rollback. Learning goes on behind it."], "Roll back", { destroys: false });
+  await ask(t("Serve version {version}?", { version: `${version}` }),
+    [t("Suggestions come from it until you end the rollback. Learning goes on behind it.")], t("Roll back"), { destroys: false });
   await post(`/models/${version}/rollback`);
-  return `Version ${version} is being served.`;
+  return t("Version {version} is being served.", { version: `${version}` });
 });
 
 $("resume").onclick = acting(async () => {
   await post("/models/resume");
-  return "The latest version is being served.";
+  return t("The latest version is being served.");
 });
 
 $("update").onclick = acting(async () => {
   const { pending } = await post("/update");
-  return pending ? `Learning from ${count(pending, "label")} now.` : "No label is waiting.";
+  return pending ? plural("Learning from {count} label now.", "Learning from {count} labels now.", pending) : t("No label is waiting.");
 });
 
 $("pause").onclick = acting(async () => {
   const answer = await post(metrics?.trainer.paused ? "/learning/resume" : "/learning/pause");
-  return answer.paused ? "Paused." : "Resumed.";
+  return answer.paused ? t("Learning is paused.") : t("Learning goes on.");
 });
 
 $("rebuild").onsubmit = acting(async ({ preset, settings, by_date }) => {
   const changes = settings.split("\n").filter((line) => line.trim()).map((line) =>
-    line.match(/^\s*([^=]+?)\s*=\s*(.*?)\s*$/)?.slice(1) ?? refuse(`Write "${line.trim()}" as NAME=VALUE, such as replay.size=90.`));
-  await ask(`Relearn from ${count((await call("/metrics")).labels.total, "label")}?`, [
-    preset && preset !== metrics.preset && `The preset changes from ${metrics.preset} to ${preset}, which starts from its own settings.`,
-    changes.length && `With ${changes.map((change) => change.join("=")).join(", ")}.`,
-    by_date && "In the order of their dates.",
-    "The old model serves until the new one is ready. All scores are then measured anew.",
-  ], "Rebuild", { destroys: false });
+    line.match(/^\s*([^=]+?)\s*=\s*(.*?)\s*$/)?.slice(1) ?? refuse(t("Write “{line}” as NAME=VALUE, such as replay.size=90.", { line: line.trim() })));
+  await ask(plural("Relearn from {count} label?", "Relearn from {count} labels?", (await call("/metrics")).labels.total), [
+    preset && preset !== metrics.preset &&
+      t("The preset changes from {old} to {preset}, which starts from its own settings.", { old: metrics.preset, preset }),
+    changes.length && t("With {settings}.", { settings: changes.map((change) => change.join("=")).join(", ") }),
+    by_date && t("In the order of their dates."),
+    t("The old model serves until the new one is ready. All scores are then measured anew."),
+  ], t("Rebuild"), { destroys: false });
   await post("/rebuild", { preset: preset || null, settings: Object.fromEntries(changes), by_date: Boolean(by_date) });
-  return "Asked for the rebuild. The top of the page shows how it goes.";
+  return t("Asked for the rebuild. The top of the page shows how it goes.");
 });
 
 $("withdraw").onsubmit = acting(async ({ officer, import_id, since, until }) => {
   const time = (local) => (local ? new Date(local).toISOString() : null);
   const selection = { officer: officer || null, import_id: Number(import_id) || null, since: time(since), until: time(until) };
-  if (!Object.values(selection).some(Boolean)) refuse("Name an officer, an import or a time span.");
+  if (!Object.values(selection).some(Boolean)) refuse(t("Name an officer, an import or a time span."));
   const { labels } = await post("/withdrawals", { ...selection, dry_run: true });
-  if (!labels) refuse("No label meets these conditions.");
-  await ask(`Withdraw ${count(labels, "label")}?`, [
-    officer && ["Given by ", name(officer), "."],
-    import_id && ["From the import ", name($("imports").selectedOptions[0].text), "."],
-    since && `Given from ${moment(since)}.`,
-    until && `Given before ${moment(until)}.`,
-    "A case that had another label before gets it back. The model is rebuilt.",
-  ], "Withdraw");
-  return `Withdrew ${count((await post("/withdrawals", selection)).labels, "label")}.`;
+  if (!labels) refuse(t("No label meets these conditions."));
+  await ask(plural("Withdraw {count} label?", "Withdraw {count} labels?", labels), [
+    officer && t("Given by {officer}.", { officer: name(officer) }),
+    import_id && t("From the import {file}.", { file: name($("imports").selectedOptions[0].text) }),
+    since && t("Given from {time}.", { time: moment(since) }),
+    until && t("Given before {time}.", { time: moment(until) }),
+    t("A case that had another label before gets it back. The model is rebuilt."),
+  ], t("Withdraw"));
+  return plural("Withdrew {count} label.", "Withdrew {count} labels.", (await post("/withdrawals", selection)).labels);
 });
 
 $("rename").onsubmit = acting(async (names) => {
   await post("/classes/rename", names);
-  return "Renamed the class.";
+  return t("Renamed the class.");
 });
 
 $("merge").onsubmit = acting(async (names) => {
-  if (names.name === names.into) refuse("Choose two different classes.");
-  const source = (await call("/classes")).items.find((each) => each.name === names.name) ?? refuse("This class has changed. Choose it again.");
-  await ask(`Move ${count(source.cases, "case")} into another class?`, [
-    ["The class ", name(names.name), " becomes part of ", name(names.into), ", and the model is rebuilt. This cannot be undone."],
-  ], "Merge");
+  if (names.name === names.into) refuse(t("Choose two different classes."));
+  const source = (await call("/classes")).items.find((each) => each.name === names.name) ?? refuse(t("This class has changed. Choose it again."));
+  await ask(plural("Move {count} case into another class?", "Move {count} cases into another class?", source.cases), [
+    t("The class {name} becomes part of {into}, and the model is rebuilt.", { name: name(names.name), into: name(names.into) }),
+    t("This cannot be undone."),
+  ], t("Merge"));
   await post("/classes/merge", names);
-  return "Merged the classes.";
+  return t("Merged the classes.");
 });
 
 // The lists scan whole tables, so they are read only when something may have changed.
 let stale = true;
 async function refresh() {
-  const lists = stale && showLists();
-  await Promise.all([showModel(), lists]);
-  if (lists) stale = false;
+  const pending = metrics?.erasures_pending;
+  await showModel();
+  stale ||= pending !== metrics.erasures_pending;
+  if (stale) await showLists();
+  stale = false;
 }
 
 for (const occasion of ["acted", "visibilitychange"]) {

@@ -1,116 +1,158 @@
 // The admin page's controls for erasure, legal hold and retention.
 import { acting, ask, call, post, refuse } from "./asking.js";
-import { $, Refused, element } from "./base.js";
-import { moment } from "./language.js";
-import { count, name, refill, table } from "./status.js";
+import { $, element } from "./base.js";
+import { moment, plural, t } from "./language.js";
+import { name, refill, table } from "./status.js";
 
-const FOR_GOOD = "This cannot be undone.";
+const FOR_GOOD = t("This cannot be undone.");
 const MOST_NAMED = 20;
 
 const remove = (path) => call(path, { method: "DELETE" });
-const both = (cases, reports) => `${count(cases, "case")} and ${count(reports, "undecided report")}`;
+const query = (path, parameters) => call(`${path}?${new URLSearchParams(parameters)}`);
+const folded = (text) => element("details", {}, element("summary", {}, t("Show its text")), element("blockquote", { dir: "auto" }, text));
+const typed = (target) => target.trim() || refuse(t("Enter an id."));
+const sentences = (...all) => all.filter(Boolean).join(" ");
 
 function pathOf(collection, id) {
-  if (id === "." || id === "..") refuse(`A browser cannot put the id ${id} in an address. Use the API, and write each dot as %2E.`);
+  if (id === "." || id === "..") refuse(t("A browser cannot put the id {id} in an address. Use the API, and write each dot as %2E.", { id }));
   return `/${collection}/${encodeURIComponent(id)}`;
 }
 
-const folded = (text) => element("details", {}, element("summary", {}, "Show its text"), element("blockquote", { dir: "auto" }, text));
-const typed = (target) => target.trim() || refuse("Enter an id.");
-
 $("erase-case").onsubmit = acting(async ({ target }, say) => {
-  const path = pathOf("labels", typed(target));
-  const found = await call(path);
-  if (found.status === "erased") return "This case is already erased.";
-  if (found.legal_hold) refuse("This case is on legal hold. Lift the hold first.");
-  await ask("Erase 1 case?", [
-    ["The case ", name(found.id), `, last decided on ${moment(found.decided_at)}`, found.label && [" as ", name(found.label)], "."].flat(),
+  const found = await call(pathOf("labels", typed(target)));
+  if (found.status === "erased") return offerCopies(pathOf("labels", found.id), t("This case is already erased."), say);
+  if (found.legal_hold) refuse(t("This case is on legal hold. Lift the hold first."));
+  const facts = { id: name(found.id), time: moment(found.decided_at), label: name(found.label) };
+  await ask(t("Erase 1 case?"), [
+    found.label ? t("The case {id}, last decided on {time} as {label}.", facts) : t("The case {id}, withdrawn on {time}.", facts),
     folded(found.text),
-    `Its text, its reports and its history of ${count(found.history.length, "decision")} are erased. The model is ` +
-      `rebuilt, and the versions that knew the case are dropped, which ends a rollback to one. ${FOR_GOOD}`,
-  ], "Erase");
-  const { same_text, same_text_reports } = await remove(path);
-  if (!same_text.length && !same_text_reports.length) return "Erased the case.";
-  say(`Erased the case. Its text remains in ${both(same_text.length, same_text_reports.length)}.`);
-  return eraseSameText(same_text, same_text_reports);
+    plural("Its text, its reports and its history of {count} decision are erased.",
+      "Its text, its reports and its history of {count} decisions are erased.", found.history.length),
+    t("The model is rebuilt, and the versions that knew the case are dropped, which ends a rollback to one."),
+    FOR_GOOD,
+  ], t("Erase"));
+  return erase("labels", found.id, t("Erased the case."), say);
 });
 
-/** One by one, so that exactly what was confirmed is erased, and a hold on one case spares only that one. */
-async function eraseSameText(cases, reports) {
-  const ids = [...cases, ...reports];
-  await ask("Erase the others with the same text?", [
-    `The case is erased. The same text remains in ${both(cases.length, reports.length)}:`,
-    element("ul", {}, ids.slice(0, MOST_NAMED).map((id) => element("li", {}, name(id)))),
-    ids.length > MOST_NAMED && `And ${ids.length - MOST_NAMED} more.`,
-    FOR_GOOD,
-  ], "Erase them too");
-  const refusals = [];
-  for (const [place, id] of ids.entries()) {
-    try {
-      await remove(pathOf(place < cases.length ? "labels" : "reports", id));
-    } catch (error) {
-      if (!(error instanceof Refused)) throw error;
-      refusals.push(error.message);
-    }
-  }
-  const done = `Erased the case and ${ids.length - refusals.length} more with the same text.`;
-  return refusals.length ? refuse(`${done} The text remains in ${refusals.length}. ${refusals[0]}`) : done;
+$("erase-report").onsubmit = acting(async ({ target }, say) => {
+  const { items } = await query("/reports", { q: typed(target), limit: MOST_NAMED });
+  if (!items.length) refuse(t("No undecided report has this id or text."));
+  const found = items.find(({ id }) => id === typed(target)) ?? (items.length === 1 && items[0]);
+  if (!found) refuse(t("Several reports have this text. Give more of it, or an id: {ids}.", { ids: items.map(({ id }) => id).join(", ") }));
+  if (found.legal_hold) refuse(t("This report is on legal hold. Lift the hold first."));
+  await ask(t("Erase 1 undecided report?"),
+    [t("The text and link of {id} are erased.", { id: name(found.id) }), folded(found.text), FOR_GOOD], t("Erase"));
+  return erase("reports", found.id, t("Erased the report."), say);
+});
+
+// By the path of the original. Once that is erased they cannot be looked up, and a second try must still offer them.
+const copiesOf = new Map();
+
+async function erase(collection, id, done, say) {
+  const path = pathOf(collection, id);
+  copiesOf.set(path, await query("/admin/copies", { of: collection, id }));
+  await remove(path);
+  return offerCopies(path, done, say);
 }
 
-$("erase-report").onsubmit = acting(async ({ target }) => {
-  const { items } = await call(`/reports?${new URLSearchParams({ q: typed(target), limit: MOST_NAMED })}`);
-  if (!items.length) refuse("No undecided report has this id or text.");
-  const found = items.find(({ id }) => id === typed(target)) ?? (items.length === 1 && items[0]);
-  if (!found) refuse(`Several reports have this text. Give more of it, or an id: ${items.map(({ id }) => id).join(", ")}.`);
-  await ask("Erase 1 undecided report?", [["The text and link of ", name(found.id), ` are erased. ${FOR_GOOD}`], folded(found.text)], "Erase");
-  await remove(pathOf("reports", found.id));
-  return "Erased the report.";
-});
+async function offerCopies(path, done, say) {
+  const { cases = [], reports = [] } = copiesOf.get(path) ?? {};
+  const ids = [...cases, ...reports];
+  if (!ids.length) return done;
+  const soFar = sentences(done,
+    cases.length && plural("The same text remains in {count} case.", "The same text remains in {count} cases.", cases.length),
+    reports.length && plural("The same text remains in {count} undecided report.", "The same text remains in {count} undecided reports.", reports.length));
+  say(soFar);
+  await ask(t("Erase the others with the same text?"), [
+    soFar,
+    element("ul", {}, ids.slice(0, MOST_NAMED).map((id) => element("li", {}, name(id)))),
+    ids.length > MOST_NAMED && t("… and {count} more.", { count: ids.length - MOST_NAMED }),
+    FOR_GOOD,
+  ], t("Erase them too"));
+  const { held, decided } = await post("/admin/erasures", { cases, reports });
+  const spared = [...held, ...decided];
+  if (!spared.length) copiesOf.delete(path);
+  const listed = (all) => ({ ids: all.slice(0, MOST_NAMED).join(", ") + (all.length > MOST_NAMED ? ", …" : "") });
+  const outcome = [
+    plural("Erased {count} copy.", "Erased {count} copies.", ids.length - spared.length),
+    held.length && plural("{count} copy is on legal hold and remains: {ids}", "{count} copies are on legal hold and remain: {ids}", held.length, listed(held)),
+    decided.length && plural("{count} report was decided meanwhile. Erase its case: {ids}",
+      "{count} reports were decided meanwhile. Erase their cases: {ids}", decided.length, listed(decided)),
+  ].filter(Boolean).join("\n");
+  return spared.length ? refuse(outcome) : sentences(done, outcome);
+}
+
+export function showErasures(pending, completedAt) {
+  const state = pending
+    ? plural("{count} erasure is not complete yet. The model and the files are being cleared.",
+      "{count} erasures are not complete yet. The model and the files are being cleared.", pending)
+    : completedAt && t("All erasures are complete, the last since {time}.", { time: moment(completedAt) });
+  refill($("erasure-state"), state, (text) => text && element("p", { class: pending ? "notice warn" : "muted" }, text));
+}
 
 $("hold").onsubmit = acting(async ({ target }) => {
   await call(pathOf("holds", typed(target)), { method: "PUT" });
-  return "The case is on hold.";
+  return t("The hold is set.");
 });
 
-export function showHolds(holds) {
+export function showHolds({ cases, reports }) {
   const lift = (id) => acting(async () => {
-    await ask("Lift the hold on 1 case?", [["The case ", name(id), " can then be erased, also by retention."]], "Lift the hold");
+    await ask(t("Lift this legal hold?"), [t("{id} can then be erased, also by retention.", { id: name(id) })], t("Lift the hold"));
     await remove(pathOf("holds", id));
-    return "Lifted the hold.";
+    return t("Lifted the hold.");
   });
-  const row = (id, place) => [name(id),
-    element("button", { id: `lift-${place}`, class: "quiet", "aria-label": `Lift the hold on ${id}`, onclick: lift(id) }, "Lift…")];
+  const holds = [...cases.map((id) => [id, t("Case")]), ...reports.map((id) => [id, t("Undecided report")])];
+  const row = ([id, kind], place) => [name(id), kind,
+    element("button", { id: `lift-${place}`, class: "quiet", "aria-label": t("Lift the hold on {id}", { id }), onclick: lift(id) }, t("Lift…"))];
   refill($("holds"), holds, () =>
-    holds.length ? table(["Case on hold", "Hold"], holds.map(row), 1) : element("p", { class: "muted" }, "No case is on hold."));
+    holds.length ? table([t("Id"), t("Kind"), t("Legal hold")], holds.map(row), 2) : element("p", { class: "muted" }, t("Nothing is on hold.")));
 }
 
 $("retention").onsubmit = acting(async ({ days }) => {
   if (days) {
-    await ask(`Keep cases and reports for ${count(Number(days), "day")}?`, [
-      "Nothing is erased today, and this page then shows how many are that old.",
-      `From next month on, they are erased at the start of each month. ${FOR_GOOD}`,
-    ], "Set retention");
+    await ask(plural("Keep cases and reports for {count} day?", "Keep cases and reports for {count} days?", Number(days)), [
+      t("Nothing is erased today, and this page then shows how many are that old."),
+      t("From next month on, they are erased at the start of each month."),
+      FOR_GOOD,
+    ], t("Set retention"));
   } else {
-    await ask("Keep everything?", ["Cases and reports are then erased only on request."], "Keep everything", { destroys: false });
+    await ask(t("Keep everything?"), [t("Cases and reports are then erased only on request.")], t("Keep everything"), { destroys: false });
   }
   await call("/retention", { method: "PUT", body: { days: days ? Number(days) : null } });
-  return "Saved.";
+  return t("The retention period is saved.");
 });
 
 $("expire").onclick = acting(async () => {
-  const due = await post("/retention/run?dry_run=true");
-  if (!due.cases && !due.reports) return "Nothing is past the retention period.";
-  await ask(`Erase ${both(due.cases, due.reports)}?`, [`They are past the retention period. The model is rebuilt without them. ${FOR_GOOD}`], "Erase");
-  const erased = await post("/retention/run");
-  return `Erased ${both(erased.cases, erased.reports)}.`;
+  const field = $("retention").elements.days;
+  if (!field.value || !field.checkValidity()) refuse(t("Enter a whole number of days, from 1 to {limit}.", { limit: Number(field.max) }));
+  const days = field.valueAsNumber;
+  const { cases, reports, counted } = await query("/admin/expiry", { days });
+  if (!cases && !reports) return plural("Nothing is older than {count} day.", "Nothing is older than {count} days.", days);
+  await ask(plural("Erase what is older than {count} day?", "Erase what is older than {count} days?", days), [
+    sentences(t("The cut-off is {time}.", { time: moment(counted.before) }), older({ cases, reports })),
+    field.value !== field.defaultValue && t("This number of days applies only this once. The saved retention period stays as it is."),
+    cases && t("The model is rebuilt without them."),
+    FOR_GOOD,
+  ], t("Erase"));
+  const erased = await post("/admin/expiry", counted);
+  return sentences(
+    erased.cases && plural("Erased {count} case.", "Erased {count} cases.", erased.cases),
+    erased.reports && plural("Erased {count} undecided report.", "Erased {count} undecided reports.", erased.reports),
+  ) || t("They were already erased.");
 });
+
+function older({ cases, reports }) {
+  return sentences(
+    cases && plural("{count} case is older.", "{count} cases are older.", cases),
+    reports && plural("{count} undecided report is older.", "{count} undecided reports are older.", reports),
+  ) || t("Nothing is older.");
+}
 
 export async function showRetention() {
   const { days } = await call("/retention");
-  const due = days && (await post("/retention/run?dry_run=true"));
+  const due = days && (await query("/admin/expiry", { days }));
   $("retention").elements.days.defaultValue = days ?? "";
-  $("expire").disabled = !days;
   $("retention-state").textContent = days
-    ? `They are kept for ${count(days, "day")}. Older now: ${both(due.cases, due.reports)}.`
-    : "Everything is kept until it is erased on request.";
+    ? sentences(plural("Cases and reports are kept for {count} day.", "Cases and reports are kept for {count} days.", days), older(due))
+    : t("Everything is kept until it is erased on request.");
 }

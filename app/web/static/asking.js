@@ -1,5 +1,6 @@
-// How the admin page acts: it asks first, and says beside the control how it went.
+// How the admin page acts: it asks first, and says beside the control how it is going.
 import { $, Refused, api, element } from "./base.js";
+import { t } from "./language.js";
 
 export const call = (path, options) => api(path, { ...options, quiet: true });
 export const post = (path, body = {}) => call(path, { body });
@@ -22,30 +23,42 @@ export async function ask(title, lines, yes, { destroys = true } = {}) {
 let busy = false;
 
 /**
- * A listener for a button or form. `action` gets the form's values and a function that shows an interim result, and
- * returns the result. Afterwards the page is told to refresh.
+ * A listener for a button or form. `action` gets the form's values and a function that notes an interim result, and
+ * returns the result, if any. One action runs at a time. Afterwards the page is told to refresh.
  */
 export function acting(action) {
   return async (event) => {
     event.preventDefault();
     if (busy) return;
-    busy = true;
     const control = event.currentTarget;
     const form = control instanceof HTMLFormElement ? control : null;
     const outcome = control.closest(".part").querySelector(".outcome");
-    const say = (text, tone = "good") => outcome.replaceChildren(element("p", { class: `notice ${tone}` }, text));
+    const notice = (text, tone) => element("p", { class: `notice lines ${tone}` }, text);
+    const underWay = notice(t("Under way…"), "under-way");
     document.querySelectorAll(".outcome").forEach((each) => each.replaceChildren());
+    outcome.append(underWay);
+    setBusy(true);
     try {
-      say(await action(Object.fromEntries(form ? new FormData(form) : []), say));
+      const interim = (text) => underWay.before(notice(text, "good"));
+      const result = await action(Object.fromEntries(form ? new FormData(form) : []), interim);
+      if (result) outcome.replaceChildren(notice(result, "good"));
       form?.reset();
     } catch (error) {
-      if (error instanceof Refused) say(error.message, "bad");
+      if (error instanceof Refused) outcome.append(notice(error.message, "bad"));
       else if (!(error instanceof Cancelled)) throw error;
     } finally {
-      busy = false;
+      underWay.remove();
+      outcome.firstChild?.scrollIntoView({ block: "nearest" });
+      setBusy(false);
       dispatchEvent(new Event("acted"));
     }
   };
+}
+
+/** Not `disabled`, which would take the focus from the button that was pressed. */
+function setBusy(value) {
+  busy = value;
+  for (const button of document.querySelectorAll(".part button")) button.ariaDisabled = value ? "true" : null;
 }
 
 export function refuse(message) {

@@ -1,5 +1,6 @@
 // Charts, drawn by uPlot. Names reach the page only as canvas text or text nodes.
 import { element } from "./base.js";
+import { number } from "./language.js";
 
 const FONT = "12px system-ui, sans-serif";
 const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: FONT });
@@ -23,7 +24,7 @@ export function lines({ labels, series, support, share, fromZero, format, xTitle
     axes: [
       placeAxis(labels, width - 90, xTitle),
       axis({ size: 48, space: 24, incrs: [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1], values: (_, ticks) => ticks.map(format) }),
-      support && axis({ scale: "count", side: 1, size: 44, splits: () => [0, most], grid: { show: false } }),
+      support && axis({ scale: "count", side: 1, size: 50, splits: () => [0, most], values: (_, ticks) => ticks.map(number), grid: { show: false } }),
     ],
     series: [...series.flatMap((each) => [line(each), { ...edge }, { ...edge }]), support && bars(`${colour("edge")}66`, "count")],
     bands: series.map(({ token }, index) => ({ series: [3 * index + 2, 3 * index + 3], fill: `${colour(token)}26` })),

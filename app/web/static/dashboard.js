@@ -1,5 +1,6 @@
 import { $, api } from "./base.js";
 import * as figures from "./figures.js";
+import { plural } from "./language.js";
 import { onRestyle, showFigure } from "./panel.js";
 import { follow, showState } from "./status.js";
 import { showSummary, showVersions } from "./summary.js";
@@ -15,7 +16,8 @@ async function draw() {
   const empty = !metrics.labels.total && !metrics.historical_periods.length;
   $("welcome").hidden = !empty;
   $("board").hidden = empty;
-  $("first-update").textContent = metrics.update_every;
+  $("first-update").textContent =
+    plural("The first update comes after {count} label.", "The first update comes after {count} labels.", metrics.update_every);
   $("board").classList.toggle("many-classes", Object.keys(metrics.classes).length > MANY_CLASSES);
   showState(metrics);
   if (empty) return;

@@ -1,59 +1,63 @@
 // From /metrics to each chart's figures. A chart that cannot be drawn yet gives the reason instead.
-import { number } from "./language.js";
+import { locale, number, percent as wholePercent, t } from "./language.js";
 import { heatMap, lines, stacked } from "./charts.js";
 import { decimal } from "./status.js";
 
 const MOST_STACKED = 8; // More colours than this cannot be told apart.
 
-export const NO_EARLIER_PERIOD = "Needs held-out labels from a period that has ended.";
-export const span = ([low, high], format = decimal) => `${format(low)} to ${format(high)}`;
+export const NO_EARLIER_PERIOD = t("Needs held-out labels from a period that has ended.");
+export const span = ([low, high], format = decimal) => t("{low} to {high}", { low: format(low), high: format(high) });
 
-const twoPlaces = (value) => decimal(value);
-const PERCENT = new Intl.NumberFormat("en", { style: "percent" }); // Made once, for thousands of cells.
-const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : PERCENT.format(share));
+const percent = (share) => (share > 0 && share < 0.005 ? `<${wholePercent(0.01)}` : wholePercent(share));
 const total = (counts) => Object.values(counts).reduce((sum, each) => sum + each, 0);
 // Class names are anybody's, so "constructor" must not find what every object has.
 const countOf = (counts, name) => (Object.hasOwn(counts, name) ? counts[name] : null);
-const classesIn = (all) => [...new Set(all.flatMap(Object.keys))].sort(new Intl.Collator("en", { numeric: true }).compare);
+const classesIn = (all) => [...new Set(all.flatMap(Object.keys))].sort(new Intl.Collator(locale, { numeric: true }).compare);
+const captionOf = ({ period, historical }) => (historical ? t("{period} (historical)", { period }) : period);
+
+/** The current periods and the historical ones, in one order. */
+function timeline(metrics) {
+  const byName = new Map([...metrics.historical_periods, ...metrics.periods].map((each) => [each.period, each]));
+  return metrics.period_order.map((period) => byName.get(period));
+}
 
 export function whyUnscored({ labels, latest_version, evaluated_version }) {
-  if (!latest_version) return "Nothing has been learned yet.";
-  if (!evaluated_version) return "The latest version is being scored.";
-  if (!labels.trained) return "Every label so far is held out, so nothing has been learned.";
-  return labels.held_out ? "The held-out labels are being scored." : "No label is held out yet. That begins after the first 100.";
+  if (!latest_version) return t("Nothing has been learned yet.");
+  if (!evaluated_version) return t("The latest version is being scored.");
+  if (!labels.trained) return t("Every label so far is held out, so nothing has been learned.");
+  return labels.held_out ? t("The held-out labels are being scored.") : t("No label is held out yet. That begins after the first 100.");
 }
 
 export function curve({ learning_curve }) {
-  if (!learning_curve.length) return "The curve begins once about 50 labels are learned.";
+  if (!learning_curve.length) return t("The curve begins once about 50 labels are learned.");
   const labels = learning_curve.map(({ through }) => number(through));
-  const series = [line("Prequential F1", "accent", learning_curve, "f1", "interval")];
-  return lineChart("Labels learned", labels, series, { share: true, height: 170, xTitle: "Labels learned" });
+  const series = [line(t("Prequential F1"), "accent", learning_curve, "f1", "interval")];
+  return lineChart(t("Labels learned"), labels, series, { share: true, height: 170, xTitle: t("Labels learned") });
 }
 
 export function periods(metrics) {
-  const all = [...metrics.historical_periods, ...metrics.periods];
+  const all = timeline(metrics);
   const series = [
-    line("Held-out F1", "accent", all.map((period) => (period.historical ? {} : period)), "f1"),
-    { ...line("Prequential F1", "second", all, "prequential_f1"), dashed: true },
-    line("Historical F1, from before retention erased the cases", "muted", all.map((period) => (period.historical ? period : {})), "f1"),
+    line(t("Held-out F1"), "accent", all.map((period) => (period.historical ? {} : period)), "f1"),
+    { ...line(t("Prequential F1"), "second", all, "prequential_f1"), dashed: true },
+    line(t("Historical F1, kept when retention erased the cases"), "muted", all.map((period) => (period.historical ? period : {})), "f1"),
   ];
-  const labels = all.map(({ period, historical }) => (historical ? `${period} (historical)` : period));
   const values = all.map((period) => period.support);
-  const support = values.some(Boolean) ? { name: "Held-out labels", values } : undefined;
-  return lineChart("Period", labels, series, { share: true, fromZero: true, support, height: 280 }) ?? whyUnscored(metrics);
+  const support = values.some(Boolean) ? { name: t("Held-out labels"), values } : undefined;
+  return lineChart(t("Period"), all.map(captionOf), series, { share: true, fromZero: true, support, height: 280 }) ?? whyUnscored(metrics);
 }
 
 export function retained({ periods, matrix }) {
   const trained = periods.slice(0, matrix.length);
   const ends = trained.map((period) => period.at_end);
-  const series = [line("BWT", "accent", ends, "bwt"), { ...line("Forgetting", "second", ends, "forgetting"), dashed: true }];
-  return lineChart("At the end of", trained.map(({ period }) => period), series, { height: 294 }) ?? NO_EARLIER_PERIOD;
+  const series = [line("BWT", "accent", ends, "bwt"), { ...line(t("Forgetting"), "second", ends, "forgetting"), dashed: true }];
+  return lineChart(t("At the end of"), trained.map(({ period }) => period), series, { height: 294 }) ?? NO_EARLIER_PERIOD;
 }
 
 export function words({ periods }) {
-  const series = [line("New words", "accent", periods, "new_word_share")];
+  const series = [line(t("New words"), "accent", periods, "new_word_share")];
   const options = { share: true, fromZero: true, height: 200, format: percent };
-  return lineChart("Period", periods.map(({ period }) => period), series, options) ?? "Needs a second period to compare with the first.";
+  return lineChart(t("Period"), periods.map(({ period }) => period), series, options) ?? t("Needs a second period to compare with the first.");
 }
 
 export function matrix(metrics) {
@@ -61,8 +65,8 @@ export function matrix(metrics) {
   const known = metrics.matrix.flat().filter((f1) => f1 != null).sort((a, b) => a - b);
   if (!known.length) return whyUnscored(metrics);
   const values = metrics.matrix.map((row) => labels.map((_, place) => row[place] ?? null));
-  const options = { range: [known[0], known.at(-1)], xTitle: "Held-out labels of", yTitle: "Model at the end of" };
-  return heat("Model at the end of", labels, [...labels.slice(0, -1), "now"], values, twoPlaces, options);
+  const options = { range: [known[0], known.at(-1)], xTitle: t("Held-out labels of"), yTitle: t("Model at the end of") };
+  return heat(t("Model at the end of"), labels, [...labels.slice(0, -1), t("now")], values, decimal, options);
 }
 
 export function confusion(metrics) {
@@ -71,38 +75,38 @@ export function confusion(metrics) {
   if (!rows.length) return whyUnscored(metrics);
   const cells = rows.map((row) => labels.map((answer) => countOf(counts[row], answer)));
   const values = cells.map((line, row) => line.map((cases) => cases && cases / total(line)));
-  const figure = heat("Label", labels, rows, values, percent, { range: [0, 1], named: true, upright: true, xTitle: "Predicted as", yTitle: "Label" });
-  const withCounts = ([title, ...shares], row) => [title, ...shares.map((share, place) => share && `${cells[row][place]} (${share})`)];
+  const figure = heat(t("Label"), labels, rows, values, percent, { range: [0, 1], named: true, upright: true, xTitle: t("Predicted as"), yTitle: t("Label") });
+  const withCounts = ([title, ...shares], row) => [title, ...shares.map((share, place) => share && `${number(cells[row][place])} (${share})`)];
   return { ...figure, body: figure.body.map(withCounts) };
 }
 
 export function shares(metrics) {
-  const labels = metrics.periods.map(({ period }) => period);
-  const counts = metrics.periods.map((period) => period.labels);
+  const all = timeline(metrics);
+  const [labels, counts] = [all.map(captionOf), all.map((period) => period.labels)];
   const [rows, totals] = [classesIn(counts), counts.map(total)];
   if (!rows.length) return whyUnscored(metrics);
   const values = rows.map((name) => counts.map((each, place) => countOf(each, name) && each[name] / totals[place]));
-  if (rows.length > MOST_STACKED) return heat("Class", labels, rows, values, percent, { named: true });
+  if (rows.length > MOST_STACKED) return heat(t("Class"), labels, rows, values, percent, { named: true });
   const body = labels.map((label, place) => [label, ...values.map((row) => percent(row[place] ?? 0))]);
-  return { draw: stacked, labels, rows, values, format: percent, head: ["Period", ...rows], body };
+  return { draw: stacked, labels, rows, values, format: percent, head: [t("Period"), ...rows], body };
 }
 
 export function buffer(metrics) {
-  if (!metrics.buffer.capacity) return "This strategy keeps no buffer.";
-  if (!metrics.buffer.size) return "Nothing has been learned yet.";
+  if (!metrics.buffer.capacity) return t("This strategy keeps no buffer.");
+  if (!metrics.buffer.size) return t("Nothing has been learned yet.");
   // An object would put periods that look like numbers first.
-  const labels = [...new Set([...metrics.periods.map(({ period }) => period), ...Object.keys(metrics.buffer_contents)])]
+  const labels = [...new Set([...metrics.period_order, ...Object.keys(metrics.buffer_contents)])]
     .filter((period) => Object.hasOwn(metrics.buffer_contents, period));
   const counts = labels.map((period) => metrics.buffer_contents[period]);
   const rows = classesIn(counts);
-  return heat("Class", labels, rows, rows.map((name) => counts.map((each) => countOf(each, name))), number, { named: true });
+  return heat(t("Class"), labels, rows, rows.map((name) => counts.map((each) => countOf(each, name))), number, { named: true });
 }
 
 function line(name, token, points, field, interval = `${field}_interval`) {
   return { name, token, values: points.map((each) => each[field] ?? null), intervals: points.map((each) => each[interval] ?? null) };
 }
 
-function lineChart(title, labels, all, { format = twoPlaces, support, ...options }) {
+function lineChart(title, labels, all, { format = decimal, support, ...options }) {
   const series = all.filter(({ values }) => values.some((value) => value != null));
   if (!series.length) return null;
   const cell = ({ values, intervals }, place) =>

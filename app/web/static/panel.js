@@ -1,5 +1,6 @@
 // A chart with its key, its tooltip and the same figures as a table; or the reason why there is none yet.
 import { element } from "./base.js";
+import { t } from "./language.js";
 import { name, refill, table } from "./status.js";
 
 const dark = matchMedia("(prefers-color-scheme: dark)");
@@ -30,7 +31,7 @@ export function showFigure(panel, figure) {
     const { plot, key } = figure.draw(figure, width);
     shown.set(place, plot);
     addTooltip(plot, figure);
-    const label = `${panel.dataset.title}, as a chart. The table below has its figures.`;
+    const label = t("{title}, as a chart. The table below has its figures.", { title: panel.dataset.title });
     return [element("div", { role: "img", "aria-label": label }, plot.root), element("div", { class: "key small muted" }, key)];
   });
 }

@@ -1,13 +1,19 @@
 // What the dashboard and the admin page share: following /metrics, and saying what state the service is in.
 import { $, Refused, element } from "./base.js";
-import { number } from "./language.js";
+import { locale, moment, number, plural, t } from "./language.js";
 
 const REFRESH_MILLISECONDS = 3000;
 const filledWith = new WeakMap();
 
 export const name = (text) => element("bdi", {}, text);
-export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
-export const decimal = (value, digits = 2) => value.toFixed(digits).replace(/^-(?=[0.]+$)/, "").replace("-", "−");
+export const decimal = formatter(2);
+export const VERSION_HEAD = [t("Version"), t("Ends the period"), t("Preset"), t("Published"), t("Updates")];
+
+/** Writes numbers with so many decimal places, in the reader's way. What rounds to zero has no sign. */
+export function formatter(places, signDisplay = "negative") {
+  const { format } = new Intl.NumberFormat(locale, { minimumFractionDigits: places, maximumFractionDigits: places, signDisplay });
+  return (value) => format(value).replace("-", "−");
+}
 
 /** Fill a container anew if its data changed. An element with an id keeps the focus. */
 export function refill(container, data, build) {
@@ -40,7 +46,7 @@ export async function follow(refresh, wanted = () => true) {
       }
     } catch (error) {
       if (!(error instanceof Refused)) reportError(error);
-      refill(stale, error.message, (message) => `This page may be out of date. ${message}`);
+      refill(stale, error.message, (message) => t("This page may be out of date. {reason}", { reason: message }));
       stale.hidden = false;
     }
     await new Promise((resume) => setTimeout(resume, REFRESH_MILLISECONDS));
@@ -49,38 +55,39 @@ export async function follow(refresh, wanted = () => true) {
 
 export function showState(metrics) {
   const badge = ([text, tone]) => element("span", { class: `badge ${tone}` }, text);
-  const serving = [`Version ${metrics.model_version}`, metrics.rolled_back ? "warn" : ""];
-  refill($("state"), [learning(metrics.trainer), serving, [`Preset ${metrics.preset}`, ""]], (all) => all.map(badge));
+  const serving = [t("Version {version}", { version: `${metrics.model_version}` }), metrics.rolled_back ? "warn" : ""];
+  refill($("state"), [learning(metrics.trainer), serving, [t("Preset {preset}", metrics), ""]], (all) => all.map(badge));
   const notice = ([tone, title, text]) => element("p", { class: `notice ${tone}` }, element("strong", {}, title), " ", text);
   refill($("notices"), notices(metrics).filter(Boolean), (all) => all.map(notice));
 }
 
 export function versionCells(version) {
-  const serving = version.serving && element("span", { class: "badge good" }, "serving");
-  return [element("span", {}, `${version.version} `, serving), name(version.ends_periods.join(", ")), version.preset];
+  const serving = version.serving && element("span", { class: "badge good" }, t("serving"));
+  return [element("span", {}, `${version.version} `, serving), name(version.ends_periods.join(", ")), version.preset,
+    moment(version.created_at), number(version.updates)];
 }
 
 function learning({ alive, error, rebuilding, paused }) {
-  if (!alive) return ["No trainer", "bad"];
-  if (error) return ["Failing", "bad"];
-  if (rebuilding) return ["Rebuilding", "warn"];
-  return paused ? ["Paused", "warn"] : ["Learning", "good"];
+  if (!alive) return [t("No trainer"), "bad"];
+  if (error) return [t("Failing"), "bad"];
+  if (rebuilding) return [t("Rebuilding"), "warn"];
+  return paused ? [t("Paused"), "warn"] : [t("Learning is on"), "good"];
 }
 
 function notices({ alert, trainer, erasures_pending, rolled_back, model_version }) {
   return [
-    alert && ["bad", "Held-out F1 fell sharply.",
-      `Version ${alert.version} scores ${decimal(alert.f1)} where version ${alert.baseline_version} scores ` +
-      `${decimal(alert.baseline_f1)} on the same labels. An administrator can roll back to version ` +
-      `${alert.baseline_version} and withdraw the labels that caused it.`],
-    !trainer.alive && ["bad", "No trainer is running.", "Labels are stored, and are learned once one is started."],
-    trainer.error && ["bad", "Training failed and is being retried.", trainer.error],
-    trainer.rebuild_error && ["warn", "The last rebuild was given up, and the old model stays.", trainer.rebuild_error],
-    rolled_back && ["warn", `Rolled back to version ${model_version}.`,
-      "Learning goes on behind it, and the scores describe the latest version."],
-    trainer.paused && ["warn", "Learning is paused.", "Labels wait in the queue until it is resumed."],
-    trainer.rebuilding && ["", "The model is being rebuilt.", "The old one serves meanwhile."],
-    erasures_pending && ["", `${count(erasures_pending, "erasure")} pending.`, "The model and the files are being cleared."],
-    trainer.notice && ["", "The trainer recovered.", trainer.notice],
+    alert && ["bad", t("Held-out F1 fell sharply."),
+      t("Version {version} scores {f1} where version {baseline} scores {earlier} on the same labels. An administrator can roll back to version {baseline} and withdraw the labels that caused it.",
+        { version: `${alert.version}`, f1: decimal(alert.f1), baseline: `${alert.baseline_version}`, earlier: decimal(alert.baseline_f1) })],
+    !trainer.alive && ["bad", t("No trainer is running."), t("Labels are stored, and are learned once one is started.")],
+    trainer.error && ["bad", t("Training failed and is being retried."), trainer.error],
+    trainer.rebuild_error && ["warn", t("The last rebuild was given up, and the old model stays."), trainer.rebuild_error],
+    rolled_back && ["warn", t("Rolled back to version {version}.", { version: `${model_version}` }),
+      t("Learning goes on behind it, and the scores describe the latest version.")],
+    trainer.paused && ["warn", t("Learning is paused."), t("Labels wait in the queue until it is resumed.")],
+    trainer.rebuilding && ["", t("The model is being rebuilt."), t("The old one serves meanwhile.")],
+    erasures_pending && ["", plural("{count} erasure pending.", "{count} erasures pending.", erasures_pending),
+      t("The model and the files are being cleared.")],
+    trainer.notice && ["", t("The trainer recovered."), trainer.notice],
   ];
 }

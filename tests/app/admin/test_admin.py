@@ -1,6 +1,7 @@
 """The admin page in a real browser."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect
@@ -25,13 +26,18 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
+def deeds(service):
+    """The audit log, without what the service records by itself at a time of its own."""
+    return [entry for entry in service.get("/audit").json()["items"] if entry["actor"] != "erasure"]
+
+
 def confirm(page, service, button, question, yes, outcome):
     """Cancel once by each means, which must change nothing, and then agree."""
-    before, dialog = service.get("/audit").json(), page.get_by_role("dialog", name=question)
+    before, dialog = deeds(service), page.get_by_role("dialog", name=question)
     for answer in "Escape", "Enter", None:  # The focus begins on Cancel.
         press(page, button)
         expect(dialog).to_be_visible()
-        assert service.get("/audit").json() == before
+        assert deeds(service) == before
         page.keyboard.press(answer) if answer else dialog.get_by_role("button", name=yes).click()
         expect(dialog).to_be_hidden()
     expect(page.get_by_text(outcome)).to_be_visible()
@@ -67,7 +73,7 @@ def test_update_pause_rollback_and_rebuild(service, visit):
 
     page.get_by_label("Settings to change").fill("update_every 7")
     press(page, "Rebuild…")
-    expect(page.locator("#rebuilding")).to_contain_text('Write "update_every 7" as NAME=VALUE')
+    expect(page.locator("#rebuilding")).to_contain_text("Write “update_every 7” as NAME=VALUE")
     page.get_by_label("Settings to change").fill(" update_every = 7 \n\n")
     page.get_by_label("In date order").check()
     confirm(page, service, "Rebuild…", "Relearn from 63 labels?", "Rebuild", "Asked for the rebuild")
@@ -110,13 +116,14 @@ def test_withdrawing_renaming_and_merging(service, visit):
 def test_erasing_offers_the_same_text_and_respects_holds(service, visit):
     odd = "a/../b?c#d %"
     service.label([{"id": id, "text": MARKUP, "label": "x"} for id in (odd, "twin", "held")] + labels(2))
-    reports = [{"id": "same", "text": MARKUP}, {"id": "other", "text": "roses"}]
-    service.post("/reports", json={"items": reports}).raise_for_status()
+    reports = [{"id": "same", "text": f"{MARKUP}\n"}, {"id": "other", "text": "roses"}]
+    service.post("/reports", json={"items": [*reports, {"id": "kept", "text": MARKUP}]}).raise_for_status()
     page = admin(visit, service)
-    page.get_by_label("Id of the case to hold").fill("held")
-    press(page, "Put on hold")
-    expect(page.locator("#holds")).to_contain_text("held")
-    for id, refusal in ("held", "on legal hold"), ("unknown", "No case has the id 'unknown'"):
+    for id, row in ("held", "heldCase"), ("kept", "keptUndecided report"):
+        page.get_by_label("Id of the case or report to hold").fill(id)
+        press(page, "Put on hold")
+        expect(page.locator("#holds")).to_contain_text(row)
+    for id, refusal in ("held", "on legal hold"), ("unknown", "No case has the id “unknown”"):
         page.get_by_label("Id of the case to erase").fill(id)
         press(page, "Erase the case…")
         expect(page.locator("#erasing .outcome")).to_contain_text(refusal)
@@ -127,25 +134,78 @@ def test_erasing_offers_the_same_text_and_respects_holds(service, visit):
     expect(page.locator("blockquote")).to_have_text(MARKUP)
     assert serious_faults(page) == []
     press(page, "Cancel")
-    confirm(page, service, "Erase the case…", "Erase 1 case?", "Erase", "The same text remains in 2 cases and 1 und")
-    assert ids(service) == {"twin", "held", "0-0", "0-1"}
+    confirm(page, service, "Erase the case…", "Erase 1 case?", "Erase", "Erase the others with the same text?")
+    expect(page.get_by_role("dialog")).to_contain_text("remains in 2 cases. The same text remains in 2 undecided")
+    service.label([{"id": "unlisted", "text": MARKUP, "label": "x"}])
+    assert ids(service) == {"twin", "held", "unlisted", "0-0", "0-1"}
     press(page, "Erase them too")
-    expect(page.locator("#erasing .outcome")).to_contain_text("2 more with the same text. The text remains in 1.")
-    assert ids(service) == {"held", "0-0", "0-1"}
+    expect(page.locator("#erasing .outcome")).to_contain_text(
+        "2 copies. 2 copies are on legal hold and remain: held, kept"
+    )
+    assert ids(service) == {"held", "unlisted", "0-0", "0-1"}
+    expect(page.locator("#erasure-state")).to_contain_text("All erasures are complete")
+    expect(page.locator("#audit")).to_contain_text("completed erasures")
     assert "onerror" not in page.content()
 
     page.get_by_label("Id of an undecided report").fill("other")
     confirm(page, service, "Erase the report…", "Erase 1 undecided report?", "Erase", "Erased the report.")
     assert [service.post("/reports", json=report).status_code for report in reports] == [409, 409]
-    confirm(page, service, "Lift the hold on held", "Lift the hold on 1 case?", "Lift the hold", "No case is on hold.")
+    confirm(page, service, "Lift the hold on held", "Lift this legal hold?", "Lift the hold", "Lifted the hold.")
+    expect(page.locator("#holds tbody th")).to_have_text(["kept"])
 
 
 def test_retention_says_how_much_is_due_before_it_erases(service, visit):
     service.label(labels(3, occurred_at="2001-01-01T00:00:00Z") + labels(2, seed=1))
     page = admin(visit, service)
     page.get_by_label("Days to keep").fill("30")
-    due = "3 cases and 0 undecided reports"
-    confirm(page, service, "Set retention…", "for 30 days?", "Set retention", f"Older now: {due}.")
+    confirm(page, service, "Set retention…", "for 30 days?", "Set retention", "kept for 30 days. 3 cases are older.")
     assert len(ids(service)) == 5
-    confirm(page, service, "Apply now…", f"Erase {due}?", "Erase", f"Erased {due}.")
+    confirm(page, service, "Apply now…", "Erase what is older than 30 days?", "Erase", "Erased 3 cases.")
     assert ids(service) == {"1-0", "1-1"}
+
+
+def test_apply_now_follows_the_field_and_erases_only_what_its_dialog_counted(service, visit):
+    def aged(days):
+        return labels(1, seed=days, occurred_at=(datetime.now(UTC) - timedelta(days)).isoformat())
+
+    service.label(aged(100) + aged(2000))
+    service.put("/retention", json={"days": 30}).raise_for_status()
+    page, outcome = admin(visit, service, locale="de-DE", timezone_id="UTC"), "#retaining .outcome"
+    page.get_by_label("Frist in Tagen").fill("1000")
+    press(page, "Jetzt anwenden…")
+    dialog = page.get_by_role("dialog", name="Löschen, was älter als 1.000 Tage ist?")
+    expect(dialog).to_contain_text(f"Stichtag ist der {datetime.now(UTC) - timedelta(1000):%d.%m.%Y}")
+    expect(dialog).to_contain_text("1 Fall ist älter.")
+    service.label(aged(3000))
+    service.put("/holds/2000-0").raise_for_status()  # The count is 1 again, but it is another case.
+    press(page, "Löschen")
+    expect(page.locator(outcome)).to_contain_text("Es wurde nichts gelöscht.")
+    assert len(ids(service)) == 3
+
+    press(page, "Jetzt anwenden…")
+    with page.expect_request(lambda request: request.method == "POST") as sent:
+        press(page, "Löschen")
+    expect(page.locator(outcome)).to_have_text("1 Fall wurde gelöscht.")
+    assert service.post("/admin/expiry", json=sent.value.post_data_json).json() == {"cases": 0, "reports": 0}
+    assert (ids(service), service.get("/retention").json()) == ({"100-0", "2000-0"}, {"days": 30})
+
+
+def test_a_request_shows_that_it_is_under_way_and_a_lost_answer_loses_no_copies(service, visit):
+    service.label([{"id": id, "text": "roses", "label": "x"} for id in ("first", "twin")])
+    page, hanging = admin(visit, service), []
+    page.route(
+        "**/labels/first", lambda route: hanging.append(route) if route.request.method == "DELETE" else route.fallback()
+    )
+    page.get_by_label("Id of the case to erase").fill("first")
+    press(page, "Erase the case…")
+    with page.expect_request(lambda request: request.method == "DELETE"):
+        press(page, "Erase")
+    expect(page.get_by_text("Under way…")).to_be_visible()
+    expect(page.locator("#pause")).to_be_disabled()
+    service.delete("/labels/first").raise_for_status()
+    hanging[0].abort()
+    expect(page.locator("#erasing .outcome")).to_contain_text("The service does not answer.")
+    press(page, "Erase the case…")
+    press(page, "Erase them too")
+    expect(page.locator("#erasing .outcome")).to_contain_text("Erased 1 copy.")
+    assert ids(service) == set()

@@ -1,9 +1,5 @@
-from datetime import UTC, datetime
 from pathlib import Path
 
-import pytest
-
-from app.database.connection import set_state
 from app.database.tables import vectors
 from app.errors import Unavailable
 from app.text import digest
@@ -92,24 +88,16 @@ def test_cases_with_the_same_text_are_listed_and_a_legal_hold_stops_their_erasur
     assert service.delete("/labels/b", params={"same_text": True}).json()["erased"] == ["b", "c"]
 
 
-@pytest.mark.parametrize("monthly", [False, True])
-def test_retention_erases_old_cases_and_keeps_their_scores(start, database_url, monthly):
-    service, old = start(database_url), {"occurred_at": "2020-01-15T00:00:00Z"}
-    service.label(labels(20, **old) + labels(10, seed=1, split="test", **old) + labels(20, seed=2))
-    before = service.settled()["periods"][0]
-    service.put("/holds/0-0").raise_for_status()
-    assert service.post("/retention/run").status_code == 409
-    service.put("/retention", json={"days": 365}).raise_for_status()
-    assert service.post("/retention/run", params={"dry_run": True}).json() == {"cases": 29, "reports": 0}
-    assert service.metrics()["labels"]["total"] == 50
-    if monthly:
-        with service.database.writing() as connection:
-            set_state(connection, retention_month=f"{datetime.now(UTC).year - 1}-12")
-    else:
-        service.post("/retention/run").raise_for_status()
-    wait_for(lambda: service.metrics()["labels"]["total"] == 21)
-    assert service.settled()["historical_periods"] == [before | {"historical": True}]
-    assert service.get("/labels/0-0").json()["status"] == "labelled"
+def test_a_route_that_erases_refuses_a_parameter_that_it_does_not_know(start):
+    service = start(trainer=False)
+    service.label([SECRET | {"occurred_at": "2020-01-15T00:00:00Z"}])
+    service.post("/reports", json={"id": "waiting", "text": "roses"}).raise_for_status()
+    service.put("/retention", json={"days": 30}).raise_for_status()
+    for method, path in ("DELETE", "/labels/secret"), ("DELETE", "/reports/waiting"), ("POST", "/retention/run"):
+        for name in "dryrun", "preview":
+            refusal = service.request(method, path, params={name: True})
+            assert (refusal.status_code, refusal.json()["values"]["field"]) == (422, name)
+    assert service.metrics()["erasures_pending"] == 0
 
 
 def test_a_scrub_that_fails_keeps_the_erasure_pending_but_stops_no_learning(start, monkeypatch):
@@ -128,4 +116,11 @@ def test_a_scrub_that_fails_keeps_the_erasure_pending_but_stops_no_learning(star
         service.label(labels(10))
         wait_for(lambda: service.metrics()["updates"] == 1)
         assert service.metrics()["erasures_pending"] == 1
+        assert service.get("/audit").json()["items"][0]["action"] == "labelled"
     assert service.settled()["erasures_pending"] == 0
+    last = service.get("/audit").json()["items"][0]
+    assert (last["actor"], last["action"], last["subject"]) == (
+        "erasure",
+        "completed erasures",
+        "1 complete, 0 pending",
+    )

@@ -1,7 +1,10 @@
 """The dashboard in a real browser."""
 
+import re
+
 from playwright.sync_api import expect
 
+from tests.app.metrics.test_scores import noisy
 from tests.browser import MARKUP, serious_faults
 from tests.corpus import labels
 
@@ -79,6 +82,31 @@ def test_figures_appear_with_names_as_text_and_refresh_without_moving_the_reader
     with page.expect_download() as download:
         page.get_by_role("link", name="Transparency CSV").click()
     assert "__proto__" in download.value.path().read_text()
+
+
+def test_a_german_reader_gets_german_words_and_numbers_also_on_the_charts(start, visit):
+    service = start()
+    for place, period in enumerate("ab"):
+        service.label(noisy(60, period, place, "train") + noisy(30, period, 10 + place, "test"))
+    f1 = service.settled()["macro_f1"]
+    page = visit(service, locale="de-DE", viewport=PHONE)
+    page.add_init_script("""
+        const { fillText } = CanvasRenderingContext2D.prototype;
+        window.drawn = [];
+        CanvasRenderingContext2D.prototype.fillText = function (...all) {
+            drawn.push(all[0]);
+            fillText.apply(this, all);
+        };
+    """)
+    page.goto("/dashboard")
+    expect(page.locator("#macro-f1 .value")).to_have_text(f"{f1:.2f}".replace(".", ","))
+    expect(page.locator("#board canvas")).to_have_count(8)
+    expect(page.get_by_role("img", name="Lernkurve, als Diagramm.")).to_be_visible()
+    drawn = page.evaluate("drawn")
+    assert {"0,00", "100\u00a0%", "jetzt", "Gelernte Labels"} <= set(drawn)
+    written = page.locator("#board > :not(#versions)").all_inner_texts()
+    assert re.findall(r".{0,20}(?:\b0\.\d|\b(?:the|of|to|and)\b)", " ".join(drawn + written)) == []
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
 
 
 def test_the_alert_a_rollback_a_pause_history_and_a_silent_service_are_all_said(start, visit):
