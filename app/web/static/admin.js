@@ -137,18 +137,19 @@ $("merge").onsubmit = acting(async (names) => {
 });
 
 // The lists scan whole tables, so they are read only when something may have changed.
-let stale = true;
+let occasions = 0;
+let listsShow;
 async function refresh() {
-  const pending = metrics?.erasures_pending;
+  const seen = occasions;
   await showModel();
-  stale ||= pending !== metrics.erasures_pending;
-  if (stale) await showLists();
-  stale = false;
+  const state = `${seen} ${metrics.erasures_pending}`;
+  if (listsShow !== state) await showLists();
+  listsShow = state;
 }
 
 for (const occasion of ["acted", "visibilitychange"]) {
   addEventListener(occasion, () => {
-    stale = true;
+    occasions += 1;
     if (!document.hidden) refresh();
   });
 }

@@ -24,7 +24,7 @@ def test_the_trainers_messages_are_worded_for_each_reader(start):
     wait_for(lambda: service.metrics()["trainer"]["rebuild_error"])
     english, german = (service.get("/metrics", headers=each).json()["trainer"] for each in ({}, GERMAN))
     assert english["rebuild_error"].startswith("fastText features need word vectors. Make them with `replaydesk")
-    assert german["rebuild_error"].casefold() == "fasttext-merkmale brauchen wortvektoren."
+    assert german["rebuild_error"] == "Für fastText-Merkmale werden Wortvektoren gebraucht."
     assert f" UTC: an erasure ended the rollback to version {version}." in english["notice"]
     assert f" UTC: Eine Löschung hat die Rückkehr zu Version {version} beendet." in german["notice"]
     assert english["notice"][4] + german["notice"][2] == "-."
