@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from app.database.tables import cases, evaluations, predictions, prequential
 from app.labels.classes import Classes
@@ -25,14 +25,14 @@ def figures_of_parts(connection: Connection, spans: Mapping[str, tuple[int, int]
         return {}
     places = {period: place for place, period in enumerate(spans)}
     query = (
-        select(*cases.c["id", "class_id", "period", "split"], func.coalesce(prequential.c.class_id, NO_ANSWER))
+        select(*cases.c["id", "class_id", "period", "split"], prequential.c.class_id.label("first_answer"))
         .outerjoin_from(cases, prequential)
         .where(cases.c.id > min(start for start, _ in spans.values()), cases.c.period.in_(spans))
     )
     rows = [
-        (id, class_id, places[period], split == "test", first_answer)
-        for id, class_id, period, split, first_answer in connection.execute(query.order_by(cases.c.id))
-        if class_id and spans[period][0] < id <= spans[period][1]
+        (row.id, row.class_id, places[row.period], row.split == "test", row.first_answer or NO_ANSWER)
+        for row in connection.execute(query.order_by(cases.c.id))
+        if row.class_id and spans[row.period][0] < row.id <= spans[row.period][1]
     ]
     if not rows:
         return {}

@@ -40,7 +40,8 @@ def ask_for_scores(connection: Connection, expired: ColumnElement[bool]) -> bool
     def newest(*conditions: ColumnElement[bool]) -> int | None:
         labels = select(func.max(events.c.number)).join_from(events, cases, events.c.number == cases.c.last_event)
         needed = expired | evaluated.is_waiting()  # What a rebuild left over lies below `through` too.
-        return connection.scalar(labels.where(cases.c.status == "labelled", needed, *conditions))
+        number: int | None = connection.scalar(labels.where(cases.c.status == "labelled", needed, *conditions))
+        return number
 
     if not (current.paused or current.trainer_error) and (unlearned := newest(latest.is_pending())):
         flushes = exists().where(events.c.kind == "flush", events.c.number > unlearned, latest.is_pending())

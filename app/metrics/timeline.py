@@ -3,12 +3,11 @@
 import heapq
 import re
 from collections.abc import Sequence
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 from app.database.tables import now
-from app.labels.rules import period_of
+from app.labels.rules import calendar_periods
 from app.metrics.figures import Figures, PeriodFigures
-from app.settings import PeriodUnit
 
 _CALENDAR_NAME = re.compile(r"\d{4}(-[WQ]?\d\d?){0,2}")  # These sort by date.
 
@@ -22,7 +21,7 @@ class Timeline(NamedTuple):
 
 def timeline(figures: Figures, kept: Sequence[PeriodFigures]) -> Timeline:
     """A period that retention has reached is historical, unless it is still running."""
-    running = {period_of(now(), unit) for unit in get_args(PeriodUnit)} & {each.period for each in figures.periods}
+    running = {*calendar_periods(now()).values()} & {each.period for each in figures.periods}
     whole = {each.period: each for each in kept}
     historical = sorted((each for each in kept if each.period not in running), key=lambda each: _date(each.period, ""))
     places = [place for place, each in enumerate(figures.periods) if each.period in running or each.period not in whole]
