@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 
 from app.errors import Unavailable
 
-WAIT_SECONDS = 28.0  # Leaves time for a last try at a lock and for the answer, within the documented 30 seconds.
+WAIT_SECONDS = 27.0  # Leaves time for a last try at a lock and for the answer, within the documented 30 seconds.
 LEAST_WAIT_SECONDS = 1.0  # For a request that used up its time on work. It must not fail on a lock held for a moment.
 MOST_WAITING = 200  # Each holds a thread.
 STUCK_AFTER_SECONDS = 2.0
