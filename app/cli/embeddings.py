@@ -25,6 +25,8 @@ def train(
     out: Annotated[Path, Option(dir_okay=False, help="The .bin file to write.")],
     changes: Set = None,
     text_column: Annotated[str | None, Option(help="In a table: a name, or a number from 1.")] = None,
+    header: Annotated[bool | None, Option(help="In a table: whether the first row names the columns.")] = None,
+    encoding: Annotated[str | None, Option(help="Plain text is UTF-8 without it, and a table's is detected.")] = None,
     dimensions: Annotated[int, Option(min=1, max=1000)] = 200,
     epochs: Annotated[int, Option(min=1)] = 5,
     buckets: Annotated[int, Option(min=1, max=10_000_000, help="Rows for character n-grams.")] = 200_000,
@@ -46,7 +48,12 @@ def train(
     preprocess = Preprocessor(Settings.of("thesis-mlp", given).preprocessing)
     out.parent.mkdir(parents=True, exist_ok=True)
     with progress_bar("Training", epochs) as advance:
-        texts = _texts(corpus, text_column)
+        texts = _texts(
+            corpus,
+            ReadOptions(
+                text_column=text_column, id_column="none", time_column="none", header=header, encoding=encoding
+            ),
+        )
         words = fasttext.train(
             texts, out, preprocess, dimensions=dimensions, epochs=epochs, buckets=buckets, advance=advance
         )
@@ -54,20 +61,25 @@ def train(
     echo(f"Wrote vectors for {words:,} words. Use them with {flags}")
 
 
-def _texts(corpus: Path, column: str | None) -> Iterator[str]:
+def _texts(corpus: Path, options: ReadOptions) -> Iterator[str]:
     """Plain text is streamed, since a corpus may be larger than memory."""
     from app.files.reading import read_reports
 
     name = corpus.name.lower()
-    if column or name.removesuffix(".gz").endswith(_TABLES):
-        options = ReadOptions(text_column=column, id_column="none", time_column="none")
+    if options.text_column or name.removesuffix(".gz").endswith(_TABLES):
         yield from (row.text for row in read_reports(corpus.read_bytes(), corpus.name, options).rows)
         return
+    encoding = options.encoding or "UTF-8"
     try:
-        with (gzip.open if name.endswith(".gz") else open)(corpus, "rt", encoding="utf-8") as lines:
+        with (gzip.open if name.endswith(".gz") else open)(corpus, "rt", encoding=encoding) as lines:
             yield from lines
-    except UnicodeDecodeError:
-        raise CommandError("corpus_not_utf8", "{path} is not UTF-8 text. Save it as UTF-8.", path=corpus) from None
+    except (UnicodeError, LookupError):
+        raise CommandError(
+            "corpus_undecodable",
+            "{path} is not {encoding} text. Name its encoding with --encoding.",
+            path=corpus,
+            encoding=encoding,
+        ) from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise CommandError(
             "corpus_damaged",

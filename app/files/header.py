@@ -1,6 +1,7 @@
 """Where the header of a sheet or a delimited file is, if it has one: there may be a title above it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from statistics import mode
@@ -52,14 +53,17 @@ def as_table(records: Records, options: ReadOptions) -> Table:
 def doubt_header(table: Table, found: dict[str, int]) -> Message | None:
     """Asks about a first row that was taken for data, but looks like a header in unfamiliar words."""
     first, *others = table.head()
+    words = len(first.cell(found["text"]).split())
     if "label" in found:
         # A short text with a label that, unlike the others, never comes again.
-        name, labels = first.cell(found["label"]), {record.cell(found["label"]) for record in others}
-        odd = name and len(labels) < len(others) and len(first.cell(found["text"]).split()) <= 3
-        odd = odd and not any(record.cell(found["label"]) == name for record in islice(table.records(), 1, None))
+        name = first.cell(found["label"])
+        labels = Counter(record.cell(found["label"]) for record in islice(table.records(), 1, None))
+        odd = words <= 3 and name != "" and name not in labels and len(labels) < labels.total()
     else:
-        sentences = sum(len(record.cell(found["text"]).split()) > 3 for record in others)
-        odd = table.width > 1 and _names_only(first, others) and 2 * sentences > len(others)
+        # Names above texts that are clearly longer. A plain list of texts rarely has a header.
+        longer = sum(len(record.cell(found["text"]).split()) >= 2 * words for record in others)
+        is_table = "text" not in table.known_columns and (table.width > 1 or words == 1)
+        odd = is_table and _names_only(first, others) and 2 * longer > len(others)
     if not odd:
         return None
     return Message(

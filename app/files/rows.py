@@ -1,6 +1,5 @@
 """What reading a file gives."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, TypeVar
@@ -45,6 +44,3 @@ class File(Generic[AnyRow]):
     notes: list[Message]
     encoding: str | None  # None for a format that is not text.
     prefix: str  # Of every id.
-
-    def __iter__(self) -> Iterator[AnyRow]:
-        return iter(self.rows)

@@ -72,11 +72,6 @@ def filled(cells: list[str]) -> bool:
     return any(map(str.strip, cells))
 
 
-def shown(value: str) -> str:
-    """A value as a message quotes it: short, and with control characters spelled out."""
-    return repr(value if len(value) <= 40 else value[:40] + "…")
-
-
 def check_size(size: int) -> None:
     if size > MAX_BYTES:
         raise Invalid(

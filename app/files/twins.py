@@ -79,7 +79,7 @@ def _with_texts(connection: Connection, wanted: set[str], classes: Classes) -> I
 
 
 def _pair(rows: dict[int, Row], candidates: list[_Case], classes: Classes, any_date: bool) -> dict[int, str]:
-    """Each case goes to one row at most: first by their dates, then if the case has none, then if the row's does not count."""
+    """Each case goes to one row at most: first by equal dates, then undated cases, then rows whose date is moot."""
     pairs: dict[int, str] = {}
     class_ids = {label: classes.find(label) for label in {row.label for row in rows.values()}}
     for by_case_date, by_row_date in (True, True), (True, False), (False, not any_date):

@@ -1,6 +1,7 @@
 """The README's path, on real processes."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -57,3 +58,21 @@ def test_a_preset_loads_only_the_libraries_that_it_uses():
         "cl_engine.Learner(cl_engine.Settings.of('fast')); print({'gensim', 'nltk', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["False", "set()"]
+
+
+def test_checking_a_file_creates_no_database(tmp_path):
+    store, bad = ("--data-dir", tmp_path / "data"), tmp_path / "bad.csv"
+    assert "60 queued" in run("import", EXAMPLE, "--dry-run", *store).stdout
+    bad.write_text("text,label,date\na,,\nb,x,2099-01-01\n")
+    assert re.search(r"(?s)line 2: .*--skip-unlabelled.*line 3: ", run("import", bad, *store, check=False).stderr)
+    twice = run("import", EXAMPLE, "--label-column=1", "--label-column", "2", *store, check=False)
+    assert "--label-column is given more than once" in twice.stderr
+    assert not (tmp_path / "data").exists()
+
+
+def test_names_that_the_terminal_cannot_show_are_escaped_and_an_export_is_filtered(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    store, file = ("--data-dir", tmp_path / "data"), tmp_path / "labels.csv"
+    file.write_text("text,label\na,kırıcı\nb,iyi\n", encoding="utf-8")
+    assert r"k\u0131r\u0131c\u0131" in run("import", file, *store).stdout
+    assert "Wrote 1 labels" in run("export", file, "--label", "iyi", *store).stdout

@@ -21,4 +21,4 @@ def read_lines(text: Text, options: ReadOptions) -> Table:
     def records() -> Iterator[Record]:
         return (Record(place, [line]) for place, line in islice(text.filled_lines(), has_header, None))
 
-    return Table([text.first_line] if has_header else None, records, 1)
+    return Table([text.first_line] if has_header else None, records, 1, known_columns={"text": 0})

@@ -43,7 +43,8 @@ class Text:
     def lines(self) -> Iterator[str]:
         """With their ends, which are CR, LF or both."""
         lines = self._open()
-        return map(clean, chain([lines.readline().removeprefix("\ufeff")], lines))
+        for line in chain([lines.readline().removeprefix("\ufeff")], lines):
+            yield clean(line) if "\0" in line or _UNDECODABLE in line else line
 
     def filled_lines(self) -> Iterator[tuple[Place, str]]:
         return ((Place("line", at), line.rstrip("\r\n")) for at, line in enumerate(self.lines(), 1) if line.strip())

@@ -1,3 +1,9 @@
+"""Steps that the tests of files share."""
+
+import io
+
+import openpyxl
+
 from app.access.roles import COMMAND_LINE
 from app.files.faults import FileFaults
 from app.files.importing import ImportOptions, import_labels
@@ -15,3 +21,31 @@ def load(service, content, name="file.csv", read=None, **options):
 
 def stored(service, *fields):
     return [tuple(case[field] for field in fields) for case in service.get("/labels").json()["items"]]
+
+
+def send(service, content, name="reports.csv", **fields):
+    data = content.encode() if isinstance(content, str) else content
+    return service.post("/reports/file", files={"file": (name, data)}, data=fields).json()
+
+
+def statuses(answer):
+    return [item["status"] for item in answer["items"]]
+
+
+def waiting(service, field="text"):
+    return [report[field] for report in service.get("/reports").json()["items"]]
+
+
+def workbook(hidden=(), cells=None, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        sheet.sheet_state = "hidden" if name in hidden else "visible"
+        for row in rows:
+            sheet.append(row)
+        for address, value in (cells or {}).items():
+            sheet[address] = value
+    out = io.BytesIO()
+    book.save(out)
+    return out.getvalue()

@@ -47,6 +47,84 @@ def test_bad_rows_are_listed_and_nothing_is_imported(start):
     assert stored(service, "id") == []
 
 
+def test_the_faults_of_all_stages_are_listed_at_once_in_the_files_order(start):
+    service = start()
+    load(service, FILE)
+    rows = [
+        "1,tulips,garden,2024-01-01",
+        f"5,{'x' * 20_001},garden,someday",
+        "6,violin,music,2024-01-01",
+        "7,well, well,garden,2024-01-01",
+        "8,weeds,,2024-01-01",
+        "9,moss,garden,2099-01-01",
+        "9,ferns,garden,2020-01-01",
+    ]
+    with pytest.raises(Conflict) as refused:
+        load(service, "\n".join(["id,text,label,date", *rows]))
+    assert [(each.place.number, each.code) for each in refused.value.messages] == [
+        (2, "file_id_taken"),
+        (3, "not_a_date"),
+        (3, "too_long"),
+        (4, "new_class"),
+        (5, "row_too_wide"),
+        (6, "empty_label"),
+        (7, "date_ahead"),
+        (8, "id_repeated"),
+    ]
+
+
+def test_one_kind_of_fault_hides_no_other(start):
+    with pytest.raises(Invalid, match=r"(?s)line 20: The label.*line 52: occurred_at 2099.*and 31 more"):
+        load(start(), "text,label,date\n" + "a,,\n" * 50 + "b,x,2099-01-01\n")
+
+
+def test_turkish_capitals_make_no_class_of_their_own(start):
+    assert load(start(), "text,label\na,kırıcı\nb,KIRICI\nc,iyi\nd,İYİ\n").new_classes == ["kırıcı", "iyi"]
+
+
+@pytest.mark.parametrize("read", [{}, {"id_column": "none"}])
+@pytest.mark.parametrize("wrong", [FILE.replace(",date", ",due"), FILE.replace("2025-03", "2015-03")])
+def test_dates_are_mended_only_when_asked(start, wrong, read):
+    service = start()
+    load(service, wrong, read=read)
+    before = stored(service, "id", "occurred_at")
+    assert "--mend-dates" in load(service, FILE, read=read, dry_run=True).notes[-1]
+    assert load(service, FILE, read=read, mend_dates=True, dry_run=True).dates_mended
+    assert stored(service, "id", "occurred_at") == before
+
+    assert load(service, FILE, read=read, mend_dates=True).queued == 0
+    assert dict(stored(service, "text", "period")) == {"roses": "2025-03", "oven": "2024-03", "soil": "2024-06"}
+    again = load(service, FILE, read=read)
+    assert again.known == 3 and "--mend-dates" not in "".join(again.notes)
+    assert len(service.get("/imports").json()["items"]) == 1
+
+
+READINGS = [{}, {"id_column": "none"}, {"time_column": "none"}, {"id_column": "none", "time_column": "none"}]
+
+
+def test_a_file_read_with_and_without_its_ids_and_dates_adds_its_cases_once(start, database_url):
+    service = start(database_url, trainer=False)
+    for number, first in enumerate(READINGS):
+        content, source = FILE + "4,soil,garden,2024-06-01\n", {"source": str(number)}
+        assert load(service, content, read=first | source).queued == 4
+        assert [load(service, content, read=second | source).known for second in READINGS] == [4] * 4
+
+
+def test_an_erased_case_does_not_come_back_with_the_id_column(start):
+    service = start()
+    load(service, FILE, read={"id_column": "none"})
+    service.delete(f"/labels/{stored(service, 'id')[0][0]}").raise_for_status()
+    again = load(service, FILE)
+    assert (again.queued, again.known, again.erased) == (0, 2, 1)
+
+
+def test_a_text_that_is_reported_again_is_a_new_case_with_a_note(start):
+    service = start()
+    load(service, "text,label\nroses,garden\n")
+    result = load(service, FILE, new_classes=True)
+    assert result.queued == 3 and "already stored as another case: 1" in result.notes[-1]
+
+
 def test_a_withdrawn_import_can_be_mended_and_imported_again(start):
     service = start()
     wrong = load(service, FILE.replace("soil,garden", "soil,kitchen"))

@@ -75,6 +75,66 @@ def test_one_letter_is_enough_to_tell_the_encoding(text, encoding):
     assert pairs(f"text;label\n{text};a".encode(encoding)) == [(text, "a")]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "texts"),
+    [
+        ("windows-1251", ["Сегодня хорошая погода", "Мы читаем новую книгу"]),
+        ("windows-1256", ["الطقس جميل اليوم", "نحن نقرأ كتابا جديدا"]),
+        ("gb18030", ["今天天气很好", "我们在读一本新书"]),
+        ("mac-roman", ["Frühstück für die Gäste", "Die Größe der Äpfel"]),
+        ("cp850", ["Frühstück für die Gäste", "Die Größe der Äpfel"]),
+    ],
+)
+def test_the_encoding_is_found_and_named_with_a_line(encoding, texts):
+    file = read("".join(f"{text};x\n" for text in ["text;label\nplain", *texts]).encode(encoding))
+    assert [row.text for row in file.rows[1:]] == texts
+    assert f"read as {encoding}, so that line 3 says '{texts[0]};x'" in COMMAND.word(file.notes[0])
+
+
+def test_the_encoding_is_told_from_the_whole_file():
+    content = "text,label\n" + "plain words " * 30_000 + ",x\nGrüße für alle,x\n"
+    assert pairs(content.encode("cp1252"))[1] == pairs(content)[1] == ("Grüße für alle", "x")
+
+
+def test_a_named_encoding_is_obeyed_and_a_stray_byte_is_located():
+    assert pairs("text,label\n£5,x".encode("cp1252"), encoding="Latin-1") == [("£5", "x")]
+    assert pairs(CLEAN.encode("utf-8-sig"), encoding="UTF8") == PAIRS
+    stray = CLEAN.encode() + b"caf\xe9,x\n"
+    assert refusal(stray, encoding="utf-8").startswith("line 5: The line is not valid utf-8")
+    assert f"line 2 says '\"{read(stray).rows[0].text}" in COMMAND.word(read(stray).notes[0])
+    for name in "klingon", "rot13", "idna":
+        assert "--encoding: the file cannot be read as" in refusal(CLEAN, encoding=name)
+
+
+def test_other_names_of_splits():
+    content = "text,label,split\na,x,Training\nb,x,dev\nc,x,validation\nd,x,\n"
+    assert [row.split for row in read(content).rows] == ["train", "test", "test", None]
+    assert read(content, split="train").rows[3].split == "train"
+
+
+def test_the_officer_is_recognised_or_chosen_and_unread_columns_are_named():
+    content = "Text;Label;Bearbeiter;Kürzel;Notiz\nhi;x;Anna;ak;\n"
+    assert read(content).rows[0].officer == "Anna"
+    assert "Not read: 'Kürzel', 'Notiz'." in COMMAND.lines(read(content).notes)
+    assert [read(content, officer_column=name).rows[0].officer for name in ("kürzel", "none")] == ["ak", None]
+
+
+@pytest.mark.parametrize(
+    ("labels", "noted"),
+    [(["0.0", "0.25", "1.0"], True), (["0,5", "1"], True), (["0", "1", "2"], False), (["1.1", "2.3"], False)],
+)
+def test_labels_that_look_like_scores_get_a_note(labels, noted):
+    notes = read("text;label\n" + "".join(f"a;{label}\n" for label in labels)).notes
+    assert ("labels_like_scores" in [note.code for note in notes]) == noted
+
+
+def test_a_header_in_unfamiliar_words_is_found_below_a_title():
+    content = "Meldungen im Frühjahr;\n\nWortlaut;Urteil\none;x\ntwo;x\n"
+    assert preview(content.encode(), "a.csv", ReadOptions(), COMMAND).columns == ["Wortlaut", "Urteil"]
+    assert pairs(content, **NUMBERED) == [("one", "x"), ("two", "x")]
+    assert "The columns are: 1 'Wortlaut', 2 'Urteil'" in refusal(content)
+
+
 def test_values_stay_text():
     assert pairs("text,label\nNA,0\n'=1,TRUE\n 1.50 ,1\n") == [("NA", "0"), ("'=1", "TRUE"), (" 1.50 ", "1")]
     row = read('{"id": 12345678901234567890, "text": 1.50, "label": false}', "a.jsonl").rows[0]

@@ -37,6 +37,32 @@ def test_a_bad_upload_is_told_why(start):
     assert service.get("/export", params={"format": "pdf"}).status_code == 422
 
 
+def test_a_field_given_twice_is_refused(start):
+    assert upload(start(), "/import", label_column=["1", "2"]).json()["code"] == "field_repeated"
+
+
+@pytest.mark.parametrize("path", ["/import/preview", "/import", "/reports/file"])
+def test_each_route_takes_an_encoding_and_names_it(start, path):
+    service, data = start(trainer=False), "text,label\nÄ,x\n".encode("cp437")
+    answer = upload(service, path, data, encoding="IBM437").json()
+    assert answer["encoding"] == "cp437" and "line 2 says 'Ä,x'" in answer["notes"][0]
+
+
+def test_an_export_takes_filters_and_no_other_parameter(start):
+    service = start(trainer=False)
+    service.label(
+        [
+            {"id": "a", "text": "roses", "label": "garden", "officer": "ann", "period": "one", "split": "train"},
+            {"id": "b", "text": "oven", "label": "kitchen", "officer": "bob", "period": "two", "split": "test"},
+        ]
+    )
+    for query in "q=OVE", "label=Kitchen", "officer=bob", "period=two", "split=test":
+        assert service.get(f"/export?{query}").json()["id"] == "b"
+    assert service.get("/export?label=kitchen&period=one").content == b""
+    for query in "lable=garden", "limit=1", "label=garden&label=kitchen":
+        assert service.get(f"/export?{query}").status_code == 422
+
+
 @pytest.mark.parametrize("format", ["jsonl", "csv", "xlsx"])
 def test_an_export_imports_into_another_service(start, format):
     first, second = start(trainer=False), start(trainer=False)

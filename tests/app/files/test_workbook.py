@@ -2,7 +2,6 @@ import io
 import zipfile
 from datetime import date, datetime
 
-import openpyxl
 import pytest
 
 from app.errors import Invalid
@@ -10,23 +9,9 @@ from app.files.options import ReadOptions
 from app.files.preview import preview
 from app.files.reading import read_labels
 from app.wording.audiences import API
+from tests.app.files.loading import workbook
 
 HEADER = ["Text", "Label"]
-
-
-def workbook(hidden=(), cells=None, **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        sheet.sheet_state = "hidden" if name in hidden else "visible"
-        for row in rows:
-            sheet.append(row)
-        for address, value in (cells or {}).items():
-            sheet[address] = value
-    out = io.BytesIO()
-    book.save(out)
-    return out.getvalue()
 
 
 def read(data, **options):
@@ -60,6 +45,13 @@ def test_two_tables_need_a_choice():
 def test_an_error_value_is_not_a_label():
     with pytest.raises(Invalid, match="row 2: The label is empty"):
         read(workbook(a=[HEADER, ["a", "#N/A"]]))
+
+
+def test_long_strings_read_like_short_ones():
+    short = " a <b> & _x000D_ ü\n"
+    table = [HEADER, [short, "x"], [short * 100, "x"], [" " * 500 + "b", "x"], [short * 100, "y"]]
+    first, *long = (row.text for row in read(workbook(a=table)))
+    assert long == [first * 100, " " * 500 + "b", first * 100]
 
 
 def test_a_stray_cell_in_the_far_corner_is_refused():

@@ -1,0 +1,81 @@
+import os
+import re
+from pathlib import Path
+
+from playwright.sync_api import expect
+from typer.main import get_command
+
+import app.files
+from app.cli import cli
+from app.files.routes import LabelUpload, ReportUpload
+from app.wording.audiences import COMMAND
+from app.wording.captions import CAPTIONS
+from app.wording.message import Option
+from tests.app.files.loading import stored, workbook
+
+
+def controls(service, path):
+    return set(re.findall(r'<(?:input|select|textarea)[^>]* name="(\w+)"', service.get(path).text))
+
+
+def test_every_remedy_has_a_flag_a_field_and_a_control(start):
+    source = "".join(file.read_text() for file in Path(app.files.__file__).parent.rglob("*.py"))
+    named = set(re.findall(r'\bOption\("(\w+)"', source))
+    flags = {flag for each in get_command(cli).commands["import"].params for flag in each.opts}
+    service = start(trainer=False)
+    assert {"encoding", "mend_dates"} <= named <= CAPTIONS.keys() & LabelUpload.model_fields.keys()
+    assert {COMMAND.option(Option(name)) for name in named} <= flags
+    assert named <= controls(service, "/files")
+    assert ReportUpload.model_fields.keys() <= controls(service, "/")
+
+
+def files_page(start, visit, **options):
+    service = start(trainer=False)
+    page = visit(service, **options)
+    page.goto("/files")
+    return service, page
+
+
+def test_a_refused_file_is_mended_and_chosen_again(start, visit, tmp_path):
+    (service, page), file = files_page(start, visit), tmp_path / "labels.csv"
+    file.write_text("Wortlaut;Label;Datum\nroses;garden;03/04/2025\noven;;\n")
+    page.set_input_files("#file", file)
+    page.get_by_label("Text column").select_option("Wortlaut")
+    button, outcome = page.get_by_role("button", name="Import", exact=True), page.locator("#outcome")
+    button.click()
+    expect(outcome).to_contain_text(re.compile("Line 2: .*“Dates: day first”.*Line 3: .*“Skip rows", re.DOTALL))
+    page.locator("[name=date_order]").select_option("dmy")
+
+    file.write_text(file.read_text().replace(";;", ";kitchen;"))
+    os.utime(file, (0, file.stat().st_mtime + 5))
+    button.click()
+    expect(outcome).to_contain_text("Choose it again")
+    page.set_input_files("#file", file)
+    expect(page.locator("#sample")).to_contain_text("kitchen")
+    button.click()
+    expect(outcome).to_contain_text("New: 2")
+    assert stored(service, "text", "period")[0] == ("roses", "2025-04")
+
+
+def test_chosen_columns_outlast_a_change_of_sheet(start, visit):
+    service, page = files_page(start, visit)
+    header = ["Text", "Label", "Nr", "Frist"]
+    data = workbook(one=[header, ["roses", "garden", 1, "1.1.2024"]], two=[header, ["oven", "kitchen", 2, "1.2.2024"]])
+    page.set_input_files("#file", {"name": "a.xlsx", "mimeType": "application/zip", "buffer": data})
+    page.get_by_label("Id column").select_option("Nr")
+    page.get_by_label("Date column").select_option("Frist")
+    page.locator("#sheet").select_option("two")
+    expect(page.locator("#sample")).to_contain_text("oven")
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.locator("#outcome")).to_contain_text("The import is done")
+    assert stored(service, "id", "period") == [("2", "2024-02")]
+
+
+def test_an_import_whose_answer_is_lost_can_be_repeated(start, visit):
+    service, page = files_page(start, visit, locale="de-DE")
+    page.set_input_files("#file", {"name": "a.csv", "mimeType": "text/csv", "buffer": b"text,label\nroses,garden\n"})
+    page.route("**/import", lambda route: route.fetch() and route.abort(), times=1)
+    for outcome in "kann trotzdem erfolgt sein", "1 Zeile ohne Datum":
+        page.get_by_role("button", name="Importieren", exact=True).click()
+        expect(page.locator("#outcome")).to_contain_text(outcome)
+    assert len(stored(service, "id")) == 1
