@@ -10,8 +10,11 @@ from app.wording.message import translatable
 
 # A case and its report hold the same text, so a hold on either protects both. Release 1.0 set it on the case alone.
 _held_cases, _held_reports = cases.alias(), reports.alias()
-CASE_IS_HELD = cases.c.legal_hold | cases.c.id.in_(
-    select(_held_reports.c.case_id).where(_held_reports.c.legal_hold, _held_reports.c.case_id.is_not(None))
+_report_holds = select(_held_reports).where(_held_reports.c.legal_hold).subquery()
+CASE_IS_HELD = (
+    cases.c.legal_hold
+    | cases.c.public_id.in_(select(_report_holds.c.public_id))
+    | cases.c.id.in_(select(_report_holds.c.case_id).where(_report_holds.c.case_id.is_not(None)))
 )
 REPORT_IS_HELD = reports.c.legal_hold | reports.c.public_id.in_(
     select(_held_cases.c.public_id).where(_held_cases.c.legal_hold)

@@ -34,6 +34,16 @@ def test_a_waiting_report_on_hold_is_spared_by_requests_and_retention(start, dat
     assert [service.put(f"/holds/{id}").status_code for id in ("held", "unknown")] == [409, 404]
 
 
+def test_a_reports_hold_protects_the_case_that_a_case_system_makes_of_it(start, database_url):
+    service = start(database_url, trainer=False)
+    send(service, "held")
+    service.put("/holds/held").raise_for_status()
+    service.label([{"id": "held", "text": "the same", "label": "x"}])
+    assert service.delete("/labels/held").json()["code"] == "on_legal_hold"
+    service.delete("/holds/held").raise_for_status()
+    assert service.delete("/labels/held").json()["erased"] == ["held"]
+
+
 def test_a_hold_is_set_and_lifted_on_a_case_and_its_report_together(start, database_url):
     service = start(database_url, trainer=False)
     send(service, "report")
