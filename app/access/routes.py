@@ -2,11 +2,12 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from sqlalchemy import select
 
 from app.access.audit_wording import word_entry
 from app.database.tables import MAX_NUMBER, audit
+from app.labels.queries import Listing
 from app.web.context import Administering
 from app.wording.page import PageReader
 
@@ -25,16 +26,16 @@ class Audit(BaseModel):
     items: list[AuditEntry]
 
 
+class AuditSearch(Listing):
+    before: int = Field(MAX_NUMBER, ge=0, le=MAX_NUMBER, description="Only entries with a lower id.")
+
+
 @router.get("/audit")
-def read_audit(
-    context: Administering,
-    before: Annotated[int, Query(ge=0, le=MAX_NUMBER, description="Only entries with a lower id.")] = MAX_NUMBER,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-) -> Audit:
+def read_audit(search: Annotated[AuditSearch, Query()], context: Administering) -> Audit:
     """Who did what, newest first."""
+    newest = select(audit).where(audit.c.id < search.before).order_by(audit.c.id.desc()).limit(search.limit)
     with context.reading() as connection:
-        rows = connection.execute(select(audit).where(audit.c.id < before).order_by(audit.c.id.desc()).limit(limit))
-        entries = [AuditEntry(**row._mapping) for row in rows]
+        entries = [AuditEntry(**row._mapping) for row in connection.execute(newest)]
     if isinstance(reader := context.audience, PageReader):
         for entry in entries:
             entry.actor, entry.action, entry.subject = word_entry(reader, entry.actor, entry.action, entry.subject)

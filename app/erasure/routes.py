@@ -17,7 +17,7 @@ Days = Annotated[int, Field(ge=1, le=36_500)]
 
 
 class Retention(Body):
-    days: Days | None = Field(description="How long cases and reports are kept. Null keeps them all.")
+    days: Days | None = Field(description="How long cases and reports are kept. Null keeps them all.", examples=[None])
 
 
 class Options(BaseModel):

@@ -20,7 +20,7 @@ class PageReader(Audience):
 
     def word(self, message: Message) -> str:
         text = super().word(message)
-        return text[:1].upper() + text[1:]
+        return text[:1].upper() + text[1:] if message.place else text
 
     def template(self, message: Message) -> str:
         if message.plural:
@@ -37,7 +37,7 @@ class PageReader(Audience):
         *within, name = field.path.split(".")
         caption = self.quote(self.caption(name))
         return (
-            f"{self.place(Place('items', int(within[-1])))}: {caption}"
+            f"{self.place(Place('items', int(within[-1]))).capitalize()}: {caption}"
             if within and within[-1].isdecimal()
             else caption
         )

@@ -17,7 +17,7 @@ let report = null;
 let seat = null;
 let overview = null;
 let classes = [];
-let actions = 0;
+let actions = 0; // How many have ended.
 let busy = false;
 let active = false;
 let stopped = false; // Whether the officer must ask for the next report.
@@ -25,11 +25,11 @@ let stopped = false; // Whether the officer must ask for the next report.
 /** One action at a time. A key pressed meanwhile is dropped, never kept for a report that nobody has seen yet. */
 const action = (work) => async (argument) => {
   if (busy) return;
-  actions++;
   view.drawBusy((busy = true));
   try {
     await work(argument);
   } finally {
+    actions++;
     view.drawBusy((busy = false));
     $("undo").disabled = !steps.length;
   }

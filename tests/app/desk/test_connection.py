@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from app.database.tables import sessions
 from tests.app.desk.steps import decided, press_at, send
 from tests.poor_connection import CLASSES, Officer, PoorConnection
+from tests.servers import wait_for
 
 FIXED = {"classes": ",".join(CLASSES)}
 
@@ -109,3 +110,20 @@ def test_a_dialog_left_open_reverts_nothing_and_offers_no_correction_of_an_erase
     correct("railway")
     expect(dialog.get_by_role("button", name="Correct")).to_be_hidden()
     expect(dialog).not_to_contain_text("roses")
+
+
+def test_a_heartbeat_that_crosses_a_decision_does_not_clear_the_next_report(start, visit):
+    service = start(settings=FIXED)
+    send(service, [{"id": name, "text": name} for name in "ab"])
+    page, held = visit(service), {}
+    expect(page.locator("#text")).to_have_text("a")
+    page.route("**/desk/decide", lambda route: held.update(decision=route))
+    press_at(page, "a", "1")
+    expect(page.locator("#last")).to_have_text("Saving: garden …")
+    page.route("**/desk/heartbeat", lambda route: held.update(heartbeat=route))
+    wait_for(lambda: page.wait_for_timeout(50) or "heartbeat" in held)
+    page.unroute("**/desk/decide")
+    expect(page.locator("#text")).to_have_text("b")
+    with page.expect_request("**/desk/heartbeat"):  # The next one, which is sent once this one is dealt with.
+        held["heartbeat"].continue_()
+    expect(page.locator("#text")).to_have_text("b")
