@@ -6,6 +6,7 @@ from app.access.keys import Keyring
 from app.database.connection import Database, set_state
 from app.desk.ranking import Ranking
 from app.labels.classes import Classes
+from app.labels.reports import close_labelled_reports
 from app.serving.explanation import Explainer
 from app.serving.predictor import Predictor
 from app.serving.similar import SimilarTexts
@@ -35,3 +36,4 @@ class Service:
             classes = Classes(connection)
             for name in self.settings.classes:
                 classes.admit(connection, "classes", name, self.settings)
+            close_labelled_reports(connection)  # Release 1.0 left that to the next officer who asked for a report.

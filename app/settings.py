@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator
 
 from app.errors import Invalid
-from app.text import fold
+from app.text import name_key
 from app.wording.engine import message_of
 from cl_engine.refusals import refusal_of, unknown_setting
 from cl_engine.settings import Group, Settings
@@ -53,8 +53,8 @@ class ServiceSettings(LabelRules):
     @field_validator("trust_suggestions")
     @classmethod
     def _low_scores_have_a_class(cls, trusted: bool, others: ValidationInfo) -> bool:
-        mapped = {fold(name) for names in others.data.get("perspective", {}).values() for name in names}
-        if trusted and fold(others.data.get("harmless_class", "")) in {"", *mapped}:
+        mapped = {name_key(name) for names in others.data.get("perspective", {}).values() for name in names}
+        if trusted and name_key(others.data.get("harmless_class", "")) in {"", *mapped}:
             raise ValueError("also set harmless_class, to a class that no perspective.ATTRIBUTE names")
         return trusted
 

@@ -46,6 +46,8 @@ def _wait(database: "Database", request: int) -> int:
 
     from app.database.connection import read_state
     from app.database.tables import rebuilds
+    from app.wording.audiences import COMMAND
+    from app.wording.stored import worded
 
     while True:
         with database.reading() as connection:
@@ -53,7 +55,9 @@ def _wait(database: "Database", request: int) -> int:
             version: int = read_state(connection).rebuilt_version
         if outcome.error:
             raise CommandError(
-                "rebuild_failed", "The rebuild failed, and the old model stays. {cause}", cause=outcome.error
+                "rebuild_failed",
+                "The rebuild failed, and the old model stays. {cause}",
+                cause=worded(outcome.error, COMMAND),
             )
         if outcome.finished_at:
             return version

@@ -10,7 +10,7 @@ from sqlalchemy import URL, Connection, Row, create_engine, event, exc, select
 
 from app.database import postgresql, sqlite
 from app.database.tables import state
-from app.database.waiting import Turns, busy, current_deadline
+from app.database.waiting import Slots, busy, current_deadline
 from app.errors import Unavailable
 
 LARGE_WAL_BYTES = 256 * 2**20
@@ -31,8 +31,8 @@ class Database:
             pool_pre_ping=not self.is_sqlite,
             connect_args=self._kind.CONNECT_ARGUMENTS,
         )
-        self._connections = Turns(CONNECTIONS)
-        self._writers = Turns(self._kind.WRITERS)  # The others wait without a connection.
+        self._connections = Slots(CONNECTIONS)
+        self._writers = Slots(self._kind.WRITERS)  # The others wait without a connection.
         if self.is_sqlite:
             folder = Path(url.database or "").resolve().parent
             event.listen(self.engine, "connect", lambda connection, _: sqlite.prepare(connection, folder))

@@ -32,7 +32,7 @@ def busy() -> Unavailable:
     return Unavailable("database_busy", "The database is busy. Try again shortly.")
 
 
-class Turns:
+class Slots:
     """Lets so many threads in at a time.
 
     While it is stuck, requests beyond the first `MOST_WAITING` are refused at once, so that threads remain for others.

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from app.database.connection import Database, read_state
 from app.labels.classes import Classes
-from app.text import fold
+from app.text import fold, name_key
 from app.training.stored_settings import Local
 from app.training.versions import published, read_version, serving_version
 from cl_engine import Prediction, Settings, checkpoint
@@ -46,13 +46,18 @@ class Snapshot:
 
     def learned(self, names: Iterable[str]) -> dict[str, str]:
         """The label for each of the names that means a class this version has learned."""
-        return {name: label for name in names if (label := self.spellings.get(fold(name)))}
+        return {
+            name: label
+            for name in names
+            if (label := self.spellings.get(fold(name), self.spellings.get(name_key(name))))
+        }
 
     def named(self, classes: Classes) -> Self:
         names = [classes.name(int(class_id)) for class_id in self.classifier.classes]
         labels = tuple(dict.fromkeys(names))
         meanings = ((spelling, classes.name(class_id)) for spelling, class_id in classes.spellings.items())
         spellings = {spelling: name for spelling, name in meanings if name in labels}
+        spellings = {name_key(spelling): name for spelling, name in spellings.items()} | spellings
         return replace(self, labels=labels, columns=tuple(map(labels.index, names)), spellings=spellings)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from fastapi import APIRouter, FastAPI
+from starlette.formparsers import MultiPartParser
 
 from app.access import routes as access
 from app.access import sign_in
@@ -54,6 +55,8 @@ def create_app(service: Service, routers: Sequence[APIRouter] = ROUTERS) -> Fast
         responses={status: {"model": Problem, "description": "See `detail`."} for status in ("4XX", 503)},
     )
     app.state.service = service
+    # An upload stays in memory. Starlette would put a large one, with its texts, into the system's temporary folder.
+    MultiPartParser.spool_max_size = max(MultiPartParser.spool_max_size, service.settings.max_body_bytes)
     if serving.router in routers:
         app.add_middleware(Shortcut, service=service)
     app.add_middleware(Guard, service=service)
