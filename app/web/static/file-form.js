@@ -3,9 +3,9 @@ import { Refused } from "./base.js";
 import { t } from "./language.js";
 
 /** The form's fields without the empty ones, which leave the choice to the file. */
-export async function fieldsOf(form, submitter) {
+export async function fieldsOf(form) {
   const fields = new FormData();
-  for (const [name, value] of new FormData(form, submitter)) if (value !== "") fields.append(name, value);
+  for (const [name, value] of new FormData(form)) if (value !== "") fields.append(name, value);
   const input = form.elements.file;
   const [file] = input.files;
   try {

@@ -6,16 +6,19 @@ import { moment, number, t } from "./language.js";
 const form = $("import");
 const columnLists = [...form.querySelectorAll("[data-column]")];
 const REQUIRED = ["text_column", "label_column"];
+const TYPING_PAUSE_MILLISECONDS = 600;
 
 const picked = new Map(); // The columns that the user chose, which hold for another sheet and for a mended file.
 let fileName = "";
 let latestPreview = 0;
+let previewed = Promise.resolve();
+let importing = false;
 
 function say(kind, text, notes = []) {
   $("outcome").className = `notice lines ${kind}`;
   $("outcome").replaceChildren(element("p", {}, text), ...(notes.length ? [element("ul", {}, listed(notes))] : []));
   $("outcome").hidden = false;
-  $("outcome").scrollIntoView({ block: "nearest" });
+  if (kind || importing) $("outcome").scrollIntoView({ block: "nearest" });
 }
 
 function refuse(refusal, ending = "") {
@@ -25,12 +28,13 @@ function refuse(refusal, ending = "") {
 
 const listed = (notes) => notes.map((note) => element("li", {}, note));
 
-function setBusy(busy) {
+function setImporting(busy) {
+  importing = busy;
   for (const button of form.querySelectorAll("button")) button.disabled = busy;
 }
 
-async function fields(submitter) {
-  const body = await fieldsOf(form, submitter);
+async function fields() {
+  const body = await fieldsOf(form);
   body.delete("map");
   for (const line of $("map").value.split("\n")) if (line.trim()) body.append("map", line);
   return body;
@@ -59,21 +63,21 @@ function drawPreview(found) {
   $("preview").hidden = false;
 }
 
-async function preview() {
+/** Only the latest request is drawn, and none speaks over an import. */
+async function preview(pause = 0) {
   const request = ++latestPreview;
-  if (!$("file").files.length) {
-    $("preview").hidden = $("outcome").hidden = true;
-    return setBusy(false);
-  }
-  setBusy(true);
-  say("", t("Reading the file…"));
+  await new Promise((resolve) => setTimeout(resolve, pause));
+  if (request !== latestPreview) return;
+  $("preview").hidden ||= !$("file").files.length;
+  if (!$("file").files.length) return;
+  if (!importing) say("", t("Reading the file…"));
   try {
     const body = await fields();
     for (const list of columnLists) body.delete(list.name);
     const found = await api("/import/preview", { body, quiet: true });
     if (request !== latestPreview) return;
     drawPreview(found);
-    $("outcome").hidden = true;
+    $("outcome").hidden = !importing;
   } catch (refusal) {
     if (request !== latestPreview) return;
     if (["no_sheets", "no_such_sheet"].includes(refusal.code) && $("sheet").value) {
@@ -83,9 +87,8 @@ async function preview() {
     // A sheet that is empty must leave the list of sheets in reach.
     for (const part of [$("columns"), $("sample"), $("file-notes"), ...columnLists]) part.replaceChildren();
     $("preview").hidden = !$("sheet").value;
-    refuse(refusal);
+    if (!importing) refuse(refusal);
   }
-  setBusy(false);
 }
 
 function summary(result, dryRun) {
@@ -117,33 +120,36 @@ async function listImports() {
 function fileChosen() {
   const name = $("file").files[0]?.name ?? fileName;
   if (name !== fileName) {
-    picked.clear();
+    // Another file may share the names of columns, but their numbers, or having none, say nothing about it.
+    for (const [list, column] of picked) if (/^(\d*|none)$/.test(column)) picked.delete(list);
     $("sheet").replaceChildren();
   }
   fileName = name;
-  preview();
+  previewed = preview();
 }
 
 // Choosing the same file again counts as cancelling, though it may have been mended meanwhile.
 $("file").onchange = $("file").oncancel = fileChosen;
-form.onchange = ({ target }) => {
+form.oninput = ({ target }) => {
   if ("column" in target.dataset) picked.set(target.name, target.value);
-  if ("layout" in target.dataset) preview();
+  if ("layout" in target.dataset) previewed = preview(target.matches("input") ? TYPING_PAUSE_MILLISECONDS : 0);
 };
 form.onsubmit = async (event) => {
   event.preventDefault();
   const dryRun = event.submitter?.name === "dry_run";
-  const body = fields(event.submitter); // Before the button is disabled, which would drop its value.
-  setBusy(true);
+  setImporting(true);
   say("", dryRun ? t("Checking the file…") : t("Importing the file…"));
   try {
-    const result = await api("/import", { body: await body, quiet: true });
+    await previewed; // It fills the lists of columns.
+    const body = await fields();
+    body.set("dry_run", dryRun);
+    const result = await api("/import", { body, quiet: true });
     say(dryRun ? "" : "good", summary(result, dryRun), result.notes);
   } catch (refusal) {
     const unsure = refusal.unanswered && !dryRun;
     refuse(refusal, unsure ? t("The import may be done all the same. Importing again adds nothing twice.") : t("Nothing was imported."));
   }
-  setBusy(false);
+  setImporting(false);
   await listImports();
 };
 await listImports();

@@ -57,6 +57,16 @@ def test_a_refused_file_is_mended_and_chosen_again(start, visit, tmp_path):
     assert stored(service, "text", "period")[0] == ("roses", "2025-04")
 
 
+def test_a_click_right_after_typing_an_encoding_imports(start, visit):
+    service, page = files_page(start, visit)
+    page.set_input_files("#file", {"name": "a.csv", "mimeType": "text/csv", "buffer": b"text,label\n\x8e,x\n"})
+    page.click("summary")
+    page.get_by_label("Encoding").fill("cp437")
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.locator("#outcome")).to_contain_text("The import is done")
+    assert stored(service, "text") == [("Ä",)]
+
+
 def test_chosen_columns_outlast_a_change_of_sheet(start, visit):
     service, page = files_page(start, visit)
     header = ["Text", "Label", "Nr", "Frist"]
