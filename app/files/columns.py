@@ -1,6 +1,7 @@
 """Which column plays which role: as the user says, or else by its name."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 from app.errors import Faults, Invalid
@@ -84,8 +85,9 @@ def titles(table: Table) -> list[str]:
     if table.header is None:
         return [str(index + 1) for index in range(table.width)]
     keys = [key(name) for name in table.header]
+    counts = Counter(keys)
     return [
-        name.strip() if own and keys.count(own) == 1 and number(name) is None else str(index + 1)
+        name.strip() if own and counts[own] == 1 and number(name) is None else str(index + 1)
         for index, (name, own) in enumerate(zip(table.header, keys, strict=True))
     ]
 
@@ -127,7 +129,8 @@ def _by_name(table: Table, role: str, found: dict[str, int]) -> list[int]:
     ranks = {index: _RANKS[role][key(name)] for index, name in free if role_of(name) == role}
     if not ranks and role == "text" and table.width == 1:
         return [0]
-    return [index for index, rank in ranks.items() if rank == min(ranks.values())]
+    best = min(ranks.values(), default=None)
+    return [index for index, rank in ranks.items() if rank == best]
 
 
 def _as_chosen(table: Table, role: str, choice: str) -> list[int]:
