@@ -76,7 +76,7 @@ def _texts(corpus: Path, options: ReadOptions) -> Iterator[str]:
     except (UnicodeError, LookupError):
         raise CommandError(
             "corpus_undecodable",
-            "{path} is not {encoding} text. Name its encoding with --encoding.",
+            "{path} is not {encoding} text. Save it as UTF-8, or name its encoding with --encoding.",
             path=corpus,
             encoding=encoding,
         ) from None
