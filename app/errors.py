@@ -18,9 +18,7 @@ class ServiceError(Exception):
 
     status = 500
 
-    def __init__(self, code: str, text: str | None = None, /, *, hint: str = "", **values: object) -> None:
-        if text is None:
-            code, text, values = "unworded", "{text}", {"text": code}
+    def __init__(self, code: str, text: str, /, *, hint: str = "", **values: object) -> None:
         self.messages: Sequence[Message] = [Message(code, text, hint=hint, **values)]
 
     @classmethod

@@ -79,7 +79,7 @@ class Lease:
 
 
 def trainer_is_alive(connection: Connection) -> bool:
-    lease = select(*state.c["lease_holder", "lease_until", "lease_seconds"], _clock(connection))
+    lease = select(state.c.lease_holder, state.c.lease_until, state.c.lease_seconds, _clock(connection))
     holder, until, seconds, clock = connection.execute(lease).one()
     seen = _last_seen.get(connection.engine)
     if seen is None or (seen.holder, seen.until) != (holder, until):

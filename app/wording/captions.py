@@ -22,7 +22,7 @@ CAPTIONS = {
     "days": translatable("Days to keep them"),
     "since": translatable("Given from"),
     "until": translatable("Given before"),
-    "import_id": translatable("Import"),
+    "import_id": translatable("From the import"),
     "preset": translatable("Preset"),
     "settings": translatable("Settings to change"),
     "file": translatable("File"),

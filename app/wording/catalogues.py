@@ -34,14 +34,10 @@ def preferred_locale(accept_language: str) -> Locale:
 
 @cache
 def catalogue(language: str) -> Catalog:
-    merged = Catalog(language)
-    for path in sorted((FOLDER / language).glob("*.po")):
-        with path.open("rb") as file:
-            for message in read_po(file):
-                if message.id:
-                    merged[message.id] = message
-    merged.fuzzy = False
-    return merged
+    if language == "en":
+        return Catalog(language)
+    with (FOLDER / language / "messages.po").open("rb") as file:
+        return read_po(file)
 
 
 @cache
@@ -54,12 +50,10 @@ def translations(language: str) -> gettext.NullTranslations:
 
 
 @cache
-def script_phrases(language: str) -> dict[str, str | list[str]]:
+def script_phrases(language: str) -> dict[object, object]:
     """What the pages' scripts need of the catalogue. A phrase with a plural has both forms, under its singular."""
     return {
-        each.id if isinstance(each.id, str) else each.id[0]: each.string
-        if isinstance(each.string, str)
-        else [*each.string]
+        each.id[0] if each.pluralizable else each.id: each.string
         for each in catalogue(language)
-        if each.id and each.string
+        if any(file.endswith(".js") for file, _ in each.locations)
     }

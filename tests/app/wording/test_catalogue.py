@@ -64,8 +64,10 @@ def test_every_error_has_a_literal_text_and_a_code_of_its_own():
     texts_of = defaultdict(set)
     for file, call in calls():
         if not file.startswith("app/wording/") and file != "app/errors.py":
-            assert len(call.args) > 1 and all(isinstance(each, ast.Constant) for each in call.args), (file, call.lineno)
-            texts_of[call.args[0].value].add(call.args[1].value)
+            code, *texts = call.args
+            assert texts and all(isinstance(each, ast.Constant) for each in texts), (file, call.lineno)
+            if isinstance(code, ast.Constant):  # Else it wraps another message, and passes that one's code on.
+                texts_of[code.value].add(texts[0].value)
     assert {code: texts for code, texts in texts_of.items() if len(texts) > 1 or not code.isidentifier()} == {}
 
 
@@ -75,6 +77,7 @@ class Words(HTMLParser):
     def __init__(self, template):
         super().__init__()
         self.found = []
+        template = re.sub(r"{% block script %}.*", "", template)
         self.feed(re.sub(r"{{.*?}}|{%.*?%}|{#.*?#}|<(code|kbd|style)\b.*?</\1>", "", template, flags=re.DOTALL))
 
     def handle_starttag(self, tag, attributes):
