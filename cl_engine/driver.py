@@ -1,5 +1,7 @@
 """The one way from a log of labels to updates and periods, for serving, recovery, rebuilds and experiments."""
 
+import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -9,10 +11,10 @@ from cl_engine.training import Training
 
 
 @dataclass(frozen=True, slots=True)
-class Backdated(Example):
-    """An example of the past, which arrived `during` other periods. It ends none of those, but is put before them."""
+class Dated(Example):
+    """An example whose period is the calendar's, with the calendar periods that were `running` when it arrived."""
 
-    during: Collection[str] = ()
+    running: Collection[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,9 +86,22 @@ def _with_new_periods(periods: Sequence[str], examples: Sequence[Example]) -> li
     extended = list(periods)
     for example in examples:
         if example.period not in extended:
-            earlier = isinstance(example, Backdated) and bool(extended) and extended[-1] in example.during
-            extended.insert(len(extended) - earlier, example.period)
+            extended.insert(
+                -1 if extended and _precedes(example, extended[-1], examples) else len(extended), example.period
+            )
     return extended
+
+
+def _precedes(example: Example, current: str, update: Sequence[Example]) -> bool:
+    """Whether a new period is put before the current one, instead of ending it.
+
+    An earlier one is, while the calendar has not left the current one, or if it is one stray date among its examples.
+    """
+    alike = re.sub(r"\d", "0", example.period) == re.sub(r"\d", "0", current)  # Such names sort by date.
+    if not (isinstance(example, Dated) and alike and example.period < current):
+        return False
+    counts = Counter(each.period for each in update)
+    return current in example.running or counts[example.period] == 1 < counts[current]
 
 
 def _cut(entries: Iterable[Entry], every: int) -> Iterator[list[Entry]]:

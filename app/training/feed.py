@@ -13,7 +13,7 @@ from app.labels.classes import Classes
 from app.labels.rules import calendar_periods
 from app.training.vectors import vectors_for
 from cl_engine import Example
-from cl_engine.driver import Backdated, Entry, Flush, HeldOut, Withdrawal
+from cl_engine.driver import Dated, Entry, Flush, HeldOut, Withdrawal
 from cl_engine.features.base import Featurizer, Floats
 
 PAGE = 100
@@ -65,7 +65,7 @@ def _entry(row: "Row[*tuple[Any, ...]]", current: dict[int, int], known: dict[in
     if row.split == "test":
         return HeldOut()
     label, id, vector = str(current[row.class_id]), str(row.case_id), known.get(row.text_id)
-    running = tuple(calendar_periods(row.created_at).values())
-    if row.period not in running and row.period in calendar_periods(row.occurred_at).values():
-        return Backdated(row.text, label, running, id=id, period=row.period, vector=vector)
+    if row.period in calendar_periods(row.occurred_at).values():
+        running = tuple(calendar_periods(row.created_at).values())
+        return Dated(row.text, label, running, id=id, period=row.period, vector=vector)
     return Example(row.text, label, id=id, period=row.period, vector=vector)

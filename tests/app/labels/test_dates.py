@@ -57,3 +57,10 @@ def test_labels_of_the_past_do_not_end_the_period_that_is_still_running(start, s
 
     service.label(labels(10, seed=5, period="a named one"))
     assert periods(service) == [*order, "a named one"] and set(ends()) == set(order)
+
+
+def test_one_mistyped_year_does_not_end_an_earlier_month_that_the_office_is_working_through(start):
+    service, march = start(), {"occurred_at": "2025-03-01"}
+    service.label(labels(14, **march) + labels(1, seed=1, occurred_at="2015-03-01") + labels(15, seed=2, **march))
+    assert periods(service) == ["2015-03", "2025-03"]
+    assert not any(each["ends_periods"] for each in service.get("/models").json()["items"])
