@@ -1,5 +1,6 @@
 """Finding a text's copies: the texts that differ from it at most in white space and in Unicode composition."""
 
+import re
 import unicodedata
 from functools import cache
 from itertools import pairwise
@@ -52,8 +53,9 @@ class Copies:
 
 
 def bare(text: str) -> str:
-    """The form in which copies are equal. Zero-width spaces count as white space."""
-    return unicodedata.normalize("NFC", "".join(text.replace("\u200b", "").replace("\ufeff", "").split()))
+    """The form in which copies are equal. Words stay apart, since joining two can change what a text says."""
+    spaced = unicodedata.normalize("NFC", " ".join(text.replace("\u200b", "").replace("\ufeff", "").split()))
+    return re.sub(r"(?<!\w) | (?!\w)", "", spaced)
 
 
 def sieve(bare_text: str) -> str:

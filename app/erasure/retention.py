@@ -38,6 +38,10 @@ class Expiry:
         self.reports = connection.scalars(old_reports.order_by(reports.c.id)).all()
         self.counts = Expired(cases=len(self.cases), reports=len(self.reports))
 
+    def awaits_scores(self, connection: Connection) -> bool:
+        """If so, they have been asked for."""
+        return bool(self.cases) and ask_for_scores(connection, self.old_cases)
+
     @property
     def fingerprint(self) -> str:
         """Differs as soon as one case or report does."""
@@ -62,9 +66,12 @@ def saved_cutoff(connection: Connection) -> datetime:
 
 
 def run_retention(database: Database, caller: Caller, before: datetime, fingerprint: str | None = None) -> Expired:
-    """With a `fingerprint`, erase exactly the expiry that had it. A repeat finds nothing left and does nothing."""
+    """With a `fingerprint`, erase exactly the expiry that had it. A repeat finds nothing left and does nothing.
+
+    If the scores take too long, a person who has counted is asked to try again, and a program's request is carried out.
+    """
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while time.monotonic() < deadline:
+    while True:
         with database.writing() as connection:
             expiry = Expiry(connection, before)
             if fingerprint and not (expiry.cases or expiry.reports):
@@ -75,13 +82,17 @@ def run_retention(database: Database, caller: Caller, before: datetime, fingerpr
                     "The cases and reports of that age have changed since they were counted. Nothing was erased. "
                     "Try again to see the new numbers.",
                 )
-            if _erase_if_scored(connection, caller, expiry):
+            late = time.monotonic() > deadline
+            if not expiry.awaits_scores(connection) or (late and not fingerprint):
+                _erase(connection, caller, expiry)
                 return expiry.counts
+        if late:
+            raise Conflict(
+                "scores_not_ready",
+                "The old cases are still being learned and scored, and their periods' scores would be lost. "
+                "Try again shortly.",
+            )
         time.sleep(0.5)
-    raise Conflict(
-        "scores_not_ready",
-        "The old cases are still being learned and scored, and their periods' scores would be lost. Try again shortly.",
-    )
 
 
 def run_retention_if_due(database: Database) -> None:
@@ -89,9 +100,9 @@ def run_retention_if_due(database: Database) -> None:
         if not _is_due(connection):
             return
     with database.writing() as connection:
-        if _is_due(connection) and _erase_if_scored(
-            connection, RETENTION, Expiry(connection, saved_cutoff(connection))
-        ):
+        expiry = Expiry(connection, saved_cutoff(connection))
+        if _is_due(connection) and not expiry.awaits_scores(connection):
+            _erase(connection, RETENTION, expiry)
             set_state(connection, retention_month=period_of(now(), "month"))
 
 
@@ -100,12 +111,9 @@ def _is_due(connection: Connection) -> bool:
     return bool(current.retention_days and current.retention_month != period_of(now(), "month"))
 
 
-def _erase_if_scored(connection: Connection, caller: Caller, expiry: Expiry) -> bool:
-    if expiry.cases and ask_for_scores(connection, expiry.old_cases):
-        return False
+def _erase(connection: Connection, caller: Caller, expiry: Expiry) -> None:
     keep_scores(connection, expiry.old_cases)
     erase_cases(connection, expiry.cases)
     erase_reports(connection, expiry.reports)
     subject = f"{len(expiry.cases)} cases and {len(expiry.reports)} reports by age"
     audit.record(connection, caller.name, translatable("erased"), subject)
-    return True

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from app.database.tables import cases, evaluations, predictions, prequential
 from app.labels.classes import Classes
@@ -16,7 +16,9 @@ from app.metrics.scoring import period_figures
 from cl_engine.evaluation.scores import mean
 
 
-def figures_of_parts(connection: Connection, spans: Mapping[str, tuple[int, int]]) -> dict[str, PeriodFigures]:
+def figures_of_parts(
+    connection: Connection, spans: Mapping[str, tuple[int, int]], *among: ColumnElement[bool]
+) -> dict[str, PeriodFigures]:
     """For each period that has any, the labelled cases with ids above its span's start and up to its end.
 
     The scores come from the answers that are stored. A case that has none yet is only counted among the labels.
@@ -27,7 +29,7 @@ def figures_of_parts(connection: Connection, spans: Mapping[str, tuple[int, int]
     query = (
         select(*cases.c["id", "class_id", "period", "split"], prequential.c.class_id.label("first_answer"))
         .outerjoin_from(cases, prequential)
-        .where(cases.c.id > min(start for start, _ in spans.values()), cases.c.period.in_(spans))
+        .where(cases.c.id > min(start for start, _ in spans.values()), cases.c.period.in_(spans), *among)
     )
     rows = [
         (row.id, row.class_id, places[row.period], row.split == "test", row.first_answer or NO_ANSWER)

@@ -2,6 +2,7 @@
 
 A period's row holds its figures over the cases up to the id `through`, erased or not. Cases that the period gains later
 have higher ids. They are added when it is read, and for good when retention next reaches it, so each case counts once.
+A period that is still running stores only its erased cases, so that its figures go on following the others.
 """
 
 from collections.abc import Mapping
@@ -9,8 +10,9 @@ from collections.abc import Mapping
 from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from app.database.connection import read_state
-from app.database.tables import audit, cases, evaluations, events, past_scores, versions
+from app.database.tables import audit, cases, evaluations, events, now, past_scores, versions
 from app.labels import log
+from app.labels.rules import calendar_periods
 from app.metrics.figures import Figures, PeriodFigures
 from app.metrics.parts import combined, figures_of_parts
 from app.training.lease import trainer_is_alive
@@ -39,7 +41,9 @@ def ask_for_scores(connection: Connection, expired: ColumnElement[bool]) -> bool
 
     def newest(*conditions: ColumnElement[bool]) -> int | None:
         labels = select(func.max(events.c.number)).join_from(events, cases, events.c.number == cases.c.last_event)
-        needed = expired | evaluated.is_waiting()  # What a rebuild left over lies below `through` too.
+        needed = (
+            expired | evaluated.is_waiting()
+        )  # The labels that a rebuild left waiting are stored with their period too.
         number: int | None = connection.scalar(labels.where(cases.c.status == "labelled", needed, *conditions))
         return number
 
@@ -60,12 +64,13 @@ def keep_scores(connection: Connection, expired: ColumnElement[bool]) -> None:
     }
     spans = {period: (kept[period].through if period in kept else 0, end) for period, end in ends.items()}
     evaluated = {each.period: each for each in stored_figures(connection)[1].periods}
-    for period, part in figures_of_parts(connection, spans).items():
+    running = set(calendar_periods(now()).values())
+    for period, part in figures_of_parts(connection, spans, expired | cases.c.period.not_in(running)).items():
         if period in kept:
             part = combined(kept[period], part)
         elif whole := evaluated.get(period):
             part.forgetting, part.at_end, part.new_word_share = whole.forgetting, whole.at_end, whole.new_word_share
-        kept[period] = _Kept(**dict(part, through=ends[period]))
+        kept[period] = _Kept(**dict(part, through=spans[period][0] if period in running else ends[period]))
     connection.execute(past_scores.delete())
     if kept:
         connection.execute(

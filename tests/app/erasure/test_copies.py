@@ -12,9 +12,10 @@ TEXT = "Jürgen wohnt 100% in Köln_Süd"
 COPIES = {
     "spaced": "  Jürgen  wohnt\t100 %\r\nin\u00a0Köln_Süd\n",
     "decomposed": unicodedata.normalize("NFD", TEXT),
-    "broken": "Jür\u200bgen woh\nnt 100% in \u212aöln_Süd",
+    "broken": "Jür\u200bgen wohnt\n 100% in \u212aöln_Süd",
 }
 OTHERS = {"longer": f"{TEXT}!", "plain": "Jurgen wohnt 100% in Koln_Sud", "shouted": TEXT.upper()}
+OTHERS["joined"] = TEXT.replace("wohnt 100", "wohnt100")
 
 
 def test_copies_are_listed_and_erased_whatever_their_white_space_and_composition(start, database_url):
@@ -45,7 +46,7 @@ def test_the_sieve_passes_every_spelling_of_every_character():
     composites = [each for each in map(chr, range(sys.maxunicode + 1)) if not unicodedata.is_normalized("NFD", each)]
     assert len(composites) > 13_000
     for letter in composites:
-        spellings = letter, unicodedata.normalize("NFD", letter), " ".join(unicodedata.normalize("NFD", letter))
+        spellings = letter, unicodedata.normalize("NFD", letter), "\u200b".join(unicodedata.normalize("NFD", letter))
         assert len({bare(each) for each in spellings}) == 1
         pattern = sieve(bare(letter)).replace("%", ".*")
         assert all(re.fullmatch(pattern, each) for each in spellings), ascii(letter)

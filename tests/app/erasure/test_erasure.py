@@ -105,7 +105,7 @@ def test_a_scrub_that_fails_keeps_the_erasure_pending_but_stops_no_learning(star
 
     def full_disk():
         attempts.append(True)
-        raise Unavailable("database or disk is full")
+        raise Unavailable("database_unavailable", "The disk is full.")
 
     monkeypatch.setattr("app.erasure.scrubbing.RETRY_SECONDS", 0)
     with monkeypatch.context() as patch:

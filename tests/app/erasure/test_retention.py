@@ -96,11 +96,26 @@ def test_a_pause_does_not_hold_retention_up_and_its_cases_are_still_counted(star
 
 def test_a_running_period_stays_among_the_current_ones_with_all_its_cases(start):
     service, year = start(), str(datetime.now(UTC).year)
-    service.label([row | {"period": year} for row in month("2020-01", 0) + labels(10, seed=1)])
+    service.label([row | {"period": year} for row in month("2020-01", 0) + labels(10, seed=1, officer="ann")])
     expire(service)
     service.label(labels(10, seed=2, period=year, split="test"))
     assert service.settled()["historical_periods"] == []
     assert labels_by_period(service) == [(year, 50, 20)]
+    service.label(labels(20, seed=3, period=year))
+    service.post("/withdrawals", json={"officer": "ann"}).raise_for_status()
+    service.settled()
+    assert labels_by_period(service) == [(year, 60, 20)]
+
+
+def test_when_scores_take_too_long_a_program_gets_its_erasure_and_the_page_is_asked_to_try_again(start, monkeypatch):
+    service = start()
+    service.label(month("2020-01", 0))
+    monkeypatch.setattr("app.erasure.retention.PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("app.erasure.retention.ask_for_scores", lambda *_: True)
+    counted = service.get("/admin/expiry", params={"days": 365}).json()["counted"]
+    assert service.post("/admin/expiry", json=counted).json()["code"] == "scores_not_ready"
+    expire(service)
+    assert service.metrics()["labels"]["total"] == 0
 
 
 def test_scores_that_the_first_release_kept_count_no_case_twice(start):
