@@ -30,10 +30,13 @@ class Service:
         self.ranking = Ranking(database, self.serving)
 
     def record_rules(self) -> None:
-        """Let `import` follow this server's rules, and give the desk the fixed classes before their first label."""
+        """Let `import` follow this server's rules, and give the desk the fixed classes before their first label.
+
+        It also closes the reports that have a label, which release 1.0 left to the next officer who asked for one.
+        """
         with self.database.writing() as connection:
             set_state(connection, label_rules=self.settings.model_dump(include=set(LabelRules.model_fields)))
             classes = Classes(connection)
             for name in self.settings.classes:
                 classes.admit(connection, "classes", name, self.settings)
-            close_labelled_reports(connection)  # Release 1.0 left that to the next officer who asked for a report.
+            close_labelled_reports(connection)

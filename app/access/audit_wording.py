@@ -9,22 +9,15 @@ from app.wording.page import PageReader
 _OWN_ACTORS = {ERASURE, RETENTION, translatable("command line"), translatable("local user")}
 _ON_BEHALF = translatable("{officer} (through {key})")
 
-# Listed for the catalogue, since the importer, the exporter and the commands do not mark them.
-FILE_ACTIONS = (
-    translatable("imported"),
-    translatable("exported"),
-    translatable("made a backup"),
-    translatable("restored a backup"),
-)
-
 
 def word_entry(reader: PageReader, actor: str, action: str, subject: str | None) -> tuple[str, str, str | None]:
-    if actor in _OWN_ACTORS:
-        actor = reader.translate(actor)
-    elif names := re.fullmatch(r"(?P<officer>.+) \(through (?P<key>.+)\)", actor):
-        actor = reader.translate(_ON_BEHALF).format(**names.groupdict())
+    def named(name: str) -> str:
+        return reader.translate(name) if name in _OWN_ACTORS else name
+
+    if names := re.fullmatch(r"(?P<officer>.+) \(through (?P<key>.+)\)", actor):
+        actor = reader.translate(_ON_BEHALF).format(officer=names["officer"], key=named(names["key"]))
     phrase = _phrase(action, subject or "")
-    return actor, reader.translate(action), reader.word(phrase) if phrase else subject
+    return named(actor), reader.translate(action), reader.word(phrase) if phrase else subject
 
 
 def _phrase(action: str, subject: str) -> Message | None:

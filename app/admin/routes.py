@@ -5,20 +5,19 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 from sqlalchemy import exists, select
 
-from app.database.tables import audit, cases, events, reports
+from app.database.tables import audit, cases, reports
 from app.erasure.copies import Copies, Targets
 from app.erasure.erasing import Erasure
 from app.erasure.retention import Expired, Expiry, cutoff, run_retention
 from app.erasure.routes import Days
 from app.erasure.scrubbing import COMPLETED
+from app.labels.history import MOST_CHOICES, list_officers
 from app.labels.schemas import Body, Text, Time
 from app.web.context import Administering
 from app.web.pages import render
 from cl_engine.settings import PRESETS
 
 router = APIRouter(include_in_schema=False)
-
-MOST_CHOICES = 1000
 
 
 @router.get("/admin")
@@ -36,7 +35,6 @@ class Choices(BaseModel):
 @router.get("/admin/choices")
 def choices(context: Administering) -> Choices:
     """What the page shows, and no public route lists."""
-    officers = select(events.c.officer).where(events.c.officer.is_not(None)).distinct().order_by(events.c.officer)
     held_cases = select(cases.c.public_id).where(cases.c.legal_hold).order_by(cases.c.id)
     held_reports = select(reports.c.public_id).where(reports.c.legal_hold).order_by(reports.c.id)
     own_case = (cases.c.id == reports.c.case_id) | (cases.c.public_id == reports.c.public_id)
@@ -44,7 +42,7 @@ def choices(context: Administering) -> Choices:
     completed = select(audit.c.at).where(audit.c.action == COMPLETED).order_by(audit.c.id.desc()).limit(1)
     with context.reading() as connection:
         return Choices(
-            officers=list(connection.scalars(officers.limit(MOST_CHOICES))),
+            officers=list_officers(connection),
             holds=Targets(
                 cases=list(connection.scalars(held_cases.limit(MOST_CHOICES))),
                 reports=list(connection.scalars(held_reports.where(~listed_with_its_case).limit(MOST_CHOICES))),

@@ -6,6 +6,7 @@ from typer import Argument
 
 from app.cli.options import Store, progress_bar, with_store
 from app.errors import Unavailable
+from app.wording.message import translatable
 
 
 @with_store
@@ -21,7 +22,7 @@ def backup(file: Annotated[Path, Argument(dir_okay=False, help="Replaced if it e
     with progress_bar("Backing up", None):
         back_up(database, file)
     with suppress(Unavailable), database.writing() as connection:  # A full disk is a good reason for a backup.
-        audit.record(connection, COMMAND_LINE.name, "made a backup")
+        audit.record(connection, COMMAND_LINE.name, translatable("made a backup"))
     print(f"Wrote {file} ({file.stat().st_size / 1e6:,.1f} MB). It holds the reported texts, so keep it safe.")
 
 
@@ -36,5 +37,5 @@ def restore(file: Annotated[Path, Argument(exists=True, dir_okay=False, help="A 
     with progress_bar("Restoring", None):
         backup.restore(file, database)
     with database.writing() as connection:
-        audit.record(connection, COMMAND_LINE.name, "restored a backup")
+        audit.record(connection, COMMAND_LINE.name, translatable("restored a backup"))
     print(f"Restored {file}. Repeat any erasures and key revocations that came after it.")

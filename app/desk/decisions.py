@@ -36,7 +36,9 @@ def decide(connection: Connection, seat: Seat, number: int, seen: int, label: st
         text=report.text,
         label=label,
         suggested=None if second_try else report.suggested,
-        occurred_at=report.received_at,
+        occurred_at=None
+        if report.case_id
+        else report.received_at,  # A case keeps its date, which may have been mended.
         legal_hold=report.legal_hold,
     )
     [receipt] = submit(connection, seat.caller, [decision], rules, blind=bool(report.blind and not second_try))

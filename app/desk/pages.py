@@ -13,7 +13,7 @@ from app.database.tables import MAX_NUMBER, now
 from app.desk import claims, decisions
 from app.desk.screen import Overview, Shown, show
 from app.errors import Unauthorized
-from app.labels.history import officers_and_periods
+from app.labels.history import list_officers, list_periods
 from app.labels.schemas import Body, Text
 from app.web.context import Context, Labelling, Public
 from app.web.guard import LEAVE
@@ -88,7 +88,7 @@ def desk_page(request: Request, context: Labelling) -> Response:
 @router.get("/history")
 def history_page(request: Request, context: Labelling) -> Response:
     with context.reading() as connection:
-        officers, periods = officers_and_periods(connection)
+        officers, periods = list_officers(connection), list_periods(connection)
     return render(request, "history.html", officers=officers, periods=periods)
 
 

@@ -127,14 +127,15 @@ def case_history(connection: Connection, public_id: str) -> CaseHistory:
     return CaseHistory(**connection.execute(_CASES.where(cases.c.id == case_id)).one()._mapping, history=history)
 
 
-def officers_and_periods(connection: Connection) -> tuple[list[str], list[str]]:
-    """The values that those two filters can match: officers by name, and periods with the newest first."""
+def list_officers(connection: Connection) -> list[str]:
     officers = select(events.c.officer).where(events.c.officer.is_not(None), events.c.class_id.is_not(None))
+    return sorted(connection.scalars(officers.distinct().limit(MOST_CHOICES)), key=fold)
+
+
+def list_periods(connection: Connection) -> list[str]:
+    """The newest first."""
     periods = select(cases.c.period).where(cases.c.period.is_not(None)).group_by(cases.c.period)
-    return (
-        sorted(connection.scalars(officers.distinct().limit(MOST_CHOICES)), key=fold),
-        list(connection.scalars(periods.order_by(func.max(cases.c.occurred_at).desc()).limit(MOST_CHOICES))),
-    )
+    return list(connection.scalars(periods.order_by(func.max(cases.c.occurred_at).desc()).limit(MOST_CHOICES)))
 
 
 def _conditions(connection: Connection, filters: Filters) -> Iterator[ColumnElement[bool]]:

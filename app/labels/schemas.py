@@ -54,7 +54,7 @@ class Label(Body):
     suggested: Text | None = Field(None, description="What the officer was shown.")
     occurred_at: Time | None = Field(None, description="Now if absent; UTC if it has no offset.")
     period: Text | None = Field(None, description="By default the calendar period of `occurred_at`.")
-    split: Split | None = Field(None, description="A text that is already known keeps its side.")
+    split: Split | None = Field(None, description="A text that is already known keeps its split.")
 
 
 class Decided(Label):

@@ -37,7 +37,7 @@ def counted(*fields: str) -> Any:
 
 
 def _check_count(field: str, entries: object, limit: int) -> None:
-    if isinstance(entries, list | dict) and len(entries) > limit:
+    if isinstance(entries, list) and len(entries) > limit:
         raise Invalid(
             "too_many_items",
             "{field} has {count} entries. Send at most {limit} at once.",

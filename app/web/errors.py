@@ -93,4 +93,9 @@ def _reworded(error: HTTPException, request: Request) -> ServiceError:
         return NotFound("unknown_route", "There is nothing at this address.", hint="/docs lists the routes.")
     if error.status_code == 405:
         return Invalid("wrong_method", "This address does not take {method}.", method=request.method)
-    return Invalid("unreadable_body", "The request cannot be read.", hint="{cause}", cause=error.detail)
+    return Invalid(
+        "unreadable_body",
+        "The request cannot be read.",
+        hint="{cause}. Send JSON in UTF-8, or a whole form.",
+        cause=str(error.detail).rstrip("."),
+    )

@@ -21,6 +21,7 @@ router = APIRouter(include_in_schema=False)
 
 PAGE_HEADER = "replaydesk-page"  # The pages' scripts send it, with the name of the user whom the page was made for.
 
+_FORMS = {"/sign-in", "/sign-out"}  # The only ones that a browser sends without a script.
 _HERE = Path(__file__).parent
 _static = StaticFiles(directory=_HERE / "static")
 _templates = Environment(
@@ -68,8 +69,10 @@ def wants_page(request: HTTPConnection) -> bool:
 
 
 def is_navigation(request: HTTPConnection) -> bool:
-    """Whether a browser will show the answer. Java's HTTP client also lists text/html, but beside */* and no XHTML."""
+    """Whether a browser will show the answer. Programs list text/html too, but beside JSON, or */* without XHTML."""
     accept = request.headers.get("accept", "")
+    if "application/json" in accept or not (request.scope["method"] == "GET" or request.scope["path"] in _FORMS):
+        return False
     return "application/xhtml+xml" in accept or ("text/html" in accept and "*/*" not in accept)
 
 

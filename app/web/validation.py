@@ -6,20 +6,27 @@ from typing import Any
 from app.errors import SCREENFUL, Invalid
 from app.text import clean
 from app.web.bodies import MANY, ONE
-from app.wording.message import Field, Message
+from app.wording.message import Field, Message, Place
 
 
 def refusal_of(findings: Sequence[Mapping[str, Any]]) -> Invalid:
-    return Invalid.of(*map(_message, findings[:SCREENFUL]))
+    return Invalid.of(*map(_placed, findings[:SCREENFUL]))
 
 
-def _message(finding: Mapping[str, Any]) -> Message:
-    source, *path = finding["loc"]  # FastAPI puts "body" or "query" before a field's path.
+def _placed(finding: Mapping[str, Any]) -> Message:
+    source, *path = (part for part in finding["loc"] if part not in {ONE.tag, MANY.tag})  # Source is "body" or "query".
+    match path:
+        case ["items", int() as index, *within] if within:
+            return _message(finding, source, within).at(Place("items", index))
+    return _message(finding, source, path)
+
+
+def _message(finding: Mapping[str, Any], source: str, path: Sequence[str | int]) -> Message:
     kind, context = finding["type"], finding.get("ctx", {})
     if kind == "json_invalid":
         hint = "{cause}, at character {character}."
         return Message("bad_json", "The body is not valid JSON.", hint=hint, cause=context["error"], character=path[0])
-    field = Field(".".join(clean(str(part)[:100]) for part in path if part not in {ONE.tag, MANY.tag}) or source)
+    field = Field(".".join(clean(str(part)[:100]) for part in path) or source)
     if field.path == "body" and kind != "value_error":
         hint = "Send it with the header Content-Type: application/json."
         return Message("not_an_object", "The body must be a JSON object.", hint=hint)

@@ -20,9 +20,11 @@ _UNITS = {
 class Audience:
     """The API's wording, which is English and names its own fields. The other audiences change parts of it."""
 
+    joins_paths = True  # Says `items.3.text`, instead of the place and then the field.
+
     def word(self, message: Message) -> str:
         values, place = message.values, message.place
-        if place and place.unit == "items" and isinstance(field := values.get("field"), Field):
+        if self.joins_paths and place and place.unit == "items" and isinstance(field := values.get("field"), Field):
             values, place = values | {"field": Field(f"items.{place.number}.{field.path}")}, None
         text = "".join(
             literal + ("" if name is None else self._value(values[name], quoted=conversion == "r"))

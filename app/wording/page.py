@@ -15,6 +15,8 @@ _QUOTED = translatable("“{text}”")
 
 
 class PageReader(Audience):
+    joins_paths = False
+
     def __init__(self, locale: Locale) -> None:
         self.locale, self._translations = locale, translations(locale.language)
 
@@ -34,13 +36,7 @@ class PageReader(Audience):
         return self.translate(CAPTIONS[name]) if name in CAPTIONS else name
 
     def field(self, field: Field) -> str:
-        *within, name = field.path.split(".")
-        caption = self.quote(self.caption(name))
-        return (
-            f"{self.place(Place('items', int(within[-1]))).capitalize()}: {caption}"
-            if within and within[-1].isdecimal()
-            else caption
-        )
+        return self.quote(self.caption(field.path))
 
     def option(self, option: Option) -> str:
         caption, choices = self.caption(option.name), CHOICES.get(option.name, {})

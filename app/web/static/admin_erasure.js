@@ -108,9 +108,17 @@ export function showHolds({ cases, reports }) {
     holds.length ? table([t("Id"), t("Kind"), t("Legal hold")], holds.map(row), 2) : element("p", { class: "muted" }, t("Nothing is on hold.")));
 }
 
-$("retention").onsubmit = acting(async ({ days }) => {
+/** Digits only: a browser would take 1.000, as a German writes a thousand, for one. */
+function typedDays() {
+  const field = $("retention").elements.days;
+  if (!/^\d+$/.test(field.value) || !field.checkValidity()) refuse(t("Enter a whole number of days in digits only, from 1 to {limit}.", { limit: field.max }));
+  return field.valueAsNumber;
+}
+
+$("retention").onsubmit = acting(async (form) => {
+  const days = form.days ? typedDays() : null;
   if (days) {
-    await ask(plural("Keep cases and reports for {count} day?", "Keep cases and reports for {count} days?", Number(days)), [
+    await ask(plural("Keep cases and reports for {count} day?", "Keep cases and reports for {count} days?", days), [
       t("Nothing is erased today, and this page then shows how many are that old."),
       t("From next month on, they are erased at the start of each month."),
       FOR_GOOD,
@@ -118,14 +126,13 @@ $("retention").onsubmit = acting(async ({ days }) => {
   } else {
     await ask(t("Keep everything?"), [t("Cases and reports are then erased only on request.")], t("Keep everything"), { destroys: false });
   }
-  await call("/retention", { method: "PUT", body: { days: days ? Number(days) : null } });
+  await call("/retention", { method: "PUT", body: { days } });
   return t("The retention period is saved.");
 });
 
 $("expire").onclick = acting(async () => {
   const field = $("retention").elements.days;
-  if (!field.value || !field.checkValidity()) refuse(t("Enter a whole number of days, from 1 to {limit}.", { limit: Number(field.max) }));
-  const days = field.valueAsNumber;
+  const days = typedDays();
   const { cases, reports, counted } = await query("/admin/expiry", { days });
   if (!cases && !reports) return plural("Nothing is older than {count} day.", "Nothing is older than {count} days.", days);
   await ask(plural("Erase what is older than {count} day?", "Erase what is older than {count} days?", days), [

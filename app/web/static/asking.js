@@ -44,7 +44,7 @@ export function acting(action) {
       if (result) outcome.replaceChildren(notice(result, "good"));
       form?.reset();
     } catch (error) {
-      if (error instanceof Refused) outcome.append(notice(error.message, "bad"));
+      if (error instanceof Refused) outcome.append(notice(failure(error), "bad"));
       else if (!(error instanceof Cancelled)) throw error;
     } finally {
       underWay.remove();
@@ -53,6 +53,10 @@ export function acting(action) {
       dispatchEvent(new Event("acted"));
     }
   };
+}
+
+function failure({ code, message }) {
+  return code === "no_answer" ? t("No answer came, so this may or may not have been carried out. Trying again does no harm.") : message;
 }
 
 /** Not `disabled`, which would take the focus from the button that was pressed. */

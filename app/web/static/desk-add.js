@@ -8,11 +8,13 @@ import { report, save } from "./saving.js";
 /** `done` is told in words what was added. */
 export function offerAdding(done) {
   let busy = false;
+  // What was typed during a request would be cleared with its answer.
+  const lock = (locked) => (busy = $("pasted").readOnly = locked);
   const sending = (request) => async (event) => {
     event.preventDefault();
     if (busy) return;
-    busy = true;
-    const { added, known, notes = [] } = await request().finally(() => (busy = false));
+    lock(true);
+    const { added, known, notes = [] } = await request().finally(() => lock(false));
     const outcome = t("Added: {added}. Already there: {known}.", { added, known });
     event.target.reset();
     report($("adding"), "saved", [outcome, ...notes].join("\n"));

@@ -90,15 +90,20 @@ async function offerClasses(options) {
 
 async function correct() {
   const [{ id, event }, label] = [opened, $("new-label").value];
-  if (label === opened.label) return $("case").close();
   await save($("saving"), label, "/desk/correct", { id, event, label }).catch(async (refusal) => {
     if (refusal.status === 409) await show(id, { quiet: true }); // So that the officer sees what has changed.
     throw refusal;
   });
-  if (opened.id === id) $("case").close();
-  $("corrected").textContent = t("Corrected to {label}. The model learns it with the next update.", { label });
+  lock(false);
+  $("case").close();
+  $("corrected").textContent = t("Corrected {id} to {label}. The model learns it with the next update.", { id, label });
   $("corrected").hidden = false;
   await load();
+}
+
+/** The dialog stays open and takes no other choice until its correction is answered. */
+function lock(locked) {
+  saving = $("new-label").disabled = $("close").disabled = locked;
 }
 
 function turn(change) {
@@ -110,9 +115,14 @@ function turn(change) {
 $("correction").onsubmit = (event) => {
   event.preventDefault();
   if (saving) return;
-  saving = true;
-  correct().finally(() => (saving = false));
+  if ($("new-label").value === opened.label) return $("case").close();
+  lock(true);
+  correct().catch((refusal) => {
+    lock(false);
+    throw refusal;
+  });
 };
+$("case").onclose = () => saving && $("case").showModal();
 $("search").onsubmit = (event) => {
   event.preventDefault();
   go(new URLSearchParams([...new FormData($("search"))].map(([name, value]) => [name, value.trim()]).filter(([, value]) => value)));

@@ -1,5 +1,5 @@
 // Requests that are safe to repeat. They are sent until the service answers, so the page always learns what is stored.
-import { Refused, api, showError } from "./base.js";
+import { $, Refused, api, element, showError } from "./base.js";
 import { t } from "./language.js";
 
 const FIRST_PATIENCE_MILLISECONDS = 4000;
@@ -31,6 +31,7 @@ export async function save(status, what, path, body) {
   showError();
   report(status, "saving", t("Saving: {what} …", { what }));
   unconfirmed++;
+  sessionStorage.setItem("unconfirmed", what);
   try {
     const answer = await insist(path, body, () => report(status, "unconfirmed", t("Not confirmed yet: {what}", { what })));
     report(status, "saved", t("Saved: {what}", { what }));
@@ -40,6 +41,7 @@ export async function save(status, what, path, body) {
     throw error;
   } finally {
     unconfirmed--;
+    sessionStorage.removeItem("unconfirmed");
   }
 }
 
@@ -47,6 +49,14 @@ export async function save(status, what, path, body) {
 export function report(status, state, text) {
   status.dataset.state = state;
   status.textContent = text;
+}
+
+// The page before this one was left, or reloaded, in the middle of a save.
+if (sessionStorage.getItem("unconfirmed") !== null) {
+  const what = sessionStorage.getItem("unconfirmed");
+  const text = t("Your last action was not confirmed before the page was left: {what}. Check whether it was stored.", { what });
+  $("error").after(element("p", { class: "notice warn", role: "status" }, text));
+  sessionStorage.removeItem("unconfirmed");
 }
 
 addEventListener("beforeunload", (event) => unconfirmed && event.preventDefault());

@@ -108,7 +108,7 @@ def test_what_can_never_be_accepted_is_answered_logged_and_not_kept(start, datab
         ({}, "already belongs to another text"),
         ({"id": 90, "choices": ["music"]}, "is not allowed. Use: garden"),
         ({"id": 91, "choices": ["garden", "kitchen"]}, "a single choice"),
-        ({"id": 92, "choices": [["garden", "roses"]]}, "label: Input should be"),
+        ({"id": 92, "choices": [["garden", "roses"]]}, "label is not valid. Input should be"),
         ({"id": 93, "text": secret * 2000}, "max_text_length"),
         ({"id": 94, "text": {"nested": secret}}, "text is blank"),
         ({"id": 95, "created_at": secret}, "occurred_at"),

@@ -121,13 +121,13 @@ def test_every_refusal_has_googles_shape(trained):
         (request("SPAM", dropUnsupportedAttributes=True), invalid + "The attribute 'SPAM'"),
         (request("TOXICITY", "THREAT"), "400 FAILED_PRECONDITION: The model has not learned the class 'music'"),
         (request(requestedAttributes={"INSULT": {"scoreType": "RAW"}}), invalid + "requestedAttributes.INSULT"),
-        ([], invalid + "body must be"),
+        ([], invalid + "The body must be"),
     ]:
         assert refusal(trained.post(ANALYZE, json=body)).startswith(expected)
-    assert refusal(trained.post(ANALYZE, content="{")).startswith(invalid + "body is not valid JSON")
+    assert refusal(trained.post(ANALYZE, content="{")).startswith(invalid + "The body is not valid JSON")
     assert refusal(trained.get("/v1alpha1/other")).startswith("404 NOT_FOUND")
     assert refusal(trained.post(ANALYZE, headers={"Origin": "https://example.org"})).startswith("403 PERMISSION_DENIED")
-    assert list(trained.post("/predict", json={}).json()) == ["detail"]
+    assert trained.post("/predict", json={}).json()["code"] == "missing_field"
     assert trained.post(
         ANALYZE, content=json.dumps(request("INSULT", text="\0\ud800", clientToken="\ud800"))
     ).is_success

@@ -204,7 +204,7 @@ def test_a_request_shows_that_it_is_under_way_and_a_lost_answer_loses_no_copies(
     expect(page.locator("#pause")).to_be_disabled()
     service.delete("/labels/first").raise_for_status()
     hanging[0].abort()
-    expect(page.locator("#erasing .outcome")).to_contain_text("The service does not answer.")
+    expect(page.locator("#erasing .outcome")).to_contain_text("may or may not have been carried out")
     press(page, "Erase the case…")
     press(page, "Erase them too")
     expect(page.locator("#erasing .outcome")).to_contain_text("Erased 1 copy.")

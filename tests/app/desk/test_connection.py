@@ -127,3 +127,21 @@ def test_a_heartbeat_that_crosses_a_decision_does_not_clear_the_next_report(star
     with page.expect_request("**/desk/heartbeat"):  # The next one, which is sent once this one is dealt with.
         held["heartbeat"].continue_()
     expect(page.locator("#text")).to_have_text("b")
+
+
+def test_a_correction_under_way_takes_no_other_choice_and_a_reload_tells_of_it(start, visit):
+    service = start(settings=FIXED)
+    service.label([{"id": "a", "text": "roses", "label": "garden"}])
+    page = visit(service)
+    page.goto("/history")
+    page.route("**/desk/correct", lambda route: route.abort())
+    page.get_by_role("button", name="Read or correct").click()
+    page.locator("#new-label").select_option("kitchen")
+    page.get_by_role("button", name="Correct", exact=True).click()
+    page.keyboard.press("Escape")
+    expect(page.locator("#saving")).to_have_text("Not confirmed yet: kitchen")
+    expect(page.locator("#saving")).to_be_visible()
+    expect(page.locator("#new-label")).to_be_disabled()
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.reload()
+    expect(page.get_by_text("not confirmed before the page was left: kitchen")).to_be_visible()

@@ -270,3 +270,15 @@ def test_a_reports_legal_hold_passes_to_its_case(start, at_the_desk):
     else:
         service.label([{"id": "r0", "text": "roses", "label": "garden"}])
     assert service.delete("/labels/r0").status_code == 409
+
+
+def test_deciding_again_keeps_a_date_that_was_mended(start):
+    service = start(trainer=False)
+    send(service, ["roses"])
+    tab = Tab(service, "tab")
+    report = tab.next()
+    decided = tab.decide(report, "garden")
+    service.patch("/labels/r0", json={"occurred_at": "2024-01-05"}).raise_for_status()
+    tab.undo(report, decided).raise_for_status()
+    tab.decide(tab.next(), "kitchen").raise_for_status()
+    assert service.get("/labels/r0").json()["period"] == "2024-01"

@@ -64,10 +64,13 @@ def test_a_program_gets_a_code_and_values_and_a_page_its_own_words(start):
     assert on_a_page[0] == "Eintrag 2: „Text“ hat 1.201 Zeichen. Kürzen Sie auf 1.200."
 
 
-def test_a_browser_gets_an_error_as_a_page_and_javas_client_as_json(start):
+def test_a_browser_gets_an_error_as_a_page_and_a_program_as_json_whatever_else_it_accepts(start):
     service = start(trainer=False)
     browser = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8", "Accept-Language": "de"}
     page = service.get("/labels/<b>", headers=browser)
     assert page.status_code == 404 and "Kein Fall hat die ID „&lt;b&gt;“." in page.text
     java = {"Accept": "text/html, image/gif, image/jpeg, *; q=.2, */*; q=.2"}
     assert service.get("/nowhere", headers=java).json()["code"] == "unknown_route"
+    assert service.get("/nowhere", headers={"Accept": "application/json, text/html"}).json()["code"] == "unknown_route"
+    service.new_key("admin")
+    assert service.post("/label", json={}, headers=browser).json()["code"] == "not_signed_in"
