@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from app.files.columns import REQUIRED, field_of, find_columns
+from app.files.columns import OPTIONS, REQUIRED, chosen, field_of, find_columns, titles
 from app.files.faults import FileFaults
 from app.files.header import doubt_header
 from app.files.options import ReadOptions
 from app.files.table import Nested, Record, Table, check_size
+from app.settings import LabelRules
 from app.wording.message import Message
 
 _POINT_ZERO = re.compile(r"-?[0-9]+\.0")
+_LONGEST_NAME = LabelRules().max_name_length
 
 
 class Cells:
@@ -27,6 +29,8 @@ class Cells:
         self.table, self._faults = table, faults
         for doubt in table.doubts:
             faults.note(doubt)
+        if table.sheet_in_doubt:
+            faults.refuse()  # The faults of its rows may be those of a sheet that the user does not want.
         self.found = find_columns(table, roles, options, faults, dispensable)
         if any(role in roles and role not in self.found for role in REQUIRED):
             for record in table.records():
@@ -35,6 +39,21 @@ class Cells:
             faults.refuse()
         if table.header is None and options.header is None and (unclear := doubt_header(table, self.found)):
             faults.note(unclear)
+        for role in dispensable:
+            if role not in chosen(options) and not table.is_export:
+                self._drop_if_unusable(role)
+
+    def _drop_if_unusable(self, role: str) -> None:
+        if any(isinstance(cell, Nested) or len(cell) > _LONGEST_NAME for cell in self.column(role)):
+            note = Message(
+                "column_unusable",
+                "Column {column!r} is not read as the {field}, since it holds lists, objects or long texts. "
+                "{option} chooses another.",
+                column=titles(self.table)[self.found.pop(role)],
+                field=field_of(role),
+                option=OPTIONS[role],
+            )
+            self.table.notes.append(note)
 
     def column(self, role: str) -> Iterator[str]:
         """Its cells that are not empty."""
@@ -63,8 +82,11 @@ class Cells:
 
 
 def _not_single(cells: dict[str, str]) -> list[Message]:
-    return [
-        Message("several_values", "{field} is {value!r}, but must be a single value.", field=field_of(role), value=cell)
-        for role, cell in cells.items()
-        if isinstance(cell, Nested)
-    ]
+    return [_not_text(role, cell) for role, cell in cells.items() if isinstance(cell, Nested)]
+
+
+def _not_text(role: str, cell: Nested) -> Message:
+    field = field_of(role)
+    if isinstance(cell.value, bytes):
+        return Message("cell_of_bytes", "{field} holds bytes that are not UTF-8. Save the column as text.", field=field)
+    return Message("several_values", "{field} is {value!r}, but must be a single value.", field=field, value=cell)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from app.errors import Faults, Invalid
-from app.files.options import ReadOptions
+from app.files.options import ReadOptions, Split
 from app.files.table import Table
 from app.text import fold
 from app.wording.message import Field, Message, Option
@@ -30,17 +30,17 @@ _NAMES = {
     "id": ("id", "case_id fall_id"),
     "period": ("period",),
     "split": ("split",),
-    "officer": (
-        "officer",
-        "bearbeiter bearbeiterin bearbeiter/in bearbeiter*in bearbeiter:in bearbeitet_von sachbearbeiter "
-        "sachbearbeiterin entschieden_von decided_by labelled_by labeled_by",
-        "prüfer prüferin geprüft_von moderator moderatorin reviewer reviewed_by annotator annotator_id",
-    ),
+    "officer": ("officer",),
     "suggested": ("suggested",),
-    "decided_at": ("decided_at",),
-    "legal_hold": ("legal_hold",),
     "link": ("link", "url permalink"),
 }
+# These are as likely to be a cell's value, so they name a column without showing that a row is the header.
+_OFFICER_TITLES = (
+    "bearbeiter bearbeiterin bearbeiter/in bearbeiter*in bearbeiter:in bearbeitet_von sachbearbeiter "
+    "sachbearbeiterin entschieden_von decided_by labelled_by labeled_by",
+    "prüfer prüferin geprüft_von moderator moderatorin reviewer reviewed_by annotator annotator_id",
+)
+_ONLY_IN_EXPORTS = ("decided_at", "legal_hold")  # In other files, columns of these names may mean anything.
 REQUIRED = ("text", "label")
 OPTIONS = {
     "text": Option("text_column"),
@@ -48,6 +48,10 @@ OPTIONS = {
     "time": Option("time_column"),
     "id": Option("id_column"),
     "officer": Option("officer_column"),
+}
+SPLITS: dict[str, Split] = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("test", "testing", "dev", "development", "val", "valid", "validation", "eval"), "test"),
 }
 
 
@@ -58,13 +62,18 @@ def key(name: str) -> str:
 
 _RANKS = {
     role: {key(name): rank for rank, group in enumerate(groups) for name in group.split()}
-    for role, groups in _NAMES.items()
+    for role, groups in (_NAMES | {"officer": (*_NAMES["officer"], *_OFFICER_TITLES)}).items()
 }
-_ROLES = {name: role for role, ranks in _RANKS.items() for name in ranks}
+_ROLES = {key(name): role for role, groups in _NAMES.items() for group in groups for name in group.split()}
 
 
 def role_of(name: str) -> str | None:
     return _ROLES.get(key(name))
+
+
+def hints_at_text(name: str) -> bool:
+    """Whether it holds a word for the text, as Meldungstext and Kommentare do."""
+    return any(word in key(name) for word in (*_RANKS["text"], "wortlaut"))
 
 
 def field_of(role: str) -> Field:
@@ -125,8 +134,10 @@ def _by_name(table: Table, role: str, found: dict[str, int]) -> list[int]:
         return [table.known_columns[role]]
     if role == "label" and table.no_label:
         return []
+    if role in _ONLY_IN_EXPORTS:
+        return [column] if table.is_export and (column := table.column(role)) is not None else []
     free = ((index, name) for index, name in enumerate(table.header or []) if index not in found.values())
-    ranks = {index: _RANKS[role][key(name)] for index, name in free if role_of(name) == role}
+    ranks = {index: _RANKS[role][key(name)] for index, name in free if key(name) in _RANKS[role]}
     if not ranks and role == "text" and table.width == 1:
         return [0]
     best = min(ranks.values(), default=None)

@@ -17,6 +17,8 @@ from app.wording.message import Option
 EARLIEST_YEAR = 1950  # An earlier one is a slip of the hand, such as 0225.
 
 _ISO = re.compile(r"(\d{4}-\d\d-\d\d|(19|20)\d{6})(T[\d:.]+(Z|[+-][\d:]+)?)?")
+_PLAIN = re.compile(r"(\d{4})-(\d\d?)-(\d\d?)(?:,? (\d\d?):(\d\d)(?::(\d\d))?)?")  # Too common to wait for dateutil.
+_SHIFTED_ZONE = re.compile(r":\d\d ?[A-Z]{3,}[+-]")  # MEZ+1 may mean an hour ahead of UTC, or of MEZ.
 _SERIAL = re.compile(r"[2-7]\d{4}([.,]\d+)?")  # Days, as spreadsheets count them: 1954 to 2119.
 _UNIX = re.compile(r"(1\d{9})(\d{3}|\.\d+)?")  # Seconds or milliseconds: 2001 to 2033.
 _YEAR_FIRST = re.compile(r"(?<!\d)(\d{4})[./-](\d\d?)[./-](\d\d?)(?!\d)")
@@ -24,9 +26,9 @@ _YEAR_LAST = re.compile(
     r"(?<![\d.:/-])(?P<first>\d\d?)(?P<mark>[./-]) ?(?P<second>\d\d?)(?P=mark) ?(?P<year>\d{4}|\d\d)(?!\d)"
 )
 _RESPELLINGS = [
-    (re.compile(r"(?<=[ ,])(\d\d?)\.(\d\d)(?= ?UHR|$)"), r"\1:\2"),
+    (re.compile(r"(?<=[ ,])(\d\d?)\.(\d\d)(?= ?UHR| ?H\b|$)"), r"\1:\2"),
     (re.compile(r"(?<=[ ,])(\d\d?) ?UHR"), r"\1:00"),
-    (re.compile(r" ?UHR"), " "),
+    (re.compile(r" ?UHR|(?<=:\d\d) ?H\b"), " "),
     (re.compile(r"(?<=[\d ])([AP]M)"), r"\1 "),
     (re.compile(r"(?<![A-Z])(GMT|UTC|Z)(?=[+-])"), ""),  # dateutil would read GMT+1 as an hour behind, like POSIX.
     (re.compile(r"(?<![\d:])((?:1[3-9]|2\d):[\d:.,]+) ?PM"), r"\1 "),
@@ -100,12 +102,18 @@ def _parse(value: str, order: DateOrder | None) -> datetime:
         return datetime.fromtimestamp(float(f"{match[1]}.{(match[2] or '0').lstrip('.')}"), UTC)
     value = _YEAR_LAST.sub(lambda match: _year_first(match, order), value)
     value, days = _YEAR_FIRST.subn(r"\1-\2-\3", value)
+    if match := _PLAIN.fullmatch(value):
+        year, month, day, hour, minute, second = map(int, match.groups("0"))
+        return datetime(year, month, day, hour, minute, second, tzinfo=UTC)
     if days + sum(_WORDS.month(word) is not None for word in re.findall(r"[^\W\d]+", value)) != 1:
         raise ValueError(value)
     for pattern, spelling in _RESPELLINGS:
         value = pattern.sub(spelling, value)
-    moment, other = (parse(value, _WORDS, default=filler, tzinfos=_offset) for filler in _FILLERS)
-    if moment != other or not {f"{moment.year:04}", f"{moment.year % 100:02}"} & set(re.findall(r"\d+", value)):
+    if _SHIFTED_ZONE.search(value):
+        raise ValueError(value)
+    fillers = _FILLERS[:1] if days else _FILLERS  # Only a date with the month's name can lack a part.
+    moment, *others = {parse(value, _WORDS, default=filler, tzinfos=_offset) for filler in fillers}
+    if others or not {f"{moment.year:04}", f"{moment.year % 100:02}"} & set(re.findall(r"\d+", value)):
         raise ValueError(value)  # A part came from the filler, or was no year.
     return moment
 

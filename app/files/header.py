@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import dropwhile, islice
 from statistics import mode
 
-from app.files.columns import chosen, key, number, role_of
+from app.files.columns import chosen, hints_at_text, key, number, role_of
 from app.files.options import ReadOptions
 from app.files.table import HEAD, Record, Records, Table
 from app.wording.message import Message, Option
@@ -27,7 +27,8 @@ def locate(head: list[Record], options: ReadOptions) -> tuple[int, int] | None:
     top = next(index for index, count in enumerate(counts) if count >= usual)
     if scores[0] and len(head[0].cells) == 1 and role_of(head[0].cells[0]) == "text" and counts.count(1) > 1:
         top = 0  # One column of texts, which only their own commas make look wider.
-    below_a_title = top > 0 and _names_only(head[top], head[top + 1 :])
+    # Who numbers the columns may have no header, and a first row that only lacks its last cell looks like a title.
+    below_a_title = top > 0 and number(options.text_column or "") is None and _names_only(head[top], head[top + 1 :])
     if options.header or below_a_title or (scores[top] and not _recurs(head[top], head[top + 1 :])):
         return top, scores[top]
     return None
@@ -52,18 +53,20 @@ def as_table(records: Records, options: ReadOptions) -> Table:
 
 def doubt_header(table: Table, found: dict[str, int]) -> Message | None:
     """Asks about a first row that was taken for data, but looks like a header in unfamiliar words."""
-    first, *others = table.head()
-    words = len(first.cell(found["text"]).split())
+    head = table.head()
     if "label" in found:
-        # A short text with a label that, unlike the others, never comes again.
-        name = first.cell(found["label"])
-        labels = Counter(record.cell(found["label"]) for record in islice(table.records(), 1, None))
+        # A short text with a label that, unlike the others, never comes again. A title above it has no label.
+        first = next(dropwhile(lambda record: not record.cell(found["label"]), head), head[0])
+        name, words = first.cell(found["label"]), len(first.cell(found["text"]).split())
+        labels = Counter(record.cell(found["label"]) for record in islice(table.records(), head.index(first) + 1, None))
         odd = words <= 3 and name != "" and name not in labels and len(labels) < labels.total()
     else:
         # Names above texts that are clearly longer. A plain list of texts rarely has a header.
-        longer = sum(len(record.cell(found["text"]).split()) >= 2 * words for record in others)
-        is_table = "text" not in table.known_columns and (table.width > 1 or words == 1)
-        odd = is_table and _names_only(first, others) and 2 * longer > len(others)
+        first, *others = head
+        name = first.cell(found["text"])
+        longer = sum(len(record.cell(found["text"]).split()) >= 2 * len(name.split()) for record in others)
+        is_table = table.width > 1 or (len(name.split()) == 1 and hints_at_text(name))
+        odd = is_table and "text" not in table.known_columns and _names_only(first, others) and 2 * longer > len(others)
     if not odd:
         return None
     return Message(

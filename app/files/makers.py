@@ -11,11 +11,11 @@ from typing import TypeVar
 
 from app.errors import Invalid
 from app.files.cells import Cells
-from app.files.columns import OPTIONS
+from app.files.columns import OPTIONS, SPLITS
 from app.files.dates import EARLIEST_YEAR, evident_order, parse_date
 from app.files.faults import FileFaults
 from app.files.ids import Ids
-from app.files.options import ReadOptions, Split
+from app.files.options import ReadOptions
 from app.files.rows import ReportRow, Row
 from app.files.table import Record
 from app.labels.rules import check_date
@@ -24,10 +24,6 @@ from app.wording.message import Field, Message, Option, Place
 
 _T = TypeVar("_T")
 
-_SPLITS: dict[str, Split] = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("test", "testing", "dev", "development", "val", "valid", "validation", "eval"), "test"),
-}
 _HOLDS = {
     **dict.fromkeys(("true", "wahr", "yes", "ja", "1"), True),
     **dict.fromkeys(("false", "falsch", "no", "nein", "0"), False),
@@ -40,6 +36,7 @@ class _Maker:
         self._ids, self._options, self._faults = Ids(self.prefix), options, faults
         dates = (value for role in ("time", "decided_at") for value in cells.column(role))
         self._order = options.date_order or evident_order(dates)
+        self._has_sheets = bool(cells.table.sheets)
 
     def _has_text(self, text: str, place: Place) -> bool:
         if not text.strip():
@@ -49,8 +46,15 @@ class _Maker:
                 field=Field("text"),
                 option=OPTIONS["text"],
             )
-            self._faults.note(empty, place)
+            self._note_empty(empty, place)
         return bool(text.strip())
+
+    def _note_empty(self, fault: Message, place: Place) -> None:
+        if self._has_sheets and place.unit == "row":
+            fault = Message(
+                "empty_or_error", "{cause} A cell that shows an error, such as #NAME?, counts as empty.", cause=fault
+            )
+        self._faults.note(fault, place)
 
     def _given(self, own_id: str, text: str, place: Place, label: str = "") -> str | None:
         with self._faults.at(place):
@@ -112,7 +116,7 @@ class LabelMaker(_Maker):
         # A skipped row takes its id too, or the rows like it would be numbered otherwise than when it was imported.
         made = None if own_id else self._ids.of_label(text, own_label, occurred_at)
         case_id = self._given(own_id, text, place, label) if own_id and label else made
-        split = self._choice("split", cells, _SPLITS, place) or self._options.split
+        split = self._choice("split", cells, SPLITS, place) or self._options.split
         decided_at = self._date(cells.get("decided_at"), place)
         held = self._choice("legal_hold", cells, _HOLDS, place)
         if not (self._has_text(text, place) and label and case_id):
@@ -139,7 +143,10 @@ class LabelMaker(_Maker):
             return self._rejected
         if not verdict and own_label.strip():
             return self._renamed(own_label)
-        if verdict == "ignored" or self._options.skip_unlabelled:
+        if verdict == "unknown":
+            unknown = Message("unknown_answer", "The answer is none of accept, reject and ignore. Correct it.")
+            self._faults.note(unknown, record.place)
+        elif verdict == "ignored" or self._options.skip_unlabelled:
             self.skipped[verdict or "unlabelled"] += 1
         elif verdict:
             rejected = Message(
@@ -157,7 +164,7 @@ class LabelMaker(_Maker):
                 option=OPTIONS["label"],
                 skip=skip,
             )
-            self._faults.note(empty, record.place)
+            self._note_empty(empty, record.place)
         return None
 
     def _date(self, cell: str | None, place: Place) -> datetime | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from app.errors import Invalid
 from app.files.columns import OPTIONS, field_of, titles
@@ -55,6 +55,7 @@ def on_labels(rows: list[Row], skipped: Counter[str], options: ReadOptions) -> I
         yield Message("rejected_rows", "Rows skipped because the annotator rejected them: {count}.", count=count)
     if count := skipped["unlabelled"]:
         yield Message("unlabelled_rows", "Rows skipped because they have no label: {count}.", count=count)
+    yield from _on_dates(rows)
     if count := sum(row.occurred_at is None and row.period is None for row in rows):
         yield Plural(
             "undated_rows",
@@ -71,6 +72,7 @@ def on_labels(rows: list[Row], skipped: Counter[str], options: ReadOptions) -> I
 
 
 def on_reports(rows: list[ReportRow], undated: list[Place]) -> Iterator[Message]:
+    yield from _on_dates(rows)
     if any(row.occurred_at for row in rows):
         yield Message("reports_dated", "A report counts as received on its date in the file, for retention too.")
     if undated:
@@ -82,6 +84,13 @@ def on_reports(rows: list[ReportRow], undated: list[Place]) -> Iterator[Message]
             order=Option("date_order"),
             column=OPTIONS["time"],
         )
+
+
+def _on_dates(rows: Sequence[Row | ReportRow]) -> Iterator[Message]:
+    """A mistyped date, or 25-02-01 meant with the year first, still reads as a date; only the user can tell."""
+    if dates := [row.occurred_at for row in rows if row.occurred_at]:
+        first, last = min(dates).date(), max(dates).date()
+        yield Message("dates_read", "The dates run from {first} to {last}.", first=first, last=last)
 
 
 def _on_odd_classes(labels: list[str]) -> Iterator[Message]:

@@ -15,12 +15,15 @@ HEAD = 50  # So many rows are enough to tell how a table is laid out.
 # A table that has all of these is an export of ours, from any release, and its cells are exact.
 EXPORT_COLUMNS = ("id", "text", "label", "occurred_at", "period", "split", "officer", "suggested")
 
+# Of an annotator, on the label that a row proposes. An accepted label needs none.
+Verdict = Literal["rejected", "ignored", "unknown"]
+
 
 class Record(NamedTuple):
     place: Place
     cells: list[str]
     fault: Message | None = None  # Why the cells cannot be trusted. It stops an import, but not a preview.
-    verdict: Literal["rejected", "ignored"] | None = None  # Of an annotator, on the label that the row proposes.
+    verdict: Verdict | None = None
 
     def cell(self, column: int | None) -> str:
         return self.cells[column] if column is not None and column < len(self.cells) else ""
@@ -50,6 +53,7 @@ class Table:
     no_label: Message | None = None  # Why no column is the label, where the format tells.
     sheets: list[str] = field(default_factory=list)
     sheet: str | None = None
+    sheet_in_doubt: bool = False  # `sheet` is only the first of several, and a doubt asks for a choice.
     encoding: str | None = None
 
     def head(self, rows: int = HEAD) -> list[Record]:
@@ -70,6 +74,26 @@ def empty_table() -> Table:
 
 def filled(cells: list[str]) -> bool:
     return any(map(str.strip, cells))
+
+
+@dataclass
+class Budget:
+    """The limits hold for all the sheets of a workbook and all the files of a zip together."""
+
+    size: int = 0
+    cells: int = 0
+
+    def spend(self, *, size: int = 0, cells: int = 0) -> None:
+        self.size += size
+        self.cells += cells
+        check_size(self.size)
+        if self.cells > MAX_CELLS:
+            raise Invalid(
+                "too_many_cells_in_all",
+                "Together, the tables span more than {limit} cells. "
+                "Delete stray cells far from the tables, or split the file.",
+                limit=MAX_CELLS,
+            )
 
 
 def check_size(size: int) -> None:

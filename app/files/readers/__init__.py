@@ -20,7 +20,7 @@ from app.files.readers.prodigy import read_prodigy
 from app.files.readers.spacy import read_spacy
 from app.files.readers.text import Text
 from app.files.readers.workbook import read_workbook
-from app.files.table import Table, empty_table
+from app.files.table import Budget, Table, empty_table
 from app.wording.message import Option
 
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
@@ -31,14 +31,17 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 def read_table(data: bytes, name: str, options: ReadOptions, *, labelled: bool) -> Table:
     """A table with at least one row. If it need not be `labelled`, a .txt may have one text a line."""
 
+    budget = Budget()
+
     def read(data: bytes, name: str, options: ReadOptions) -> Table:
-        table = _read_format(data, PurePath(name.lower().removesuffix(".gz")).suffix, options, labelled)
+        table = _read_format(data, PurePath(name.lower().removesuffix(".gz")).suffix, options, labelled, budget)
         return _as_its_tool_means_it(table) if labelled else table
 
     data = unpacked(data)
-    table = (
-        read_zip(data, options, read) if data.startswith(ZIP) and not is_workbook(data) else read(data, name, options)
-    )
+    if data.startswith(ZIP) and not is_workbook(data):
+        table = read_zip(data, options, read, labelled=labelled)
+    else:
+        table = read(data, name, options)
     if table.head(1):
         return table
     if table.header:
@@ -50,9 +53,9 @@ def _as_its_tool_means_it(table: Table) -> Table:
     return read_label_studio(table) or read_prodigy(table) or read_spacy(table) or doubt_opinions(table) or table
 
 
-def _read_format(data: bytes, suffix: str, options: ReadOptions, labelled: bool) -> Table:
+def _read_format(data: bytes, suffix: str, options: ReadOptions, labelled: bool, budget: Budget) -> Table:
     if data.startswith(ZIP):
-        return read_workbook(data, options)
+        return read_workbook(data, options, budget)
     if data.startswith(_OLD_WORKBOOK):
         raise Invalid(
             "old_workbook", "The file is an old .xls workbook, or one with a password. Save the table as .xlsx or .csv."
@@ -62,7 +65,8 @@ def _read_format(data: bytes, suffix: str, options: ReadOptions, labelled: bool)
             "no_sheets", "{option} is for workbooks and zips, and this file is neither.", option=Option("sheet")
         )
     if data.startswith(PARQUET):
-        return read_parquet(data)
+        return read_parquet(data, budget)
+    budget.spend(size=len(data))
     text = Text(data, options.encoding)
     table = _read_text(text, suffix, options, labelled)
     text.account_for(table)

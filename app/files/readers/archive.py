@@ -3,6 +3,7 @@
 import gzip
 import io
 import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from pathlib import PurePosixPath
 from zipfile import BadZipFile, ZipFile
 
 from app.errors import Invalid
-from app.files.columns import role_of
+from app.files.columns import SPLITS, role_of
 from app.files.options import ReadOptions
 from app.files.readers.sheets import named_sheet
 from app.files.table import MAX_BYTES, Record, Table, check_size
@@ -41,7 +42,7 @@ def is_workbook(data: bytes) -> bool:
         return "xl/workbook.xml" in archive.namelist()
 
 
-def read_zip(data: bytes, options: ReadOptions, read: Reader) -> Table:
+def read_zip(data: bytes, options: ReadOptions, read: Reader, *, labelled: bool) -> Table:
     """The member that the user chose, or else all that are tables of texts, one after another."""
     members = _members(data)
     names = list(members)
@@ -52,14 +53,8 @@ def read_zip(data: bytes, options: ReadOptions, read: Reader) -> Table:
     tables = {name: table for name, table in tables.items() if table.head(1)} or tables
     tables = {name: table for name, table in tables.items() if any(map(role_of, table.header or ()))} or tables
     (name, first), *others = tables.items()
-    if any(_layout(table) != _layout(first) for _, table in others):
-        doubt = Message(
-            "files_differ",
-            "The zip has tables with different columns: {names!r}. Choose one with {option}.",
-            names=list(tables),
-            option=Option("sheet"),
-        )
-        return replace(first, sheets=names, sheet=name, doubts=[doubt])
+    if others and (doubt := _doubt_joining(tables, labelled)):
+        return replace(first, sheets=names, sheet=name, sheet_in_doubt=True, doubts=[doubt])
     note = Message(
         "files_read",
         "Of the {count} tables in the zip, these are read: {names!r}. {option} chooses a single one.",
@@ -75,6 +70,37 @@ def read_zip(data: bytes, options: ReadOptions, read: Reader) -> Table:
         sheets=names,
         sheet=None if others else name,
     )
+
+
+def _doubt_joining(tables: dict[str, Table], labelled: bool) -> Message | None:
+    names, sheet = list(tables), Option("sheet")
+    if len({_layout(table) for table in tables.values()}) > 1:
+        return Message(
+            "files_differ",
+            "The zip has tables with different columns: {names!r}. Choose one with {option}.",
+            names=names,
+            option=sheet,
+        )
+    if len({PurePosixPath(name.lower()).suffix for name in names}) > 1:
+        return Message(
+            "formats_differ",
+            "The zip may hold one table in several formats: {names!r}. Choose one with {option}.",
+            names=names,
+            option=sheet,
+        )
+    splits = {name: {SPLITS.get(word) for word in re.findall("[a-z]+", name.lower())} for name in names}
+    shared = set.intersection(*splits.values())  # A word in every name, as their folder's is, sets no file apart.
+    held_out = [name for name in names if "test" in splits[name] - shared]
+    if labelled and held_out and "split" not in map(role_of, tables[held_out[0]].header or ()):
+        return Message(
+            "test_set_in_zip",
+            "The zip seems to hold a test set: {names!r}. "
+            "Import one file at a time with {option}, and a test set with {split}.",
+            names=held_out,
+            option=sheet,
+            split=Option("split", "test"),
+        )
+    return None
 
 
 @contextmanager
@@ -126,4 +152,4 @@ def _member(name: str, data: bytes, options: ReadOptions, read: Reader) -> Table
 
 
 def _layout(table: Table) -> object:
-    return table.header, table.width, table.known_columns
+    return tuple(table.header or ()), table.width, frozenset(table.known_columns.items())

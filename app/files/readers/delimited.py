@@ -39,7 +39,10 @@ def read_delimited(text: Text, options: ReadOptions) -> Table:
     dialect = _Dialect(delimiter, options.quotes is not False, delimiter != " " and sum(spaced) > 0.7 * len(spaced))
     if options.quotes is None and delimiter == "\t" and any('"' in line for line in text.lines()):
         return _either_quoting(text, dialect, options)
-    return _table(text, dialect, options)
+    table = _table(text, dialect, options)
+    if options.quotes is None and not table.is_export:
+        table.notes += islice(_on_merged_rows(table, delimiter), 1)
+    return table
 
 
 def _delimiter(text: Text, options: ReadOptions) -> str:
@@ -53,8 +56,11 @@ def _delimiter(text: Text, options: ReadOptions) -> str:
         return max(fits, key=fits.__getitem__)
     # CleverCSV would also split a single column of prose, at its commas.
     plausible = [
-        each for each in _DELIMITERS if _has_columns(heads[each]) or _has_columns(_head(text, _Dialect(each, False)))
+        each for each in "\t;," if _has_columns(heads[each]) or _has_columns(_head(text, _Dialect(each, False)))
     ]
+    # Headlines have bars too, so these separate cells only if nothing else does and every row has as many.
+    if not plausible and _has_columns(heads["|"]) and len({len(record.cells) for record in heads["|"]}) == 1:
+        return "|"
     if len(plausible) > 1 and (found := Detector().detect(text.start[:_SAMPLE], plausible)) and found.delimiter:
         return found.delimiter
     return plausible[0] if plausible else _DELIMITERS[0]
@@ -143,6 +149,21 @@ def _overlong(cells: int, width: int, delimiter: str) -> Message:
         delimiter=delimiter,
         option=Option("delimiter"),
     )
+
+
+def _on_merged_rows(table: Table, delimiter: str) -> Iterator[Message]:
+    """A record of several lines that would each be a whole row may come from two stray quotation marks."""
+    for record in table.records() if table.width > 1 else ():
+        lines = re.split("[\r\n]+", delimiter.join(record.cells))
+        if len(lines) > 1 and all(line.count(delimiter) == table.width - 1 for line in lines):
+            yield Message(
+                "rows_merged",
+                "Quotation marks make one row of {count} lines, starting at {place}, though each looks like a row. "
+                "If they are rows, choose {option}.",
+                count=len(lines),
+                place=record.place,
+                option=Option("quotes", False),
+            )
 
 
 def _either_quoting(text: Text, dialect: _Dialect, options: ReadOptions) -> Table:

@@ -9,7 +9,8 @@ from app.files.readers.text import Text
 from app.files.readers.values import as_cell
 from app.files.table import Record, Table
 
-_LABEL = re.compile(r"(?<!\S)__label__(\S+)(?:\s+|$)")
+# fastText's own examples put " , " after the label. Without the spaces, a comma or a semicolon separates table cells.
+_LABEL = re.compile(r"(?<!\S)__label__([^\s,;]+)(?:\s*,\s+|\s+|$)")
 
 
 def is_fasttext(text: Text, options: ReadOptions) -> bool:

@@ -14,10 +14,14 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from python_calamine import CalamineWorkbook
 
-from app.files.table import check_cells, check_size
+from app.files.table import Budget, check_cells
 from app.text import clean
 
-_LONG_STRING = re.compile(rb"<(?P<tag>(?:\w+:)?t)(?: [^<>/]*)?>[^<]{400,}</(?P=tag)>")
+# A shared or an inline string, whose content is one text or many formatted runs.
+_STRING = re.compile(
+    rb"<(?P<tag>(?:\w+:)?(?:si|is))(?: [^<>]*)?(?<!/)>(?P<content>(?:[^<]++|<(?!/?(?P=tag)\b))*+)</(?P=tag)>"
+)
+_LONG = 400
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})([0-9]{1,10})"[^<>/]*>')
 _CELL_END = re.compile(rb".*</(?:\w+:)?(?:c|si)>", re.DOTALL)
 _PIECE = 2**20
@@ -31,23 +35,26 @@ _EMPTY_BOOK = {
 }
 
 
-def lightened(data: bytes) -> tuple[bytes, Callable[[str], str]]:
+def lightened(data: bytes, budget: Budget) -> tuple[bytes, Callable[[str], str]]:
     """The copy, and a function that gives a string from it its own text back."""
     mark, light = secrets.token_hex(6), io.BytesIO()
     long: dict[bytes, int] = {}
 
     def token(string: re.Match[bytes]) -> bytes:
-        return b"<%b>%b%d.</%b>" % (string["tag"], mark.encode(), long.setdefault(string[0], len(long)), string["tag"])
+        if len(string["content"]) < _LONG:
+            return string[0]
+        number = long.setdefault(string["content"], len(long))
+        return b"<%b><t>%b%d.</t></%b>" % (string["tag"], mark.encode(), number, string["tag"])
 
     with ZipFile(io.BytesIO(data)) as source, ZipFile(light, "w", ZIP_DEFLATED, compresslevel=1) as copy:
-        check_size(sum(member.file_size for member in source.infolist()))
+        budget.spend(size=sum(member.file_size for member in source.infolist()))
         for name in dict.fromkeys(name for name in source.namelist() if name.lower().endswith((".xml", ".rels"))):
             with source.open(name) as part, copy.open(name, "w") as out:
                 pieces = _pieces(part)
-                for piece in _within_limit(pieces) if name.startswith("xl/worksheets/") else pieces:
-                    out.write(_LONG_STRING.sub(token, piece))
-    texts, tokens = _decoded(long), re.compile(rf"{mark}(\d+)\.")
-    return light.getvalue(), lambda cell: tokens.sub(lambda match: texts[int(match[1])], clean(cell))
+                for piece in _within_limit(pieces, budget) if name.startswith("xl/worksheets/") else pieces:
+                    out.write(_STRING.sub(token, piece))
+    texts = {f"{mark}{number}.": text for number, text in enumerate(_decoded(long))}
+    return light.getvalue(), lambda cell: texts[cell] if cell in texts else clean(cell)
 
 
 def _pieces(part: IO[bytes]) -> Iterator[bytes]:
@@ -61,7 +68,7 @@ def _pieces(part: IO[bytes]) -> Iterator[bytes]:
     yield b"".join(unfinished)
 
 
-def _within_limit(sheet: Iterable[bytes]) -> Iterator[bytes]:
+def _within_limit(sheet: Iterable[bytes], budget: Budget) -> Iterator[bytes]:
     rows = columns = 0
     for piece in sheet:
         if cells := _FILLED_CELL.findall(piece):
@@ -69,6 +76,7 @@ def _within_limit(sheet: Iterable[bytes]) -> Iterator[bytes]:
             columns = max(columns, *map(_column_number, {cell[0] for cell in cells}))
             check_cells(rows, columns)
         yield piece
+    budget.spend(cells=rows * columns)
 
 
 def _column_number(letters: bytes) -> int:

@@ -50,6 +50,9 @@ def _items(text: Text, suffix: str) -> Items:
         if one_a_line or document.values.get("cause") == "Extra data":
             return lines
         raise Invalid.of(document)
+    if _is_by_column(document):
+        rows = next(iter(document.values()))
+        document = [{name: column[row] for name, column in document.items()} for row in rows]
     if isinstance(document, dict) and not label_studio.is_task(document) and "text" not in map(role_of, document):
         # A wrapper such as {"items": [...]}.
         lists = [value for value in document.values() if isinstance(value, list) and value and type(value[0]) is dict]
@@ -57,6 +60,13 @@ def _items(text: Text, suffix: str) -> Items:
     if isinstance(document, list):
         return lambda: ((Place("item", index), item) for index, item in enumerate(document, 1))
     return lambda: [(Place("line", 1), document)]
+
+
+def _is_by_column(document: Any) -> bool:
+    """As pandas writes a table unless told otherwise: each column is an object from row numbers to cells."""
+    columns = list(document.values()) if isinstance(document, dict) else []
+    alike = all(isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns)
+    return bool(columns) and alike and all(map(str.isdecimal, columns[0]))
 
 
 def _decoded(source: str) -> Any:

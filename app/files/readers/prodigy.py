@@ -2,16 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Literal
 
 from app.files.columns import unclear_column
-from app.files.table import Record, Table
+from app.files.table import Record, Table, Verdict
 
-_VERDICTS: dict[str, Literal["rejected", "ignored"] | None] = {
-    "accept": None,
-    "reject": "rejected",
-    "ignore": "ignored",
-}
+_VERDICTS: dict[str, Verdict | None] = {"accept": None, "reject": "rejected", "ignore": "ignored", "": "ignored"}
 
 
 def read_prodigy(table: Table) -> Table | None:
@@ -20,12 +15,16 @@ def read_prodigy(table: Table) -> Table | None:
     labels = tuple(column for column in map(table.column, ("label", "accept")) if column is not None)
     if answer is None or not labels:
         return None
-    answers = {record.cell(answer) for record in table.head()} - {""}
-    if not answers or not answers <= _VERDICTS.keys():
+
+    def verdict(record: Record) -> Verdict | None:
+        return _VERDICTS.get(record.cell(answer).strip().lower(), "unknown")
+
+    verdicts = [verdict(record) for record in table.head() if record.cell(answer).strip()]
+    if not verdicts or 2 * verdicts.count("unknown") > len(verdicts):
         return None
 
     def records() -> Iterator[Record]:
-        return (record._replace(verdict=_VERDICTS.get(record.cell(answer), "ignored")) for record in table.records())
+        return (record._replace(verdict=verdict(record)) for record in table.records())
 
     judged = replace(table, records=records, known_columns={"verdict": answer}, judged_columns=labels)
     if len(labels) > 1:

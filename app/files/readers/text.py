@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from itertools import chain
 
@@ -12,22 +13,37 @@ from app.files.table import Table
 from app.text import clean
 from app.wording.message import Message, Option, Place, Plural
 
-# What spreadsheets and editors save. Among all that it knows, chardet takes short Western files for rare encodings.
+# What spreadsheets and editors save. Among all that it knows, chardet takes short Western files for rare encodings:
+# French for Windows-1257, and English with curly quotes for cp949.
 _LIKELY = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
-    *(f"cp{page}" for page in (*range(1250, 1258), 850, 874, 932, 949)),
-    *("iso8859-1", "mac-roman", "koi8-r", "koi8-u", "gb18030", "big5hkscs", "euc_jis_2004", "euc_kr"),
+    *(f"cp{page}" for page in (*range(1250, 1257), 850, 866, 874, 932)),
+    *(f"iso8859-{part}" for part in (1, 2, 5, 15)),
+    *("mac-roman", "koi8-r", "koi8-u", "gb18030", "big5hkscs", "euc_jis_2004", "euc_kr"),
 )
+# chardet weighs only the first 16 kB, so it is shown just the ends of each long stretch of ASCII.
+_ASCII_STRETCH = re.compile(rb"(?<![\t-~])([\t-~]{512})[\t-~]+(?=[\t-~]{512})")
 _UNDECODABLE = "\udcff"  # Stands for bytes that mean nothing in the encoding. No decoded text has a lone surrogate.
 _START = 2**16
 
-codecs.register_error(__name__, lambda error: (_UNDECODABLE, getattr(error, "end")))  # noqa: B009
+
+def _mark_undecodable(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return _UNDECODABLE, error.end
+
+
+codecs.register_error(__name__, _mark_undecodable)
+
+
+def _detected(data: bytes) -> str | None:
+    telling = _ASCII_STRETCH.sub(rb"\1", data)
+    return chardet.detect(telling, max_bytes=len(telling) + 1, include_encodings=_LIKELY)["encoding"]
 
 
 class Text:
     def __init__(self, data: bytes, encoding: str | None) -> None:
         self._data = data
-        name = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_LIKELY)["encoding"]
+        name = encoding or _detected(data)
         try:
             self.encoding = codecs.lookup(name or "utf-8").name.replace("cp125", "windows-125").removesuffix("-sig")
             self.start = self._open().read(_START).removeprefix("\ufeff")

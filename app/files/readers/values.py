@@ -2,6 +2,7 @@
 
 import json
 import math
+from contextlib import suppress
 from datetime import date
 from typing import Any
 
@@ -11,6 +12,9 @@ from app.text import clean
 
 def as_cell(value: Any) -> str:
     """A list of one is that one, as doccano and Label Studio wrap every label in a list."""
+    if isinstance(value, bytes):  # Older programs write Parquet's strings without saying that they are text.
+        with suppress(UnicodeDecodeError):
+            value = value.decode()
     match value:
         case str():
             return clean(value)

@@ -12,13 +12,13 @@ from app.files.header import as_table, locate
 from app.files.options import ReadOptions
 from app.files.readers.lightening import lightened
 from app.files.readers.sheets import named_sheet
-from app.files.table import HEAD, Record, Records, Table, empty_table, filled
+from app.files.table import HEAD, Budget, Record, Records, Table, empty_table, filled
 from app.wording.message import Message, Option, Place
 
 
-def read_workbook(data: bytes, options: ReadOptions) -> Table:
+def read_workbook(data: bytes, options: ReadOptions, budget: Budget) -> Table:
     """The sheet that the user chose, or else the visible one that is most clearly a table of texts."""
-    names, sheets = _load(data, options.sheet)
+    names, sheets = _load(data, options.sheet, budget)
     heads = {name: list(islice(records(), HEAD)) for name, records in sheets.items()}
     scores = {name: min((locate(head, options) or (0, 0))[1], 2) for name, head in heads.items() if head}
     if not scores:
@@ -27,6 +27,7 @@ def read_workbook(data: bytes, options: ReadOptions) -> Table:
     table = as_table(sheets[best[0]], options)
     table.sheets, table.sheet, option = names, best[0], Option("sheet")
     if len(best) > 1:
+        table.sheet_in_doubt = True
         table.doubts.append(
             Message(
                 "several_sheets",
@@ -47,9 +48,9 @@ def read_workbook(data: bytes, options: ReadOptions) -> Table:
     return table
 
 
-def _load(data: bytes, choice: str | None) -> tuple[list[str], dict[str, Records]]:
+def _load(data: bytes, choice: str | None, budget: Budget) -> tuple[list[str], dict[str, Records]]:
     try:
-        light, restore = lightened(data)
+        light, restore = lightened(data, budget)
         book = CalamineWorkbook.from_filelike(io.BytesIO(light))
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         names = [sheet.name for sheet in sheets]
@@ -65,11 +66,13 @@ def _load(data: bytes, choice: str | None) -> tuple[list[str], dict[str, Records
 
 
 def _records(book: CalamineWorkbook, name: str, restore: Callable[[str], str]) -> Records:
-    values = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    sheet = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    rows = {index: row for index, row in enumerate(sheet, 1) if row.count("") < len(row)}
 
     def records() -> Iterator[Record]:
-        rows = ([restore(value) if isinstance(value, str) else _text(value) for value in row] for row in values)
-        return (Record(Place("row", index), cells) for index, cells in enumerate(rows, 1) if filled(cells))
+        for index, row in rows.items():
+            if filled(cells := [restore(value) if isinstance(value, str) else _text(value) for value in row]):
+                yield Record(Place("row", index), cells)
 
     return records
 

@@ -6,6 +6,7 @@ from app.errors import Invalid
 from app.files.dates import parse_date
 from app.files.options import ReadOptions
 from app.files.reading import read_labels
+from app.wording.audiences import COMMAND
 
 
 def days(*values, **options):
@@ -33,6 +34,7 @@ def days(*values, **options):
         ("Tue Mar 04 2025 10:15:00 GMT+0100 (Central European Standard Time)", "2025-03-04T09:15"),
         ("Mo, 03.02.2025", "2025-02-03T00:00"),
         ("03.02.2025 10.30 Uhr", "2025-02-03T10:30"),
+        ("03.02.2025, 10.30 h", "2025-02-03T10:30"),
         ("Montag, den 3. Februar 2025 um 10 Uhr MEZ", "2025-02-03T09:00"),
         ("4.Okt. 2025 13:00 PM", "2025-10-04T13:00"),
         ("March 4th, 2025", "2025-03-04T00:00"),
@@ -55,7 +57,7 @@ def test_what_is_no_date(value):
 @pytest.mark.parametrize(
     "value",
     ["March 2025", "4 March", "Mar 4 10:15", "Mon March 2025", "Monday", "03.2025", "3 4 2025", "030425", "4 Mar 5",
-     "2025-13-04", "4 Mar 0025", "3.4.2025 10:00 IST", "1.2.2025 - 3.2.2025"],
+     "2025-13-04", "4 Mar 0025", "3.4.2025 10:00 IST", "1.2.2025 - 3.2.2025", "2025-03-04 10:15 MEZ+1"],
 )  # fmt: skip
 def test_no_part_is_filled_in_or_guessed(value):
     with pytest.raises(Invalid):
@@ -77,6 +79,11 @@ def test_one_day_above_twelve_settles_the_column():
 def test_an_open_order_is_never_guessed(values):
     with pytest.raises(Invalid, match=r"line 2: .*/04/2025.*--date-order"):
         days(*values)
+
+
+def test_a_note_shows_a_date_that_is_far_from_the_others():
+    notes = read_labels(b"text;label;date\na;x;2025-03-04\nb;x;20225", "a.csv", ReadOptions()).notes
+    assert "The dates run from 1955-05-16 to 2025-03-04." in COMMAND.lines(notes)
 
 
 def test_the_flag_settles_the_order():

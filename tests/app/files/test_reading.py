@@ -82,6 +82,10 @@ def test_one_letter_is_enough_to_tell_the_encoding(text, encoding):
         ("windows-1256", ["الطقس جميل اليوم", "نحن نقرأ كتابا جديدا"]),
         ("gb18030", ["今天天气很好", "我们在读一本新书"]),
         ("mac-roman", ["Frühstück für die Gäste", "Die Größe der Äpfel"]),
+        ("iso8859-2", ["Dziś świeci słońce", "Czytamy nową książkę"]),
+        ("iso8859-5", ["Сегодня хорошая погода", "Мы читаем новую книгу"]),
+        ("cp866", ["Сегодня хорошая погода", "Мы читаем новую книгу"]),
+        ("windows-1252", ["it’s ok", "5 °C"]),
         ("cp850", ["Frühstück für die Gäste", "Die Größe der Äpfel"]),
     ],
 )
@@ -94,6 +98,14 @@ def test_the_encoding_is_found_and_named_with_a_line(encoding, texts):
 def test_the_encoding_is_told_from_the_whole_file():
     content = "text,label\n" + "plain words " * 30_000 + ",x\nGrüße für alle,x\n"
     assert pairs(content.encode("cp1252"))[1] == pairs(content)[1] == ("Grüße für alle", "x")
+
+
+@pytest.mark.parametrize(
+    "texts", [["Très bien", "Ça va", "plain words here"], [*["Das ist ein Satz ohne Umlaute"] * 800, "Es ist blöd"]]
+)
+def test_few_accented_letters_are_read_as_western(texts):
+    content = "text;label\n" + "".join(f"{text};ok\n" for text in texts)
+    assert pairs(content.encode("cp1252")) == pairs(content)
 
 
 def test_a_named_encoding_is_obeyed_and_a_stray_byte_is_located():
@@ -119,6 +131,23 @@ def test_the_officer_is_recognised_or_chosen_and_unread_columns_are_named():
     assert [read(content, officer_column=name).rows[0].officer for name in ("kürzel", "none")] == ["ak", None]
 
 
+@pytest.mark.parametrize("value", [{"name": "Anna"}, [1, 2], "a" * 500])
+def test_an_unusable_officer_or_date_of_a_report_is_left_out_unless_chosen(value):
+    content = json.dumps({"text": "a", "label": "x", "reviewer": value})
+    assert read(content).rows[0].officer is None
+    assert "'reviewer' is not read as the officer" in COMMAND.lines(read(content).notes)
+    dated = json.dumps({"text": "a", "created_at": value}).encode()
+    assert read_reports(dated, "a.json", ReadOptions()).notes[0].code == "column_unusable"
+    with pytest.raises(Invalid, match="line 1"):
+        read_reports(dated, "a.json", ReadOptions(time_column="created_at"))
+
+
+@pytest.mark.parametrize("decided_at", ["pending", "01/14/2025"])
+def test_only_an_export_gives_the_time_of_decision_and_holds(decided_at):
+    row = read(f"text,label,date,decided_at,legal_hold\na,x,13/01/2025,{decided_at},x").rows[0]
+    assert (row.occurred_at.day, row.decided_at, row.legal_hold) == (13, None, False)
+
+
 @pytest.mark.parametrize(
     ("labels", "noted"),
     [(["0.0", "0.25", "1.0"], True), (["0,5", "1"], True), (["0", "1", "2"], False), (["1.1", "2.3"], False)],
@@ -131,7 +160,8 @@ def test_labels_that_look_like_scores_get_a_note(labels, noted):
 def test_a_header_in_unfamiliar_words_is_found_below_a_title():
     content = "Meldungen im Frühjahr;\n\nWortlaut;Urteil\none;x\ntwo;x\n"
     assert preview(content.encode(), "a.csv", ReadOptions(), COMMAND).columns == ["Wortlaut", "Urteil"]
-    assert pairs(content, **NUMBERED) == [("one", "x"), ("two", "x")]
+    assert "line 3: This may be a header" in refusal(content, skip_unlabelled=True, **NUMBERED)
+    assert pairs(content, header=True, **NUMBERED) == [("one", "x"), ("two", "x")]
     assert "The columns are: 1 'Wortlaut', 2 'Urteil'" in refusal(content)
 
 
@@ -205,6 +235,13 @@ def test_a_file_without_a_header_keeps_its_first_row():
     assert pairs("\n".join(map(";".join, rows)), **NUMBERED) == rows
 
 
+@pytest.mark.parametrize(
+    "content", ["hello,ok,\nyou fool,hate,checked\nfine,ok,seen", "hello,ok,a,b\nhi,ok,moderator,tweet\nho,ok,c,d"]
+)
+def test_no_row_of_data_is_taken_for_the_header(content):
+    assert pairs(content, **NUMBERED) == [tuple(line.split(",")[:2]) for line in content.splitlines()]
+
+
 def test_a_header_in_unfamiliar_words_is_asked_about():
     content = "Wortlaut;Urteil\none;x\ntwo;x\n"
     assert "--header or --no-header" in refusal(content, **NUMBERED)
@@ -221,6 +258,13 @@ def test_quotation_marks_between_tabs():
     assert refusal(unclear).startswith("line 3: This is either a row")
     assert pairs(unclear, quotes=False) == [('"open', "x"), ('closed"', "y")]
     assert pairs(unclear, quotes=True) == [("open\tx\nclosed", "y")]
+
+
+def test_rows_that_quotation_marks_may_have_merged_get_a_note():
+    merged = 'text;label\n"Go;x\nHello;y\nSo he said";y\nmore;y\n'
+    assert "one row of 3 lines, starting at line 2" in COMMAND.lines(read(merged).notes)
+    for file in read(merged, quotes=True), read('text;label\n"two\nlines";x\n'):
+        assert "rows_merged" not in [note.code for note in file.notes]
 
 
 @pytest.mark.parametrize(
@@ -283,6 +327,8 @@ def test_reports_from_a_table():
         ("a.txt", "id\ttext\n1\tone\n", ["one"]),
         ("a.csv", "text\none, two\nthree, four\nfive, six\n", ["one, two", "three, four", "five, six"]),
         ("a.csv", 'Kommentar\n"one, two"\nthree\n', ["one, two", "three"]),
+        ("a.csv", "Hi\nYou are a fool\nGo away now\n", ["Hi", "You are a fool", "Go away now"]),
+        ("a.csv", "a | news\nb | sports\nplain\n", ["a | news", "b | sports", "plain"]),
         ("a.csv", "one\ntwo, three\nfour\n", ["one", "two, three", "four"]),
     ],
 )

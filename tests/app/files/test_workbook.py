@@ -3,6 +3,8 @@ import zipfile
 from datetime import date, datetime
 
 import pytest
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
 
 from app.errors import Invalid
 from app.files.options import ReadOptions
@@ -32,18 +34,18 @@ def test_a_cover_sheet_and_a_hidden_one_are_passed_over():
 
 
 def test_two_tables_need_a_choice():
-    data = workbook(Spring=[HEADER, ["a", "x"]], Autumn=[HEADER, ["b", "x"]])
-    with pytest.raises(Invalid, match=r"'Spring', 'Autumn'.*--sheet"):
+    data = workbook(Spring=[HEADER, ["a", ""]], Autumn=[HEADER, ["b", "x"]])
+    with pytest.raises(Invalid, match=r"'Spring', 'Autumn'.*--sheet\.$"):
         read(data)
     with pytest.raises(Invalid, match="no sheet 'Winter'"):
         read(data, sheet="Winter")
     assert read(data, sheet="autumn")[0].text == read(data, sheet="2")[0].text == "b"
     shown = preview(data, "a.xlsx", ReadOptions(), API)
-    assert (shown.sheets, shown.sheet, shown.rows) == (["Spring", "Autumn"], "Spring", [["a", "x"]])
+    assert (shown.sheets, shown.sheet, shown.rows) == (["Spring", "Autumn"], "Spring", [["a", ""]])
 
 
 def test_an_error_value_is_not_a_label():
-    with pytest.raises(Invalid, match="row 2: The label is empty"):
+    with pytest.raises(Invalid, match=r"row 2: The label is empty.*shows an error"):
         read(workbook(a=[HEADER, ["a", "#N/A"]]))
 
 
@@ -52,6 +54,13 @@ def test_long_strings_read_like_short_ones():
     table = [HEADER, [short, "x"], [short * 100, "x"], [" " * 500 + "b", "x"], [short * 100, "y"]]
     first, *long = (row.text for row in read(workbook(a=table)))
     assert long == [first * 100, " " * 500 + "b", first * 100]
+
+
+@pytest.mark.parametrize("long", ["ab" * 300, CellRichText([TextBlock(InlineFont(b=True), "a"), "b"] * 300)])
+def test_a_repeated_long_string_is_held_once(long):
+    first, second = read(workbook(a=[HEADER, [long, "x"], [long, "y"]]))
+    assert first.text == "ab" * 300
+    assert first.text is second.text
 
 
 def test_a_stray_cell_in_the_far_corner_is_refused():
