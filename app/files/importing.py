@@ -26,7 +26,7 @@ from app.labels.schemas import Decided
 from app.settings import LabelRules
 from app.text import clean, name_key
 from app.wording.audiences import API, Audience
-from app.wording.message import Message, Option, translatable
+from app.wording.message import Message, Option, Place, translatable
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Imported(BaseModel):
     queued: int
     corrected: int
     known: int = Field(description="Rows skipped because their case has or had that label.")
-    erased: int = Field(description="Rows skipped because their case was erased.")
+    erased: int = Field(description="Rows skipped because their case was erased, or may have been.")
     dates_mended: int = Field(description="Stored cases that took the file's date, with `mend_dates`.")
     new_classes: list[str]
     encoding: str | None = Field(description="What the file was read as. Null if it is not a text file.")
@@ -71,6 +71,7 @@ def import_labels(
         for batch in batches(sorted(rows, key=lambda row: row.occurred_at or job.started)):
             job.take(batch)
             advance(len(batch))
+        advance(len(job.maybe_erased))
         job.refuse_faults()
         added = job.outcomes["queued"] + job.outcomes["corrected"]
         mended = job.mend_dates()
@@ -84,11 +85,11 @@ def import_labels(
             connection.rollback()
     return Imported(
         import_id=job.id if added and not options.dry_run else None,
-        rows=len(rows),
+        rows=len(file.rows),
         queued=job.outcomes["queued"],
         corrected=job.outcomes["corrected"],
         known=job.outcomes["known"] + job.outcomes["duplicate"],
-        erased=job.outcomes["erased"],
+        erased=job.outcomes["erased"] + len(job.maybe_erased),
         dates_mended=mended,
         new_classes=[name for id, name in after.names.items() if id not in before.names],
         encoding=file.encoding,
@@ -118,14 +119,10 @@ class _Import:
         options: ImportOptions,
         faults: FileFaults,
     ) -> None:
-        self._connection, self._caller, self._rules, self._options, self._faults = (
-            connection,
-            caller,
-            rules,
-            options,
-            faults,
-        )
+        self._connection, self._caller, self._faults = connection, caller, faults
+        self._rules, self._options = rules, options
         self.started, self.outcomes = now(), Counter[str]()
+        self.maybe_erased: list[Place] = []
         self._before = Classes(connection)
         self._has_cases = bool(Classes.in_use(connection))
         self._new_classes: dict[str, Row] = {}  # The first row of each.
@@ -135,12 +132,16 @@ class _Import:
         self.id: int = connection.execute(added).scalar_one()
 
     def under_stored_ids(self, file: File[Row]) -> list[Row]:
-        """The rows, each as the case that an earlier import of the file made of it."""
-        garbled = garbled_labels(self._connection, file)
+        """The rows, each as the case that an earlier import of the file made of it, less those that may be erased."""
+        garbled = garbled_labels(self._connection, file, self._rules.max_text_length)
         rows = [garbled.get(index, row) for index, row in enumerate(file.rows)]
-        twins = find_twins(self._connection, rows, file.prefix, any_date=self._options.mend_dates)
-        self.outcomes.update(garbled=len(garbled), twins=len(twins.ids), repeats=twins.repeats)
-        return [replace(row, id=twins.ids[index]) if index in twins.ids else row for index, row in enumerate(rows)]
+        twins = find_twins(self._connection, replace(file, rows=rows), any_date=self._options.mend_dates)
+        ids = twins.ids | twins.erased
+        self.outcomes.update(garbled=len(garbled), twins=len(ids), repeats=twins.repeats)
+        self.maybe_erased = [rows[index].place for index in sorted(twins.maybe_erased)]
+        for index, id in ids.items():
+            rows[index] = replace(rows[index], id=id)
+        return [row for index, row in enumerate(rows) if index not in twins.maybe_erased]
 
     def take(self, batch: Sequence[Row]) -> None:
         fresh = list(self._unseen(batch))
@@ -195,6 +196,15 @@ class _Import:
                 "Rows that were imported earlier with other ids or dates, and are not added again: {count}. "
                 "If they are other cases after all, set them apart with {option}.",
                 count=count,
+                option=Option("source"),
+            )
+        if self.maybe_erased:
+            yield Message(
+                "maybe_erased",
+                "Rows skipped because they may be cases that were erased since the file last came in: {count} "
+                "({places}). If they are new, import them in a file of their own, or set them apart with {option}.",
+                count=len(self.maybe_erased),
+                places=self.maybe_erased,
                 option=Option("source"),
             )
         if count := self.outcomes["repeats"]:

@@ -1,10 +1,9 @@
 """A file's rows into the inbox: all of them or none, and none twice."""
 
-import hashlib
-import re
-from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, bindparam, select
@@ -12,21 +11,20 @@ from sqlalchemy import Connection, bindparam, select
 from app.database.batches import batches
 from app.database.connection import Database
 from app.database.tables import reports, texts
-from app.desk.inbox import Report, ReportReceipt, count_waiting, receive
+from app.desk.inbox import WAITING, Report, ReportReceipt, count_waiting, receive
+from app.files.earlier import read_every_way, stored_earlier
 from app.files.faults import FileFaults
 from app.files.garbled import garbled_reports
+from app.files.ids import MADE_ID
 from app.files.options import ReadOptions
+from app.files.positions import in_grown_file, in_same_file
 from app.files.reading import read_reports
-from app.files.rows import ReportRow
+from app.files.rows import File, ReportRow
 from app.files.stored import stored_reports
-from app.files.table import HEAD
 from app.settings import LabelRules
 from app.text import digest
 from app.wording.audiences import Audience
 from app.wording.message import Message, Option
-
-# Release 1.0 named a report without an id after its file's hash and its position.
-_POSITIONAL_ID = re.compile(r"[0-9a-f]{12}-[0-9]+")
 
 
 class FileReceived(BaseModel):
@@ -40,13 +38,12 @@ def receive_file(
     database: Database, data: bytes, name: str, options: ReadOptions, rules: LabelRules, audience: Audience
 ) -> FileReceived:
     faults = FileFaults()
-    file = read_reports(data, name, options, faults)
+    file = read_every_way(read_reports, data, name, options, faults)
     with database.writing() as connection:
-        garbled = garbled_reports(connection, file)
-        rows = [garbled.get(index, row) for index, row in enumerate(file.rows)]
-        positional = {} if file.prefix else _by_position(connection, rows, data, options)
-        rows = [positional.get(index, row) for index, row in enumerate(rows)]
-        rows, repeats = _by_text(connection, rows, match=not file.prefix)
+        rows = _changed(file.rows, garbled_reports(connection, file, rules.max_text_length))
+        if not file.prefix:
+            rows = _changed(rows, in_same_file(connection, rows, data, options))
+        rows, counts = _under_stored_ids(connection, replace(file, rows=rows))
         stored = stored_reports(connection, (row.id for row in rows))
         erased = {id for id, report in stored.items() if report.text is None}
         fresh = [
@@ -55,65 +52,98 @@ def receive_file(
         new = [Report(text=row.text, id=row.id, link=row.link) for row in fresh]
         receipts = receive(connection, new, rules, places=[row.place for row in fresh], faults=faults)
         faults.refuse()
-        _backdate(connection, [row for row, each in zip(fresh, receipts, strict=True) if each.status == "queued"])
+        _backdate(connection, rows)
         own = {row.place: receipt for row, receipt in zip(fresh, receipts, strict=True)}
         return FileReceived(
             items=[own.get(row.place) or ReportReceipt(id=row.id, status="duplicate") for row in rows],
             waiting=count_waiting(connection),
             encoding=file.encoding,
-            notes=[audience.word(note) for note in (*file.notes, *_notes(len(erased), repeats))],
+            notes=[audience.word(note) for note in (*file.notes, *_notes(len(erased), counts))],
         )
 
 
-def _by_position(
-    connection: Connection, rows: Sequence[ReportRow], data: bytes, options: ReadOptions
-) -> dict[int, ReportRow]:
-    """By their index, the rows that release 1.0 took from this very file, each as it is stored."""
-    file_hash = hashlib.sha256(data)
-    file_hash.update((options.text_column or "").encode())
-    name = file_hash.hexdigest()[:12]
-    # It may have taken a header or a title for a report, so its positions are counted back from the last.
-    stored = stored_reports(connection, (f"{name}-{at}" for at in range(1, len(rows) + HEAD + 1)))
-    above = max(0, max((int(id.partition("-")[2]) for id in stored), default=0) - len(rows))
-    ids = {index: f"{name}-{above + index + 1}" for index, row in enumerate(rows) if not row.own_id}
-    found = {index: (id, stored[id].text) for index, id in ids.items() if id in stored}
-    if options.sheet and any(text not in (None, rows[index].text) for index, (_, text) in found.items()):
-        return {}  # It read another sheet.
-    return {index: replace(rows[index], id=id, text=text or rows[index].text) for index, (id, text) in found.items()}
+def _changed(rows: Sequence[ReportRow], changes: dict[int, ReportRow]) -> list[ReportRow]:
+    return [changes.get(index, row) for index, row in enumerate(rows)]
 
 
-def _by_text(connection: Connection, rows: Sequence[ReportRow], *, match: bool) -> tuple[list[ReportRow], int]:
-    """The rows, under the ids that release 1.0 gave them before their sheet grew; and how many others repeat a text."""
-    own_ids, taken = {row.id for row in rows}, stored_reports(connection, (row.id for row in rows))
-    earlier: dict[tuple[str, str | None], deque[str]] = defaultdict(deque)
-    stored_texts = set()
-    query = select(reports.c.public_id, reports.c.link, texts.c.text).join(texts).order_by(reports.c.id)
-    for batch in batches(list({digest(row.text) for row in rows if row.id not in taken})):
-        for report in connection.execute(query.where(texts.c.digest.in_(batch))):
-            if report.public_id not in own_ids:
-                stored_texts.add(report.text)
-                if match and _POSITIONAL_ID.fullmatch(report.public_id):
-                    earlier[report.text, report.link].append(report.public_id)
-    matched, repeats = [], 0
-    for row in rows:
-        if row.id not in taken and not row.own_id and (ids := earlier.get((row.text, row.link))):
-            matched.append(replace(row, id=ids.popleft()))
-        else:
-            matched.append(row)
-            repeats += row.id not in taken and row.text in stored_texts
-    return matched, repeats
+def _under_stored_ids(connection: Connection, file: File[ReportRow]) -> tuple[list[ReportRow], Counter[str]]:
+    """The rows, each under the id of the report that it is; and the counts for the notes."""
+    rows, look_up = file.rows, partial(stored_reports, connection)
+    stored = look_up(row.id for row in rows)
+    new = {index: row for index, row in enumerate(rows) if row.id not in stored}
+    alike = _with_texts(connection, {row.text for row in new.values()})
+    alike = {id: text for id, text in alike.items() if id not in stored}
+
+    remade = stored_earlier(file, list(new), look_up)
+    is_known = len(remade) > 1 and _is_same_sheet(remade, len(rows))
+    ids = {index: id for index, (id, report) in remade.items() if is_known or report.text is None}
+    grown, lost = ({}, 0) if file.prefix else in_grown_file(connection, new, alike)
+    ids = grown | ids
+
+    # The id of a row with nothing but a text is the same in every file that has those words.
+    bare = [
+        index
+        for index, row in enumerate(rows)
+        if index not in new and stored[row.id].text and MADE_ID.fullmatch(row.id)
+        if not (row.own_id or row.link or row.occurred_at)
+    ]
+    stored_texts = set(alike.values())
+    added = [row for index, row in new.items() if index not in ids]
+    counts = Counter(
+        assumed=len(ids), repeats=sum(row.text in stored_texts for row in added), lost=lost if added else 0
+    )
+    if _is_same_sheet({index for index in range(len(rows)) if index in ids or index not in new}, len(rows)):
+        counts["assumed"] += len(bare)
+    else:
+        sheet = digest(" ".join(row.id for row in rows))[:8]
+        ids |= {index: f"{rows[index].id}-{sheet}" for index in bare}
+        counts["repeats"] += len(bare)
+    return _changed(rows, {index: replace(rows[index], id=id) for index, id in ids.items()}), counts
+
+
+def _is_same_sheet(known: Collection[int], size: int) -> bool:
+    """Whether the rows with these indexes are a sheet that has grown, and not texts that were reported again."""
+    return 2 * len(known) > size or any(index in known and index + 1 in known for index in (0, size - 2))
+
+
+def _with_texts(connection: Connection, wanted: set[str]) -> dict[str, str]:
+    """By id, the text of each report that has one of these."""
+    query = select(reports.c.public_id, texts.c.text).join(texts)
+    return {
+        report.public_id: report.text
+        for batch in batches(list(map(digest, wanted)))
+        for report in connection.execute(query.where(texts.c.digest.in_(batch)))
+    }
 
 
 def _backdate(connection: Connection, rows: Sequence[ReportRow]) -> None:
-    """The time of receipt is what a report's case gets as its date."""
-    if dates := [{"report": row.id, "received_at": row.occurred_at} for row in rows if row.occurred_at]:
-        connection.execute(reports.update().where(reports.c.public_id == bindparam("report")), dates)
+    """A waiting report takes its first row's date as its time of receipt, which its case will get as its date."""
+    dates = {row.id: row.occurred_at for row in reversed(rows) if row.occurred_at}
+    if changes := [{"report": id, "received_at": date} for id, date in dates.items()]:
+        connection.execute(reports.update().where(reports.c.public_id == bindparam("report"), WAITING), changes)
 
 
-def _notes(erased: int, repeats: int) -> Iterator[Message]:
+def _notes(erased: int, counts: Counter[str]) -> Iterator[Message]:
+    if count := counts["assumed"]:
+        yield Message(
+            "reports_assumed",
+            "Rows taken for reports of an earlier file, and not added again: {count}. "
+            "If they were reported anew, set the file apart with {option}.",
+            count=count,
+            option=Option("source"),
+        )
+    if count := counts["lost"]:
+        yield Message(
+            "erased_reports_lost",
+            "Erased reports of an earlier version of this file whose rows were not found: {count}. "
+            "If the file still has them, they are back: erase them again. "
+            "If they are other reports, set the file apart with {option}.",
+            count=count,
+            option=Option("source"),
+        )
     if erased:
         yield Message("reports_erased", "Rows skipped because their report was erased: {count}.", count=erased)
-    if repeats:
+    if repeats := counts["repeats"]:
         yield Message(
             "reports_repeated",
             "New reports whose text has come in before under another id: {count}. "

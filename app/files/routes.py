@@ -5,6 +5,7 @@ from fastapi import APIRouter, Depends, Form, Query, Request, Response, UploadFi
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.errors import Invalid
+from app.files.earlier import read_every_way
 from app.files.exporting import export_labels
 from app.files.faults import FileFaults
 from app.files.importing import Import, Imported, ImportOptions, import_labels, list_imports
@@ -113,7 +114,7 @@ def preview_file(upload: LabelForm, context: Administering) -> Preview:
 def import_file(upload: LabelForm, context: Administering) -> Imported:
     """Queue a file's labels, all or none. Importing it again adds nothing."""
     service, faults = context.service, FileFaults()
-    file = read_labels(upload.file.file.read(), upload.name, upload.read_options(), faults)
+    file = read_every_way(read_labels, upload.file.file.read(), upload.name, upload.read_options(), faults)
     options = upload.options(ImportOptions)
     return import_labels(
         service.database,

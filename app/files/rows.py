@@ -1,9 +1,10 @@
 """What reading a file gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Generic, TypeVar
 
+from app.files.ids import Ids
 from app.files.options import Split
 from app.wording.message import Message, Place
 
@@ -24,6 +25,9 @@ class Row:
     own_label: str = ""  # As the file spells it, before any renaming.
     own_id: str | None = None  # As the file gives it. None if `id` is made from the row's content.
 
+    def made_id(self, ids: Ids, date: datetime | None) -> str:
+        return ids.of_label(self.text, self.own_label, date)
+
 
 @dataclass(frozen=True, slots=True)
 class ReportRow:
@@ -33,6 +37,9 @@ class ReportRow:
     link: str | None = None
     occurred_at: datetime | None = None
     own_id: str | None = None
+
+    def made_id(self, ids: Ids, date: datetime | None) -> str:
+        return ids.of_report(self.text, self.link, date)
 
 
 AnyRow = TypeVar("AnyRow", Row, ReportRow)
@@ -44,3 +51,4 @@ class File(Generic[AnyRow]):
     notes: list[Message]
     encoding: str | None  # None for a format that is not text.
     prefix: str  # Of every id.
+    other_readings: list[list[AnyRow]] = field(default_factory=list)  # The same rows, with a column that was ignored.

@@ -1,6 +1,6 @@
 """What the service already holds under the ids of a file's rows."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -20,6 +20,9 @@ class Stored:
 
     def has_text(self, text: str) -> bool:
         return self.text is not None and as_saved_anywhere(self.text) == as_saved_anywhere(text)
+
+
+LookUp = Callable[[Iterable[str]], dict[str, Stored]]
 
 
 def stored_reports(connection: Connection, ids: Iterable[str]) -> dict[str, Stored]:

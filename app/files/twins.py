@@ -1,107 +1,171 @@
-"""Recognising a file that came in before with or without its id or date column, and so under other ids."""
+"""Recognising labels that an earlier import stored under other ids, because it read other id or date columns."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from app.database.batches import batches
 from app.database.tables import cases, events, imports, texts
-from app.files.ids import MADE_ID, Ids
-from app.files.rows import Row
+from app.files.earlier import stored_earlier
+from app.files.ids import MADE_ID
+from app.files.rows import File, Row
 from app.files.stored import stored_cases
 from app.labels.classes import Classes
-from app.labels.intake import erased_ids
 from app.text import digest
 
+_FIRST_LABELS = cases.join(events, events.c.number == cases.c.id)
 
-@dataclass(frozen=True)
+
+@dataclass
 class Twins:
-    ids: dict[int, str]  # By a row's index, the id of the stored case that it is.
-    repeats: int  # Other new rows that have the text of a stored case.
+    """Rows are given by their index."""
+
+    ids: dict[int, str] = field(default_factory=dict)  # Of the stored cases that these rows are.
+    erased: dict[int, str] = field(default_factory=dict)  # Likewise, of erased cases.
+    maybe_erased: set[int] = field(default_factory=set)
+    repeats: int = 0  # Other new rows that have the text of a stored case.
 
 
 class _Case(NamedTuple):
     id: str
     text: str
     class_id: int  # Of its first label.
-    imported: bool
+    import_id: int | None
     occurred_at: datetime | None  # None if its file gave no date.
 
 
-def find_twins(connection: Connection, rows: Sequence[Row], prefix: str, *, any_date: bool) -> Twins:
+@dataclass
+class _EarlierImport:
+    labelled: set[str] = field(default_factory=set)
+    erased: set[str] = field(default_factory=set)
+    candidates: list[_Case] = field(default_factory=list)  # Those with the text of a new row.
+
+
+def find_twins(connection: Connection, file: File[Row], *, any_date: bool) -> Twins:
     """A new row's twin is an imported case with its text and label, and with neither another id nor another date.
 
-    The same words can well be reported twice, so twins count only if most of the file is known.
+    The same words can well be reported twice, so twins count only if the file holds most of their import. With
+    `any_date`, the dates may differ in the one import that has most of the file's rows.
     """
-    classes, own_ids = Classes(connection), {row.id for row in rows}
+    classes, rows, look_up = Classes(connection), file.rows, partial(stored_cases, connection)
     if not classes.names:
-        return Twins({}, 0)
-    taken = {id for batch in batches(list(own_ids)) for id in stored_cases(connection, batch)}
-    new = {index: row for index, row in enumerate(rows) if row.id not in taken}
-    alike = [
-        case for case in _with_texts(connection, {row.text for row in new.values()}, classes) if case.id not in own_ids
-    ]
-    if not alike:
-        return Twins({}, 0)
-    has_ids = any(row.own_id for row in new.values())
-    candidates = [
-        case
-        for case in alike
-        if case.imported and case.id.startswith(prefix) and (not has_ids or MADE_ID.fullmatch(case.id))
-    ]
-    ids = _erased_twins(connection, rows, new, prefix)
-    ids |= _pair({index: row for index, row in new.items() if index not in ids}, candidates, classes, any_date)
-    if 2 * (len(new) - len(ids)) >= len(rows):
-        ids = {}
-    stored_texts = {case.text for case in alike}
-    return Twins(ids, sum(row.text in stored_texts for index, row in new.items() if index not in ids))
+        return Twins()
+    known = set(look_up({row.id for row in rows}))
+    new = [index for index, row in enumerate(rows) if row.id not in known]
+    if not new:
+        return Twins()
+    remade = stored_earlier(file, new, look_up)
+    twins = Twins(erased={index: id for index, (id, case) in remade.items() if case.text is None})
+    known.update(twins.erased.values())
+    unmatched: dict[str, set[int]] = defaultdict(set)
+    for index in new:
+        if index not in twins.erased:
+            unmatched[rows[index].text].add(index)
+    has_ids = any(rows[index].own_id for index in new)
+
+    def could_be_a_row(id: str) -> bool:
+        return id not in known and id.startswith(file.prefix) and (not has_ids or bool(MADE_ID.fullmatch(id)))
+
+    alike = [case for case in _with_texts(connection, list(unmatched), classes) if case.id not in known]
+    candidates = [case for case in alike if could_be_a_row(case.id)]
+    class_ids = {label: classes.find(label) for label in {row.label for row in rows}}
+    remade_ids, misses_erased = {id for id, _ in remade.values()}, False
+    for rank, earlier in enumerate(_imports(connection, candidates, known if any_date else set())):
+        indexes = sorted(index for text in {case.text for case in earlier.candidates} for index in unmatched[text])
+        mends = any_date and rank == 0
+        pairs = _pair({index: rows[index] for index in indexes}, earlier.candidates, class_ids, mends)
+        found = {*pairs.values(), *((earlier.labelled | earlier.erased) & known)}
+        is_coincidence = len(found) == 1 and len(rows) > 1 and not twins.ids
+        if is_coincidence or len(found) <= len(earlier.labelled - found):
+            continue
+        twins.ids |= pairs
+        for index in pairs:
+            unmatched[rows[index].text].remove(index)
+        # Where the file gives the ids of an import's other cases again, it would have given the erased ones' too.
+        if mends or not remade_ids.issuperset(pairs.values()):
+            misses_erased |= any(map(could_be_a_row, earlier.erased))
+    rest = {index for indexes in unmatched.values() for index in indexes}
+    if misses_erased:
+        twins.maybe_erased = rest
+    else:
+        stored_texts = {case.text for case in alike}
+        twins.repeats = sum(rows[index].text in stored_texts for index in rest)
+    return twins
 
 
-def _with_texts(connection: Connection, wanted: set[str], classes: Classes) -> Iterator[_Case]:
+def _with_texts(connection: Connection, wanted: Sequence[str], classes: Classes) -> Iterator[_Case]:
+    columns = *cases.c["public_id", "occurred_at"], texts.c.text, *events.c["class_id", "import_id"]
     labelled = (
-        select(cases.c.public_id, cases.c.occurred_at, texts.c.text, events.c.class_id, imports.c.created_at)
-        .join_from(cases, texts)
-        .join(events, events.c.number == cases.c.id)
-        .outerjoin(imports, imports.c.id == events.c.import_id)
+        select(*columns, imports.c.created_at)
+        .select_from(_FIRST_LABELS.join(texts).outerjoin(imports))
         .where(cases.c.class_id.is_not(None))
         .order_by(cases.c.id)
     )
-    for batch in batches(list(wanted)):
+    for batch in batches(wanted):
         for row in connection.execute(labelled.where(texts.c.digest.in_(list(map(digest, batch))))):
-            imported = row.created_at is not None
             # A row without a date got the time at which it was stored.
-            occurred_at = row.occurred_at if imported and row.occurred_at < row.created_at else None
-            yield _Case(row.public_id, row.text, classes.current[row.class_id], imported, occurred_at)
+            occurred_at = row.occurred_at if row.import_id and row.occurred_at < row.created_at else None
+            yield _Case(row.public_id, row.text, classes.current[row.class_id], row.import_id, occurred_at)
 
 
-def _pair(rows: dict[int, Row], candidates: list[_Case], classes: Classes, any_date: bool) -> dict[int, str]:
-    """Each case goes to one row at most: first by equal dates, then undated cases, then rows whose date is moot."""
+def _imports(connection: Connection, candidates: Sequence[_Case], known: set[str]) -> list[_EarlierImport]:
+    """Those that made these cases, starting with the one that has most of them, or else the newest."""
+    found: dict[int, _EarlierImport] = defaultdict(_EarlierImport)
+    shares = Counter(_import_ids(connection, known))
+    for case in candidates:
+        if case.import_id:
+            found[case.import_id].candidates.append(case)
+    for id, earlier in found.items():
+        shares[id] += len({case.text for case in earlier.candidates})
+    for batch in batches(list(shares)):
+        # Erasure deletes a case's events, but an import's events were numbered without a gap.
+        spans = (
+            select(imports.c.id, imports.c.labels, func.min(events.c.number), func.max(events.c.number))
+            .join_from(imports, events)
+            .where(imports.c.id.in_(batch))
+            .group_by(imports.c.id, imports.c.labels)
+        )
+        for id, size, first, last in connection.execute(spans).all():
+            members = select(*cases.c["public_id", "status"], events.c.import_id)
+            members = members.outerjoin_from(cases, events, events.c.number == cases.c.id)
+            for member in connection.execute(members.where(cases.c.id > last - size, cases.c.id < first + size)):
+                if member.status == "erased":
+                    found[id].erased.add(member.public_id)
+                elif member.status == "labelled" and member.import_id == id:
+                    found[id].labelled.add(member.public_id)
+    return [found[id] for id in sorted(shares, key=lambda id: (shares[id], id), reverse=True)]
+
+
+def _import_ids(connection: Connection, ids: Iterable[str]) -> Iterator[int]:
+    imported = select(events.c.import_id).select_from(_FIRST_LABELS).where(events.c.import_id.is_not(None))
+    for batch in batches(list(ids)):
+        yield from connection.scalars(imported.where(cases.c.public_id.in_(batch)))
+
+
+def _pair(
+    rows: dict[int, Row], candidates: Sequence[_Case], class_ids: dict[str, int | None], any_date: bool
+) -> dict[int, str]:
+    """Give each case to one row at most, the surest matches first."""
     pairs: dict[int, str] = {}
-    class_ids = {label: classes.find(label) for label in {row.label for row in rows.values()}}
-    for by_case_date, by_row_date in (True, True), (True, False), (False, not any_date):
+
+    def match(some_rows: dict[int, Row], some_cases: Iterable[_Case], *, by_date: bool = False) -> None:
         free: dict[object, deque[str]] = defaultdict(deque)
         paired = set(pairs.values())
-        for case in candidates:
+        for case in some_cases:
             if case.id not in paired:
-                free[case.text, case.class_id, case.occurred_at if by_case_date else None].append(case.id)
-        for index, row in rows.items():
-            ids = free.get((row.text, class_ids[row.label], row.occurred_at if by_row_date else None))
-            if ids and index not in pairs:
+                free[case.text, case.class_id, by_date and case.occurred_at].append(case.id)
+        for index, row in some_rows.items():
+            if index not in pairs and (ids := free.get((row.text, class_ids[row.label], by_date and row.occurred_at))):
                 pairs[index] = ids.popleft()
+
+    undated_cases = [case for case in candidates if case.occurred_at is None]
+    undated_rows = {index: row for index, row in rows.items() if row.occurred_at is None}
+    match(rows, candidates, by_date=True)
+    match(rows, undated_cases)
+    match(rows if any_date else undated_rows, candidates)
     return pairs
-
-
-def _erased_twins(connection: Connection, rows: Sequence[Row], new: dict[int, Row], prefix: str) -> dict[int, str]:
-    """An erased case has no text to be found by, but an id that was made from its row can be made again."""
-    found: dict[int, str] = {}
-    for dated in False, True:
-        ids = Ids(prefix)
-        made = [ids.of_label(row.text, row.own_label, row.occurred_at if dated else None) for row in rows]
-        for batch in batches(list(new)):
-            erased = erased_ids(connection, [made[index] for index in batch])
-            found |= {index: made[index] for index in batch if made[index] in erased}
-    return found

@@ -5,6 +5,7 @@ import io
 import openpyxl
 
 from app.access.roles import COMMAND_LINE
+from app.files.earlier import read_every_way
 from app.files.faults import FileFaults
 from app.files.importing import ImportOptions, import_labels
 from app.files.options import ReadOptions
@@ -14,7 +15,7 @@ from app.wording.audiences import COMMAND
 
 def load(service, content, name="file.csv", read=None, **options):
     faults, data = FileFaults(), content.encode() if isinstance(content, str) else content
-    file = read_labels(data, name, ReadOptions(**read or {}), faults)
+    file = read_every_way(read_labels, data, name, ReadOptions(**read or {}), faults)
     rules, options = service.service.settings, ImportOptions(**options)
     return import_labels(service.database, COMMAND_LINE, name, file, rules, options, faults, audience=COMMAND)
 

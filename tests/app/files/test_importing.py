@@ -125,6 +125,68 @@ def test_a_text_that_is_reported_again_is_a_new_case_with_a_note(start):
     assert result.queued == 3 and "already stored as another case: 1" in result.notes[-1]
 
 
+def erase(service, text):
+    service.delete(f"/labels/{dict(stored(service, 'text', 'id'))[text]}").raise_for_status()
+
+
+@pytest.mark.parametrize("erased", [["oven"], ["roses", "oven", "soil"]])
+def test_an_erased_case_stays_out_whichever_columns_are_ignored(start, erased):
+    service = start(trainer=False)
+    for number, first in enumerate(READINGS):
+        source = {"source": str(number)}
+        load(service, FILE.replace("2025", "2023"), read=first | source, new_classes=True)
+        for text in erased:
+            erase(service, text)
+        for second in READINGS:
+            again = load(service, FILE.replace("2025", "2023"), read=second | source)
+            assert (again.queued, again.erased) == (0, len(erased))
+
+
+def test_an_erased_id_of_another_file_keeps_no_row_out(start):
+    service = start(trainer=False)
+    load(service, FILE)
+    erase(service, "oven")
+    assert load(service, "id,text,label\n1,moss,garden\n2,ferns,garden\n", read={"id_column": "none"}).queued == 2
+
+
+@pytest.mark.parametrize("corrected", ["2016-", "2016-01-02"])
+def test_a_row_that_may_be_erased_is_held_back_when_dates_are_mended(start, database_url, corrected):
+    service = start(database_url, trainer=False)
+    content = "text,label,date\na,x,2016-01-01\nb,y,2016-01-02\nc,x,2016-01-03\n"
+    load(service, content)
+    erase(service, "b")
+    mended = content.replace(corrected, corrected.replace("2016", "2025"))
+    again = load(service, mended, mend_dates=True)
+    assert sorted(stored(service, "text")) == [("a",), ("c",)]
+    assert again.erased == 1 and "(line 3)" in again.notes[-1] and "--source" in again.notes[-1]
+    assert load(service, mended, mend_dates=True).queued == 0
+
+
+@pytest.mark.parametrize("year", ["2016", "2025"])
+def test_mending_dates_leaves_other_imports_alone(start, year):
+    service, content = start(trainer=False), "text,label,date\na,x,2016-03-01\nb,x,2025-03-02\nc,x,2025-03-02\n"
+    load(service, "text,label,date\nagain,x,2024-01-01\n")
+    load(service, content + "again,x,2016-03-05\n" * (year == "2016"))
+    load(service, content.replace("2016", "2025") + "again,x,2025-03-05\n", mend_dates=True)
+    periods = sorted(stored(service, "text", "period"))
+    assert periods[:3] == [("a", "2025-03"), ("again", "2024-01"), ("again", "2025-03")] and len(periods) == 5
+
+
+@pytest.mark.parametrize("before", [FILE, "id,text,label,date\n"])
+def test_a_new_case_with_the_text_of_an_old_import_is_added(start, before):
+    service = start(trainer=False)
+    load(service, FILE)
+    load(service, "text,label\nmoss,garden\nferns,garden\n")
+    assert load(service, before + "4,moss,garden,2025-04-01\n").queued == 1
+
+
+def test_a_file_that_has_gained_ids_and_many_rows_adds_only_those(start):
+    service = start(trainer=False)
+    load(service, "text,label\n" + "".join(f"t{n},x\n" for n in range(3)))
+    grown = load(service, "id,text,label\n" + "".join(f"{n},t{n},x\n" for n in range(9)))
+    assert (grown.known, grown.queued) == (3, 6)
+
+
 def test_a_withdrawn_import_can_be_mended_and_imported_again(start):
     service = start()
     wrong = load(service, FILE.replace("soil,garden", "soil,kitchen"))

@@ -2,6 +2,9 @@
 
 import pytest
 
+from app.files.garbled import garbled_labels
+from app.files.options import ReadOptions
+from app.files.reading import read_labels
 from tests.app.files.loading import load, send, statuses, stored, waiting
 
 CYRILLIC = "text;label\nСегодня хорошая погода;норма\nМы читаем новую книгу;спам\nplain;спам\n".encode("cp1251")
@@ -63,6 +66,14 @@ def test_a_garbled_import_can_be_replaced_without_its_erased_cases(start):
     assert stored(service, "text", "label") == [("Сегодня хорошая погода", "норма"), ("plain", "спам")]
 
 
+def test_cells_past_the_limit_are_not_tried_in_other_encodings(start):
+    service, (content, ids, cases) = start(trainer=False), IMPORTED["Windows-1251"]
+    store(service, ids, cases)
+    file = read_labels(content, "a.csv", ReadOptions())
+    with service.database.reading() as connection:
+        assert [len(garbled_labels(connection, file, longest)) for longest in (100, 4)] == [3, 0]
+
+
 def test_an_export_of_eight_columns_is_exact(start):
     service = start(trainer=False)
     load(service, """id,text,label,occurred_at,period,split,officer,suggested\n" 1.0","'=1+1",x,,,,,\n""")
@@ -89,6 +100,23 @@ def test_a_sheet_of_reports_that_has_grown_since(start):
     service = start(trainer=False)
     service.post("/reports", json={"id": "950a6949a38a-2", "text": "roses"}).raise_for_status()
     assert statuses(send(service, "text\nviolin\nroses\nroses\n")) == ["queued", "duplicate", "queued"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "added", "note"),
+    [
+        ("a b c new", ["new"], "was erased: 1"),
+        ("new a b c", ["new"], "was erased: 1"),
+        ("a c b", ["b"], "not found: 1"),
+    ],
+)
+def test_an_erased_report_of_a_grown_sheet_is_found_by_its_position(start, database_url, lines, added, note):
+    service = start(database_url, trainer=False)
+    items = [{"id": f"950a6949a38a-{at}", "text": text} for at, text in enumerate("abc", 1)]
+    service.post("/reports", json={"items": items}).raise_for_status()
+    service.delete("/reports/950a6949a38a-2").raise_for_status()
+    assert note in send(service, lines.replace(" ", "\n"), "a.txt")["notes"][-1]
+    assert waiting(service) == ["a", "c", *added]
 
 
 def test_reports_with_ids_that_were_stored_garbled(start):

@@ -1,5 +1,7 @@
 from datetime import datetime
 
+import pytest
+
 from tests.app.files.loading import send, statuses, waiting, workbook
 
 
@@ -41,6 +43,38 @@ def test_a_file_sent_with_and_without_its_ids_gets_a_note(start):
     service, content = start(trainer=False), "id,text\n1,roses\n"
     send(service, content)
     assert "under another id: 1" in send(service, content, id_column="none")["notes"][-1]
+
+
+@pytest.mark.parametrize(
+    ("content", "first", "second"),
+    [
+        ("text\nTrès bien\nÇa va\nplain\n", {"encoding": "cp1257"}, {"encoding": "cp1252"}),
+        ("text,date\na,2025-01-01\nb,2025-01-02\n", {}, {"time_column": "none"}),
+        ("text,date\na,2025-01-01\nb,2025-01-02\n", {"time_column": "none"}, {}),
+        ("id,text\n1,a\n2,b\n", {}, {"id_column": "none"}),
+        ("id,text\n1,a\n2,b\n", {"id_column": "none"}, {}),
+    ],
+)
+def test_a_file_that_is_read_otherwise_adds_nothing_and_revives_nothing(start, content, first, second):
+    service, data = start(trainer=False), content.encode("cp1252")
+    service.delete(f"/reports/{send(service, data, **first)['items'][0]['id']}").raise_for_status()
+    assert set(statuses(send(service, data, **second))) == {"duplicate"}
+
+
+def test_a_text_that_another_file_reports_again_is_a_new_report(start):
+    service = start(trainer=False)
+    send(service, "roses\n", "monday.txt")
+    assert statuses(send(service, "roses\noven\n", "tuesday.txt")) == ["queued", "queued"]
+    grown = send(service, "roses\noven\nc\nd\ne\n", "tuesday.txt")
+    assert statuses(grown) == ["duplicate"] * 2 + ["queued"] * 3
+    assert "not added again: 2" in grown["notes"][-1] and "source" in grown["notes"][-1]
+
+
+def test_a_waiting_report_takes_its_date_once_that_can_be_read(start, database_url):
+    service, content = start(database_url, trainer=False), "text,date\nroses,03/04/2025\n"
+    send(service, content)
+    assert statuses(send(service, content, date_order="dmy")) == ["duplicate"]
+    assert waiting(service, "received_at")[0].startswith("2025-04-03")
 
 
 def test_all_faults_are_listed_and_nothing_is_stored(start):
