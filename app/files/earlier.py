@@ -6,6 +6,7 @@ An erased case or report has only its id left, so making that id again is the on
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 
 from app.errors import Invalid
 from app.files.columns import key
@@ -56,8 +57,7 @@ def _earlier_ids(file: File[AnyRow]) -> Iterator[list[str]]:
     """Each list has an id for every row."""
     for rows in file.other_readings:
         yield [row.id for row in rows]
-    readings: list[list[AnyRow]] = [file.rows, *file.other_readings]
-    for rows in readings:
+    for rows in chain([file.rows], file.other_readings):
         if any(row.own_id for row in rows):
             ids = Ids(file.prefix)
             yield [row.made_id(ids, row.occurred_at) for row in rows]
