@@ -32,6 +32,7 @@ def import_file(
     """Queue a file's labels. A running server learns them at once, any other when it starts."""
     from app.access.roles import COMMAND_LINE
     from app.database.connection import read_state
+    from app.files.earlier import read_every_way
     from app.files.faults import FileFaults
     from app.files.importing import ImportOptions, import_labels
     from app.files.reading import read_labels
@@ -48,7 +49,7 @@ def import_file(
         )
     check_size(file.stat().st_size)
     faults, options = FileFaults(), ImportOptions(new_classes, mend_dates, dry_run)
-    labels = read_labels(file.read_bytes(), file.name, read, faults)
+    labels = read_every_way(read_labels, file.read_bytes(), file.name, read, faults)
     only_checks = (dry_run or faults) and not store.exists()
     with _scratch_database() if only_checks else closing(store.open()) as database:
         with database.reading() as connection:
