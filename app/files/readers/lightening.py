@@ -17,9 +17,10 @@ from python_calamine import CalamineWorkbook
 from app.files.table import Budget, check_cells
 from app.text import clean
 
-# A shared or an inline string, whose content is one text or many formatted runs.
+# A shared or an inline string, whose content is one text or many formatted runs. Possessive quantifiers
+# would suit, but Python before 3.11.5 matches them wrongly.
 _STRING = re.compile(
-    rb"<(?P<tag>(?:\w+:)?(?:si|is))(?: [^<>]*)?(?<!/)>(?P<content>(?:[^<]++|<(?!/?(?P=tag)\b))*+)</(?P=tag)>"
+    rb"<(?P<tag>(?:\w+:)?(?:si|is))(?: [^<>]*)?(?<!/)>(?P<content>[^<]*(?:<(?!/?(?P=tag)\b)[^<]*)*)</(?P=tag)>"
 )
 _LONG = 400
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})([0-9]{1,10})"[^<>/]*>')

@@ -51,29 +51,35 @@ def test_a_write_ahead_log_that_readers_let_grow_is_trimmed(tmp_path, monkeypatc
     assert wal.stat().st_size == 0
 
 
-@pytest.mark.parametrize(
-    ("work", "leaks"),
-    [
-        ("assert database.scrub()", False),
-        ("with database.reading() as c: c.exec_driver_sql('SELECT text FROM texts ORDER BY text').all()", False),
-        ("sqlite3.connect(url.database).execute('VACUUM')", True),
-    ],
-    ids=["scrub", "sort", "SQLite by itself"],
-)
-def test_temporary_files_stay_in_the_data_folder(tmp_path, work, leaks):
-    """SQLite unlinks such a file as soon as it has made it, which shows in the folder's time of change."""
+# SQLite's temporary files have no name for longer than a moment, so this looks at what the process has open.
+WATCHED_STATEMENT = """
+import os, sqlite3, sys, pathlib
+from app.database import connection, opening
+
+def print_open_files():
+    print(*(os.path.realpath(link) for link in pathlib.Path("/proc/self/fd").iterdir()), sep="\\n")
+
+folder, statement, ours = sys.argv[1:]
+url = opening.locate(pathlib.Path(folder), None)
+opened = connection.Database(url).engine.raw_connection() if ours else sqlite3.connect(url.database)
+opened.set_progress_handler(print_open_files, 100)
+opened.execute(statement).fetchall()
+"""
+
+
+@pytest.mark.parametrize("statement", ["VACUUM", "SELECT text FROM texts ORDER BY text"])
+def test_temporary_files_stay_in_the_data_folder(tmp_path, statement):
     data, elsewhere = tmp_path / "Büro's data", tmp_path / "elsewhere"
     with open_database(locate(data, None)).writing() as connection:
         connection.execute(texts.insert(), [{"digest": str(n), "text": f"{n} " * 5000} for n in range(500)])
     elsewhere.mkdir()
-    os.utime(elsewhere, (0, 0))
-    program = (
-        "import sqlite3, sys, pathlib; from app.database import connection, opening\n"
-        f"url = opening.locate(pathlib.Path(sys.argv[1]), None); database = connection.Database(url)\n{work}"
-    )
-    environment = os.environ | {"SQLITE_TMPDIR": str(elsewhere)}
-    subprocess.run([sys.executable, "-c", program, data], env=environment, check=True)
-    assert (elsewhere.stat().st_mtime > 0) == leaks
+
+    def open_files(ours):
+        command = [sys.executable, "-c", WATCHED_STATEMENT, data, statement, ours]
+        return subprocess.check_output(command, env=os.environ | {"SQLITE_TMPDIR": str(elsewhere)}, text=True)
+
+    assert str(elsewhere) in open_files(ours="")
+    assert str(elsewhere) not in open_files(ours="yes")
 
 
 def test_the_change_mark_moves_with_each_commit_and_no_sooner(database_url):
