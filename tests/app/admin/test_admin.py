@@ -66,7 +66,8 @@ def test_update_pause_rollback_and_rebuild(service, visit):
     expect(page.locator("#resuming")).to_be_hidden()
     assert service.metrics()["model_version"] > first
     press(page, "Pause learning")
-    expect(page.locator("#update")).to_be_disabled()
+    expect(page.locator("#pause")).to_have_text("Resume learning")
+    expect(page.locator("#update")).to_have_attribute("disabled", "")
     assert service.metrics()["trainer"]["paused"]
     press(page, "Resume learning")
     expect(page.locator("#update")).to_be_enabled()
