@@ -67,15 +67,20 @@ class Database:
         """A transaction that may change the schema, also where there is none yet.
 
         SQLite alters a table by copying it and dropping the original, which would delete the rows that refer to it.
-        So its foreign keys are not enforced meanwhile, but checked before the commit.
+        So its foreign keys are not enforced meanwhile, but checked before the commit. The original is overwritten and
+        the write-ahead log emptied, so that no second copy of a text stays in the files.
         """
         if self.is_sqlite:
             with self._connect_writer(deadline := current_deadline()) as connection:
-                sqlite.suspend_foreign_keys(connection)
+                sqlite.prepare_to_migrate(connection)
                 self._lock(connection, deadline)
-                yield connection
-                sqlite.check_foreign_keys(connection)
-                connection.commit()
+                try:
+                    yield connection
+                    sqlite.check_foreign_keys(connection)
+                    connection.commit()
+                finally:
+                    connection.rollback()
+                    sqlite.empty_wal(connection)
         else:
             with self.writing(locked=False) as connection:
                 postgresql.lock_schema(connection)

@@ -38,10 +38,11 @@ def try_to_lock(connection: Connection) -> bool:
     return True
 
 
-def suspend_foreign_keys(connection: Connection) -> None:
+def prepare_to_migrate(connection: Connection) -> None:
     """Call before the transaction, within which it would have no effect."""
     connection.detach()  # No later transaction may get this connection from the pool.
-    connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
+    for pragma in "foreign_keys = OFF", "secure_delete = ON":
+        connection.exec_driver_sql(f"PRAGMA {pragma}")
 
 
 def check_foreign_keys(connection: Connection) -> None:
