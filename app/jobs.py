@@ -11,14 +11,14 @@ from contextlib import suppress
 from typing import Self
 
 from app.database.connection import Database
+from app.database.lease import Lease, trainer_is_alive
 from app.erasure.retention import run_retention_if_due
 from app.errors import ServiceError
 from app.metrics.evaluator import Evaluator
 from app.service import Service
 from app.settings import ServiceSettings
-from app.training.lease import Lease, trainer_is_alive
-from app.training.stored_settings import Local
 from app.training.trainer import Trainer
+from app.versions.settings import Local
 from cl_engine import EngineError
 
 logger = logging.getLogger(__name__)

@@ -13,7 +13,6 @@ from typing import Literal
 import uvicorn
 from fastapi import FastAPI
 
-from app.access.authentication import MAKE_A_KEY, is_loopback
 from app.access.keys import Keyring
 from app.database.connection import Database
 from app.errors import CommandError
@@ -21,9 +20,10 @@ from app.jobs import Jobs
 from app.memory import share_freed_memory
 from app.service import Service
 from app.settings import Given, ServiceSettings, validated
-from app.web import health
 from app.web.application import create_app
+from app.web.authentication import MAKE_A_KEY, is_loopback
 from app.web.capacity import Capacity
+from app.web.routes import health
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from app.serving.predictor import Predictor
 from app.serving.similar import SimilarTexts
 from app.serving.snapshot import Serving
 from app.settings import LabelRules, ServiceSettings
-from app.training.stored_settings import adopt_settings
+from app.versions.settings import adopt_settings
 
 
 class Service:

@@ -1,7 +1,7 @@
 """A real Label Studio against a real server, both on loopback: python -m benchmarks.label_studio COMMAND
 
 COMMAND is the `label-studio` of an environment of its own. With --record, the requests that it sent and its exports
-are saved, without secrets, for tests/app/adapters/ to replay.
+are saved, without secrets, for tests/app/web/adapters/ to replay.
 """
 
 import json

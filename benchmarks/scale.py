@@ -22,6 +22,7 @@ from sqlalchemy import select
 
 from app.access.roles import COMMAND_LINE
 from app.database.batches import insert_new
+from app.database.lease import Lease
 from app.database.opening import FILE_NAME, locate, open_database
 from app.database.tables import texts, vectors
 from app.labels.intake import submit
@@ -29,7 +30,6 @@ from app.labels.schemas import Label
 from app.metrics.evaluator import Evaluator
 from app.service import Service
 from app.settings import ServiceSettings
-from app.training.lease import Lease
 from app.training.requests import request_update
 from app.training.run import Run
 from app.training.trainer import Trainer

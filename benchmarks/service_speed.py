@@ -14,11 +14,11 @@ import typer
 
 from app.access.roles import COMMAND_LINE
 from app.database.batches import batches
+from app.database.lease import Lease
 from app.database.opening import locate, open_database
 from app.labels.intake import submit
 from app.labels.schemas import Label
 from app.settings import LabelRules
-from app.training.lease import Lease
 from app.training.trainer import Trainer
 from benchmarks.load import predict_under_load
 from benchmarks.peers import svm

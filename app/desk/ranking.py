@@ -16,8 +16,8 @@ from app.database.connection import Database, read_state
 from app.database.tables import reports, texts
 from app.desk.inbox import WAITING
 from app.serving.snapshot import Serving, Snapshot
-from app.training.progress import has_backlog
-from app.training.vectors import vectors_for
+from app.versions.progress import has_backlog
+from app.versions.vectors import vectors_for
 from cl_engine.features.base import Floats
 
 SLICE_SECONDS = 0.25

@@ -16,8 +16,8 @@ from app.labels.classes import Classes
 from app.service import Service
 from app.serving.explanation import Precedents, precedents, same_text, suggest
 from app.serving.words import Word
-from app.training.progress import pending_labels
-from app.training.vectors import vectors_for
+from app.versions.progress import pending_labels
+from app.versions.vectors import vectors_for
 from cl_engine import Settings
 
 

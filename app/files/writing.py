@@ -1,18 +1,17 @@
 """Labels as files that import reads back exactly, and that a spreadsheet never runs as formulas."""
 
-import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 
 from app.errors import CommandError, Invalid
-from app.files.formulas import guard
 from app.files.table import EXPORT_COLUMNS
 from app.labels.history import Case
+from app.spreadsheet import csv_bytes
 
 FIELDS = (*EXPORT_COLUMNS, "decided_at", "legal_hold")
 
@@ -37,16 +36,6 @@ def write_labels(cases: Iterable[Case], suffix: str) -> bytes:
         "Cannot export as {suffix!r}. Name a file that ends in .jsonl, .csv or .xlsx.",
         suffix=suffix,
     )
-
-
-def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
-    """CSV in UTF-8, with the byte-order mark that Excel needs. Numbers stay numbers, and None is an empty cell."""
-    out = io.StringIO(newline="")
-    writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(map(guard, header))
-    for row in rows:
-        writer.writerow(cell if cell is None or isinstance(cell, int | float) else guard(str(cell)) for cell in row)
-    return out.getvalue().encode("utf-8-sig")
 
 
 def _values(case: Case) -> dict[str, str | bool | None]:

@@ -13,8 +13,8 @@ from app.labels.classes import Classes
 from app.metrics.intervals import NO_ANSWER
 from app.metrics.ledger import Cases
 from app.serving.snapshot import load_classifier
-from app.training.stored_settings import Local
-from app.training.vectors import case_examples
+from app.versions.settings import Local
+from app.versions.vectors import case_examples
 from cl_engine.classifier import Classifier
 from cl_engine.errors import CheckpointError
 from cl_engine.examples import featurize

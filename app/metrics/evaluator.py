@@ -8,6 +8,7 @@ import numpy as np
 from sqlalchemy import select
 
 from app.database.connection import Database, read_state
+from app.database.lease import Lease, LeaseLost
 from app.database.tables import evaluations
 from app.errors import NotFound
 from app.labels.classes import Classes
@@ -16,10 +17,9 @@ from app.metrics.figures import Alert
 from app.metrics.intervals import NO_ANSWER, score
 from app.metrics.ledger import Cases, Ledger
 from app.metrics.scoring import compute
-from app.training.lease import Lease, LeaseLost
-from app.training.progress import Progress, has_backlog
-from app.training.stored_settings import Local
-from app.training.versions import published
+from app.versions.progress import Progress, has_backlog
+from app.versions.settings import Local
+from app.versions.store import published
 from cl_engine.features.base import Ints
 
 logger = logging.getLogger(__name__)

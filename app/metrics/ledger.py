@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Row, select
 from app.database.tables import cases, events, prequential, texts
 from app.labels.classes import Classes
 from app.metrics.intervals import NO_ANSWER
-from app.training.progress import Progress
+from app.versions.progress import Progress
 from cl_engine.evaluation.vocabulary import Vocabulary
 from cl_engine.features.base import Ints
 

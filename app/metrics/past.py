@@ -10,13 +10,13 @@ from collections.abc import Mapping
 from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from app.database.connection import read_state
+from app.database.lease import trainer_is_alive
 from app.database.tables import audit, cases, evaluations, events, now, past_scores, versions
 from app.labels import log
 from app.labels.rules import calendar_periods
 from app.metrics.figures import Figures, PeriodFigures
 from app.metrics.parts import combined, figures_of_parts
-from app.training.lease import trainer_is_alive
-from app.training.progress import Progress
+from app.versions.progress import Progress
 
 
 class _Kept(PeriodFigures):

@@ -8,16 +8,16 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection, func, select
 
 from app.database.connection import read_state
+from app.database.lease import trainer_is_alive
 from app.database.tables import cases, events, rebuilds
 from app.erasure.erasing import erasures_pending
 from app.labels.classes import Classes
 from app.metrics.figures import Figures, PeriodFigures
 from app.metrics.past import kept_periods, stored_figures
 from app.metrics.timeline import timeline
-from app.training.lease import trainer_is_alive
-from app.training.progress import Progress, pending_labels
 from app.training.requests import rebuild_is_due
-from app.training.versions import serving_version
+from app.versions.progress import Progress, pending_labels
+from app.versions.store import serving_version
 from app.wording.audiences import API, Audience
 from app.wording.message import translatable
 from app.wording.stored import worded

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from app.files.writing import csv_bytes
 from app.metrics.figures import PeriodFigures
 from app.metrics.parts import held_out_counts
 from app.metrics.report import HistoricalPeriod, Metrics
+from app.spreadsheet import csv_bytes
 from cl_engine.evaluation.scores import mean
 
 COUNTS = "labels", "held_out", "predicted", "correct"

@@ -13,8 +13,8 @@ from sqlalchemy import Connection
 from app.database.connection import Database, read_state
 from app.labels.classes import Classes
 from app.text import fold, name_key
-from app.training.stored_settings import Local
-from app.training.versions import published, read_version, serving_version
+from app.versions.settings import Local
+from app.versions.store import published, read_version, serving_version
 from cl_engine import Prediction, Settings, checkpoint
 from cl_engine.classifier import Classifier, predictions
 from cl_engine.errors import CheckpointError

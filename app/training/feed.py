@@ -11,7 +11,7 @@ from app.database.connection import Database
 from app.database.tables import cases, events, texts
 from app.labels.classes import Classes
 from app.labels.rules import calendar_periods
-from app.training.vectors import vectors_for
+from app.versions.vectors import vectors_for
 from cl_engine import Example
 from cl_engine.driver import Dated, Entry, Flush, HeldOut, Withdrawal
 from cl_engine.features.base import Featurizer, Floats

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, case, func, null, select
 
 from app.access import audit
 from app.database.connection import Database, read_state, set_state
+from app.database.lease import Lease
 from app.database.tables import (
     cases,
     erasures,
@@ -21,11 +22,10 @@ from app.database.tables import (
     versions,
 )
 from app.training.feed import Feed, pages
-from app.training.lease import Lease
-from app.training.progress import Progress
 from app.training.run import Run
-from app.training.stored_settings import Local, portable
-from app.training.versions import drop_versions, prune
+from app.versions.progress import Progress
+from app.versions.settings import Local, portable
+from app.versions.store import drop_versions, prune
 from app.wording.audiences import COMMAND
 from app.wording.engine import message_of
 from app.wording.message import Message, translatable

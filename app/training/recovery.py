@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from sqlalchemy import select
 
 from app.database.connection import Database, read_state, set_state
+from app.database.lease import Lease
 from app.database.tables import evaluations, now, versions
-from app.training.lease import Lease
-from app.training.progress import Progress
 from app.training.requests import request_rebuild
 from app.training.run import Run
-from app.training.stored_settings import Local
-from app.training.vectors import case_examples
-from app.training.versions import drop_versions, read_version
+from app.versions.progress import Progress
+from app.versions.settings import Local
+from app.versions.store import drop_versions, read_version
+from app.versions.vectors import case_examples
 from app.wording.audiences import COMMAND
 from app.wording.message import Message
 from app.wording.stored import to_text

@@ -10,8 +10,8 @@ from app.database.connection import read_state, set_state
 from app.database.tables import events, now, rebuilds
 from app.errors import Conflict
 from app.labels import log
-from app.training.progress import Progress
-from app.training.stored_settings import resolve, stored_settings
+from app.versions.progress import Progress
+from app.versions.settings import resolve, stored_settings
 from app.wording.message import translatable
 from cl_engine import Settings
 

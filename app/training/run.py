@@ -9,9 +9,9 @@ from sqlalchemy import Connection
 
 from app.database.batches import insert_new
 from app.database.connection import Database, set_state
+from app.database.lease import Lease, LeaseLost
 from app.database.tables import checkpoints, now, prequential, versions
-from app.training.lease import Lease, LeaseLost
-from app.training.progress import Progress
+from app.versions.progress import Progress
 from cl_engine.driver import Driver, Updated
 from cl_engine.training import Training
 

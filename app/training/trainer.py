@@ -6,16 +6,16 @@ import time
 from collections.abc import Sequence
 
 from app.database.connection import Database, State, read_state, set_state
+from app.database.lease import Lease, LeaseLost
 from app.erasure.scrubbing import Scrubber
 from app.errors import ServiceError
 from app.training.feed import Feed, pages
-from app.training.lease import Lease, LeaseLost
 from app.training.rebuild import rebuild
 from app.training.recovery import resume
 from app.training.requests import rebuild_is_due
 from app.training.run import Run
-from app.training.stored_settings import Local
-from app.training.versions import prune
+from app.versions.settings import Local
+from app.versions.store import prune
 from app.wording.audiences import COMMAND
 from app.wording.engine import message_of
 from app.wording.message import Message

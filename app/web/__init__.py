@@ -1,1 +1,1 @@
-"""What all routes share: the application, its guard and its errors."""
+"""HTTP: the application with its guard and errors, the routes, the pages and the adapters."""

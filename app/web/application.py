@@ -6,30 +6,33 @@ from importlib.metadata import version
 from fastapi import APIRouter, FastAPI
 from starlette.formparsers import MultiPartParser
 
-from app.access import routes as access
-from app.access import sign_in
-from app.adapters.label_studio import routes as label_studio
-from app.adapters.perspective import routes as perspective
-from app.admin import routes as admin
-from app.desk import pages as desk
-from app.desk import routes as reports
-from app.erasure import routes as erasure
-from app.files import routes as files
-from app.labels import routes as labels
-from app.metrics import routes as metrics
 from app.service import Service
-from app.serving import routes as serving
-from app.serving.shortcut import Shortcut
-from app.training import routes as training
-from app.web import docs, health, packages, pages
+from app.web import docs, packages, pages
+from app.web.adapters.label_studio import routes as label_studio
+from app.web.adapters.perspective import routes as perspective
 from app.web.errors import Problem, handle_errors
 from app.web.guard import Guard
+from app.web.routes import (
+    access,
+    admin,
+    desk,
+    erasure,
+    files,
+    health,
+    labels,
+    metrics,
+    models,
+    predictions,
+    reports,
+    sign_in,
+)
+from app.web.shortcut import Shortcut
 
 ROUTERS = [
-    serving.router,
+    predictions.router,
     labels.router,
     metrics.router,
-    training.router,
+    models.router,
     reports.router,
     desk.router,
     files.router,
@@ -57,7 +60,7 @@ def create_app(service: Service, routers: Sequence[APIRouter] = ROUTERS) -> Fast
     app.state.service = service
     # An upload stays in memory. Starlette would put a large one, with its texts, into the system's temporary folder.
     MultiPartParser.spool_max_size = max(MultiPartParser.spool_max_size, service.settings.max_body_bytes)
-    if serving.router in routers:
+    if predictions.router in routers:
         app.add_middleware(Shortcut, service=service)
     app.add_middleware(Guard, service=service)
     handle_errors(app)

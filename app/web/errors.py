@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, HTTPConnection
 
-from app.adapters.conventions import tools_error
 from app.errors import Forbidden, Invalid, NotFound, ServiceError
 from app.text import clean
+from app.web.adapters.conventions import tools_error
 from app.web.pages import audience_of, is_navigation, pages_for, render, wants_page
 from app.web.validation import refusal_of
 from app.wording.audiences import Audience

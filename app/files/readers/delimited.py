@@ -11,11 +11,11 @@ from itertools import islice
 from clevercsv import Detector
 
 from app.errors import Invalid
-from app.files.formulas import unguard
 from app.files.header import as_table, locate
 from app.files.options import ReadOptions
 from app.files.readers.text import Text
 from app.files.table import HEAD, MAX_BYTES, Record, Table, filled
+from app.spreadsheet import unguard
 from app.wording.message import Message, Option, Place
 
 csv.field_size_limit(MAX_BYTES)  # The limit on a text is the service's, and other columns may be any length.

@@ -1,7 +1,7 @@
 import pytest
 
-from app.adapters.label_studio.question import Question, read_question
 from app.errors import Invalid
+from app.web.adapters.label_studio.question import Question, read_question
 
 
 def view(*tags, text='<Text name="shown" value="$comment"/>'):

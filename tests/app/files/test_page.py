@@ -7,7 +7,7 @@ from typer.main import get_command
 
 import app.files
 from app.cli import cli
-from app.files.routes import LabelUpload, ReportUpload
+from app.web.routes.files import LabelUpload, ReportUpload
 from app.wording.audiences import COMMAND
 from app.wording.captions import CAPTIONS
 from app.wording.message import Option

@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from app.adapters.label_studio.question import Question, read_question
 from app.errors import Conflict, Invalid
 from app.files.label_studio import ID_PREFIX, Annotation, read_annotation
 from app.labels.intake import submit
 from app.labels.schemas import Label, Text
 from app.labels.withdrawal import withdraw_case
+from app.web.adapters.label_studio.question import Question, read_question
 from app.web.context import Context
 from app.web.validation import refusal_of
 

@@ -6,8 +6,6 @@ from contextlib import suppress
 from sqlalchemy import Connection, select
 
 from app.access.roles import Caller, Right
-from app.adapters.perspective.schemas import SuggestCommentScoreRequest
-from app.adapters.perspective.scores import classes_of
 from app.database.tables import cases, reports, texts
 from app.desk.inbox import MAX_LINK_LENGTH, WAITING, Report, receive
 from app.errors import Invalid
@@ -17,6 +15,8 @@ from app.labels.rules import check_id, check_text
 from app.labels.schemas import Label
 from app.settings import ServiceSettings
 from app.text import clean, digest, name_key
+from app.web.adapters.perspective.schemas import SuggestCommentScoreRequest
+from app.web.adapters.perspective.scores import classes_of
 from app.web.context import Context
 
 HIGH = 0.5  # From this score on, the comment has the attribute.

@@ -10,9 +10,9 @@ from starlette.requests import HTTPConnection
 from app.access.keys import Keyring
 from app.access.roles import LOCAL_USER, Caller
 from app.access.sessions import cookie_name, session_caller
-from app.adapters.conventions import tools_key
 from app.database.connection import Database
 from app.errors import Forbidden, Unauthorized
+from app.web.adapters.conventions import tools_key
 
 MAKE_A_KEY = "`replaydesk keys create --role admin --name NAME`"
 

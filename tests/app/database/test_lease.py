@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
+from app.database import lease
+from app.database.lease import Lease, LeaseLost, trainer_is_alive
 from app.database.opening import locate, open_database
-from app.training import lease
-from app.training.lease import Lease, LeaseLost, trainer_is_alive
-from app.training.progress import Progress
 from app.training.run import Run
+from app.versions.progress import Progress
 from cl_engine import Settings
 from cl_engine.classifier import Classifier
 from cl_engine.training import Training

@@ -3,10 +3,10 @@ from typing import Any
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from app.adapters.conventions import LABEL_STUDIO
-from app.adapters.label_studio.question import read_question
-from app.adapters.label_studio.suggestions import suggest
-from app.adapters.label_studio.webhook import Delivery, receive
+from app.web.adapters.conventions import LABEL_STUDIO
+from app.web.adapters.label_studio.question import read_question
+from app.web.adapters.label_studio.suggestions import suggest
+from app.web.adapters.label_studio.webhook import Delivery, receive
 from app.web.bodies import counted
 from app.web.context import Labelling, Predicting
 

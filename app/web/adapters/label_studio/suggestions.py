@@ -3,11 +3,11 @@
 from contextlib import suppress
 from typing import Any
 
-from app.adapters.label_studio.question import Question
 from app.errors import Invalid
 from app.labels.rules import check_text
 from app.service import Service
 from app.settings import LabelRules
+from app.web.adapters.label_studio.question import Question
 
 
 async def suggest(service: Service, question: Question, tasks: list[dict[str, Any]]) -> list[object]:

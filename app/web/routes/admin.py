@@ -9,12 +9,12 @@ from app.database.tables import audit, cases, reports
 from app.erasure.copies import Copies, Targets
 from app.erasure.erasing import Erasure
 from app.erasure.retention import Expired, Expiry, cutoff, run_retention
-from app.erasure.routes import Days
 from app.erasure.scrubbing import COMPLETED
 from app.labels.history import MOST_CHOICES, list_officers
 from app.labels.schemas import Body, Text, Time
 from app.web.context import Administering
 from app.web.pages import render
+from app.web.routes.erasure import Days
 from cl_engine.settings import PRESETS
 
 router = APIRouter(include_in_schema=False)

@@ -10,7 +10,7 @@ from app.access.roles import Caller
 from app.database.connection import State, read_state, set_state
 from app.database.tables import checkpoints, evaluations, state, versions
 from app.errors import NotFound
-from app.training.progress import Progress
+from app.versions.progress import Progress
 from app.wording.message import translatable
 
 

@@ -3,12 +3,12 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
-from app.adapters.conventions import DISCOVERY, PERSPECTIVE
-from app.adapters.perspective.discovery import document
-from app.adapters.perspective.schemas import AnalyzeCommentRequest, SuggestCommentScoreRequest
-from app.adapters.perspective.scores import attribute_scores
-from app.adapters.perspective.suggestions import take_suggestion
 from app.labels.rules import check_text
+from app.web.adapters.conventions import DISCOVERY, PERSPECTIVE
+from app.web.adapters.perspective.discovery import document
+from app.web.adapters.perspective.schemas import AnalyzeCommentRequest, SuggestCommentScoreRequest
+from app.web.adapters.perspective.scores import attribute_scores
+from app.web.adapters.perspective.suggestions import take_suggestion
 from app.web.context import Predicting
 
 

@@ -13,7 +13,7 @@ from app.errors import Invalid
 from app.labels.rules import check_text
 from app.service import Service
 from app.serving.predictor import SHORT
-from app.serving.routes import OneText, answer
+from app.web.routes.predictions import OneText, answer
 
 _JSON = b"content-type", b"application/json"
 

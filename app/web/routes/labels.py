@@ -12,7 +12,7 @@ from app.labels.intake import submit
 from app.labels.schemas import Body, Label, Receipt, Text, Time
 from app.labels.withdrawal import Selection, withdraw_labels
 from app.settings import LabelRules
-from app.training.progress import pending_labels
+from app.versions.progress import pending_labels
 from app.web.bodies import MANY, ONE, by_field, counted, item_places
 from app.web.context import Administering, Labelling
 

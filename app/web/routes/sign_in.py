@@ -6,8 +6,8 @@ from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
 from app.access import sessions
-from app.access.authentication import unknown_key
 from app.errors import Forbidden, ServiceError
+from app.web.authentication import unknown_key
 from app.web.context import Public
 from app.web.guard import SIGN_IN
 from app.web.pages import page_reader, pages_for, render

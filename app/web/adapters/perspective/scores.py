@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from app.adapters.perspective.schemas import AnalyzeCommentRequest
 from app.errors import Conflict, Invalid
 from app.service import Service
 from app.settings import ServiceSettings
+from app.web.adapters.perspective.schemas import AnalyzeCommentRequest
 
 
 def classes_of(attributes: Iterable[str], settings: ServiceSettings) -> dict[str, tuple[str, ...]]:

@@ -7,9 +7,9 @@ from app.database.connection import read_state
 from app.database.tables import MAX_NUMBER
 from app.errors import Invalid
 from app.labels.schemas import Body, Text
-from app.training.progress import pending_labels
 from app.training.requests import order_rebuild, request_update, set_paused
-from app.training.versions import Version, list_versions, resume_serving, roll_back, serving_version
+from app.versions.progress import pending_labels
+from app.versions.store import Version, list_versions, resume_serving, roll_back, serving_version
 from app.web.context import Administering, Context, Monitoring
 from cl_engine.settings import LOCAL
 

@@ -1,1 +1,0 @@
-"""The admin page, with the few routes that only it needs."""

@@ -1,0 +1,1 @@
+"""Lineages and their versions, as the database holds them."""
