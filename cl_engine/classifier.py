@@ -56,7 +56,10 @@ class Classifier:
 
     @classmethod
     def from_state(cls, state: State, local: Mapping[str, object] | None = None) -> Self:
-        """`local` may change the settings that say where things are on this machine."""
+        """Shares the state's large arrays, which predicting leaves as they are.
+
+        `local` may change the settings that say where things are on this machine.
+        """
         if fixed := set(local or ()) - LOCAL:
             raise SettingsError(
                 "fixed_by_checkpoint",

@@ -64,7 +64,8 @@ class Driver:
             for id in withdrawn:
                 self._training.strategy.discard(id)
             predicted = self._training.update(examples) if examples else []
-            yield Updated(len(update), list(zip(examples, predicted, strict=True)))
+            labels = [guess.label if guess else None for guess in predicted]
+            yield Updated(len(update), list(zip(examples, labels, strict=True)))
 
     def run_whole(self, examples: Iterable[Example]) -> Iterator[Updated | PeriodEnded]:
         """A stream from start to end: its last few examples make an update too, and its last period ends."""

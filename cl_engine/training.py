@@ -1,7 +1,8 @@
 """Everything that learning changes, and the one step that changes it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Self
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import deepcopy
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,11 +12,19 @@ from cl_engine.classifier import Classifier
 from cl_engine.errors import EngineError
 from cl_engine.examples import Example, Item, collate, featurize
 from cl_engine.features.base import Features
+from cl_engine.slots import Slots
 
 Lookup = Callable[[Sequence[str]], Sequence[Example]]
 """Gives the examples with these ids, in the same order. Only their texts and vectors are read."""
 
 _LOOKUP_SIZE = 1000
+
+
+class Guess(NamedTuple):
+    """What the model answered for an example just before it learned it, and its calibrated confidence."""
+
+    label: str
+    confidence: float
 
 
 class Training:
@@ -29,8 +38,10 @@ class Training:
         self.strategy = make_strategy(classifier.settings, classifier.model, classifier.random)
         self.periods: list[str] = []
         self._learned = 0
+        self._slots = Slots()
+        self._stored: checkpoint.State | None = None  # What tells the last stored state from others.
 
-    def update(self, examples: Sequence[Example]) -> list[str | None]:
+    def update(self, examples: Sequence[Example]) -> list[Guess | None]:
         """Learn from one update's examples, whose ids differ. Returns what was predicted for each just before."""
         classifier = self.classifier
         features = featurize(classifier.featurizer, examples)
@@ -43,30 +54,52 @@ class Training:
         self.strategy.update(items)
         if logits is None:
             return [None] * len(examples)
+        confidences = classifier.calibration.probabilities(logits).max(axis=1).tolist()
         classifier.calibration.observe(logits, targets)
-        return [classifier.classes[best] for best in logits.argmax(axis=1)]
+        labels = [classifier.classes[best] for best in logits.argmax(axis=1)]
+        return list(map(Guess, labels, confidences))
+
+    def buffer_counts(self) -> list[tuple[str, str, int]]:
+        """How many items the buffer holds of each class and period, both in order of arrival."""
+        self._slots.follow(self.strategy.items)
+        classes, periods = self.classifier.classes, self.periods
+        return [(classes[target], periods[period], count) for target, period, count in self._slots.counts()]
+
+    def whole(self) -> Iterator[bytes]:
+        """The state without the buffer's features, as chunks. Nothing may be learned until the last is taken."""
+        yield from checkpoint.Series(self._state()).chunks()
+        self._mark_stored()
+
+    def changes(self) -> Iterator[bytes]:
+        """Like `whole`, but only what has changed since loading, or since either was last run to its end."""
+        yield from self._changes().chunks()
+        self._mark_stored()
+
+    def changes_size(self) -> int:
+        """About how many bytes `changes` would give."""
+        return self._changes().size()
 
     def to_bytes(self, *, with_features: bool) -> bytes:
-        """A checkpoint. Without the buffer's features it is far smaller, and `from_bytes` needs a lookup."""
-        items = self.strategy.items
-        state: checkpoint.State = self.classifier.state() | {
-            "periods": self.periods,
-            "learned": self._learned,
-            "strategy": self.strategy.state(),
-            "items": {
-                "ids": [item.id for item in items],
-                "targets": np.array([item.target for item in items], np.int32),
-                "periods": np.array([item.period for item in items], np.int32),
-            },
-        }
-        if with_features and items:
+        """The state as a single file. Without the buffer's features it is far smaller, and loading needs a lookup."""
+        state = self._state()
+        if with_features and (items := self.strategy.items):
             features, _ = collate(items)
             state["items"] |= {"vectors": features.vectors, "tokens": features.tokens, "lengths": features.lengths}
         return checkpoint.pack(state)
 
     @classmethod
     def from_bytes(cls, data: bytes, local: Mapping[str, object] | None = None, lookup: Lookup | None = None) -> Self:
-        state = checkpoint.unpack(data)
+        return cls._taking_over(checkpoint.assemble([data]), local, lookup)
+
+    @classmethod
+    def from_state(
+        cls, state: checkpoint.State, local: Mapping[str, object] | None = None, lookup: Lookup | None = None
+    ) -> Self:
+        """Learns on a copy, so a classifier may go on serving from `state`."""
+        return cls._taking_over(deepcopy(state), local, lookup)
+
+    @classmethod
+    def _taking_over(cls, state: checkpoint.State, local: Mapping[str, object] | None, lookup: Lookup | None) -> Self:
         self = cls(Classifier.from_state(state, local))
         self.periods, self._learned = state["periods"], state["learned"]
         stored = state["items"]
@@ -74,7 +107,28 @@ class Training:
         items = map(Item, stored["ids"], rows, stored["targets"].tolist(), stored["periods"].tolist())
         self.strategy.restore(state["strategy"], list(items))
         self.classifier.random.bit_generator.state = state["random"]  # Rebuilding the parts may have drawn from it.
+        self._slots.follow(self.strategy.items)
+        self._mark_stored()
         return self
+
+    def _state(self) -> checkpoint.State:
+        self._slots.follow(self.strategy.items)
+        return self.classifier.state() | {
+            "periods": self.periods,
+            "learned": self._learned,
+            "strategy": self.strategy.state(),
+            "items": self._slots.state(),
+        }
+
+    def _touched(self) -> checkpoint.State:
+        return {"model": self.classifier.model.touched(), "items": self._slots.touched()}
+
+    def _changes(self) -> checkpoint.Series:
+        return checkpoint.Series(self._state(), self._touched(), self._stored)
+
+    def _mark_stored(self) -> None:
+        checkpoint.mark_stored(self._touched())
+        self._stored = {"learned": self._learned}
 
     def _features(self, stored: checkpoint.State, lookup: Lookup | None) -> list[Features]:
         if "vectors" in stored:

@@ -29,6 +29,10 @@ class Model(ABC):
     def restore(self, state: State) -> None:
         """Take over the `state` of a model with the same settings."""
 
+    def touched(self) -> State:
+        """A `Touched` at the path in `state` of each table whose changed rows are noted. Others are stored whole."""
+        return {}
+
     @property
     @abstractmethod
     def size(self) -> int:

@@ -78,6 +78,9 @@ class Linear(Model):
             "mix": self._mix,
         }
 
+    def touched(self) -> State:
+        return {"regression": self._regression.touched(), "counts": self._counts.touched()}
+
     def restore(self, state: State) -> None:
         self._regression.restore(state["regression"])
         self._counts.restore(state["counts"])

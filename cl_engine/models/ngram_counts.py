@@ -1,5 +1,7 @@
 """How often each n-gram has occurred, in all and by class. That gives its IDF weight and its naive Bayes evidence."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,6 +9,7 @@ from cl_engine.checkpoint import State
 from cl_engine.features.base import Features, Floats, Ints
 from cl_engine.features.ngrams import BUCKETS
 from cl_engine.models.arrays import fade, padded
+from cl_engine.tables import Touched
 
 Rows = NDArray[np.int32]
 
@@ -24,8 +27,10 @@ class NgramCounts:
         self._row_of = np.zeros(BUCKETS, np.int32)
         self._texts = 0
         self._frequencies = np.zeros(1, np.float32)  # (rows,)
-        self._by_class = np.zeros((1, 0), np.float32)  # (rows, classes)
+        # (rows, classes). The counts take half the memory as uint16, until they fade or outgrow it and become float32.
+        self._by_class: NDArray[Any] = np.zeros((1, 0), np.uint16)
         self._totals = np.zeros(0, np.float32)  # (classes,)
+        self._touched_buckets, self._touched_rows = Touched(), Touched()
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -41,12 +46,19 @@ class NgramCounts:
         classes = max(self.shape[1], int(targets.max()) + 1)
         self._frequencies, self._by_class = padded(self._frequencies, room), padded(self._by_class, room, classes)
         self._totals = padded(self._totals, classes) * kept
+        rows = self.rows(features)
+        cells = rows, targets.repeat(features.lengths)
+        # A text has each n-gram once, so no count rises by more than there are texts.
+        if kept < 1 or int(self._by_class[cells].max(initial=0)) + len(features) > np.iinfo(np.uint16).max:
+            self._by_class = self._by_class.astype(np.float32, copy=False)
         if kept < 1:
             fade(self._by_class, kept)
-        rows = self.rows(features)
+            self._touched_rows.add_all()
+        self._touched_buckets.add(unseen)
+        self._touched_rows.add(rows)
         self._texts += len(features)
         np.add.at(self._frequencies, rows, np.float32(1))
-        np.add.at(self._by_class, (rows, targets.repeat(features.lengths)), np.float32(1))
+        np.add.at(self._by_class, cells, self._by_class.dtype.type(1))
         np.add.at(self._totals, targets, features.lengths)
 
     def rows(self, features: Features) -> Rows:
@@ -63,17 +75,20 @@ class NgramCounts:
         return evidence
 
     def state(self) -> State:
-        by_class = self._by_class[: self.used]
-        small = by_class.astype(np.uint16)  # Half the size, and exact unless counts fade or pass 65,535.
         return {
             "row_of": self._row_of,
             "texts": self._texts,
             "frequencies": self._frequencies[: self.used],
-            "by_class": small if np.array_equal(small, by_class) else by_class,
+            "by_class": self._by_class[: self.used],
             "totals": self._totals,
         }
 
+    def touched(self) -> State:
+        return {"row_of": self._touched_buckets, "frequencies": self._touched_rows, "by_class": self._touched_rows}
+
     def restore(self, state: State) -> None:
         self._row_of, self._texts, self._frequencies = state["row_of"], state["texts"], state["frequencies"]
-        self._by_class, self._totals = state["by_class"].astype(np.float32, copy=False), state["totals"]
+        self._by_class, self._totals = state["by_class"], state["totals"]
         self.used = len(self._frequencies)
+        self._touched_buckets.add_all()
+        self._touched_rows.add_all()

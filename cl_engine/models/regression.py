@@ -15,6 +15,7 @@ from torch.nn import functional as F
 from cl_engine.checkpoint import State
 from cl_engine.features.base import Floats, Ints
 from cl_engine.models.arrays import fade, padded
+from cl_engine.tables import Touched
 
 CAUTION = 0.4  # Added to AdaGrad's divisor, so that a feature's first few gradients do not get a full step.
 GROWTH, FULL_GROWN = 2.5, 4  # A step is multiplied by 1 + GROWTH * (the weights' size, up to FULL_GROWN).
@@ -55,6 +56,7 @@ class Regression:
         self.bias = np.zeros(0, np.float32)
         self._squares = np.zeros(1, np.float32)  # (features,)
         self._bias_squares = 0.0
+        self._touched = Touched()
 
     def grow(self, features: int, classes: int) -> None:
         self.weights, self.bias = padded(self.weights, features, classes), padded(self.bias, classes)
@@ -65,6 +67,7 @@ class Regression:
         fade(self.weights, kept)
         fade(self._squares, kept)
         self._bias_squares *= kept
+        self._touched.add_all()
 
     def fit(self, texts: Sparse, targets: Ints, offsets: Floats, iterations: int) -> None:
         """`offsets` are added to the logits while training, so the weights need not learn what they say."""
@@ -79,6 +82,7 @@ class Regression:
             self._bias_squares += float(np.square(gradient).mean())
             self.bias -= BIAS_RATE / (self._bias_squares**0.5 + 1e-6) * gradient
         self._squares[touched] = squares
+        self._touched.add(touched)
 
     def state(self, features: int) -> State:
         return {
@@ -88,9 +92,13 @@ class Regression:
             "bias_squares": self._bias_squares,
         }
 
+    def touched(self) -> State:
+        return {"weights": self._touched, "squares": self._touched}
+
     def restore(self, state: State) -> None:
         self.weights, self._squares = state["weights"], state["squares"]
         self.bias, self._bias_squares = state["bias"], state["bias_squares"]
+        self._touched.add_all()
 
     def _step(self, weights: Floats, squares: Floats, gradient: Floats) -> None:
         """Changes `weights` and `squares` in place."""

@@ -1,0 +1,52 @@
+"""The buffer's items as the tables that a checkpoint stores, with a row for each slot."""
+
+from collections.abc import Sequence
+from operator import is_not
+
+import numpy as np
+
+from cl_engine.checkpoint import State
+from cl_engine.examples import Item
+from cl_engine.tables import Table, Touched
+
+
+class Slots:
+    """Finds the changed slots by comparing with the items that it saw last, so that no buffer need report them."""
+
+    def __init__(self) -> None:
+        self._items: list[Item] = []
+        self._ids: Table = np.empty(0, object)
+        self._targets: Table = np.empty(0, np.int32)
+        self._periods: Table = np.empty(0, np.int32)
+        self._touched = Touched()
+
+    def follow(self, items: Sequence[Item]) -> None:
+        replaced = np.flatnonzero(np.frombuffer(bytes(map(is_not, items, self._items)), np.bool_))
+        slots = np.concatenate([replaced, np.arange(len(self._items), len(items))])
+        if len(items) > len(self._ids):
+            tables = self._ids, self._targets, self._periods
+            self._ids, self._targets, self._periods = (np.resize(table, 2 * len(items)) for table in tables)
+        del self._items[len(items) :]
+        self._items += items[len(self._items) :]
+        for slot in replaced.tolist():
+            self._items[slot] = items[slot]
+        changed = [items[slot] for slot in slots.tolist()]
+        self._ids[slots] = np.array([item.id for item in changed], object)
+        self._targets[slots] = [item.target for item in changed]
+        self._periods[slots] = [item.period for item in changed]
+        self._touched.add(slots)
+
+    def counts(self) -> list[tuple[int, int, int]]:
+        """Each pair of a class and a period that has items, in rising order, and how many."""
+        used = len(self._items)
+        pairs, counts = np.unique(
+            self._targets[:used].astype(np.int64) << 32 | self._periods[:used], return_counts=True
+        )
+        return list(zip((pairs >> 32).tolist(), (pairs & 0xFFFFFFFF).tolist(), counts.tolist(), strict=True))
+
+    def state(self) -> State:
+        used = len(self._items)
+        return {"ids": self._ids[:used], "targets": self._targets[:used], "periods": self._periods[:used]}
+
+    def touched(self) -> State:
+        return dict.fromkeys(("ids", "targets", "periods"), self._touched)
