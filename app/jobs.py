@@ -13,6 +13,7 @@ from typing import Self
 from app.database.connection import Database
 from app.database.lease import Lease, trainer_is_alive
 from app.erasure.retention import run_retention_if_due
+from app.erasure.scrubbing import Scrubber
 from app.errors import ServiceError
 from app.metrics.evaluator import Evaluator
 from app.service import Service
@@ -99,6 +100,7 @@ class Jobs:
         database = self._database
         lease = self._lease = Lease(database, settings.lease_seconds, seize=seize)
         self._trainer = Trainer(database, lease, local, settings.keep_versions)
+        scrubber = Scrubber(database)
         evaluator = Evaluator(database, lease, local, settings.alert_drop)
 
         def renew() -> None:
@@ -117,6 +119,7 @@ class Jobs:
         self._add(Job(renew, settings.lease_seconds / 4, repeat=True))
         self._after_commits(self._trainer.work)
         self._after_commits(evaluate)
+        self._after_commits(lambda: scrubber.work() if lease.held else None)
 
     def __enter__(self) -> Self:
         for job in self._jobs:

@@ -3,15 +3,16 @@
 from collections.abc import Mapping
 
 from app.access.keys import Keyring
-from app.database.connection import Database, set_state
+from app.database.connection import Database
 from app.desk.ranking import Ranking
 from app.labels.classes import Classes
 from app.labels.reports import close_labelled_reports
+from app.labels.rules import SERVERS_RULES
 from app.serving.explanation import Explainer
 from app.serving.predictor import Predictor
 from app.serving.similar import SimilarTexts
 from app.serving.snapshot import Serving
-from app.settings import LabelRules, ServiceSettings
+from app.settings import ServiceSettings
 from app.versions.settings import adopt_settings
 
 
@@ -35,7 +36,7 @@ class Service:
         It also closes the reports that have a label, which release 1.0 left to the next officer who asked for one.
         """
         with self.database.writing() as connection:
-            set_state(connection, label_rules=self.settings.model_dump(include=set(LabelRules.model_fields)))
+            SERVERS_RULES.write(connection, self.settings)
             classes = Classes(connection)
             for name in self.settings.classes:
                 classes.admit(connection, "classes", name, self.settings)

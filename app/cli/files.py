@@ -31,12 +31,12 @@ def import_file(
 ) -> None:
     """Queue a file's labels. A running server learns them at once, any other when it starts."""
     from app.access.roles import COMMAND_LINE
-    from app.database.connection import read_state
     from app.files.earlier import read_every_way
     from app.files.faults import FileFaults
     from app.files.importing import ImportOptions, import_labels
     from app.files.reading import read_labels
     from app.files.table import check_size
+    from app.labels.rules import SERVERS_RULES
     from app.settings import LabelRules, gather, validated
 
     flags = pairs(changes)
@@ -53,7 +53,7 @@ def import_file(
     only_checks = (dry_run or faults) and not store.exists()
     with _scratch_database() if only_checks else closing(store.open()) as database:
         with database.reading() as connection:
-            rules = validated(LabelRules, (read_state(connection).label_rules or {}) | gather(flags).service)
+            rules = validated(LabelRules, dict(SERVERS_RULES.read(connection)) | gather(flags).service)
         with progress_bar("Importing", len(labels.rows)) as advance:
             result = import_labels(
                 database, COMMAND_LINE, file.name, labels, rules, options, faults, audience=COMMAND, advance=advance

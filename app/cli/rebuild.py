@@ -44,15 +44,15 @@ def rebuild(
 def _wait(database: "Database", request: int) -> int:
     from sqlalchemy import select
 
-    from app.database.connection import read_state
     from app.database.tables import rebuilds
+    from app.versions.status import read_pointer
     from app.wording.audiences import COMMAND
     from app.wording.stored import worded
 
     while True:
         with database.reading() as connection:
             outcome = connection.execute(select(rebuilds).where(rebuilds.c.id == request)).one()
-            version: int = read_state(connection).rebuilt_version
+            version = read_pointer(connection).rebuilt_version
         if outcome.error:
             raise CommandError(
                 "rebuild_failed",

@@ -12,12 +12,13 @@ from pathlib import Path
 
 from sqlalchemy import JSON, Connection, MetaData, NullPool, Table, create_engine, exc, func, inspect, select
 
-from app.database.connection import Database, lock_state, set_state
+from app.database.connection import Database, lock_log
 from app.database.opening import migrate, schema_of
-from app.database.tables import checkpoints, metadata, state
+from app.database.tables import checkpoints, leases, metadata
 from app.errors import CommandError
 
 _ALEMBIC = "alembic_version"
+_SINGLE_ROWS = "log_head", "serving", "learning"  # A new database has these.
 
 
 def back_up(database: Database, file: Path) -> None:
@@ -64,12 +65,12 @@ def restore(file: Path, database: Database) -> None:
         if source.exec_driver_sql("PRAGMA integrity_check(1)").scalar() != "ok":
             raise CommandError("backup_damaged", "{file} is damaged. Use another backup.", file=file)
         with database.migrating() as target:
-            lock_state(target)
+            lock_log(target)
             _clear(target)
             migrate(target, schema)
             _copy(source, target, _names(source))
             migrate(target)
-            set_state(target, lease_holder=None, lease_until=0)
+            target.execute(leases.delete())
 
 
 @contextmanager
@@ -109,8 +110,8 @@ def _opened(file: Path, mode: str, failure: Callable[[Exception], CommandError])
 
 def _clear(connection: Connection) -> None:
     """Drop the tables, which must be empty, to make way for the backup's schema."""
-    used = [each.name for each in metadata.sorted_tables if each is not state and _has_rows(connection, each)]
-    if used:
+    filled = (each.name for each in metadata.sorted_tables if _has_rows(connection, each))
+    if used := [name for name in filled if name not in _SINGLE_ROWS]:
         raise CommandError(
             "database_not_empty",
             "The database is not empty: it holds {tables}. Restore into a new --data-dir or a new database.",

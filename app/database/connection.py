@@ -4,19 +4,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import URL, Connection, Row, create_engine, event, exc, select
+from sqlalchemy import URL, Connection, create_engine, event, exc, select
 
 from app.database import postgresql, sqlite
-from app.database.tables import state
+from app.database.tables import log_head
 from app.database.waiting import Slots, busy, current_deadline
 from app.errors import Unavailable
 
 LARGE_WAL_BYTES = 256 * 2**20
 CONNECTIONS = 20
-
-State = Row[Any]
 
 
 class Database:
@@ -46,9 +43,9 @@ class Database:
 
     @contextmanager
     def writing(self, *, locked: bool = True) -> Iterator[Connection]:
-        """A transaction that holds the state row and commits on the way out.
+        """A transaction that holds the log's lock and commits on the way out.
 
-        With `locked=False` the caller takes the row itself with `lock_state`, after work that needs no order.
+        With `locked=False` the caller takes the lock itself with `lock_log`, after work that needs no order.
         """
         deadline = current_deadline()
         if locked or self.is_sqlite:
@@ -138,13 +135,5 @@ class Database:
             ) from error
 
 
-def read_state(connection: Connection) -> State:
-    return connection.execute(select(state)).one()
-
-
-def lock_state(connection: Connection) -> State:
-    return connection.execute(select(state).with_for_update()).one()
-
-
-def set_state(connection: Connection, **values: object) -> None:
-    connection.execute(state.update().values(**values))
+def lock_log(connection: Connection) -> None:
+    connection.execute(select(log_head).with_for_update())

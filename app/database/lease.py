@@ -1,6 +1,6 @@
 """The right to train, which one process holds at a time.
 
-The lease lives in the state row. Every write of a trainer checks it under that row's lock, so a trainer that was frozen
+Every write of a trainer checks the lease under the log's lock, so a trainer that was frozen
 and replaced can compute but never publish. Each process times the lease on its own monotonic clock, from when it sees a
 renewal, so that setting a clock neither ends a lease nor prolongs one.
 """
@@ -13,10 +13,14 @@ from weakref import WeakKeyDictionary
 
 from sqlalchemy import ColumnElement, Connection, Double, Engine, literal_column, select
 
-from app.database.connection import Database, State, lock_state, set_state
-from app.database.tables import state
+from app.database.connection import Database, lock_log
+from app.database.tables import leases
 
 logger = logging.getLogger(__name__)
+
+_TRAINER = "trainer"
+_NOBODY = _TRAINER, "", 0.0, 0.0, 0.0
+_LEASE = select(leases).where(leases.c.name == _TRAINER)
 
 
 class LeaseLost(Exception):
@@ -24,7 +28,7 @@ class LeaseLost(Exception):
 
 
 class _Renewal(NamedTuple):
-    holder: str | None
+    holder: str
     until: float  # As stored.
     ends_at: float  # On this process's monotonic clock.
 
@@ -50,18 +54,19 @@ class Lease:
             logger.info("This process is now the trainer." if held else "Another process took over as the trainer.")
         self.held, self._seize = held, False
 
-    def check(self, connection: Connection) -> State:
-        """Lock the state row and return it, or raise if the lease is another's."""
-        current = lock_state(connection)
-        if current.lease_holder != self._name:
+    def check(self, connection: Connection) -> None:
+        """Take the log's lock, and raise if the lease is another's."""
+        lock_log(connection)
+        if not self._is_ours(connection):
             raise LeaseLost
-        return current
 
     def release(self) -> None:
         self.held = False
         with self._database.writing() as connection:
-            if lock_state(connection).lease_holder == self._name:
-                set_state(connection, lease_holder=None, lease_until=0)
+            connection.execute(leases.delete().where(leases.c.holder == self._name))
+
+    def _is_ours(self, connection: Connection) -> bool:
+        return bool(connection.scalar(_LEASE.with_only_columns(leases.c.holder == self._name)))
 
     def _seems_free(self) -> bool:
         """A standby only reads, since each commit wakes the jobs of every process."""
@@ -69,24 +74,24 @@ class Lease:
             return self._seize or not trainer_is_alive(connection)
 
     def _take(self, connection: Connection) -> bool:
-        if connection.scalar(select(state.c.lease_holder)) != self._name:
+        if not self._is_ours(connection):
             if not self._seize and trainer_is_alive(connection):
                 return False
             self.term += 1
-        until = _clock(connection) + self._seconds
-        set_state(connection, lease_holder=self._name, lease_until=until, lease_seconds=self._seconds)
+        renewal = {"holder": self._name, "until": _clock(connection) + self._seconds, "seconds": self._seconds}
+        connection.execute(leases.delete().where(leases.c.name == _TRAINER))
+        connection.execute(leases.insert().values(name=_TRAINER, **renewal))
         return True
 
 
 def trainer_is_alive(connection: Connection) -> bool:
-    lease = select(state.c.lease_holder, state.c.lease_until, state.c.lease_seconds, _clock(connection))
-    holder, until, seconds, clock = connection.execute(lease).one()
+    _, holder, until, seconds, clock = connection.execute(_LEASE.add_columns(_clock(connection))).first() or _NOBODY
     seen = _last_seen.get(connection.engine)
     if seen is None or (seen.holder, seen.until) != (holder, until):
         # At a process's first look, only the database's clock can tell how old the renewal is.
         left = seconds if seen else min(seconds, until - clock)
         seen = _last_seen[connection.engine] = _Renewal(holder, until, time.monotonic() + left)
-    return holder is not None and time.monotonic() < seen.ends_at
+    return time.monotonic() < seen.ends_at
 
 
 def _clock(connection: Connection) -> ColumnElement[float]:

@@ -5,7 +5,7 @@ Nothing here outlasts a transaction, because behind PgBouncer the next one may r
 
 from sqlalchemy import Connection, exc, func, select
 
-from app.database.tables import state
+from app.database.tables import log_head
 from app.database.waiting import WAIT_SECONDS
 from app.errors import CommandError
 
@@ -20,7 +20,7 @@ CONNECT_ARGUMENTS = {
 }
 WRITERS = 4  # The next ones are ready when the lock is freed, and most connections stay free for readers.
 BEGIN_READING = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
-CHANGE_MARK = "SELECT xmin FROM state"  # The transaction that last updated the row, as every writer does.
+CHANGE_MARK = "SELECT xmin FROM log_head"  # The transaction that last updated the row, as every writer does.
 FROZEN_AFTER_SECONDS = 5.0  # A writer that is silent for so long is ended by those who wait for it.
 
 _LOCK_NOT_AVAILABLE = "55P03"
@@ -30,7 +30,7 @@ _MIGRATION_LOCK = 0x5245504C
 _END_FROZEN_WRITER = """
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE pid IN (
-        SELECT pid FROM pg_locks WHERE relation = 'state'::regclass AND mode IN ('RowShareLock', 'RowExclusiveLock')
+        SELECT pid FROM pg_locks WHERE relation = 'log_head'::regclass AND mode IN ('RowShareLock', 'RowExclusiveLock')
       )
       AND datname = current_database() AND wait_event IN ('ClientRead', 'ClientWrite')
       AND state_change < clock_timestamp() - make_interval(secs => %s)
@@ -38,13 +38,13 @@ _END_FROZEN_WRITER = """
 
 
 def try_to_lock(connection: Connection) -> bool:
-    """Lock the state row. False if another has kept it for half a second; a frozen holder is then ended.
+    """Lock the log's head. False if another has kept it for half a second; a frozen holder is then ended.
 
     Since each try is short, a process that freezes while it waits drops out of the queue by itself.
     """
     try:
         connection.exec_driver_sql("SET LOCAL lock_timeout = '500ms'")
-        connection.execute(state.update().values(id=state.c.id))
+        connection.execute(log_head.update().values(id=log_head.c.id))
     except exc.OperationalError as error:
         if getattr(error.orig, "sqlstate", None) != _LOCK_NOT_AVAILABLE:
             raise

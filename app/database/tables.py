@@ -48,27 +48,48 @@ metadata = MetaData(
     }
 )
 
-# One row. Every writer locks it first, which puts all writes in one order.
-state = Table(
-    "state",
+# One row. Writers lock it first, which puts their writes in one order.
+log_head = Table(
+    "log_head",
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
-    Column("last_event", Integer, nullable=False, server_default="0"),
-    Column("last_version", Integer, nullable=False, server_default="0"),  # The highest number ever given out.
-    Column("latest_version", Integer, nullable=False, server_default="0"),  # Where learning goes on from.
+    Column("last_event", Integer, nullable=False),
+)
+
+serving = Table(
+    "serving",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("latest_version", Integer, nullable=False),  # Where learning goes on from.
     Column("pinned_version", Integer),  # Served instead of the latest, after a rollback.
-    Column("rebuilt_version", Integer, nullable=False, server_default="0"),  # What the last rebuild ended with.
-    Column("dated_through", Integer, nullable=False, server_default="0"),  # Rebuilds sort events up to here by date.
-    Column("paused", Boolean, nullable=False, server_default="0"),
-    Column("learner_settings", JSON),
-    Column("label_rules", JSON),  # The running servers' rules, for commands to follow too.
-    Column("lease_holder", Text),
-    Column("lease_until", Double, nullable=False, server_default="0"),  # Seconds on the database's clock.
-    Column("lease_seconds", Double, nullable=False, server_default="0"),  # The holder's setting.
-    Column("trainer_error", Text),
-    Column("trainer_notice", Text),
-    Column("retention_days", Integer),
-    Column("retention_month", Text),  # The last month in which retention ran.
+    Column("rebuilt_version", Integer, nullable=False),  # What the last rebuild ended with.
+    Column("highest_number", Integer, nullable=False),  # That any version has had.
+    Column("dated_through", Integer, nullable=False),  # Rebuilds sort events up to here by date.
+)
+
+learning = Table(
+    "learning",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("paused", Boolean, nullable=False),
+    Column("error", Text),  # Why the trainer's last attempt failed.
+    Column("notice", Text),  # The last thing that it recovered from.
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    Column("name", Text, primary_key=True),  # The duty that only its holder may do.
+    Column("holder", Text, nullable=False),
+    Column("until", Double, nullable=False),  # Seconds on the database's clock.
+    Column("seconds", Double, nullable=False),  # How long a renewal lasts.
+)
+
+stored_settings = Table(
+    "stored_settings",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", JSON, nullable=False),
 )
 
 classes = Table(

@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection, func, select
 
-from app.database.connection import Database, read_state
+from app.database.connection import Database
 from app.database.tables import reports, texts
 from app.desk.inbox import WAITING
+from app.labels import log
 from app.serving.snapshot import Serving, Snapshot
 from app.versions.progress import has_backlog
 from app.versions.vectors import vectors_for
@@ -80,7 +81,7 @@ class Ranking:
     def _plan(self, connection: Connection, snapshot: Snapshot) -> None:
         """Queue the reports without a score, then those with the oldest, so that none waits for ever."""
         model = snapshot.version, snapshot.labels
-        situation = model, read_state(connection).last_event, connection.scalar(select(func.max(reports.c.id)))
+        situation = model, log.head(connection), connection.scalar(select(func.max(reports.c.id)))
         if situation == self._planned_for:
             return
         waiting = set(connection.scalars(select(reports.c.id).where(WAITING)))

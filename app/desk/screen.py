@@ -7,7 +7,6 @@ from typing import Self
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
-from app.database.connection import read_state
 from app.database.tables import reports
 from app.desk.claims import Claimed, Seat, available
 from app.desk.decisions import why_gone
@@ -17,8 +16,9 @@ from app.service import Service
 from app.serving.explanation import Precedents, precedents, same_text, suggest
 from app.serving.words import Word
 from app.versions.progress import pending_labels
+from app.versions.settings import LEARNER
+from app.versions.status import read_learning
 from app.versions.vectors import vectors_for
-from cl_engine import Settings
 
 
 class Suggestion(BaseModel):
@@ -61,15 +61,15 @@ class Overview(BaseModel):
 
     @classmethod
     def read(cls, connection: Connection, service: Service) -> Self:
-        current, known = read_state(connection), Classes(connection)
+        known = Classes(connection)
         allowed = {known.find(name) for name in service.settings.classes}
         offered = allowed or known.in_use(connection)
         return cls(
             waiting=count_waiting(connection),
             ranked=len(service.ranking),
             pending=pending_labels(connection),
-            update_every=Settings.model_validate(current.learner_settings).update_every,
-            paused=current.paused,
+            update_every=LEARNER.read(connection).update_every,
+            paused=read_learning(connection).paused,
             model_version=service.serving.snapshot.version,
             classes=[DeskClass(id=id, name=name, offered=id in offered) for id, name in known.names.items()],
             fixed_classes=bool(allowed),

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from typing import Any
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Connection, Row, Table, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Table, select
 
 from app.access import audit
 from app.access.roles import Caller
 from app.database.batches import batches
 from app.database.connection import Database
-from app.database.tables import cases, erasures, events, prequential, reports, state, versions
+from app.database.tables import cases, erasures, events, prequential, reports, serving, versions
 from app.erasure.copies import Copies, Targets
 from app.erasure.holds import CASE_IS_HELD, REPORT_IS_HELD, on_hold
 from app.errors import Conflict, NotFound
 from app.labels import log
 from app.labels.history import find_case
+from app.labels.rebuilds import erasures_pending, request_rebuild
 from app.labels.texts import delete_unused_texts
-from app.training.requests import request_rebuild
 from app.wording.message import translatable
 
 
@@ -75,7 +75,7 @@ def erase_case(database: Database, caller: Caller, public_id: str, *, same_text:
             raise on_hold(erasure.held[0])
         erasure.carry_out(caller)
         remaining = copies.holders(connection)
-        pinned = select(versions.c.last_event).join(state, state.c.pinned_version == versions.c.version)
+        pinned = select(versions.c.last_event).join(serving, serving.c.pinned_version == versions.c.version)
         seen_through = connection.scalar(pinned) or 0
         return Erased(
             erased=[row.public_id for row in erasure.cases],
@@ -140,7 +140,3 @@ def _blank_reports(connection: Connection, numbers: Sequence[int]) -> list[str]:
         delete_unused_texts(connection, list({row.text_id for row in rows}))
         blanked += [row.public_id for row in rows]
     return blanked
-
-
-def erasures_pending(connection: Connection) -> int:
-    return connection.execute(select(func.count()).select_from(erasures)).scalar_one()

@@ -8,7 +8,8 @@ from sqlalchemy import Connection, select
 
 from app.access import audit
 from app.access.roles import Caller, Role
-from app.database.connection import Database, read_state, set_state
+from app.database.connection import Database
+from app.database.stored import Stored
 from app.database.tables import cases, now, reports
 from app.erasure.erasing import erase_cases, erase_reports
 from app.erasure.holds import CASE_IS_HELD, REPORT_IS_HELD
@@ -20,6 +21,14 @@ from app.wording.message import translatable
 
 RETENTION = Caller(audit.RETENTION, Role.ADMIN, has_key=False)
 PATIENCE_SECONDS = 20  # How long a request waits for its cases to be scored.
+
+
+class Policy(BaseModel):
+    days: int | None = None
+    ran_in: str = ""  # The last month in which it was applied.
+
+
+POLICY = Stored("retention", Policy())
 
 
 class Expired(BaseModel):
@@ -50,8 +59,8 @@ class Expiry:
 
 def set_retention(connection: Connection, caller: Caller, days: int | None) -> None:
     """It first runs by itself next month, so that a mistyped number erases nothing at once."""
-    if read_state(connection).retention_days != days:
-        set_state(connection, retention_days=days, retention_month=period_of(now(), "month"))
+    if POLICY.read(connection).days != days:
+        POLICY.write(connection, Policy(days=days, ran_in=period_of(now(), "month")))
         audit.record(connection, caller.name, translatable("set retention"), f"{days} days" if days else "none")
 
 
@@ -60,7 +69,7 @@ def cutoff(days: int) -> datetime:
 
 
 def saved_cutoff(connection: Connection) -> datetime:
-    if (days := read_state(connection).retention_days) is None:
+    if (days := POLICY.read(connection).days) is None:
         raise Conflict("no_retention_period", "No retention period is set.", hint="Set one with PUT /retention.")
     return cutoff(days)
 
@@ -103,12 +112,12 @@ def run_retention_if_due(database: Database) -> None:
         expiry = Expiry(connection, saved_cutoff(connection))
         if _is_due(connection) and not expiry.awaits_scores(connection):
             _erase(connection, RETENTION, expiry)
-            set_state(connection, retention_month=period_of(now(), "month"))
+            POLICY.write(connection, Policy(days=POLICY.read(connection).days, ran_in=period_of(now(), "month")))
 
 
 def _is_due(connection: Connection) -> bool:
-    current = read_state(connection)
-    return bool(current.retention_days and current.retention_month != period_of(now(), "month"))
+    policy = POLICY.read(connection)
+    return bool(policy.days and policy.ran_in != period_of(now(), "month"))
 
 
 def _erase(connection: Connection, caller: Caller, expiry: Expiry) -> None:

@@ -3,13 +3,14 @@
 import logging
 import time
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from app.access import audit
+from app.database.batches import batches
 from app.database.connection import Database
 from app.database.tables import erasures
-from app.erasure.erasing import erasures_pending
 from app.errors import Unavailable
+from app.labels.rebuilds import erasures_pending
 from app.wording.message import translatable
 
 logger = logging.getLogger(__name__)
@@ -20,8 +21,6 @@ COMPLETED = translatable("completed erasures")
 
 
 class Scrubber:
-    """Must run on the thread that rebuilds, so that no rebuild ends between a scrub and the counting."""
-
     def __init__(self, database: Database) -> None:
         self._database = database
         self._rested_at = 0.0
@@ -32,8 +31,8 @@ class Scrubber:
         if started < self._rested_at:
             return
         with self._database.reading() as connection:
-            last = connection.scalar(select(func.max(erasures.c.id)).where(ready))
-        if last is None:
+            ids = connection.scalars(select(erasures.c.id).where(ready)).all()
+        if not ids:
             return
         try:
             scrubbed = self._database.scrub()
@@ -44,6 +43,7 @@ class Scrubber:
         self._rested_at = time.monotonic() + REST_FACTOR * (time.monotonic() - started)
         if scrubbed:
             with self._database.writing() as connection:
-                if done := connection.execute(erasures.delete().where(ready, erasures.c.id <= last)).rowcount:
+                deleting = (erasures.delete().where(erasures.c.id.in_(batch)) for batch in batches(ids))
+                if done := sum(connection.execute(each).rowcount for each in deleting):
                     counts = f"{done} complete, {erasures_pending(connection)} pending"
                     audit.record(connection, audit.ERASURE, COMPLETED, counts)

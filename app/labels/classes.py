@@ -6,10 +6,10 @@ from app.access import audit
 from app.access.roles import Caller
 from app.database.tables import cases, class_names, classes, events
 from app.errors import Conflict, Invalid, NotFound
+from app.labels.rebuilds import request_rebuild
 from app.labels.rules import check_name
 from app.settings import LabelRules
 from app.text import fold, name_key
-from app.training.requests import request_rebuild
 from app.wording.message import Field, translatable
 
 

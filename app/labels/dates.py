@@ -11,9 +11,9 @@ from app.access.roles import Caller
 from app.database.batches import batches
 from app.database.tables import cases
 from app.labels.history import find_case
+from app.labels.rebuilds import request_rebuild
 from app.labels.rules import calendar_periods, check_date, check_name, erased_id, period_for
 from app.settings import LabelRules
-from app.training.requests import request_rebuild
 from app.wording.message import translatable
 
 

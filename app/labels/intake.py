@@ -11,7 +11,6 @@ from sqlalchemy import Connection, func, select
 from app.access import audit
 from app.access.roles import Caller
 from app.database.batches import batches
-from app.database.connection import read_state
 from app.database.tables import cases, now, reports
 from app.errors import Faults
 from app.labels import log
@@ -123,7 +122,7 @@ class _Intake:
         self._faults = faults
         self._classes = Classes(connection)
         self._now = now()
-        self._last_event: int = read_state(connection).last_event
+        self._last_event = log.head(connection)
         first_cases = select(cases.c.id).where(cases.c.status == "labelled").limit(ALWAYS_TRAINED).subquery()
         self._case_count: int = connection.execute(select(func.count()).select_from(first_cases)).scalar_one()
 

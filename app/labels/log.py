@@ -1,6 +1,6 @@
 """The event log, which is the trainer's queue.
 
-Events are numbered under the lock on the state row, so a reader that has seen number n has seen all before it.
+Events are numbered under the lock on its head, so a reader that has seen number n has seen all before it.
 """
 
 from collections.abc import Sequence
@@ -8,11 +8,10 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import Connection, bindparam
+from sqlalchemy import Connection, bindparam, select
 
 from app.database.batches import batches
-from app.database.connection import read_state, set_state
-from app.database.tables import cases, events, now
+from app.database.tables import cases, events, log_head, now
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,16 +26,21 @@ class Event:
     created_at: datetime | None = None  # Now, unless it restores or imports an earlier label.
 
 
+def head(connection: Connection) -> int:
+    """The number of the last event."""
+    return int(connection.execute(select(log_head.c.last_event)).scalar_one())
+
+
 def append(connection: Connection, new: Sequence[Event]) -> None:
     """Add events in a writing transaction, and bring their cases up to date."""
-    first, written = read_state(connection).last_event + 1, now()
+    first, written = head(connection) + 1, now()
     for batch in batches(list(enumerate(new, first))):
         rows = [asdict(each) | {"number": number, "created_at": each.created_at or written} for number, each in batch]
         connection.execute(events.insert(), rows)
         # A case is made with the outcome of its first event, whose number is its id.
         if later := [(number, event) for number, event in batch if event.case_id not in {None, number}]:
             _supersede(connection, later)
-    set_state(connection, last_event=first + len(new) - 1)
+    connection.execute(log_head.update().values(last_event=first + len(new) - 1))
 
 
 def _supersede(connection: Connection, later: Sequence[tuple[int, Event]]) -> None:

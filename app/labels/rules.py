@@ -2,12 +2,14 @@
 
 from datetime import UTC, datetime, timedelta
 
+from app.database.stored import Stored
 from app.errors import Conflict, Invalid
 from app.settings import LabelRules, PeriodUnit
 from app.text import digest
 from app.wording.message import Field, Option
 
 ALWAYS_TRAINED = 100  # A new service needs its first labels more than it needs a score.
+SERVERS_RULES = Stored("label_rules", LabelRules())  # For commands to follow too.
 
 
 def period_of(moment: datetime, unit: PeriodUnit) -> str:

@@ -13,8 +13,8 @@ from app.database.tables import MAX_NUMBER, cases, events, imports, reports
 from app.errors import Invalid
 from app.labels import log
 from app.labels.classes import Classes
+from app.labels.rebuilds import request_rebuild
 from app.labels.schemas import Body, Text, Time
-from app.training.requests import request_rebuild
 from app.wording.message import translatable
 
 

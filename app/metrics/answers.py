@@ -12,8 +12,8 @@ from app.database.tables import predictions
 from app.labels.classes import Classes
 from app.metrics.intervals import NO_ANSWER
 from app.metrics.ledger import Cases
-from app.serving.snapshot import load_classifier
 from app.versions.settings import Local
+from app.versions.store import load_classifier
 from app.versions.vectors import case_examples
 from cl_engine.classifier import Classifier
 from cl_engine.errors import CheckpointError

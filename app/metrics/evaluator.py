@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 from sqlalchemy import select
 
-from app.database.connection import Database, read_state
+from app.database.connection import Database
 from app.database.lease import Lease, LeaseLost
 from app.database.tables import evaluations
 from app.errors import NotFound
@@ -19,6 +19,7 @@ from app.metrics.ledger import Cases, Ledger
 from app.metrics.scoring import compute
 from app.versions.progress import Progress, has_backlog
 from app.versions.settings import Local
+from app.versions.status import read_pointer
 from app.versions.store import published
 from cl_engine.features.base import Ints
 
@@ -42,7 +43,7 @@ class Evaluator:
         """Evaluate the latest version if that is still to do. True if it has been evaluated."""
         started = time.monotonic()
         with self._database.reading() as connection:
-            current = read_state(connection)
+            current = read_pointer(connection)
             last = connection.execute(select(evaluations.c.version, evaluations.c.baseline_version)).first()
             if current.latest_version == (last.version if last else 0):
                 return True
@@ -78,7 +79,8 @@ class Evaluator:
             )
         with self._database.writing() as connection:
             kept = set(published(connection))
-            if self._lease.check(connection).rebuilt_version != self._rebuilt_version or version not in kept:
+            self._lease.check(connection)
+            if read_pointer(connection).rebuilt_version != self._rebuilt_version or version not in kept:
                 return  # A rebuild or a later version has taken its place.
             self._answers.store(connection, kept)
             connection.execute(evaluations.delete())

@@ -9,7 +9,6 @@ from collections.abc import Mapping
 
 from sqlalchemy import ColumnElement, Connection, exists, func, select
 
-from app.database.connection import read_state
 from app.database.lease import trainer_is_alive
 from app.database.tables import audit, cases, evaluations, events, now, past_scores, versions
 from app.labels import log
@@ -17,6 +16,7 @@ from app.labels.rules import calendar_periods
 from app.metrics.figures import Figures, PeriodFigures
 from app.metrics.parts import combined, figures_of_parts
 from app.versions.progress import Progress
+from app.versions.status import read_learning
 
 
 class _Kept(PeriodFigures):
@@ -37,7 +37,7 @@ def ask_for_scores(connection: Connection, expired: ColumnElement[bool]) -> bool
     """
     if not trainer_is_alive(connection):
         return False
-    current, latest, evaluated = read_state(connection), Progress.latest(connection), _evaluated_progress(connection)
+    current, latest, evaluated = read_learning(connection), Progress.latest(connection), _evaluated_progress(connection)
 
     def newest(*conditions: ColumnElement[bool]) -> int | None:
         labels = select(func.max(events.c.number)).join_from(events, cases, events.c.number == cases.c.last_event)
@@ -47,7 +47,7 @@ def ask_for_scores(connection: Connection, expired: ColumnElement[bool]) -> bool
         number: int | None = connection.scalar(labels.where(cases.c.status == "labelled", needed, *conditions))
         return number
 
-    if not (current.paused or current.trainer_error) and (unlearned := newest(latest.is_pending())):
+    if not (current.paused or current.error) and (unlearned := newest(latest.is_pending())):
         flushes = exists().where(events.c.kind == "flush", events.c.number > unlearned, latest.is_pending())
         if not connection.scalar(select(flushes)):
             log.append(connection, [log.Event("flush")])
@@ -80,7 +80,7 @@ def keep_scores(connection: Connection, expired: ColumnElement[bool]) -> None:
 
 def kept_periods(connection: Connection) -> list[PeriodFigures]:
     """The periods that retention has reached, each with all the cases that it ever had."""
-    kept, last = _stored(connection), read_state(connection).last_event
+    kept, last = _stored(connection), log.head(connection)
     gained = figures_of_parts(connection, {period: (each.through, last) for period, each in kept.items()})
     return [combined(each, gained[period]) if period in gained else each for period, each in kept.items()]
 

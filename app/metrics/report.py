@@ -7,21 +7,19 @@ from typing import Literal, TypeVar
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, func, select
 
-from app.database.connection import read_state
 from app.database.lease import trainer_is_alive
 from app.database.tables import cases, events, rebuilds
-from app.erasure.erasing import erasures_pending
 from app.labels.classes import Classes
+from app.labels.rebuilds import erasures_pending, rebuild_is_due
 from app.metrics.figures import Figures, PeriodFigures
 from app.metrics.past import kept_periods, stored_figures
 from app.metrics.timeline import timeline
-from app.training.requests import rebuild_is_due
 from app.versions.progress import Progress, pending_labels
-from app.versions.store import serving_version
+from app.versions.settings import LEARNER
+from app.versions.status import read_learning, read_pointer
 from app.wording.audiences import API, Audience
 from app.wording.message import translatable
 from app.wording.stored import worded
-from cl_engine import Settings
 
 T = TypeVar("T")
 
@@ -72,14 +70,14 @@ class Metrics(Figures):
 
 
 def read_metrics(connection: Connection, audience: Audience = API) -> Metrics:
-    current, progress = read_state(connection), Progress.latest(connection)
+    current, status, progress = read_pointer(connection), read_learning(connection), Progress.latest(connection)
     names = _names(Classes(connection), audience)
-    settings = Settings.model_validate(current.learner_settings)
+    settings = LEARNER.read(connection)
     evaluated, figures = stored_figures(connection)
     over_time = timeline(figures, kept_periods(connection))
     labels = _label_counts(connection, progress)
     last_rebuild = select(rebuilds.c.error).order_by(rebuilds.c.id.desc()).limit(1)
-    backlog = labels.pending >= settings.update_every and not current.paused
+    backlog = labels.pending >= settings.update_every and not status.paused
     return Metrics(
         **dict(
             figures,
@@ -88,7 +86,7 @@ def read_metrics(connection: Connection, audience: Audience = API) -> Metrics:
             classes=_named(figures.classes, names),
             confusion={names[id]: _named(row, names) for id, row in figures.confusion.items()},
         ),
-        model_version=serving_version(current),
+        model_version=current.served,
         latest_version=current.latest_version,
         evaluated_version=evaluated,
         rolled_back=current.pinned_version is not None,
@@ -104,10 +102,10 @@ def read_metrics(connection: Connection, audience: Audience = API) -> Metrics:
         erasures_pending=erasures_pending(connection),
         trainer=TrainerStatus(
             alive=trainer_is_alive(connection),
-            paused=current.paused,
+            paused=status.paused,
             rebuilding=rebuild_is_due(connection),
-            error=worded(current.trainer_error, audience),
-            notice=worded(current.trainer_notice, audience),
+            error=worded(status.error, audience),
+            notice=worded(status.notice, audience),
             rebuild_error=worded(connection.scalar(last_rebuild), audience),
             seconds_remaining=labels.pending / progress.labels_per_second
             if backlog and progress.labels_per_second

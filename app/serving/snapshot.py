@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from app.database.connection import Database, read_state
+from app.database.connection import Database
 from app.labels.classes import Classes
 from app.text import fold, name_key
-from app.versions.settings import Local
-from app.versions.store import published, read_version, serving_version
-from cl_engine import Prediction, Settings, checkpoint
+from app.versions.settings import LEARNER, Local
+from app.versions.status import read_pointer
+from app.versions.store import load_classifier, published
+from cl_engine import Prediction
 from cl_engine.classifier import Classifier, predictions
 from cl_engine.errors import CheckpointError
 from cl_engine.features.base import Features
@@ -61,10 +62,6 @@ class Snapshot:
         return replace(self, labels=labels, columns=tuple(map(labels.index, names)), spellings=spellings)
 
 
-def load_classifier(connection: Connection, version: int, local: Local) -> Classifier:
-    return Classifier.from_state(checkpoint.unpack(read_version(connection, version)[0]), local)
-
-
 class Serving:
     """Follows the serving pointer and the classes' names."""
 
@@ -73,14 +70,14 @@ class Serving:
         self._lock = threading.Lock()
         self._followed = 0
         with database.reading() as connection:
-            settings = Settings.model_validate(read_state(connection).learner_settings).changed(local)
+            settings = LEARNER.read(connection).changed(local)
         self.snapshot = Snapshot(0, Classifier(settings), np.inf)
         self.refresh()
 
     def refresh(self) -> None:
         """Catch up. A route that tells which version is served calls this after its read, to make its word true."""
         with self._lock, self._database.reading() as connection:
-            wanted, snapshot = serving_version(read_state(connection)), self.snapshot
+            wanted, snapshot = read_pointer(connection).served, self.snapshot
             if wanted != self._followed:
                 snapshot = self._load(connection, wanted)
             self.snapshot, self._followed = snapshot.named(Classes(connection)), wanted

@@ -7,25 +7,29 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, case, func, null, select
 
 from app.access import audit
-from app.database.connection import Database, read_state, set_state
+from app.database.connection import Database
 from app.database.lease import Lease
 from app.database.tables import (
     cases,
     erasures,
     evaluations,
     events,
+    learning,
     now,
     predictions,
     prequential,
     rebuilds,
+    serving,
     vectors,
     versions,
 )
+from app.labels import log
 from app.training.feed import Feed, pages
 from app.training.run import Run
 from app.versions.progress import Progress
-from app.versions.settings import Local, portable
-from app.versions.store import drop_versions, prune
+from app.versions.settings import LEARNER, Local, portable
+from app.versions.status import read_learning, read_pointer
+from app.versions.store import PUBLISHED, drop_versions, prune
 from app.wording.audiences import COMMAND
 from app.wording.engine import message_of
 from app.wording.message import Message, translatable
@@ -56,7 +60,8 @@ class _Plan:
 def rebuild(database: Database, lease: Lease, local: Local, keep: int, stopping: Callable[[], bool]) -> Run | None:
     """Serve the open requests. Returns the new model, or None if it was stopped or its settings failed."""
     with database.writing() as connection:
-        drop_versions(connection, versions.c.version > lease.check(connection).latest_version)  # Of a broken attempt.
+        lease.check(connection)
+        drop_versions(connection, ~PUBLISHED)  # Of a broken attempt.
     with database.reading() as connection:
         plan = _plan(connection)
     logger.info("Rebuilding the model from %d labels.", len(plan.labels))
@@ -76,7 +81,8 @@ def rebuild(database: Database, lease: Lease, local: Local, keep: int, stopping:
             raise
         logger.error("The rebuild failed, and the old model stays: %s", error)
         with database.writing() as connection:
-            drop_versions(connection, versions.c.version > lease.check(connection).latest_version)
+            lease.check(connection)
+            drop_versions(connection, ~PUBLISHED)
             failed = rebuilds.update().where(rebuilds.c.id == plan.settings_request)
             connection.execute(failed.values(finished_at=now(), error=to_text([message_of(error)])))
         return None
@@ -85,26 +91,25 @@ def rebuild(database: Database, lease: Lease, local: Local, keep: int, stopping:
 
 
 def _plan(connection: Connection) -> _Plan:
-    current, before = read_state(connection), Progress.latest(connection)
+    head, current, before = log.head(connection), read_pointer(connection), Progress.latest(connection)
     requests = connection.execute(
         select(rebuilds).where(rebuilds.c.finished_at.is_(None)).order_by(rebuilds.c.id)
     ).all()
     changing = next((request for request in reversed(requests) if request.settings), None)
-    dated_through = current.last_event if any(request.by_date for request in requests) else current.dated_through
+    dated_through = head if any(request.by_date for request in requests) else current.dated_through
     date = case((cases.c.last_event <= dated_through, cases.c.occurred_at), else_=null())
     labelled = select(cases.c.last_event).where(cases.c.status == "labelled")
     labels = connection.scalars(labelled.order_by(date.nulls_last(), cases.c.last_event)).all()
-    held_back = (
-        {number for number in labels if number > before.last_event} | {*before.waiting} if current.paused else set()
-    )
-    just_asked = before.is_pending() & (events.c.number == current.last_event) & (events.c.kind == "flush")
+    paused = read_learning(connection).paused
+    held_back = {number for number in labels if number > before.last_event} | {*before.waiting} if paused else set()
+    just_asked = before.is_pending() & (events.c.number == head) & (events.c.kind == "flush")
     flush = connection.scalars(select(events.c.number).where(just_asked)).all()
     return _Plan(
         last_request=requests[-1].id,
         settings_request=changing.id if changing else None,
-        settings=Settings.model_validate(changing.settings if changing else current.learner_settings),
+        settings=Settings.model_validate(changing.settings) if changing else LEARNER.read(connection),
         last_erasure=connection.scalar(select(func.max(erasures.c.id))) or 0,
-        last_event=current.last_event,
+        last_event=head,
         latest_version=current.latest_version,
         dated_through=dated_through,
         labels=[number for number in labels if number not in held_back],
@@ -137,18 +142,14 @@ def _replace_model(connection: Connection, run: Run, plan: _Plan) -> None:
     served = rebuilds.update().where(rebuilds.c.id <= plan.last_request, rebuilds.c.finished_at.is_(None))
     connection.execute(served.values(finished_at=now()))
     run.publish(connection)
-    set_state(
-        connection,
-        rebuilt_version=run.latest,
-        dated_through=plan.dated_through,
-        learner_settings=portable(plan.settings).model_dump(),
-    )
+    connection.execute(serving.update().values(rebuilt_version=run.latest, dated_through=plan.dated_through))
+    LEARNER.write(connection, portable(plan.settings))
 
 
 def _drop_versions_that_saw(connection: Connection, first_erased: int, plan: _Plan) -> None:
-    pinned = read_state(connection).pinned_version
+    pinned = read_pointer(connection).pinned_version
     drop_versions(connection, (versions.c.version <= plan.latest_version) & (versions.c.last_event >= first_erased))
-    if read_state(connection).pinned_version != pinned:
+    if read_pointer(connection).pinned_version != pinned:
         notice = Message(
             "erasure_ended_rollback",
             "{at}: an erasure ended the rollback to version {version}. The model now served has learned every current "
@@ -156,6 +157,6 @@ def _drop_versions_that_saw(connection: Connection, first_erased: int, plan: _Pl
             at=now(),
             version=str(pinned),
         )
-        set_state(connection, trainer_notice=to_text([notice]))
+        connection.execute(learning.update().values(notice=to_text([notice])))
         audit.record(connection, audit.ERASURE, translatable("ended the rollback"), pinned)
         logger.warning(COMMAND.word(notice))

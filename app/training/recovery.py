@@ -5,19 +5,20 @@ from collections.abc import Sequence
 
 from sqlalchemy import select
 
-from app.database.connection import Database, read_state, set_state
+from app.database.connection import Database
 from app.database.lease import Lease
-from app.database.tables import evaluations, now, versions
-from app.training.requests import request_rebuild
+from app.database.tables import evaluations, learning, now, serving, versions
+from app.labels.rebuilds import request_rebuild
 from app.training.run import Run
 from app.versions.progress import Progress
-from app.versions.settings import Local
+from app.versions.settings import LEARNER, Local
+from app.versions.status import read_pointer
 from app.versions.store import drop_versions, read_version
 from app.versions.vectors import case_examples
 from app.wording.audiences import COMMAND
 from app.wording.message import Message
 from app.wording.stored import to_text
-from cl_engine import Example, Settings
+from cl_engine import Example
 from cl_engine.assembly import make_featurizer
 from cl_engine.classifier import Classifier
 from cl_engine.errors import CheckpointError
@@ -29,8 +30,8 @@ logger = logging.getLogger(__name__)
 def resume(database: Database, lease: Lease, local: Local) -> Run | None:
     """The latest version, ready to learn on. None if it was damaged: it is then gone, and the caller tries again."""
     with database.reading() as connection:
-        current = read_state(connection)
-        settings = Settings.model_validate(current.learner_settings).changed(local)
+        current = read_pointer(connection)
+        settings = LEARNER.read(connection).changed(local)
         if current.latest_version == 0:
             return Run(database, lease, Training(Classifier(settings)), Progress(), 0)
         data, progress = read_version(connection, current.latest_version)
@@ -47,7 +48,8 @@ def resume(database: Database, lease: Lease, local: Local) -> Run | None:
 
 def _fall_back(database: Database, lease: Lease, damaged: int) -> None:
     with database.writing() as connection:
-        current = lease.check(connection)
+        lease.check(connection)
+        current = read_pointer(connection)
         if current.latest_version != damaged:
             return
         drop_versions(connection, versions.c.version >= damaged)
@@ -63,5 +65,6 @@ def _fall_back(database: Database, lease: Lease, damaged: int) -> None:
             damaged=str(damaged),
             earlier=str(earlier),
         )
-        set_state(connection, latest_version=earlier, trainer_notice=to_text([notice]))
+        connection.execute(serving.update().values(latest_version=earlier))
+        connection.execute(learning.update().values(notice=to_text([notice])))
     logger.warning(COMMAND.word(notice))

@@ -6,19 +6,20 @@ from sqlalchemy import Connection, exists, select
 
 from app.access import audit
 from app.access.roles import Caller
-from app.database.connection import read_state, set_state
-from app.database.tables import events, now, rebuilds
+from app.database.tables import events, learning, rebuilds
 from app.errors import Conflict
 from app.labels import log
+from app.labels.rebuilds import rebuild_is_due, request_rebuild
 from app.versions.progress import Progress
 from app.versions.settings import resolve, stored_settings
+from app.versions.status import read_learning
 from app.wording.message import translatable
 from cl_engine import Settings
 
 
 def request_update(connection: Connection, caller: Caller) -> None:
     """Have the waiting labels learned now, however few."""
-    if read_state(connection).paused:
+    if read_learning(connection).paused:
         raise Conflict("learning_paused", "Learning is paused. Resume it first.", hint="Use POST /learning/resume.")
     waiting = exists().where(Progress.latest(connection).is_pending(), events.c.kind != "flush")
     if connection.scalar(select(waiting)) or rebuild_is_due(connection):
@@ -27,8 +28,8 @@ def request_update(connection: Connection, caller: Caller) -> None:
 
 
 def set_paused(connection: Connection, caller: Caller, paused: bool) -> None:
-    if read_state(connection).paused != paused:
-        set_state(connection, paused=paused)
+    if read_learning(connection).paused != paused:
+        connection.execute(learning.update().values(paused=paused))
         action = translatable("paused learning") if paused else translatable("resumed learning")
         audit.record(connection, caller.name, action)
 
@@ -46,21 +47,3 @@ def order_rebuild(
     audit.record(connection, caller.name, translatable("asked for a rebuild"), settings.preset)
     reason = f"{caller.name} asked for it"
     return request_rebuild(connection, reason, settings, by_date=by_date)
-
-
-def request_rebuild(
-    connection: Connection, reason: str, settings: Settings | None = None, *, by_date: bool = False
-) -> int:
-    """All the requests that are open when a rebuild starts share it."""
-    values = {
-        "reason": reason,
-        "settings": settings and settings.model_dump(),
-        "by_date": by_date,
-        "requested_at": now(),
-    }
-    request_id: int = connection.execute(rebuilds.insert().values(values).returning(rebuilds.c.id)).scalar_one()
-    return request_id
-
-
-def rebuild_is_due(connection: Connection) -> bool:
-    return bool(connection.scalar(select(exists().where(rebuilds.c.finished_at.is_(None)))))

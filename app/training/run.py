@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from sqlalchemy import Connection
 
 from app.database.batches import insert_new
-from app.database.connection import Database, set_state
+from app.database.connection import Database
 from app.database.lease import Lease, LeaseLost
-from app.database.tables import checkpoints, now, prequential, versions
+from app.database.tables import checkpoints, learning, now, prequential, serving, versions
 from app.versions.progress import Progress
+from app.versions.status import read_pointer
 from cl_engine.driver import Driver, Updated
 from cl_engine.training import Training
 
@@ -46,10 +47,11 @@ class Run:
         with self._database.writing(locked=False) as connection:
             # The large write comes before the lock, so that a trainer frozen halfway through it blocks nobody.
             checkpoint_id = connection.scalar(checkpoints.insert().values(data=data).returning(checkpoints.c.id))
-            current = self._lease.check(connection)
+            self._lease.check(connection)
+            current = read_pointer(connection)
             if (self._lease.term, current.latest_version) != (self._term, self.latest):
                 raise LeaseLost  # And won back, after another trainer had published or dropped versions.
-            self.saved = current.last_version + 1
+            self.saved = current.highest_number + 1
             connection.execute(
                 versions.insert().values(
                     version=self.saved,
@@ -59,7 +61,7 @@ class Run:
                     progress=self.progress.model_dump(),
                 )
             )
-            set_state(connection, last_version=self.saved)
+            connection.execute(serving.update().values(highest_number=self.saved))
             yield connection
         self.unsaved = False
         self._database.trim()
@@ -67,7 +69,8 @@ class Run:
     def publish(self, connection: Connection) -> None:
         """Within `saving`: make that version the latest."""
         insert_new(connection, prequential, self._predicted)
-        set_state(connection, latest_version=self.saved, trainer_error=None)
+        connection.execute(serving.update().values(latest_version=self.saved))
+        connection.execute(learning.update().values(error=None))
         self.latest, self._predicted = self.saved, []
 
     def _describe(self) -> None:

@@ -5,16 +5,18 @@ import threading
 import time
 from collections.abc import Sequence
 
-from app.database.connection import Database, State, read_state, set_state
+from app.database.connection import Database
 from app.database.lease import Lease, LeaseLost
-from app.erasure.scrubbing import Scrubber
+from app.database.tables import learning
 from app.errors import ServiceError
+from app.labels import log
+from app.labels.rebuilds import rebuild_is_due
 from app.training.feed import Feed, pages
 from app.training.rebuild import rebuild
 from app.training.recovery import resume
-from app.training.requests import rebuild_is_due
 from app.training.run import Run
 from app.versions.settings import Local
+from app.versions.status import read_learning, read_pointer
 from app.versions.store import prune
 from app.wording.audiences import COMMAND
 from app.wording.engine import message_of
@@ -33,7 +35,6 @@ LONGEST_RETRY_SECONDS = 30
 class Trainer:
     def __init__(self, database: Database, lease: Lease, local: Local, keep_versions: int) -> None:
         self._database, self._lease, self._local, self._keep = database, lease, local, keep_versions
-        self._scrubber = Scrubber(database)
         self._stop = threading.Event()
         self._run: Run | None = None
         self._drained_at: int | None = None  # The log's length when it last held too little for an update.
@@ -68,30 +69,30 @@ class Trainer:
 
     def _step(self) -> bool:
         """Do one piece of work. False if there was none."""
-        self._scrubber.work()
         with self._database.reading() as connection:
-            current, rebuilding = read_state(connection), rebuild_is_due(connection)
+            head, rebuilding = log.head(connection), rebuild_is_due(connection)
+            current, status = read_pointer(connection), read_learning(connection)
         if rebuilding:
             self._run = self._drained_at = None  # The old buffer goes first, so that memory never holds two.
             self._run = rebuild(self._database, self._lease, self._local, self._keep, self._stopping)
-        elif current.paused or current.last_event == 0:
+        elif status.paused or head == 0:
             return False
         elif self._run is None or self._run.latest != current.latest_version:
             self._run = self._drained_at = None
             self._run = resume(self._database, self._lease, self._local)
-        elif self._drained_at != current.last_event:
-            self._learn(self._run, current)
+        elif self._drained_at != head:
+            self._learn(self._run, head)
         else:
-            if current.trainer_error:
+            if status.error:
                 self._set_error(None)
             return False
         return True
 
-    def _learn(self, run: Run, current: State) -> None:
+    def _learn(self, run: Run, head: int) -> None:
         progress, deadline = run.progress, time.monotonic() + self._publish_after
         run.restart_clock()
         feed = Feed(self._database, run.training.classifier.featurizer, self._stopping)
-        unlearned = pages(list(progress.waiting), range(progress.last_event + 1, current.last_event + 1))
+        unlearned = pages(list(progress.waiting), range(progress.last_event + 1, head + 1))
         for step in run.driver.run(feed.entries(unlearned)):
             if isinstance(step, Updated):
                 used = feed.use(step.entries)
@@ -104,7 +105,7 @@ class Trainer:
                 self._publish(run)
                 progress.period_ends.append(run.latest)
         else:
-            self._drained_at = None if self._stopping() else current.last_event
+            self._drained_at = None if self._stopping() else head
         self._publish(run)
 
     def _publish(self, run: Run) -> None:
@@ -126,7 +127,7 @@ class Trainer:
     def _set_error(self, message: str | None) -> None:
         with self._database.writing() as connection:
             self._lease.check(connection)
-            set_state(connection, trainer_error=message)
+            connection.execute(learning.update().values(error=message))
 
 
 def _messages_of(error: Exception) -> Sequence[Message]:

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, or_, select
 
-from app.database.tables import events, state, versions
+from app.database.tables import events, serving, versions
 
 BACKLOG = 100
 
@@ -24,7 +24,7 @@ class Progress(BaseModel):
 
     @classmethod
     def latest(cls, connection: Connection) -> Self:
-        query = select(versions.c.progress).join(state, state.c.latest_version == versions.c.version)
+        query = select(versions.c.progress).join(serving, serving.c.latest_version == versions.c.version)
         return cls.model_validate(connection.scalar(query) or {})
 
     def is_waiting(self) -> ColumnElement[bool]:

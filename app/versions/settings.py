@@ -5,8 +5,10 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from app.database.connection import Database, read_state, set_state
+from app.database.connection import Database
+from app.database.stored import Stored
 from app.errors import Conflict, Invalid
+from app.labels import log
 from cl_engine import Settings
 from cl_engine.assembly import make_featurizer
 from cl_engine.settings import LOCAL
@@ -15,9 +17,11 @@ Local = Mapping[str, object]
 """Where this process finds the encoder, the embeddings or a GPU, if that differs from the stored settings."""
 
 
+LEARNER = Stored("learner", Settings())
+
+
 def stored_settings(connection: Connection) -> Settings | None:
-    stored = read_state(connection).learner_settings
-    return Settings.model_validate(stored) if stored else None
+    return None if (stored := LEARNER.read(connection)) is LEARNER.default else stored
 
 
 def resolve(stored: Settings | None, preset: str | None, changes: Mapping[str, object]) -> Settings:
@@ -48,13 +52,13 @@ def adopt_settings(database: Database, preset: str | None, changes: Mapping[str,
     """At a server's start: store the settings if there are none or nothing to learn yet, else insist on them."""
     with database.reading() as connection:
         stored = stored_settings(connection)
-        open_to_change = stored is None or read_state(connection).last_event == 0
+        open_to_change = stored is None or log.head(connection) == 0
     wanted = resolve(stored, preset, changes)
     if open_to_change:
         make_featurizer(wanted)  # If the download fails, the operator must still be free to choose another preset.
         with database.writing() as connection:
             if stored_settings(connection) == stored:
-                set_state(connection, learner_settings=portable(wanted).model_dump())
+                LEARNER.write(connection, portable(wanted))
             stored = stored_settings(connection)
     assert stored is not None
     before = stored.flat()

@@ -4,7 +4,7 @@ import random
 import time
 from pathlib import Path
 
-from app.database.tables import versions
+from app.database.tables import leases, versions
 from tests.corpus import TOPICS, labels
 from tests.faults.officers import Officers
 from tests.faults.site import PATIENCE
@@ -39,7 +39,7 @@ def kills_while_erasing(site, kills, seed=0):
         before = server.client.settled(PATIENCE)["latest_version"]
         erased.append(rows.pop(rng.randrange(30)))
         server.client.delete(f"/labels/{erased[-1]['id']}").raise_for_status()
-        wait_for(lambda before=before: site.state().last_version > before, PATIENCE, "the rebuild")
+        wait_for(lambda before=before: site.state().highest_number > before, PATIENCE, "the rebuild")
         server.kill()
         interrupted += site.state().latest_version == before  # Else it was too quick, and another case is erased.
         server.start()
@@ -61,7 +61,8 @@ def sigterm_while_labelling(site):
     with Officers(server) as officers:
         site.next_version()
         assert server.stop() == 0, server.log.read_text()
-        assert site.state().lease_holder is None
+        with site.database.reading() as connection:
+            assert not connection.execute(leases.select()).all()
         assert "ERROR" not in server.log.read_text()
         server.start()
         officers.label_more(20)

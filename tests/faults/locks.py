@@ -8,7 +8,8 @@ from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from typing import NamedTuple
 
-from app.database.connection import Database, read_state
+from app.database.connection import Database
+from app.labels import log
 from tests.corpus import labels
 
 READS = "/ready", "/metrics", "/labels", "/history"
@@ -26,7 +27,7 @@ def held(database):
 
     def talk():
         while not released.wait(0.5):
-            read_state(connection)
+            log.head(connection)
 
     with closing(Database(database.engine.url)) as other, other.writing() as connection:
         talker = threading.Thread(target=talk)

@@ -16,7 +16,7 @@ from tests.servers import wait_for
 
 TOOK_IT, LOST_IT = "This process is now the trainer.", "Another process took over as the trainer."
 
-# A publishing trainer writes to the first table before it locks the state row, and to the second while it holds it.
+# A publishing trainer writes to the first table before it takes the log's lock, and to the second while it holds it.
 FREEZES = {"frozen before it publishes": "checkpoints", "frozen while it holds the lock": "prequential"}
 
 
@@ -94,7 +94,7 @@ def _freeze(site, trainers, table):
 def _wake(site, victim, replica):
     """It wakes with a version in hand, while its successor has nothing left to learn. Nothing may be stored."""
     replica.client.settled(PATIENCE)
-    before, known = site.state().last_version, len(victim.log.read_text())
+    before, known = site.state().highest_number, len(victim.log.read_text())
     os.kill(victim.process.pid, signal.SIGCONT)
 
     def gave_up():
@@ -102,6 +102,6 @@ def _wake(site, victim, replica):
         return "Lost the lease before publishing" in said or "Training failed" in said
 
     wait_for(gave_up, PATIENCE, "the woken trainer")
-    assert site.state().last_version == before
+    assert site.state().highest_number == before
     with site.database.reading() as connection:
         assert len({connection.scalar(select(func.count()).select_from(each)) for each in (checkpoints, versions)}) == 1

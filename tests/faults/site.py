@@ -15,9 +15,10 @@ from pathlib import Path
 from sqlalchemy import select
 
 from app.cli import main
-from app.database.connection import Database, read_state
+from app.database.connection import Database
 from app.database.opening import locate
 from app.database.tables import cases, classes, events, texts
+from app.versions.status import read_pointer
 from tests.corpus import PROBES
 from tests.servers import Process, wait_for
 
@@ -100,7 +101,7 @@ class Site(ExitStack):
 
     def state(self):
         with self.database.reading() as connection:
-            return read_state(connection)
+            return read_pointer(connection)
 
     def next_version(self):
         """Wait until one more is published."""

@@ -3,10 +3,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.database.connection import read_state
 from app.erasure.erasing import Erased, erase_case, erase_report
 from app.erasure.holds import set_legal_hold
-from app.erasure.retention import Expired, Expiry, run_retention, saved_cutoff, set_retention
+from app.erasure.retention import POLICY, Expired, Expiry, run_retention, saved_cutoff, set_retention
 from app.labels.schemas import Body, Text
 from app.web.context import Administering
 
@@ -62,7 +61,7 @@ def lift_hold(id: Text, context: Administering) -> None:
 @router.get("/retention")
 def read_retention(context: Administering) -> Retention:
     with context.reading() as connection:
-        return Retention(days=read_state(connection).retention_days)
+        return Retention(days=POLICY.read(connection).days)
 
 
 @router.put("/retention")

@@ -3,13 +3,13 @@ from typing import Annotated
 from fastapi import APIRouter, Path
 from pydantic import BaseModel, Field
 
-from app.database.connection import read_state
 from app.database.tables import MAX_NUMBER
 from app.errors import Invalid
 from app.labels.schemas import Body, Text
 from app.training.requests import order_rebuild, request_update, set_paused
 from app.versions.progress import pending_labels
-from app.versions.store import Version, list_versions, resume_serving, roll_back, serving_version
+from app.versions.status import read_learning, read_pointer
+from app.versions.store import Version, list_versions, resume_serving, roll_back
 from app.web.context import Administering, Context, Monitoring
 from cl_engine.settings import LOCAL
 
@@ -99,12 +99,12 @@ def rebuild(context: Administering, body: Rebuild = Rebuild()) -> Requested:  # 
 
 def _models(context: Context) -> Models:
     with context.reading() as connection:
-        current, items = read_state(connection), list_versions(connection)
+        current, status, items = read_pointer(connection), read_learning(connection), list_versions(connection)
     context.service.serving.refresh()
     return Models(
-        model_version=serving_version(current),
+        model_version=current.served,
         latest_version=current.latest_version,
         rolled_back=current.pinned_version is not None,
-        paused=current.paused,
+        paused=status.paused,
         items=items,
     )

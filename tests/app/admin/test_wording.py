@@ -5,7 +5,7 @@ import pickle
 import pytest
 
 from app.access import audit
-from app.database.connection import set_state
+from app.database.tables import learning
 from cl_engine import EngineError, Settings
 from tests.corpus import labels
 from tests.servers import wait_for
@@ -30,7 +30,7 @@ def test_the_trainers_messages_are_worded_for_each_reader(start):
     assert english["notice"][4] + german["notice"][2] == "-."
 
     with service.database.writing() as connection:
-        set_state(connection, trainer_notice="As the first release wrote it, with {braces}.")
+        connection.execute(learning.update().values(notice="As the first release wrote it, with {braces}."))
     assert service.get("/metrics", headers=GERMAN).json()["trainer"]["notice"].endswith("with {braces}.")
 
 

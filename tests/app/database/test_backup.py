@@ -10,9 +10,8 @@ from sqlalchemy.exc import IntegrityError
 
 from app.database import backup
 from app.database.backup import back_up, restore
-from app.database.connection import read_state
 from app.database.opening import locate, open_database
-from app.database.tables import cases, metadata, rebuilds, state
+from app.database.tables import cases, leases, metadata, rebuilds
 from app.errors import CommandError
 from tests.corpus import PROBES, labels
 
@@ -26,7 +25,7 @@ def contents(database):
         return {
             table.name: connection.execute(table.select().order_by(*table.primary_key)).all()
             for table in metadata.sorted_tables
-            if table is not state
+            if table.name not in {"log_head", "serving", "learning", "leases"}
         }
 
 
@@ -58,7 +57,7 @@ def test_a_restored_service_predicts_scores_and_learns_on_like_the_original(
     restore(file, opened(url))
     assert contents(opened(url)) == contents(service.database)
     with opened(url).reading() as connection:
-        assert read_state(connection).lease_holder is None
+        assert not connection.execute(leases.select()).all()
         assert connection.scalar(select(rebuilds.c.settings.is_(None)).order_by(rebuilds.c.id.desc()))
     restored = start(url, None)
     assert restored.scores(PROBES) == service.scores(PROBES)
@@ -82,7 +81,7 @@ def test_labels_that_arrive_during_a_backup_are_taken_and_left_out_of_it(start, 
     monkeypatch.setattr(backup, "_copy", interrupted)
     back_up(service.database, tmp_path / "backup")
     with closing(sqlite3.connect(tmp_path / "backup")) as written:
-        assert written.execute("SELECT last_event, (SELECT count(*) FROM events) FROM state").fetchall() == [(5, 5)]
+        assert written.execute("SELECT last_event, (SELECT count(*) FROM events) FROM log_head").fetchall() == [(5, 5)]
     assert service.metrics()["labels"]["total"] == 10
 
 

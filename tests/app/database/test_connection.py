@@ -7,9 +7,9 @@ import psycopg
 import pytest
 
 from app.database import postgresql
-from app.database.connection import read_state, set_state
 from app.database.opening import locate, open_database
-from app.database.tables import texts
+from app.database.tables import learning, texts
+from app.labels import log
 
 
 @pytest.mark.parametrize("halfway", [False, True], ids=["between statements", "within a pipeline"])
@@ -17,24 +17,24 @@ def test_a_silent_writer_is_ended_by_the_one_that_waits(postgres, monkeypatch, h
     monkeypatch.setattr(postgresql, "FROZEN_AFTER_SECONDS", 0.5)
     url = postgres.new_database()
     database, silent = open_database(locate(Path(), url)), psycopg.connect(url)
-    silent.execute("SELECT * FROM state FOR UPDATE")
-    silent.execute("UPDATE state SET last_event = 7")
+    silent.execute("SELECT * FROM log_head FOR UPDATE")
+    silent.execute("UPDATE log_head SET last_event = 7")
     if halfway:
         silent.pgconn.enter_pipeline_mode()
         silent.pgconn.send_query_params(b"SELECT 1", None)
         silent.pgconn.send_flush_request()
         silent.pgconn.flush()
     with database.writing() as connection:
-        assert read_state(connection).last_event == 0
+        assert log.head(connection) == 0
     silent.close()
 
 
 def test_a_scrub_gives_way_to_a_long_reader(tmp_path):
     database = open_database(locate(tmp_path, None))
     with database.reading() as reader:
-        read_state(reader)
+        log.head(reader)
         with database.writing() as connection:
-            set_state(connection, paused=True)
+            connection.execute(learning.update().values(paused=True))
         assert not database.scrub()
     assert database.scrub()
     assert (tmp_path / "replaydesk.sqlite-wal").stat().st_size == 0
@@ -43,7 +43,7 @@ def test_a_scrub_gives_way_to_a_long_reader(tmp_path):
 def test_a_write_ahead_log_that_readers_let_grow_is_trimmed(tmp_path, monkeypatch):
     database, wal = open_database(locate(tmp_path, None)), tmp_path / "replaydesk.sqlite-wal"
     with database.writing() as connection:
-        set_state(connection, paused=True)
+        connection.execute(learning.update().values(paused=True))
     database.trim()
     assert wal.stat().st_size > 1000
     monkeypatch.setattr("app.database.connection.LARGE_WAL_BYTES", 1000)

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 import pytest
 from sklearn.metrics import f1_score
 
-from app.database.connection import set_state
 from app.database.tables import past_scores
+from app.erasure.retention import POLICY, Policy
 from tests.app.metrics.test_figures import csv_rows
 from tests.app.metrics.test_scores import answers, noisy
 from tests.corpus import labels
@@ -21,7 +21,7 @@ def expire(service, monthly=False):
     service.put("/retention", json={"days": 365}).raise_for_status()
     if monthly:
         with service.database.writing() as connection:
-            set_state(connection, retention_month="2000-01")
+            POLICY.write(connection, Policy(days=POLICY.read(connection).days, ran_in="2000-01"))
         wait_for(lambda: not service.post("/retention/run?dry_run=true").json()["cases"])
     else:
         service.post("/retention/run").raise_for_status()
