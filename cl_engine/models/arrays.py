@@ -1,18 +1,29 @@
 """For parameters that grow as classes and n-grams appear, and fade as labels age."""
 
+from typing import TypeVar
+
 import numpy as np
+from numpy.typing import NDArray
 
 from cl_engine.features.base import Floats
 
+Number = TypeVar("Number", bound=np.number)
 
-def padded(array: Floats, *shape: int) -> Floats:
+_FADED_AT_ONCE = 8192  # Rows, so that no temporary array is as large as the table.
+
+
+def padded(array: NDArray[Number], *shape: int) -> NDArray[Number]:
     """The array grown to `shape` with zeros; the array itself if it has that shape."""
     if array.shape == shape:
         return array
-    return np.pad(array, [(0, wanted - size) for wanted, size in zip(shape, array.shape, strict=True)])
+    grown = np.zeros(shape, array.dtype)  # Unlike with np.pad, the added rows take no memory until they are written.
+    grown[tuple(map(slice, array.shape))] = array
+    return grown
 
 
 def fade(array: Floats, kept: float) -> None:
     """Scale in place. Tiny values become zero before they turn subnormal, which is slow to compute with."""
-    array *= kept
-    array *= np.abs(array) > 1e-9
+    for start in range(0, len(array), _FADED_AT_ONCE):
+        part = array[start : start + _FADED_AT_ONCE]
+        part *= kept
+        part *= np.abs(part) > 1e-9

@@ -6,6 +6,7 @@ one layer over all features, where the n-grams memorise the buffer and leave the
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cl_engine.checkpoint import State
 from cl_engine.features.base import Features, Floats, Ints
@@ -29,7 +30,7 @@ class Linear(Model):
         self._counts, self._discriminant = NgramCounts(), Discriminant()
         self._sizes = np.zeros(0, np.float32)  # Labels of each class.
         self._mix = np.zeros(0, np.float32)  # Each class's share of the recent batches.
-        self._merged = np.empty((0, 0), np.float32)
+        self._cache = np.empty((0, 0), np.float32)  # Of merged rows. It takes memory only where it is written.
         self._outdate()
 
     def observe(self, features: Features, targets: Ints) -> None:
@@ -59,9 +60,8 @@ class Linear(Model):
         self._outdate()
 
     def logits(self, features: Features) -> Floats:
-        rows = self._counts.rows(features)
-        self._merge(rows)
-        sums = bag(self._merged, rows, features.lengths.cumsum() - features.lengths)
+        table, rows = self._merged(self._counts.rows(features))
+        sums = bag(table, rows, features.lengths.cumsum() - features.lengths)
         logits: Floats = sums[:, 1:] / np.sqrt(sums[:, :1] + 1e-9) + self._regression.bias
         logits += HEAD_START * min(1, float(self._sizes.sum()) / WARM_UP) / np.sqrt(self._sizes + 5)
         if features.vectors.size:
@@ -98,22 +98,33 @@ class Linear(Model):
 
     def _outdate(self) -> None:
         rows, classes = self._counts.shape
-        self._outdated = np.ones(rows, np.bool_)
-        if self._merged.shape != (rows, 1 + classes):
-            self._merged = np.empty((rows, 1 + classes), np.float32)
+        self._outdated: NDArray[np.bool_] | None = None  # For each row of the cache; None until the model is asked.
+        if self._cache.shape != (rows, 1 + classes):
+            self._cache = np.empty((rows, 1 + classes), np.float32)
 
-    def _merge(self, rows: Rows) -> None:
-        """Bring these rows of a cache up to date, which makes a prediction one sum of rows.
+    def _merged(self, rows: Rows) -> tuple[Floats, Rows]:
+        """A table that makes a prediction one sum of rows, and where these rows are in it.
 
-        A row holds its n-gram's share of a text's squared length, then of each logit. Threads that meet here write the
-        same values, and mark a row only after writing it.
+        Training asks once and then changes the model, so the cache is only used from the second call on. Threads that
+        meet here write the same values, and mark a row only after writing it.
         """
-        rows = rows[self._outdated.take(rows)]
-        if not len(rows):
-            return
-        distinct = np.unique(rows)  # A batch repeats its n-grams, and each row is as wide as there are classes.
-        for part in np.split(distinct, range(MERGED_AT_ONCE, len(distinct), MERGED_AT_ONCE)):
-            idf = self._counts.idf(part)[:, None]
-            weights = self._regression.weights.take(part, axis=0) + self._settings.bayes * self._counts.evidence(part)
-            self._merged[part] = np.hstack([idf, weights - weights[:, :1]]) * idf
-            self._outdated[part] = False
+        outdated = self._outdated
+        if outdated is None:
+            self._outdated = np.ones(len(self._cache), np.bool_)
+            distinct, places = np.unique(rows, return_inverse=True)
+            return np.concatenate([self._merge(part) for part in _parts(distinct)]), places.astype(np.int32)
+        if len(missing := rows[outdated.take(rows)]):
+            for part in _parts(np.unique(missing)):
+                self._cache[part] = self._merge(part)
+                outdated[part] = False
+        return self._cache, rows
+
+    def _merge(self, rows: Rows) -> Floats:
+        """For each n-gram: its share of a text's squared length, then of each logit."""
+        idf = self._counts.idf(rows)[:, None]
+        weights = self._regression.weights.take(rows, axis=0) + self._settings.bayes * self._counts.evidence(rows)
+        return np.hstack([idf, weights - weights[:, :1]]) * idf
+
+
+def _parts(rows: Rows) -> list[Rows]:
+    return np.split(rows, range(MERGED_AT_ONCE, len(rows), MERGED_AT_ONCE))
