@@ -1,4 +1,4 @@
-"""The library's front door."""
+"""`Learner`, the class through which the library is used."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from cl_engine.classifier import Classifier, Prediction
 from cl_engine.driver import Driver, Entry, Flush
 from cl_engine.examples import Example
+from cl_engine.files import write_whole
 from cl_engine.settings import Settings
 from cl_engine.training import Training
 
@@ -54,9 +55,7 @@ class Learner:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file that holds all it takes to go on learning. An earlier file is replaced whole or not at all."""
-        partial = Path(f"{path}.partial")
-        partial.write_bytes(self._training.to_bytes(with_features=True))
-        partial.replace(path)
+        write_whole(Path(path), self._training.to_bytes(with_features=True))
 
     @classmethod
     def load(cls, path: str | PathLike[str], changes: Mapping[str, object] | None = None) -> Self:

@@ -23,6 +23,7 @@ from cl_engine.errors import EngineError
 from cl_engine.experiment.cache import with_vectors
 from cl_engine.experiment.run import Protocol, Record, run
 from cl_engine.experiment.stream import Stream
+from cl_engine.files import write_whole
 from cl_engine.settings import LOCAL, Settings
 
 Advance = Callable[[int], object]
@@ -56,7 +57,8 @@ class Runner:
 
     def write(self, path: Path, settings: Settings, advance: Advance) -> None:
         featurizer = make_featurizer(settings)
-        stream = Stream(*(with_vectors(side, featurizer, self.cache) for side in (self.stream.train, self.stream.test)))
+        splits = self.stream.train, self.stream.test
+        stream = Stream(*(with_vectors(split, featurizer, self.cache) for split in splits))
         threads = torch.get_num_threads()
         torch.set_num_threads(1)  # Sums depend on the number of threads, and these tensors are too small for more.
         try:
@@ -75,13 +77,6 @@ class Runner:
         examples = [*self.stream.train, *self.stream.test]
         for featurizer in {each.embedding: each for each in map(make_featurizer, runs) if each.embedding}.values():
             with_vectors(examples, featurizer, self.cache, progress("Embedding", len(examples)))
-
-
-def write_whole(path: Path, text: str) -> None:
-    """An interruption leaves the earlier file, or none."""
-    unfinished = path.with_name(f"{path.name}.{os.getpid()}.partial")
-    unfinished.write_text(text, encoding="utf-8")
-    unfinished.replace(path)
 
 
 def _in_parallel(runner: Runner, runs: dict[Path, Settings], processes: int, advance: Advance) -> None:
