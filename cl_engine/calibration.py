@@ -1,4 +1,4 @@
-"""From logits to probabilities that mean what they say, judged on labels that the model had not yet learned."""
+"""From logits to calibrated probabilities, fitted on predictions made before their labels were learned."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from cl_engine.checkpoint import State
 from cl_engine.features.base import Floats, Ints
 
-MEMORY = 5000  # The scale averages over about so many answers, so that one hard week does not set it.
+MEMORY = 5000  # The scale averages over about so many answers, so that a short run of hard texts barely moves it.
 WINDOW = 1000  # Recent answers from which a threshold is read.
 MARGIN = 1.645  # Standard errors: a one-sided bound at 95%.
 _SCALES = 0.01, 100.0

@@ -57,7 +57,7 @@ class Driver:
         for update in _cut(entries, self._training.classifier.settings.update_every):
             examples, withdrawn = _outcome(update)
             periods = _with_new_periods(self.periods, examples)
-            # A new period ends those before it. Where one update opened several, the newest does so right after it.
+            # A new period ends those before it. If an update opens several, all but the newest end after the update.
             newest = [name for name in periods if name not in self.periods] or self._training.periods[-1:]
             yield from self._end(periods.index(newest[0]) if newest else 0)
             self.periods = periods
@@ -96,7 +96,8 @@ def _with_new_periods(periods: Sequence[str], examples: Sequence[Example]) -> li
 def _precedes(example: Example, current: str, update: Sequence[Example]) -> bool:
     """Whether a new period is put before the current one, instead of ending it.
 
-    An earlier one is, while the calendar has not left the current one, or if it is one stray date among its examples.
+    That takes a calendar period earlier than the current one, and one of two things: the current period was still
+    running when the example arrived, or the example is the update's only one of its period among several current ones.
     """
     alike = re.sub(r"\d", "0", example.period) == re.sub(r"\d", "0", current)  # Such names sort by date.
     if not (isinstance(example, Dated) and alike and example.period < current):

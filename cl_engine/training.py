@@ -39,7 +39,7 @@ class Training:
         self.periods: list[str] = []
         self._learned = 0
         self._slots = Slots()
-        self._stored: checkpoint.State | None = None  # What tells the last stored state from others.
+        self._stored: checkpoint.State | None = None  # Identifies the last stored state, which changes must follow.
 
     def update(self, examples: Sequence[Example]) -> list[Guess | None]:
         """Learn from one update's examples, whose ids differ. Returns what was predicted for each just before."""

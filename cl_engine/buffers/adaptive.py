@@ -68,7 +68,10 @@ class Adaptive(Buffer):
         return item.target * self._by_class, item.period * self._by_period
 
     def _surplus(self) -> Counter[Key]:
-        """How many each group gives up: one at a time, from the largest class, from its period most over its share."""
+        """How many items each group must drop.
+
+        Each is taken from the class that is then largest, and within it from the period most over its share.
+        """
         classes: dict[int, dict[Key, int]] = {}
         for key in self._offered:
             classes.setdefault(key[0], {})[key] = len(self._lots.get(key, ()))

@@ -32,18 +32,18 @@ def image_stream(
 
     A task has at most `size` training and `size` test images. Its training images fill whole updates, so that no update
     straddles two tasks. `seed` picks the images, their order, the angles and the permutations. With `validation`, the
-    test side is the training images that were set aside, for choosing settings.
+    test split is the training images that were set aside, for choosing settings.
     """
     if kind not in KINDS:
         raise SettingsError(f"There is no benchmark {kind!r}. Choose from {', '.join(KINDS)}.")
-    images, labels = _read_side(folder, "train")
+    images, labels = _read_split(folder, "train")
     cut = len(labels) - len(labels) // VALIDATION
-    sides = (images[:cut], labels[:cut]), ((images[cut:], labels[cut:]) if validation else _read_side(folder, "t10k"))
+    splits = (images[:cut], labels[:cut]), ((images[cut:], labels[cut:]) if validation else _read_split(folder, "t10k"))
     random = np.random.default_rng(seed)
     train: list[Example] = []
     test: list[Example] = []
     for period, classes, change in _tasks(kind, np.unique(labels), images[0].size, random):
-        for examples, (images, labels), step in zip((train, test), sides, (update_every, 1), strict=True):
+        for examples, (images, labels), step in zip((train, test), splits, (update_every, 1), strict=True):
             rows = random.permutation(np.flatnonzero(np.isin(labels, classes)))[:size]
             if len(rows) < step:
                 raise SettingsError(f"The task {period!r} has only {len(rows)} images where it needs {step}.")
@@ -78,11 +78,11 @@ def _permute(images: Floats, order: NDArray[np.int64]) -> Floats:
     return images.reshape(len(images), -1).take(order, axis=1)
 
 
-def _read_side(folder: Path, side: str) -> tuple[Bytes, Bytes]:
-    images = _read_idx(folder / f"{side}-images-idx3-ubyte.gz", dimensions=3)
-    labels = _read_idx(folder / f"{side}-labels-idx1-ubyte.gz", dimensions=1)
+def _read_split(folder: Path, split: str) -> tuple[Bytes, Bytes]:
+    images = _read_idx(folder / f"{split}-images-idx3-ubyte.gz", dimensions=3)
+    labels = _read_idx(folder / f"{split}-labels-idx1-ubyte.gz", dimensions=1)
     if len(images) != len(labels) or not len(labels):
-        raise SettingsError(f"The {side} files in {folder} hold {len(images)} images and {len(labels)} labels.")
+        raise SettingsError(f"The {split} files in {folder} hold {len(images)} images and {len(labels)} labels.")
     return images, labels
 
 

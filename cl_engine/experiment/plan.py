@@ -100,7 +100,7 @@ def _describe(stream: Stream) -> Json:
     vocabulary = Vocabulary()
     for example in stream.train:
         vocabulary.add(example.period, example.text)
-    train, test = (Counter(example.period for example in side) for side in (stream.train, stream.test))
+    train, test = (Counter(example.period for example in split) for split in (stream.train, stream.test))
     periods = [
         {"period": period, "train": train[period], "test": test[period], "new_tokens": share}
         for period, share in vocabulary.new_shares(stream.periods).items()

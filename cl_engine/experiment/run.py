@@ -41,7 +41,7 @@ class Record:
     parameters: list[int] = field(default_factory=list)
     stored: list[int] = field(default_factory=list)
     seconds: list[float] = field(default_factory=list)  # Processor time spent learning.
-    one_pass: list[float] = field(default_factory=list)  # What one step on each example would have taken.
+    one_pass: list[float] = field(default_factory=list)  # Seconds that one optimiser step on each example would take.
     shots: list[list[Score]] = field(default_factory=list)
     chance: list[Score] = field(default_factory=list)
     prequential: list[Score] = field(default_factory=list)

@@ -18,13 +18,13 @@ class Stream:
 
     @cached_property
     def classes(self) -> list[str]:
-        """In the order in which a learner meets them, then those that only the test side has."""
-        return list(dict.fromkeys(example.label for side in (self.train, self.test) for example in side))
+        """In the order in which a learner meets them, then those that only the test split has."""
+        return list(dict.fromkeys(example.label for split in (self.train, self.test) for example in split))
 
     @cached_property
     def periods(self) -> list[str]:
         """Ordered as the classes are."""
-        return list(dict.fromkeys(example.period for side in (self.train, self.test) for example in side))
+        return list(dict.fromkeys(example.period for split in (self.train, self.test) for example in split))
 
     @cached_property
     def digest(self) -> str:

@@ -39,7 +39,7 @@ class Generator:
     def train(
         cls, kind: str, vectors: Floats, conditions: Ints, settings: GeneratorSettings, random: np.random.Generator
     ) -> Self:
-        """Each generator learns from the one before, so errors add up. Two are measured and made good here: a shift
+        """Each generator learns from the one before, so errors add up. Two are measured and corrected here: a shift
         of a condition's mean, and missing variance.
         """
         draws, given = _fork(random), torch.from_numpy(conditions)

@@ -47,7 +47,7 @@ class Layers:
 
 
 class Descent:
-    """Adam on some parameters. The rate falls to zero over `steps`, so that a game of two networks comes to rest."""
+    """Adam on some parameters. The rate falls to zero over `steps`, so that adversarial training converges."""
 
     def __init__(self, parameters: list[Tensor], rate: float, steps: int) -> None:
         self._parameters = parameters

@@ -30,7 +30,7 @@ class Subspace:
         return cls(centres, (axes * scale).T.contiguous(), rest), centred @ axes / scale
 
     def vectors(self, codes: Tensor, conditions: Tensor, random: torch.Generator) -> Tensor:
-        """Vectors with these codes, and noise for what codes leave out, lest a classifier know them by its absence.
+        """Vectors with these codes, plus noise outside the subspace, without which a classifier could spot them.
 
         They are not clipped to the features' range: the bias of that would add up from one generator to the next.
         """

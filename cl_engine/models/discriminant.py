@@ -12,7 +12,7 @@ from cl_engine.features.base import Floats, Ints
 from cl_engine.models.arrays import padded
 
 RIDGE, EARLY_RIDGE = 0.5, 200  # Added to the covariance's diagonal, in mean variances: RIDGE + EARLY_RIDGE / examples.
-DOUBT = 10  # A class mean is drawn towards the centre as if by so many examples.
+SHRINKAGE = 10  # A class mean is drawn towards the centre as if it had so many more examples there.
 STEPS = 3
 
 
@@ -70,7 +70,7 @@ class Discriminant:
         centre = shares @ self._means
         offsets = self._means - centre
         variance = (self._scatter.trace() / total + shares @ np.square(offsets).sum(axis=1)) / len(centre)
-        offsets *= (self._sizes / (self._sizes + DOUBT))[:, None]
+        offsets *= (self._sizes / (self._sizes + SHRINKAGE))[:, None]
         self._solve(offsets * total, (RIDGE * total + EARLY_RIDGE) * max(variance, 1e-6))
         distances = (self._solved * offsets).sum(axis=1)
         # Where classes lie far apart the Gaussian model is much too sure, and would outvote the n-grams.
@@ -92,6 +92,6 @@ class Discriminant:
 
 
 def _dots(left: Floats, right: Floats) -> Floats:
-    """Row by row, and never quite zero, so that a solved class stays as it is."""
+    """Dot products row by row, kept above zero so that a class that is already solved does not divide 0 by 0."""
     dots: Floats = (left * right).sum(axis=1, keepdims=True) + 1e-20
     return dots

@@ -18,7 +18,7 @@ from cl_engine.models.regression import Regression, Sparse, bag
 from cl_engine.settings import LinearSettings
 
 MIX_RATE = 0.05  # How quickly the remembered mix of classes follows the batches.
-HEAD_START = 5  # Of a class with few labels, whose texts all three scorers underrate: HEAD_START / sqrt(labels + 5).
+HEAD_START = 5  # The scorers underrate a class with few labels, so its logit gains HEAD_START / sqrt(labels + 5).
 WARM_UP = 500  # Labels over which the head start is phased in. Earlier, the logits are too small to outweigh it.
 MERGED_AT_ONCE = 8192  # Rows, which bounds the memory that a large batch needs on the way.
 

@@ -19,11 +19,11 @@ def idx(array):
 @pytest.fixture
 def folder(tmp_path):
     """Three classes of a bar from the centre to the right edge. The centre pixel numbers the image."""
-    for side, numbers in ("train", np.arange(120)), ("t10k", np.arange(200, 230)):
+    for split, numbers in ("train", np.arange(120)), ("t10k", np.arange(200, 230)):
         images = np.zeros((len(numbers), 15, 15))
         images[:, 7, 8:14], images[:, 7, 7] = 255, numbers
-        (tmp_path / f"{side}-images-idx3-ubyte.gz").write_bytes(gzip.compress(idx(images)))
-        (tmp_path / f"{side}-labels-idx1-ubyte.gz").write_bytes(gzip.compress(idx(numbers % 3)))
+        (tmp_path / f"{split}-images-idx3-ubyte.gz").write_bytes(gzip.compress(idx(images)))
+        (tmp_path / f"{split}-labels-idx1-ubyte.gz").write_bytes(gzip.compress(idx(numbers % 3)))
     return tmp_path
 
 
@@ -42,8 +42,8 @@ def test_disjoint_has_a_task_for_each_class(folder):
         (f"class {label}", label) for label in "012" for _ in range(30)
     ]
     assert sorted(numbers(stream.test)) == list(range(200, 230))
-    for side in stream.train, stream.test:
-        assert [str(number % 3) for number in numbers(side)] == [each.label for each in side]
+    for split in stream.train, stream.test:
+        assert [str(number % 3) for number in numbers(split)] == [each.label for each in split]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -74,7 +74,7 @@ def test_rotations_turn_both_sides_of_a_task_alike_by_at_most_a_quarter(folder):
 def test_permutations_move_the_pixels_of_both_sides_of_a_task_alike(folder):
     stream = image_stream(folder, "permutations")
     train, test = (
-        [tuple(np.flatnonzero(each == 1)) for each in mean_images(side)] for side in (stream.train, stream.test)
+        [tuple(np.flatnonzero(each == 1)) for each in mean_images(split)] for split in (stream.train, stream.test)
     )
     assert train == test and len(set(train)) == 5 and {len(bar) for bar in train} == {6}
 

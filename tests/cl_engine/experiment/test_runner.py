@@ -151,11 +151,11 @@ def test_what_cannot_work_is_refused_before_any_work(stream, sweep, message, tmp
 
 def test_the_report_shows_names_as_text_and_asks_for_nothing(browser, tmp_path):
     name = '<img src="x.png">'
-    sides = (
-        [replace(row, label=name + row.label, period=name + row.period) for row in side]
-        for side in (STREAM.train, STREAM.test)
+    splits = (
+        [replace(row, label=name + row.label, period=name + row.period) for row in split]
+        for split in (STREAM.train, STREAM.test)
     )
-    result = carry_out(tmp_path, Stream(*sides), {"replay.size": [0, 15]}, seeds=2)
+    result = carry_out(tmp_path, Stream(*splits), {"replay.size": [0, 15]}, seeds=2)
     (tmp_path / "report.html").write_text(render(result, name), encoding="utf-8")
     with browser.new_page(viewport={"width": 390, "height": 800}) as page:
         requests = []

@@ -19,7 +19,7 @@ def test_the_discriminant_reaches_the_batch_solution():
 
     means, centre = vectors.reshape(3, 400, 12).mean(axis=1), vectors.mean(axis=0)
     ridge = (discriminant.RIDGE + discriminant.EARLY_RIDGE / 1200) * vectors.var(axis=0).mean()
-    offsets = (means - centre) * 400 / (400 + discriminant.DOUBT)
+    offsets = (means - centre) * 400 / (400 + discriminant.SHRINKAGE)
     weights = np.linalg.solve(np.cov((vectors - means[targets]).T, bias=True) + ridge * np.eye(12), offsets.T)
     distances = np.diag(offsets @ weights)
     expected = ((vectors - centre) @ weights - distances / 2) / np.sqrt(1 + distances.mean() / 4)
