@@ -32,7 +32,7 @@ class Example:
                 raise TypeError(f"An example's {name} must be a string, not {type(value).__name__}.")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Item:
     """An example as strategies and buffers see it. Classes and periods are numbered from 0 in order of arrival."""
 

@@ -21,6 +21,8 @@ class Slots:
         self._touched = Touched()
 
     def follow(self, items: Sequence[Item]) -> None:
+        if items == self._items:  # Far quicker than the search below, and a version asks several times.
+            return
         replaced = np.flatnonzero(np.frombuffer(bytes(map(is_not, items, self._items)), np.bool_))
         slots = np.concatenate([replaced, np.arange(len(self._items), len(items))])
         if len(items) > len(self._ids):

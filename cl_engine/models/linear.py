@@ -123,7 +123,8 @@ class Linear(Model):
         """For each n-gram: its share of a text's squared length, then of each logit."""
         idf = self._counts.idf(rows)[:, None]
         weights = self._regression.weights.take(rows, axis=0) + self._settings.bayes * self._counts.evidence(rows)
-        return np.hstack([idf, weights - weights[:, :1]]) * idf
+        merged: Floats = np.hstack([idf, weights - weights[:, :1]]) * idf
+        return merged
 
 
 def _parts(rows: Rows) -> list[Rows]:
