@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from cl_engine.examples import Example
-from cl_engine.training import Training
+from cl_engine.training import Guess, Training
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,7 @@ Entry = Example | HeldOut | Withdrawal | Flush
 @dataclass(frozen=True, slots=True)
 class Updated:
     entries: int  # How many of the log's entries it used up.
-    predictions: list[tuple[Example, str | None]]  # Each trained example with the label predicted just before.
+    predictions: list[tuple[Example, Guess | None]]  # Each trained example with what was predicted just before.
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,8 +64,7 @@ class Driver:
             for id in withdrawn:
                 self._training.strategy.discard(id)
             predicted = self._training.update(examples) if examples else []
-            labels = [guess.label if guess else None for guess in predicted]
-            yield Updated(len(update), list(zip(examples, labels, strict=True)))
+            yield Updated(len(update), list(zip(examples, predicted, strict=True)))
 
     def run_whole(self, examples: Iterable[Example]) -> Iterator[Updated | PeriodEnded]:
         """A stream from start to end: its last few examples make an update too, and its last period ends."""

@@ -36,7 +36,9 @@ class Run:
         self.unsaved = True
         self._entries += update.entries
         self._predicted += [
-            {"case_id": int(example.id or 0), "class_id": int(label)} for example, label in update.predictions if label
+            {"case_id": int(example.id or 0), "class_id": int(guess.label)}
+            for example, guess in update.predictions
+            if guess
         ]
 
     @contextmanager

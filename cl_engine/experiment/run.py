@@ -74,8 +74,8 @@ class _Observer:
         self._shots, self._labels, self.seconds = [self._exam.chance(0)], 0, 0.0
 
     def updated(self, event: Updated) -> None:
-        for example, answer in event.predictions:
-            self._answers[example.period].append((example.label, answer))
+        for example, guess in event.predictions:
+            self._answers[example.period].append((example.label, guess.label if guess else None))
         if len(self._shots) <= self._protocol.shots:
             self._shots.append(macro_f1(self._exam.counts(len(self._record.matrix))))
         before, every = self._labels, self._protocol.every

@@ -230,3 +230,12 @@ def test_the_buffer_is_counted_by_class_and_period_in_order_of_arrival():
     learn(training, [Withdrawal("0"), Example("text", "a", id="4", period="a")])
     assert training.buffer_counts() == [("z", "a", 2), ("a", "b", 1), ("a", "a", 1)]
     assert trained().buffer_counts() == []
+
+
+def test_an_update_reports_the_answers_from_before_it():
+    training = trained()
+    assert [guess for _, guess in learn(training, FIRST[:10])[0].predictions] == [None] * 10
+    stream = [replace(example, period="first") for example in SECOND[:10]]
+    before = training.classifier.predict([example.text for example in stream])
+    [updated] = learn(training, stream)
+    assert [guess for _, guess in updated.predictions] == [(each.label, each.confidence) for each in before]
