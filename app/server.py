@@ -14,13 +14,13 @@ import uvicorn
 from fastapi import FastAPI
 
 from app.access.keys import Keyring
+from app.application import create_app
 from app.database.connection import Database
 from app.errors import CommandError
 from app.jobs import Jobs
 from app.memory import share_freed_memory
 from app.service import Service
 from app.settings import Given, ServiceSettings, validated
-from app.web.application import create_app
 from app.web.authentication import MAKE_A_KEY, is_loopback
 from app.web.capacity import Capacity
 from app.web.routes import health

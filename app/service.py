@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from app.access.keys import Keyring
 from app.database.connection import Database
 from app.desk.ranking import Ranking
+from app.desk.screen import Desk
 from app.labels.classes import Classes
 from app.labels.reports import close_labelled_reports
 from app.labels.rules import SERVERS_RULES
@@ -29,6 +30,7 @@ class Service:
         self.similar = SimilarTexts(database)
         self.explainer = Explainer(database, self.serving, self.similar, settings.max_waiting)
         self.ranking = Ranking(database, self.serving)
+        self.desk = Desk(database, settings, self.serving, self.similar, self.ranking)
 
     def record_rules(self) -> None:
         """Let `import` follow this server's rules, and give the desk the fixed classes before their first label.

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from app.access.keys import create_key
 from app.access.roles import COMMAND_LINE, Role
+from app.application import create_app
 from app.database.opening import locate, open_database
 from app.jobs import Jobs
 from app.server import http_server
 from app.service import Service
 from app.settings import ServiceSettings, gather, validated
-from app.web.application import create_app
 from tests.servers import Client, wait_for
 
 

@@ -1,8 +1,9 @@
 """The record of who did what. Its subjects are ids and numbers, never reported text."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, RowMapping, select
 
 from app.database.tables import audit, now
 from app.wording.message import translatable
@@ -20,3 +21,12 @@ def record_many(connection: Connection, entries: Iterable[tuple[str, str, str | 
     at = now()
     if rows := [{"at": at, "actor": actor, "action": action, "subject": subject} for actor, action, subject in entries]:
         connection.execute(audit.insert(), rows)
+
+
+def list_entries(connection: Connection, before: int, limit: int) -> Iterable[RowMapping]:
+    newest = select(audit).where(audit.c.id < before).order_by(audit.c.id.desc())
+    return connection.execute(newest.limit(limit)).mappings()
+
+
+def last_time(connection: Connection, action: str) -> datetime | None:
+    return connection.scalar(select(audit.c.at).where(audit.c.action == action).order_by(audit.c.id.desc()).limit(1))

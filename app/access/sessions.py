@@ -1,11 +1,9 @@
 """A browser's sign-in. Its cookie holds a token of its own, never the key."""
 
-import re
 import secrets
 from datetime import timedelta
 
 from sqlalchemy import select
-from starlette.requests import HTTPConnection
 
 from app.access.roles import Caller, Role
 from app.database.connection import Database
@@ -13,12 +11,6 @@ from app.database.tables import keys, now, sessions
 from app.text import clean, digest
 
 LIFETIME = timedelta(hours=12)
-
-
-def cookie_name(request: HTTPConnection) -> str:
-    """Browsers share cookies among the ports of a host, so two services there would sign each other's users out."""
-    port = re.search(r":(\d{1,5})$", request.headers.get("host", ""))
-    return f"replaydesk_session_{port[1]}" if port else "replaydesk_session"
 
 
 def sign_in(database: Database, key: str) -> str | None:

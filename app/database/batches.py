@@ -1,9 +1,9 @@
 """Long lists, in pieces that both databases take as parameters."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Insert, Table
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table
 from sqlalchemy.dialects import postgresql, sqlite
 
 T = TypeVar("T")
@@ -13,12 +13,16 @@ def batches(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
+def rows_in(
+    connection: Connection, query: Select[Any], column: ColumnElement[T], values: Iterable[T]
+) -> Iterator[Row[Any]]:
+    """The query's rows whose column has one of the values. Its order holds only within each piece."""
+    for batch in batches(list(values)):
+        yield from connection.execute(query.where(column.in_(batch)))
+
+
 def insert_new(connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
     """Insert the rows whose keys are not there yet."""
-    insert: Insert
-    if connection.dialect.name == "sqlite":
-        insert = sqlite.insert(table).on_conflict_do_nothing()
-    else:
-        insert = postgresql.insert(table).on_conflict_do_nothing()
+    insert = (sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert)(table)
     for batch in batches(rows):
-        connection.execute(insert, batch)
+        connection.execute(insert.on_conflict_do_nothing(), batch)

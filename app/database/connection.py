@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, create_engine, event, exc, select
@@ -14,6 +14,8 @@ from app.errors import Unavailable
 
 LARGE_WAL_BYTES = 256 * 2**20
 CONNECTIONS = 20
+
+Transaction = AbstractContextManager[Connection]
 
 
 class Database:

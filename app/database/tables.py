@@ -19,8 +19,6 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-MAX_NUMBER = 2**31 - 1  # The most that an Integer column holds on PostgreSQL.
-
 
 class Moment(TypeDecorator[datetime]):
     """An aware time, stored as UTC. SQLite would drop an offset without converting."""

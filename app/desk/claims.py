@@ -61,6 +61,11 @@ def take(connection: Connection, seat: Seat, number: int) -> Claimed | None:
     return available(connection, seat, number)
 
 
+def is_due_for_renewal(seat: Seat, report: Claimed) -> bool:
+    """Only once a tenth of its time has passed, so that most heartbeats write nothing."""
+    return report.claimed_by is None or report.claimed_until < now() + timedelta(seconds=seat.claim_seconds * 0.9)
+
+
 def has_claim(connection: Connection, seat_name: str) -> bool:
     return bool(connection.scalar(select(exists().where(WAITING, reports.c.claimed_by == seat_name))))
 

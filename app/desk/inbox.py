@@ -10,12 +10,12 @@ from sqlalchemy import Connection, func, select
 
 from app.database.batches import batches
 from app.database.search import contains, equals
-from app.database.tables import cases, now, reports, texts
+from app.database.tables import now, reports, texts
 from app.errors import Faults
 from app.labels.queries import Paging
 from app.labels.rules import check_id, check_length, check_text, erased_id, taken_id
 from app.labels.schemas import Body, Text
-from app.labels.texts import store_texts
+from app.labels.texts import store_texts, texts_by_id
 from app.settings import LabelRules
 from app.wording.message import Place
 
@@ -88,6 +88,11 @@ def count_waiting(connection: Connection) -> int:
     return connection.execute(select(func.count()).where(WAITING)).scalar_one()
 
 
+def change_link(connection: Connection, public_id: str, link: str) -> None:
+    """Only while the report waits."""
+    connection.execute(reports.update().where(reports.c.public_id == public_id, WAITING).values(link=link))
+
+
 def _check(report: Report, rules: LabelRules) -> None:
     check_text("text", report.text, rules)
     check_id("id", report.id, rules)
@@ -96,24 +101,18 @@ def _check(report: Report, rules: LabelRules) -> None:
 
 def _take(connection: Connection, batch: Sequence[tuple[Place | None, Report]], faults: Faults) -> list[ReportReceipt]:
     text_ids = store_texts(connection, (report.text for _, report in batch))
-    ids = [report.id for _, report in batch if report.id]
-    # Reports and cases share their ids, since a decided report is the case of the same id.
-    known = {
-        row.public_id: row.text_id
-        for table in (cases, reports)
-        for row in connection.execute(select(*table.c["public_id", "text_id"]).where(table.c.public_id.in_(ids)))
-    }
+    known = texts_by_id(connection, (report.id for _, report in batch if report.id), prefer="report")
     receipts, rows, received_at = [], [], now()
     for place, report in batch:
         public_id, text_id = report.id or str(uuid.uuid4()), text_ids[report.text]
         if public_id not in known:
             receipts.append(ReportReceipt(id=public_id, status="queued"))
-            known[public_id] = text_id
+            known[public_id] = report.text
             link = (report.link or "").strip() or None
             rows.append({"public_id": public_id, "text_id": text_id, "link": link, "received_at": received_at})
         elif known[public_id] is None:
             faults.add(erased_id(public_id), place)
-        elif known[public_id] != text_id:
+        elif known[public_id] != report.text:
             faults.add(taken_id(public_id, from_file=place is not None and place.unit != "items"), place)
         else:
             receipts.append(ReportReceipt(id=public_id, status="duplicate"))

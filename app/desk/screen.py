@@ -1,20 +1,24 @@
 """What the desk shows: one report, and where the work stands."""
 
 import random
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Self
 
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
+from app.database.connection import Database
 from app.database.tables import reports
 from app.desk.claims import Claimed, Seat, available
 from app.desk.decisions import why_gone
 from app.desk.inbox import count_waiting
+from app.desk.ranking import Ranking
 from app.labels.classes import Classes
-from app.service import Service
 from app.serving.explanation import Precedents, precedents, same_text, suggest
+from app.serving.similar import SimilarTexts
+from app.serving.snapshot import Serving
 from app.serving.words import Word
+from app.settings import ServiceSettings
 from app.versions.progress import pending_labels
 from app.versions.settings import LEARNER
 from app.versions.status import read_learning
@@ -59,58 +63,63 @@ class Overview(BaseModel):
     classes: list[DeskClass]  # In the order in which they arose.
     fixed_classes: bool
 
-    @classmethod
-    def read(cls, connection: Connection, service: Service) -> Self:
+
+@dataclass(frozen=True)
+class Desk:
+    database: Database
+    settings: ServiceSettings
+    serving: Serving
+    similar: SimilarTexts
+    ranking: Ranking
+
+    def overview(self, connection: Connection) -> Overview:
         known = Classes(connection)
-        allowed = {known.find(name) for name in service.settings.classes}
+        allowed = {known.find(name) for name in self.settings.classes}
         offered = allowed or known.in_use(connection)
-        return cls(
+        return Overview(
             waiting=count_waiting(connection),
-            ranked=len(service.ranking),
+            ranked=len(self.ranking),
             pending=pending_labels(connection),
             update_every=LEARNER.read(connection).update_every,
             paused=read_learning(connection).paused,
-            model_version=service.serving.snapshot.version,
+            model_version=self.serving.snapshot.version,
             classes=[DeskClass(id=id, name=name, offered=id in offered) for id, name in known.names.items()],
             fixed_classes=bool(allowed),
         )
 
+    def show(self, seat: Seat, report: Claimed) -> Shown:
+        """Work out the suggestion for a report that the seat has just claimed, and record it for the decision."""
+        suggestion, blind = self._suggestion(report), report.blind
+        if blind is None and suggestion:
+            blind = random.random() < self.settings.blind_share
+        with self.database.writing() as connection:
+            if not available(connection, seat, report.id):
+                raise why_gone(connection, report.id)
+            shown = {"suggested": suggestion and suggestion.label, "blind": blind}
+            connection.execute(reports.update().where(reports.c.id == report.id).values(shown))
+        with self.database.reading() as connection:
+            others = None if blind else precedents(connection, self.similar, report.text)
+            decided_before = bool(others.same_text if others else same_text(connection, report.text))
+        return Shown(
+            number=report.id,
+            event=report.event,
+            id=report.public_id,
+            text=report.text,
+            link=report.link,
+            received_at=report.received_at,
+            blind=bool(blind),
+            decided_before=decided_before,
+            suggestion=None if blind else suggestion,
+            precedents=others,
+        )
 
-def show(service: Service, seat: Seat, report: Claimed) -> Shown:
-    """Work out the suggestion for a report that the seat has just claimed, and record it for the decision."""
-    suggestion = _suggestion(service, report)
-    blind = report.blind
-    if blind is None and suggestion:
-        blind = random.random() < service.settings.blind_share
-    with service.database.writing() as connection:
-        if not available(connection, seat, report.id):
-            raise why_gone(connection, report.id)
-        shown = {"suggested": suggestion and suggestion.label, "blind": blind}
-        connection.execute(reports.update().where(reports.c.id == report.id).values(shown))
-    with service.database.reading() as connection:
-        others = None if blind else precedents(connection, service.similar, report.text)
-        decided_before = bool(others.same_text if others else same_text(connection, report.text))
-    return Shown(
-        number=report.id,
-        event=report.event,
-        id=report.public_id,
-        text=report.text,
-        link=report.link,
-        received_at=report.received_at,
-        blind=bool(blind),
-        decided_before=decided_before,
-        suggestion=None if blind else suggestion,
-        precedents=others,
-    )
-
-
-def _suggestion(service: Service, report: Claimed) -> Suggestion | None:
-    snapshot = service.serving.snapshot
-    if not snapshot.labels:
-        return None
-    known = vectors_for(service.database, snapshot.classifier.featurizer, {report.text_id: report.text})
-    prediction, words = suggest(snapshot, report.text, known.get(report.text_id))
-    confidence = prediction.confidence or 0
-    return Suggestion(
-        label=str(prediction.label), confidence=confidence, uncertain=confidence < snapshot.threshold, words=words
-    )
+    def _suggestion(self, report: Claimed) -> Suggestion | None:
+        snapshot = self.serving.snapshot
+        if not snapshot.labels:
+            return None
+        known = vectors_for(self.database, snapshot.classifier.featurizer, {report.text_id: report.text})
+        prediction, words = suggest(snapshot, report.text, known.get(report.text_id))
+        confidence = prediction.confidence or 0
+        return Suggestion(
+            label=str(prediction.label), confidence=confidence, uncertain=confidence < snapshot.threshold, words=words
+        )

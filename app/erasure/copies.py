@@ -52,6 +52,19 @@ class Copies:
             self._searched_through = connection.scalar(select(func.max(texts.c.id))) or 0
 
 
+def other_holders(connection: Connection, public_id: str, *, of_report: bool) -> Targets:
+    """What else holds a copy of a case's or a report's text. A case's own report is erased with it, so is left out."""
+    case_text, report_text = (
+        connection.scalar(select(table.c.text_id).where(table.c.public_id == public_id)) for table in (cases, reports)
+    )
+    text_id = report_text if of_report else case_text
+    found = Copies(connection, text_id).holders(connection)
+    return Targets(
+        cases=[each for each in found.cases if each != public_id or of_report],
+        reports=[each for each in found.reports if each != public_id or report_text != text_id],
+    )
+
+
 def bare(text: str) -> str:
     """The form in which copies are equal. Words stay apart, since joining two can change what a text says."""
     spaced = unicodedata.normalize("NFC", " ".join(text.replace("\u200b", "").replace("\ufeff", "").split()))

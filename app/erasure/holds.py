@@ -5,6 +5,7 @@ from sqlalchemy import Connection, select
 from app.access import audit
 from app.access.roles import Caller
 from app.database.tables import cases, reports
+from app.erasure.copies import Targets
 from app.errors import Conflict, NotFound
 from app.wording.message import translatable
 
@@ -40,6 +41,17 @@ def set_legal_hold(connection: Connection, caller: Caller, public_id: str, held:
     if changing:
         action = translatable("set a legal hold") if held else translatable("lifted a legal hold")
         audit.record(connection, caller.name, action, public_id)
+
+
+def list_holds(connection: Connection, limit: int) -> Targets:
+    """A report that is held with its case is listed only as that case."""
+    own_case = (cases.c.id == reports.c.case_id) | (cases.c.public_id == reports.c.public_id)
+    held_cases = select(cases.c.public_id).where(cases.c.legal_hold)
+    held_reports = select(reports.c.public_id).where(reports.c.legal_hold, ~held_cases.where(own_case).exists())
+    return Targets(
+        cases=list(connection.scalars(held_cases.order_by(cases.c.id).limit(limit))),
+        reports=list(connection.scalars(held_reports.order_by(reports.c.id).limit(limit))),
+    )
 
 
 def on_hold(public_id: str) -> Conflict:

@@ -10,6 +10,7 @@ from app.database.batches import batches
 from app.database.tables import cases, events, imports, reports, texts
 from app.files.ids import as_saved_anywhere
 from app.labels.classes import Classes
+from app.labels.texts import texts_by_id
 
 
 @dataclass(slots=True)
@@ -26,15 +27,7 @@ LookUp = Callable[[Iterable[str]], dict[str, Stored]]
 
 
 def stored_reports(connection: Connection, ids: Iterable[str]) -> dict[str, Stored]:
-    """Reports and cases share their ids, since a decided report is the case of the same id."""
-    return {
-        row.public_id: Stored(row.text)
-        for batch in batches(list(ids))
-        for table in (cases, reports)
-        for row in connection.execute(
-            select(table.c.public_id, texts.c.text).outerjoin_from(table, texts).where(table.c.public_id.in_(batch))
-        )
-    }
+    return {id: Stored(text) for id, text in texts_by_id(connection, ids, prefer="report").items()}
 
 
 def stored_cases(connection: Connection, ids: Iterable[str]) -> dict[str, Stored]:

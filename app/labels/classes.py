@@ -1,6 +1,7 @@
 """Classes and their names. Everything else refers to a class by its id."""
 
-from sqlalchemy import Connection, exists, select
+import pydantic
+from sqlalchemy import Connection, exists, func, select
 
 from app.access import audit
 from app.access.roles import Caller
@@ -100,6 +101,28 @@ class Classes:
                 name=name,
                 limit=limit,
             )
+
+
+class ClassSummary(pydantic.BaseModel):
+    name: str
+    spellings: list[str] = pydantic.Field(description="Every name that means this class, in folded form.")
+    cases: int
+
+
+class ClassList(pydantic.BaseModel):
+    items: list[ClassSummary]
+
+
+def summarise_classes(connection: Connection, rules: LabelRules) -> ClassList:
+    known = Classes(connection)
+    listed = known.standing(connection) | set(map(known.find, rules.classes))
+    counts = {row[0]: row[1] for row in connection.execute(select(cases.c.class_id, func.count()).group_by("class_id"))}
+
+    def summary(class_id: int) -> ClassSummary:
+        spellings = sorted(spelling for spelling, owner in known.spellings.items() if owner == class_id)
+        return ClassSummary(name=known.names[class_id], spellings=spellings, cases=counts.get(class_id, 0))
+
+    return ClassList(items=[summary(class_id) for class_id in known.names if class_id in listed])
 
 
 def rename_class(connection: Connection, caller: Caller, name: str, to: str, rules: LabelRules) -> None:

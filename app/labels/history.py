@@ -8,11 +8,11 @@ from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Connection, Row, func, select
 
 from app.database.search import contains, equals
-from app.database.tables import MAX_NUMBER, cases, classes, events, texts
+from app.database.tables import cases, classes, events, texts
 from app.errors import NotFound
 from app.labels.classes import Classes
 from app.labels.queries import Paging
-from app.labels.schemas import Split, Text
+from app.labels.schemas import MAX_NUMBER, Split, Text
 from app.text import fold
 
 MOST_CHOICES = 1000
@@ -108,6 +108,10 @@ def find_case(connection: Connection, public_id: str) -> Row[Any]:
     if row is None:
         raise NotFound("unknown_case", "No case has the id {id!r}.", hint="GET /labels lists them.", id=public_id)
     return row
+
+
+def class_of(connection: Connection, public_id: str | None) -> int | None:
+    return connection.scalar(select(cases.c.class_id).where(cases.c.public_id == public_id))
 
 
 def case_history(connection: Connection, public_id: str) -> CaseHistory:

@@ -29,7 +29,7 @@ from app.labels.rules import (
     taken_id,
 )
 from app.labels.schemas import Decided, Label, Receipt, Split
-from app.labels.texts import store_texts
+from app.labels.texts import store_texts, texts_by_id
 from app.settings import LabelRules
 from app.wording.message import Place, translatable
 
@@ -85,16 +85,6 @@ def check(label: Label, rules: LabelRules) -> None:
     check_date("decided_at", _decided_at(label))
 
 
-def erased_ids(connection: Connection, ids: Sequence[str]) -> set[str]:
-    """Those that stay refused: of an erased case, or of an erased report that never became a case."""
-    has_text = {
-        row.public_id: row.text_id is not None
-        for table in (reports, cases)
-        for row in connection.execute(select(*table.c["public_id", "text_id"]).where(table.c.public_id.in_(ids)))
-    }
-    return {public_id for public_id in has_text if not has_text[public_id]}
-
-
 def _decided_at(label: Label) -> datetime | None:
     return label.decided_at if isinstance(label, Decided) else None
 
@@ -130,7 +120,8 @@ class _Intake:
         connection = self._connection
         self._text_ids = store_texts(connection, (label.text for _, label in batch))
         ids = [label.id for _, label in batch if label.id]
-        known, self._erased = select(cases).where(cases.c.public_id.in_(ids)), erased_ids(connection, ids)
+        self._erased = {id for id, text in texts_by_id(connection, ids, prefer="case").items() if text is None}
+        known = select(cases).where(cases.c.public_id.in_(ids))
         self._cases = {
             row.public_id: _Case(row.id, row.text_id, row.class_id, row.split, row.occurred_at)
             for row in connection.execute(known)

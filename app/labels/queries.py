@@ -4,8 +4,8 @@ from difflib import get_close_matches
 
 from pydantic import BaseModel, Field, model_validator
 
-from app.database.tables import MAX_NUMBER
 from app.errors import Invalid
+from app.labels.schemas import MAX_NUMBER
 from app.wording import message
 
 _LIKENESS = 0.8  # Reached by one wrong or swapped letter in a name of five.

@@ -10,6 +10,7 @@ from app.text import clean
 
 Split = Literal["train", "test"]
 
+MAX_NUMBER = 2**31 - 1  # The most that an Integer column holds on PostgreSQL.
 MOST_FIELDS = 30  # More than any body has.
 
 

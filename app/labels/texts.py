@@ -1,10 +1,11 @@
 """The table of reported texts. Cases and reports with the same text share one row."""
 
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 from sqlalchemy import Connection, exists, select
 
-from app.database.batches import batches, insert_new
+from app.database.batches import batches, insert_new, rows_in
 from app.database.tables import cases, reports, texts
 from app.text import digest
 
@@ -13,11 +14,23 @@ def store_texts(connection: Connection, new: Iterable[str]) -> dict[str, int]:
     """Each text's id."""
     by_digest = {digest(text): text for text in new}
     insert_new(connection, texts, [{"digest": key, "text": text} for key, text in by_digest.items()])
-    return {
-        by_digest[row.digest]: row.id
-        for batch in batches(list(by_digest))
-        for row in connection.execute(select(texts.c.id, texts.c.digest).where(texts.c.digest.in_(batch)))
-    }
+    stored = rows_in(connection, select(texts.c.id, texts.c.digest), texts.c.digest, by_digest)
+    return {by_digest[row.digest]: row.id for row in stored}
+
+
+def texts_by_id(
+    connection: Connection, ids: Iterable[str], *, prefer: Literal["case", "report"]
+) -> dict[str, str | None]:
+    """The text that each known id stands for, or None if it was erased.
+
+    Reports and cases share their ids, since a decided report is the case of the same id. Where a case with another
+    text took a waiting report's id, the two differ, and `prefer` says which counts.
+    """
+    wanted, found = list(ids), dict[str, str | None]()
+    for table in (reports, cases) if prefer == "case" else (cases, reports):
+        query = select(table.c.public_id, texts.c.text).outerjoin_from(table, texts)
+        found |= {row.public_id: row.text for row in rows_in(connection, query, table.c.public_id, wanted)}
+    return found
 
 
 def delete_unused_texts(connection: Connection, text_ids: Sequence[int]) -> None:

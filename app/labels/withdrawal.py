@@ -9,12 +9,12 @@ from sqlalchemy import ColumnElement, Connection, Row, select
 from app.access import audit
 from app.access.roles import Caller
 from app.database.batches import batches
-from app.database.tables import MAX_NUMBER, cases, events, imports, reports
+from app.database.tables import cases, events, imports, reports
 from app.errors import Invalid
 from app.labels import log
 from app.labels.classes import Classes
 from app.labels.rebuilds import request_rebuild
-from app.labels.schemas import Body, Text, Time
+from app.labels.schemas import MAX_NUMBER, Body, Text, Time
 from app.wording.message import translatable
 
 

@@ -9,7 +9,7 @@ from starlette.requests import HTTPConnection
 
 from app.access.keys import Keyring
 from app.access.roles import LOCAL_USER, Caller
-from app.access.sessions import cookie_name, session_caller
+from app.access.sessions import session_caller
 from app.database.connection import Database
 from app.errors import Forbidden, Unauthorized
 from app.web.adapters.conventions import tools_key
@@ -34,6 +34,12 @@ async def authenticate(request: HTTPConnection, keyring: Keyring, database: Data
         "You are not signed in.",
         hint="Send a key in the header Authorization: Bearer KEY, or sign in at /sign-in.",
     )
+
+
+def cookie_name(request: HTTPConnection) -> str:
+    """Browsers share cookies among the ports of a host, so two services there would sign each other's users out."""
+    port = re.search(r":(\d{1,5})$", request.headers.get("host", ""))
+    return f"replaydesk_session_{port[1]}" if port else "replaydesk_session"
 
 
 def unknown_key() -> Unauthorized:

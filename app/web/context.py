@@ -2,15 +2,14 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
-from sqlalchemy import Connection
 from starlette.requests import ClientDisconnect
 
 from app.access.roles import Caller, Right
+from app.database.connection import Transaction
 from app.service import Service
 from app.web.pages import audience_of
 from app.wording.audiences import Audience
@@ -42,10 +41,10 @@ class Context:
             working.cancel()
             leaving.cancel()
 
-    def reading(self) -> AbstractContextManager[Connection]:
+    def reading(self) -> Transaction:
         return self.service.database.reading()
 
-    def writing(self) -> AbstractContextManager[Connection]:
+    def writing(self) -> Transaction:
         """Used inside the route rather than as a dependency, whose commit would come after the response."""
         return self.service.database.writing()
 

@@ -9,10 +9,9 @@ from starlette.requests import HTTPConnection
 from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.access.sessions import cookie_name
 from app.errors import Conflict, ServiceError, TooLarge, Unauthorized, Unavailable
 from app.service import Service
-from app.web.authentication import authenticate, check_origin
+from app.web.authentication import authenticate, check_origin, cookie_name
 from app.web.errors import error_response
 from app.web.pages import PAGE_HEADER, is_navigation, wants_page
 

@@ -3,11 +3,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
-from sqlalchemy import select
 
+from app.access.audit import list_entries
 from app.access.audit_wording import word_entry
-from app.database.tables import MAX_NUMBER, audit
 from app.labels.queries import Listing
+from app.labels.schemas import MAX_NUMBER
 from app.web.context import Administering
 from app.wording.page import PageReader
 
@@ -33,9 +33,8 @@ class AuditSearch(Listing):
 @router.get("/audit")
 def read_audit(search: Annotated[AuditSearch, Query()], context: Administering) -> Audit:
     """Who did what, newest first."""
-    newest = select(audit).where(audit.c.id < search.before).order_by(audit.c.id.desc()).limit(search.limit)
     with context.reading() as connection:
-        entries = [AuditEntry(**row._mapping) for row in connection.execute(newest)]
+        entries = [AuditEntry(**entry) for entry in list_entries(connection, search.before, search.limit)]
     if isinstance(reader := context.audience, PageReader):
         for entry in entries:
             entry.actor, entry.action, entry.subject = word_entry(reader, entry.actor, entry.action, entry.subject)

@@ -3,11 +3,11 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
-from sqlalchemy import exists, select
 
-from app.database.tables import audit, cases, reports
-from app.erasure.copies import Copies, Targets
+from app.access.audit import last_time
+from app.erasure.copies import Targets, other_holders
 from app.erasure.erasing import Erasure
+from app.erasure.holds import list_holds
 from app.erasure.retention import Expired, Expiry, cutoff, run_retention
 from app.erasure.scrubbing import COMPLETED
 from app.labels.history import MOST_CHOICES, list_officers
@@ -35,34 +35,16 @@ class Choices(BaseModel):
 @router.get("/admin/choices")
 def choices(context: Administering) -> Choices:
     """What the page shows, and no public route lists."""
-    held_cases = select(cases.c.public_id).where(cases.c.legal_hold).order_by(cases.c.id)
-    held_reports = select(reports.c.public_id).where(reports.c.legal_hold).order_by(reports.c.id)
-    own_case = (cases.c.id == reports.c.case_id) | (cases.c.public_id == reports.c.public_id)
-    listed_with_its_case = exists().where(own_case, cases.c.legal_hold)
-    completed = select(audit.c.at).where(audit.c.action == COMPLETED).order_by(audit.c.id.desc()).limit(1)
     with context.reading() as connection:
-        return Choices(
-            officers=list_officers(connection),
-            holds=Targets(
-                cases=list(connection.scalars(held_cases.limit(MOST_CHOICES))),
-                reports=list(connection.scalars(held_reports.where(~listed_with_its_case).limit(MOST_CHOICES))),
-            ),
-            erasures_completed_at=connection.scalar(completed),
-        )
+        officers, holds = list_officers(connection), list_holds(connection, MOST_CHOICES)
+        return Choices(officers=officers, holds=holds, erasures_completed_at=last_time(connection, COMPLETED))
 
 
 @router.get("/admin/copies")
 def copies(of: Literal["labels", "reports"], id: Text, context: Administering) -> Targets:
     """The other cases and undecided reports that hold a copy of this one's text."""
-    table = cases if of == "labels" else reports
     with context.reading() as connection:
-        text_id = connection.scalar(select(table.c.text_id).where(table.c.public_id == id))
-        found = Copies(connection, text_id).holders(connection)
-        goes_with_it = connection.scalar(select(reports.c.text_id).where(reports.c.public_id == id)) == text_id
-    return Targets(
-        cases=[each for each in found.cases if each != id or table is reports],
-        reports=[each for each in found.reports if each != id or not goes_with_it],
-    )
+        return other_holders(connection, id, of_report=of == "reports")
 
 
 class Chosen(Body):

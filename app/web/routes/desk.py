@@ -3,18 +3,16 @@
 Every call is safe to repeat, since a script cannot tell a lost request from a lost answer.
 """
 
-from datetime import timedelta
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
-from app.database.tables import MAX_NUMBER, now
 from app.desk import claims, decisions
-from app.desk.screen import Overview, Shown, show
+from app.desk.screen import Overview, Shown
 from app.errors import Unauthorized
 from app.labels.history import list_officers, list_periods
-from app.labels.schemas import Body, Text
+from app.labels.schemas import MAX_NUMBER, Body, Text
 from app.web.context import Context, Labelling, Public
 from app.web.guard import LEAVE
 from app.web.pages import render
@@ -102,9 +100,9 @@ def next_report(body: NextReport, context: Labelling) -> Screen:
         preferred += service.ranking.most_likely(body.label)
     with context.writing() as connection:
         report = claims.claim(connection, seat, preferred, body.skipped)
-    shown = show(service, seat, report) if report else None
+    shown = service.desk.show(seat, report) if report else None
     with context.reading() as connection:
-        return Screen(report=shown, seat=seat.name, overview=Overview.read(connection, service))
+        return Screen(report=shown, seat=seat.name, overview=service.desk.overview(connection))
 
 
 @router.post("/desk/decide")
@@ -143,11 +141,10 @@ def heartbeat(body: Heartbeat, context: Labelling) -> Status:
     with context.reading() as connection:
         report = claims.available(connection, seat, body.number) if body.number else None
         gone = decisions.why_gone(connection, body.number) if body.number and not report else None
-        overview = Overview.read(connection, service)
-    soon = now() + timedelta(seconds=seat.claim_seconds * 0.9)
-    if report and body.active and (report.claimed_by is None or report.claimed_until < soon):
+        overview = service.desk.overview(connection)
+    if report and body.active and claims.is_due_for_renewal(seat, report):
         with context.writing() as connection:
             if claims.available(connection, seat, report.id):
                 claims.take(connection, seat, report.id)
-    advised = show(service, seat, report) if report and body.unadvised and service.serving.snapshot.labels else None
+    advised = service.desk.show(seat, report) if report and body.unadvised and service.serving.snapshot.labels else None
     return Status(gone=context.audience.lines(gone.messages) if gone else None, advised=advised, overview=overview)

@@ -2,16 +2,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, func, select
 
-from app.database.tables import cases
-from app.labels.classes import Classes, merge_classes, rename_class
+from app.labels.classes import ClassList, merge_classes, rename_class, summarise_classes
 from app.labels.dates import NewDate, change_date_of
 from app.labels.history import CaseHistory, Page, Search, case_history, search_cases
 from app.labels.intake import submit
 from app.labels.schemas import Body, Label, Receipt, Text, Time
 from app.labels.withdrawal import Selection, withdraw_labels
-from app.settings import LabelRules
 from app.versions.progress import pending_labels
 from app.web.bodies import MANY, ONE, by_field, counted, item_places
 from app.web.context import Administering, Labelling
@@ -90,16 +87,6 @@ def withdraw(selection: Selection, context: Administering) -> Withdrawn:
         return Withdrawn(labels=withdraw_labels(connection, context.caller, selection))
 
 
-class ClassSummary(BaseModel):
-    name: str
-    spellings: list[str] = Field(description="Every name that means this class, in folded form.")
-    cases: int
-
-
-class ClassList(BaseModel):
-    items: list[ClassSummary]
-
-
 class Rename(Body):
     name: Text
     to: Text
@@ -113,7 +100,7 @@ class Merge(Body):
 @router.get("/classes")
 def list_classes(context: Labelling) -> ClassList:
     with context.reading() as connection:
-        return _class_list(connection, context.service.settings)
+        return summarise_classes(connection, context.service.settings)
 
 
 @router.post("/classes/rename")
@@ -121,7 +108,7 @@ def rename(body: Rename, context: Administering) -> ClassList:
     """Give a class another name. The old one stays as an alias."""
     with context.writing() as connection:
         rename_class(connection, context.caller, body.name, body.to, context.service.settings)
-        result = _class_list(connection, context.service.settings)
+        result = summarise_classes(connection, context.service.settings)
     context.service.serving.refresh()
     return result
 
@@ -131,23 +118,6 @@ def merge(body: Merge, context: Administering) -> ClassList:
     """Move a class's cases into another, and rebuild the model."""
     with context.writing() as connection:
         merge_classes(connection, context.caller, body.name, body.into)
-        result = _class_list(connection, context.service.settings)
+        result = summarise_classes(connection, context.service.settings)
     context.service.serving.refresh()
     return result
-
-
-def _class_list(connection: Connection, rules: LabelRules) -> ClassList:
-    known = Classes(connection)
-    listed = known.standing(connection) | set(map(known.find, rules.classes))
-    counts = {row[0]: row[1] for row in connection.execute(select(cases.c.class_id, func.count()).group_by("class_id"))}
-    return ClassList(
-        items=[
-            ClassSummary(
-                name=name,
-                spellings=sorted(spelling for spelling, owner in known.spellings.items() if owner == class_id),
-                cases=counts.get(class_id, 0),
-            )
-            for class_id, name in known.names.items()
-            if class_id in listed
-        ]
-    )

@@ -3,9 +3,8 @@ from typing import Annotated
 from fastapi import APIRouter, Path
 from pydantic import BaseModel, Field
 
-from app.database.tables import MAX_NUMBER
 from app.errors import Invalid
-from app.labels.schemas import Body, Text
+from app.labels.schemas import MAX_NUMBER, Body, Text
 from app.training.requests import order_rebuild, request_update, set_paused
 from app.versions.progress import pending_labels
 from app.versions.status import read_learning, read_pointer

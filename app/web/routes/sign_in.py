@@ -7,7 +7,7 @@ from fastapi.responses import RedirectResponse
 
 from app.access import sessions
 from app.errors import Forbidden, ServiceError
-from app.web.authentication import unknown_key
+from app.web.authentication import cookie_name, unknown_key
 from app.web.context import Public
 from app.web.guard import SIGN_IN
 from app.web.pages import page_reader, pages_for, render
@@ -41,16 +41,16 @@ def sign_in(
     response = RedirectResponse(to if to in paths else paths[0], 303)
     # Behind a proxy that ends TLS, the browser's Origin is what still says https.
     secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
-    response.set_cookie(sessions.cookie_name(request), token, httponly=True, samesite="strict", secure=secure)
+    response.set_cookie(cookie_name(request), token, httponly=True, samesite="strict", secure=secure)
     return response
 
 
 @router.post("/sign-out")
 def sign_out(request: Request, service: Public) -> Response:
-    if token := request.cookies.get(sessions.cookie_name(request)):
+    if token := request.cookies.get(cookie_name(request)):
         sessions.sign_out(service.database, token)
     response = RedirectResponse(SIGN_IN, 303)
-    response.delete_cookie(sessions.cookie_name(request))
+    response.delete_cookie(cookie_name(request))
     return response
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from app.web.application import ROUTERS
+from app.application import ROUTERS
 from tests.servers import Client
 
 ROLES = "client", "officer", "system", "monitor", "admin"

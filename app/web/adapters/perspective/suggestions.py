@@ -1,18 +1,19 @@
 """A moderator's verdict on a comment: a report for an officer to confirm or, where it is trusted, a label."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
-from sqlalchemy import Connection, select
-
-from app.access.roles import Caller, Right
-from app.database.tables import cases, reports, texts
-from app.desk.inbox import MAX_LINK_LENGTH, WAITING, Report, receive
+from app.access.roles import Right
+from app.desk.inbox import MAX_LINK_LENGTH, Report, change_link, receive
 from app.errors import Invalid
 from app.labels.classes import Classes
+from app.labels.history import class_of
 from app.labels.intake import submit
 from app.labels.rules import check_id, check_text
 from app.labels.schemas import Label
+from app.labels.texts import texts_by_id
 from app.settings import ServiceSettings
 from app.text import clean, digest, name_key
 from app.web.adapters.perspective.schemas import SuggestCommentScoreRequest
@@ -23,21 +24,33 @@ HIGH = 0.5  # From this score on, the comment has the attribute.
 
 
 def take_suggestion(context: Context, request: SuggestCommentScoreRequest) -> None:
-    settings = context.service.settings
+    settings, text = context.service.settings, request.comment.text
     if settings.trust_suggestions:
         context.caller.require(Right.LABEL)
-    check_text("comment.text", request.comment.text, settings)
+    check_text("comment.text", text, settings)
     classes_of(request.attribute_scores, settings)
     if request.do_not_store:
         return
     with context.writing() as connection:
+        case_id = _case_id(request, settings, partial(texts_by_id, connection, prefer="case"))
         if settings.trust_suggestions:
-            _label(connection, context.caller, request, settings)
+            known = Classes(connection)
+            fitting, current = _fitting(request, known, settings), class_of(connection, case_id)
+            # A case keeps a class that fits the scores, since an officer may have been more exact.
+            name = next((name for name in fitting if current and known.find(name) == current), fitting[0])
+            submit(connection, context.caller, [Label(text=text, label=name, id=case_id)], settings)
         else:
-            _report(connection, request, settings)
+            source = _source(request)
+            [receipt] = receive(connection, [Report(text=text, id=case_id, link=source)], settings)
+            if receipt.status == "duplicate":  # New scores change what the officer is told, but undo no decision.
+                change_link(connection, receipt.id, source)
 
 
-def _case_id(connection: Connection, request: SuggestCommentScoreRequest, settings: ServiceSettings) -> str | None:
+def _case_id(
+    request: SuggestCommentScoreRequest,
+    settings: ServiceSettings,
+    look_up: Callable[[list[str]], dict[str, str | None]],
+) -> str | None:
     """The token, which Coral makes for one comment. A widget sends one for a whole visit, so other texts get their own.
 
     An erased token stays refused, since nothing tells any more which text it stood for.
@@ -50,25 +63,8 @@ def _case_id(connection: Connection, request: SuggestCommentScoreRequest, settin
         check_id("clientToken", token, settings)
     except Invalid:
         return own
-    stored = {
-        row.public_id: row.text
-        for table in (reports, cases)
-        for row in connection.execute(
-            select(table.c.public_id, texts.c.text)
-            .outerjoin_from(table, texts)
-            .where(table.c.public_id.in_([token, own]))
-        )
-    }
+    stored = look_up([token, own])
     return own if own in stored or stored.get(token) not in {None, text} else token
-
-
-def _report(connection: Connection, request: SuggestCommentScoreRequest, settings: ServiceSettings) -> None:
-    """A second thought changes what the officer is told, for as long as the report waits. It undoes no decision."""
-    source = _source(request)
-    report = Report(text=request.comment.text, id=_case_id(connection, request, settings), link=source)
-    [receipt] = receive(connection, [report], settings)
-    if receipt.status == "duplicate":
-        connection.execute(reports.update().where(reports.c.public_id == receipt.id, WAITING).values(link=source))
 
 
 def _source(request: SuggestCommentScoreRequest) -> str:
@@ -78,19 +74,6 @@ def _source(request: SuggestCommentScoreRequest) -> str:
         with suppress(ValueError, KeyError, TypeError, RecursionError):  # Other clients send an article here.
             parts.append(clean(json.loads(entry.text)["url"]))
     return " · ".join(parts)[:MAX_LINK_LENGTH]
-
-
-def _label(
-    connection: Connection, caller: Caller, request: SuggestCommentScoreRequest, settings: ServiceSettings
-) -> None:
-    """The first class that fits the scores, unless the case has one that does: an officer may have been more exact."""
-    known = Classes(connection)
-    fitting = _fitting(request, known, settings)
-    case_id = _case_id(connection, request, settings)
-    current = connection.scalar(select(cases.c.class_id).where(cases.c.public_id == case_id))
-    name = next((name for name in fitting if current and known.find(name) == current), fitting[0])
-    label = Label(text=request.comment.text, label=name, id=case_id)
-    submit(connection, caller, [label], settings)
 
 
 def _fitting(request: SuggestCommentScoreRequest, known: Classes, settings: ServiceSettings) -> list[str]:

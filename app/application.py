@@ -1,4 +1,4 @@
-"""The HTTP application."""
+"""The HTTP application, assembled from the routes and what stands before them."""
 
 from collections.abc import Sequence
 from importlib.metadata import version
