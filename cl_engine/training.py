@@ -45,7 +45,7 @@ class Training:
         """Learn from one update's examples, whose ids differ. Returns what was predicted for each just before."""
         classifier = self.classifier
         features = featurize(classifier.featurizer, examples)
-        logits = classifier.model.logits(features) if classifier.classes else None
+        logits = classifier.model.uncached_logits(features) if classifier.classes else None
         items = [self._item(example, row) for example, row in zip(examples, features.split(), strict=True)]
         targets = np.array([item.target for item in items], np.int64)
         for item in items:

@@ -43,7 +43,7 @@ def by_misclassification(model: Model) -> Selection:
 
     def select(group: Sequence[Item], lots: Lots, count: int) -> Ints:
         features, targets = collate(group)
-        return np.lexsort([lots, model.logits(features).argmax(axis=1) != targets])[:count]
+        return np.lexsort([lots, model.uncached_logits(features).argmax(axis=1) != targets])[:count]
 
     return select
 

@@ -21,6 +21,10 @@ class Model(ABC):
     def logits(self, features: Features) -> Floats:
         """(texts, classes). Changes nothing, and may run on several threads at once."""
 
+    def uncached_logits(self, features: Features) -> Floats:
+        """The same logits, for a model that is about to change, and for which a cache would only cost memory."""
+        return self.logits(features)
+
     @abstractmethod
     def state(self) -> State:
         """Weights, statistics and optimiser. The arrays may be views that the next `fit` changes."""

@@ -5,6 +5,8 @@ embedding only keep statistics of each new example. They err differently, so the
 one layer over all features, where the n-grams memorise the buffer and leave the embedding nothing to learn.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -60,14 +62,13 @@ class Linear(Model):
         self._outdate()
 
     def logits(self, features: Features) -> Floats:
-        table, rows = self._merged(self._counts.rows(features))
-        sums = bag(table, rows, features.lengths.cumsum() - features.lengths)
-        logits: Floats = sums[:, 1:] / np.sqrt(sums[:, :1] + 1e-9) + self._regression.bias
-        logits += HEAD_START * min(1, float(self._sizes.sum()) / WARM_UP) / np.sqrt(self._sizes + 5)
-        if features.vectors.size:
-            prior = self._settings.prior * np.log(self._shares())
-            logits += self._settings.embedding * (self._discriminant.logits(features.vectors) + prior)
-        return logits
+        rows = self._counts.rows(features)
+        self._fill_cache(rows)
+        return self._logits(features, self._cache, rows)
+
+    def uncached_logits(self, features: Features) -> Floats:
+        distinct, places = np.unique(self._counts.rows(features), return_inverse=True)
+        return self._logits(features, np.concatenate([self._merged(part) for part in _parts(distinct)]), places)
 
     def state(self) -> State:
         return {
@@ -92,34 +93,41 @@ class Linear(Model):
     def size(self) -> int:
         return (2 * self._counts.used + self._discriminant.width + 1) * len(self._sizes)
 
+    def _logits(self, features: Features, merged: Floats, rows: NDArray[Any]) -> Floats:
+        sums = bag(merged, rows, features.lengths.cumsum() - features.lengths)
+        logits: Floats = sums[:, 1:] / np.sqrt(sums[:, :1] + 1e-9) + self._regression.bias
+        logits += HEAD_START * min(1, float(self._sizes.sum()) / WARM_UP) / np.sqrt(self._sizes + 5)
+        if features.vectors.size:
+            prior = self._settings.prior * np.log(self._shares())
+            logits += self._settings.embedding * (self._discriminant.logits(features.vectors) + prior)
+        return logits
+
     def _shares(self) -> Floats:
         shares: Floats = (self._sizes + 1) / (self._sizes + 1).sum()
         return shares
 
     def _outdate(self) -> None:
         rows, classes = self._counts.shape
-        self._outdated: NDArray[np.bool_] | None = None  # For each row of the cache; None until the model is asked.
+        self._outdated: NDArray[np.bool_] | None = None  # For each row of the cache; None stands for all.
         if self._cache.shape != (rows, 1 + classes):
             self._cache = np.empty((rows, 1 + classes), np.float32)
 
-    def _merged(self, rows: Rows) -> tuple[Floats, Rows]:
-        """A table that makes a prediction one sum of rows, and where these rows are in it.
+    def _fill_cache(self, rows: Rows) -> None:
+        """Bring these rows of the cache up to date, which makes a prediction one sum of rows.
 
-        Training asks once and then changes the model, so the cache is only used from the second call on. Threads that
-        meet here write the same values, and mark a row only after writing it.
+        Threads that meet here write the same values, and mark a row only after writing it.
         """
-        outdated = self._outdated
-        if outdated is None:
+        if self._outdated is None:
             self._outdated = np.ones(len(self._cache), np.bool_)
-            distinct, places = np.unique(rows, return_inverse=True)
-            return np.concatenate([self._merge(part) for part in _parts(distinct)]), places.astype(np.int32)
-        if len(missing := rows[outdated.take(rows)]):
-            for part in _parts(np.unique(missing)):
-                self._cache[part] = self._merge(part)
-                outdated[part] = False
-        return self._cache, rows
+        rows = rows[self._outdated.take(rows)]
+        if not len(rows):
+            return
+        distinct = np.unique(rows)  # A batch repeats its n-grams, and each row is as wide as there are classes.
+        for part in _parts(distinct):
+            self._cache[part] = self._merged(part)
+            self._outdated[part] = False
 
-    def _merge(self, rows: Rows) -> Floats:
+    def _merged(self, rows: Rows) -> Floats:
         """For each n-gram: its share of a text's squared length, then of each logit."""
         idf = self._counts.idf(rows)[:, None]
         weights = self._regression.weights.take(rows, axis=0) + self._settings.bayes * self._counts.evidence(rows)

@@ -69,7 +69,7 @@ def test_similarity_keeps_one_of_each_direction():
 
 def test_misclassification_keeps_what_the_model_gets_wrong():
     class Echo:
-        def logits(self, features):
+        def uncached_logits(self, features):
             return features.vectors
 
     items = [item(0, vector=(0, 1) if number % 5 == 0 else (1, 0)) for number in range(20)]
