@@ -7,7 +7,7 @@ from fastapi import APIRouter, FastAPI
 from starlette.formparsers import MultiPartParser
 
 from app.service import Service
-from app.web import docs, packages, pages
+from app.web import docs, pages
 from app.web.adapters.label_studio import routes as label_studio
 from app.web.adapters.perspective import routes as perspective
 from app.web.errors import Problem, handle_errors
@@ -41,7 +41,6 @@ ROUTERS = [
     sign_in.router,
     admin.router,
     pages.router,
-    packages.router,
     docs.router,
     health.router,
     perspective.router,

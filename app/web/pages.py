@@ -4,7 +4,7 @@ import secrets
 from pathlib import Path
 from typing import NamedTuple
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -23,7 +23,7 @@ PAGE_HEADER = "replaydesk-page"  # The pages' scripts send it, with the name of 
 
 _FORMS = {"/sign-in", "/sign-out"}  # The only ones that a browser sends without a script.
 _HERE = Path(__file__).parent
-_static = StaticFiles(directory=_HERE / "static")
+_static = StaticFiles(directory=_HERE / "static", packages=[("app.web", "uplot"), ("fastapi_swagger", "resources")])
 _templates = Environment(
     # The sign-in page includes the style sheet, since nobody may fetch it before signing in.
     loader=FileSystemLoader([_HERE / "templates", _HERE / "static"]),
@@ -107,6 +107,8 @@ def render(request: HTTPConnection, template: str, *, status: int = 200, **value
 @router.get("/static/{name}")
 async def static(name: str, request: Request) -> Response:
     """Scripts and styles hold no data, so every role may fetch them."""
+    if not name.endswith((".js", ".css")):  # The packages' folders hold other files too.
+        raise HTTPException(404)
     response = await _static.get_response(name, request.scope)
     response.headers.update({**_HEADERS, "Cache-Control": "no-cache"})
     return response

@@ -10,7 +10,7 @@ ROLES = "client", "officer", "system", "monitor", "admin"
 ALLOWED = {
     (): "POST /desk/leave",  # No key opens it, but only the claim that it gives up.
     (None, *ROLES): "GET /health, GET /ready, GET /sign-in, POST /sign-in",
-    ROLES: """GET /docs, GET /openapi.json, GET /static/{name}, GET /static/packages/{name}, POST /sign-out""",
+    ROLES: """GET /docs, GET /openapi.json, GET /static/{name}, POST /sign-out""",
     ("client", "officer", "system", "admin"): """
         POST /predict, POST /reports, POST /reports/file,
         POST /v1alpha1/comments:analyze, POST /v1alpha1/comments:suggestscore, GET /$discovery/rest,

@@ -2,8 +2,11 @@ import hashlib
 
 from playwright.sync_api import expect
 
-# Of dist/uPlot.iife.min.js in npm's uplot 1.6.31, which its author publishes.
-UPLOT_SHA256 = "2d27e8ad3d228164525ce213f9dc716f39b4e3aee0cc773fb3491c96cf4921a2"
+# Of the files in npm's uplot 1.6.31, which its author publishes.
+UPLOT_SHA256 = {
+    "uPlot.iife.min.js": "2d27e8ad3d228164525ce213f9dc716f39b4e3aee0cc773fb3491c96cf4921a2",
+    "uPlot.min.css": "df630c6a8d6f8eeaff264b50f73ce5b114f646ffd9a0bb74f049b0a00135fa04",
+}
 
 
 def test_the_api_page_renders_openapi_3_1_and_sends_a_bearer_key(start, visit):
@@ -23,5 +26,6 @@ def test_the_api_page_renders_openapi_3_1_and_sends_a_bearer_key(start, visit):
 
 def test_uplot_is_the_upstream_release_and_other_files_of_a_package_are_not_served(start):
     service = start(trainer=False)
-    assert hashlib.sha256(service.get("/static/packages/uplot.js").content).hexdigest() == UPLOT_SHA256
-    assert service.get("/static/packages/__init__.py").status_code == 404
+    served = {name: hashlib.sha256(service.get(f"/static/{name}").content).hexdigest() for name in UPLOT_SHA256}
+    assert served == UPLOT_SHA256
+    assert service.get("/static/__init__.py").status_code == 404
