@@ -14,7 +14,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from app.access.keys import Keyring
-from app.application import create_app
+from app.application import ROUTERS, create_app
 from app.database.connection import Database
 from app.errors import CommandError
 from app.jobs import Jobs
@@ -68,9 +68,7 @@ def serve(
         signal.signal(number, lambda *_: stopped.set())
     with jobs:
         if listener:
-            _answer(
-                create_app(service, [health.router]) if role == "trainer" else create_app(service), listener, stopped
-            )
+            _answer(create_app(service, [health.router] if role == "trainer" else ROUTERS), listener, stopped)
         else:
             logger.info("Standing by as a trainer.")
             stopped.wait()

@@ -32,7 +32,6 @@ def import_file(
     """Queue a file's labels. A running server learns them at once, any other when it starts."""
     from app.access.roles import COMMAND_LINE
     from app.files.earlier import read_every_way
-    from app.files.faults import FileFaults
     from app.files.importing import ImportOptions, import_labels
     from app.files.reading import read_labels
     from app.files.table import check_size
@@ -48,16 +47,14 @@ def import_file(
             names=list(LabelRules.model_fields),
         )
     check_size(file.stat().st_size)
-    faults, options = FileFaults(), ImportOptions(new_classes, mend_dates, dry_run)
-    labels = read_every_way(read_labels, file.read_bytes(), file.name, read, faults)
-    only_checks = (dry_run or faults) and not store.exists()
+    options = ImportOptions(new_classes, mend_dates, dry_run)
+    labels = read_every_way(read_labels, file.read_bytes(), file.name, read)
+    only_checks = (dry_run or labels.faults) and not store.exists()
     with _scratch_database() if only_checks else closing(store.open()) as database:
         with database.reading() as connection:
             rules = validated(LabelRules, dict(SERVERS_RULES.read(connection)) | gather(flags).service)
         with progress_bar("Importing", len(labels.rows)) as advance:
-            result = import_labels(
-                database, COMMAND_LINE, file.name, labels, rules, options, faults, audience=COMMAND, advance=advance
-            )
+            result = import_labels(database, COMMAND_LINE, labels, rules, options, COMMAND, advance)
     print(*result.notes, _summary(result, dry_run), sep="\n")
 
 

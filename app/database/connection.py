@@ -49,17 +49,14 @@ class Database:
 
         With `locked=False` the caller takes the lock itself with `lock_log`, after work that needs no order.
         """
-        deadline = current_deadline()
-        if locked or self.is_sqlite:
-            with self._connect_writer(deadline) as connection:
+        deadline, locked = current_deadline(), locked or self.is_sqlite
+        with self._connect_writer(deadline) if locked else self._connect(deadline) as connection:
+            if locked:
                 self._lock(connection, deadline)
-                yield connection
-                connection.commit()
-        else:
-            with self._connect(deadline) as connection:
+            else:
                 postgresql.limit_waiting(connection)
-                yield connection
-                connection.commit()
+            yield connection
+            connection.commit()
 
     @contextmanager
     def migrating(self) -> Iterator[Connection]:

@@ -36,9 +36,7 @@ def decide(connection: Connection, seat: Seat, number: int, seen: int, label: st
         text=report.text,
         label=label,
         suggested=None if second_try else report.suggested,
-        occurred_at=None
-        if report.case_id
-        else report.received_at,  # A case keeps its date, which may have been mended.
+        occurred_at=None if report.case_id else report.received_at,  # A case keeps its own, perhaps mended, date.
         legal_hold=report.legal_hold,
     )
     [receipt] = submit(connection, seat.caller, [decision], rules, blind=bool(report.blind and not second_try))

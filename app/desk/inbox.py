@@ -75,13 +75,9 @@ def search_waiting(connection: Connection, search: InboxSearch) -> Waiting:
     found = select(*shown).join_from(reports, texts).where(WAITING)
     if search.q:
         found = found.where(equals(reports.c.public_id, search.q) | contains(texts.c.text, search.q))
-    page = found.order_by((reports.c.public_id == search.q).desc(), reports.c.id)
-    return Waiting(
-        items=[
-            WaitingReport(**row._mapping) for row in connection.execute(page.limit(search.limit).offset(search.offset))
-        ],
-        total=connection.execute(found.with_only_columns(func.count())).scalar_one(),
-    )
+    page = found.order_by((reports.c.public_id == search.q).desc(), reports.c.id).limit(search.limit)
+    items = [WaitingReport(**row._mapping) for row in connection.execute(page.offset(search.offset))]
+    return Waiting(items=items, total=connection.execute(found.with_only_columns(func.count())).scalar_one())
 
 
 def count_waiting(connection: Connection) -> int:

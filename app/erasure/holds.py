@@ -28,9 +28,8 @@ def set_legal_hold(connection: Connection, caller: Caller, public_id: str, held:
     named = select(cases).where((cases.c.public_id == public_id) | (cases.c.id == case_of_report))
     its_cases = connection.execute(named).all()
     tied = (reports.c.public_id == public_id) | reports.c.case_id.in_([case.id for case in its_cases])
-    found = [(cases, row) for row in its_cases] + [
-        (reports, row) for row in connection.execute(select(reports).where(tied))
-    ]
+    its_reports = connection.execute(select(reports).where(tied))
+    found = [(cases, row) for row in its_cases] + [(reports, row) for row in its_reports]
     if not found:
         raise NotFound("unknown_case_or_report", "No case and no report has the id {id!r}.", id=public_id)
     if not any(row.text_id for _, row in found):

@@ -72,17 +72,14 @@ class Cells:
             cells = {role: record.cell(column) for role, column in self.found.items()}
             size += sum(map(len, cells.values()))
             check_size(size)  # A workbook or a Parquet file can repeat a long text at no cost.
-            if faults := [record.fault] if record.fault else _not_single(cells):
+            nested = [_not_text(role, cell) for role, cell in cells.items() if isinstance(cell, Nested)]
+            if faults := [record.fault] if record.fault else nested:
                 for fault in faults:
                     self._faults.note(fault, record.place)
                 continue
             for role in typed:
                 cells[role] = cells[role].removesuffix(".0") if role in whole else cells[role].strip()
             yield record, cells
-
-
-def _not_single(cells: dict[str, str]) -> list[Message]:
-    return [_not_text(role, cell) for role, cell in cells.items() if isinstance(cell, Nested)]
 
 
 def _not_text(role: str, cell: Nested) -> Message:

@@ -18,14 +18,10 @@ from app.files.stored import LookUp, Stored
 
 
 def read_every_way(
-    read: Callable[[bytes, str, ReadOptions, FileFaults], File[AnyRow]],
-    data: bytes,
-    name: str,
-    options: ReadOptions,
-    faults: FileFaults,
+    read: Callable[[bytes, str, ReadOptions, FileFaults], File[AnyRow]], data: bytes, name: str, options: ReadOptions
 ) -> File[AnyRow]:
-    """Read a file as `options` say, and once more with each id or date column that they ignore."""
-    file, others = read(data, name, options, faults), []
+    """Read a file as `options` say, and once more with each id or date column that they ignore. The caller refuses."""
+    file, others = read(data, name, options, FileFaults()), []
     for choice, heeding in (
         (options.id_column, replace(options, id_column=None)),
         (options.time_column, replace(options, time_column=None)),

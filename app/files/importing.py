@@ -13,7 +13,6 @@ from app.access.roles import Caller
 from app.database.batches import batches
 from app.database.connection import Database
 from app.database.tables import imports, now
-from app.files.faults import FileFaults
 from app.files.garbled import garbled_labels
 from app.files.rows import File, Row
 from app.files.stored import stored_cases
@@ -25,7 +24,7 @@ from app.labels.rules import check_date, check_name
 from app.labels.schemas import Decided
 from app.settings import LabelRules
 from app.text import clean, name_key
-from app.wording.audiences import API, Audience
+from app.wording.audiences import Audience
 from app.wording.message import Message, Option, Place, translatable
 
 
@@ -54,19 +53,15 @@ class Imported(BaseModel):
 def import_labels(
     database: Database,
     caller: Caller,
-    name: str,
     file: File[Row],
     rules: LabelRules,
     options: ImportOptions,
-    faults: FileFaults,
-    *,
-    audience: Audience = API,
+    audience: Audience,
     advance: Callable[[int], object] = int,
 ) -> Imported:
-    """Queue the rows, dated ones oldest first. `faults` are those of reading, and `advance` is told of rows done."""
+    """Queue the rows, dated ones oldest first. `advance` is told how many more rows are done."""
     with database.writing() as connection:
-        before = Classes(connection)
-        job = _Import(connection, caller, name, rules, options, faults)
+        job = _Importer(connection, caller, file, rules, options)
         rows = job.under_stored_ids(file)
         for batch in batches(sorted(rows, key=lambda row: row.occurred_at or job.started)):
             job.take(batch)
@@ -91,7 +86,7 @@ def import_labels(
         known=job.outcomes["known"] + job.outcomes["duplicate"],
         erased=job.outcomes["erased"] + len(job.maybe_erased),
         dates_mended=mended,
-        new_classes=[name for id, name in after.names.items() if id not in before.names],
+        new_classes=[name for id, name in after.names.items() if id not in job.before.names],
         encoding=file.encoding,
         notes=[audience.word(note) for note in (*file.notes, *job.notes())],
     )
@@ -109,45 +104,37 @@ def list_imports(connection: Connection) -> list[Import]:
     return [Import(**row._mapping) for row in connection.execute(select(imports).order_by(imports.c.id.desc()))]
 
 
-class _Import:
+class _Importer:
     def __init__(
-        self,
-        connection: Connection,
-        caller: Caller,
-        name: str,
-        rules: LabelRules,
-        options: ImportOptions,
-        faults: FileFaults,
+        self, connection: Connection, caller: Caller, file: File[Row], rules: LabelRules, options: ImportOptions
     ) -> None:
-        self._connection, self._caller, self._faults = connection, caller, faults
+        self._connection, self._caller, self._faults = connection, caller, file.faults
         self._rules, self._options = rules, options
         self.started, self.outcomes = now(), Counter[str]()
         self.maybe_erased: list[Place] = []
-        self._before = Classes(connection)
+        self.before = Classes(connection)
         self._has_cases = bool(Classes.in_use(connection))
         self._new_classes: dict[str, Row] = {}  # The first row of each.
         self._seen: set[str] = set()
         self._other_dates: dict[str, Row] = {}
-        added = imports.insert().values(file=clean(name), created_at=self.started).returning(imports.c.id)
+        added = imports.insert().values(file=clean(file.name), created_at=self.started).returning(imports.c.id)
         self.id: int = connection.execute(added).scalar_one()
 
     def under_stored_ids(self, file: File[Row]) -> list[Row]:
         """The rows, each as the case that an earlier import of the file made of it, less those that may be erased."""
         garbled = garbled_labels(self._connection, file, self._rules.max_text_length)
-        rows = [garbled.get(index, row) for index, row in enumerate(file.rows)]
-        twins = find_twins(self._connection, replace(file, rows=rows), any_date=self._options.mend_dates)
-        ids = twins.ids | twins.erased
-        self.outcomes.update(garbled=len(garbled), twins=len(ids), repeats=twins.repeats)
-        self.maybe_erased = [rows[index].place for index in sorted(twins.maybe_erased)]
-        for index, id in ids.items():
-            rows[index] = replace(rows[index], id=id)
+        file = file.changed(garbled)
+        twins = find_twins(self._connection, file, any_date=self._options.mend_dates)
+        self.outcomes.update(garbled=len(garbled), twins=len(twins.ids | twins.erased), repeats=twins.repeats)
+        self.maybe_erased = [file.rows[index].place for index in sorted(twins.maybe_erased)]
+        rows = file.with_ids(twins.ids | twins.erased).rows
         return [row for index, row in enumerate(rows) if index not in twins.maybe_erased]
 
     def take(self, batch: Sequence[Row]) -> None:
         fresh = list(self._unseen(batch))
         if self._has_cases and not (self._options.new_classes or self._rules.classes):
             for row in fresh:
-                if not self._before.find(row.label):
+                if not self.before.find(row.label):
                     first = self._new_classes.setdefault(key := name_key(row.label), row)
                     self._new_classes[key] = min(first, row, key=lambda each: each.place.number)
         labels = [Decided(**{field: getattr(row, field) for field in Decided.model_fields}) for row in fresh]
@@ -163,7 +150,7 @@ class _Import:
                 "new_class",
                 "{label!r} would be a new class beside {classes!r}. Match it with {map}, or add it with {option}.",
                 label=row.label,
-                classes=list(self._before.names.values()),
+                classes=list(self.before.names.values()),
                 map=Option("map"),
                 option=Option("new_classes"),
             )

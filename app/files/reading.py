@@ -28,7 +28,7 @@ def read_labels(data: bytes, name: str, options: ReadOptions, faults: FileFaults
     if faults is None:
         found.refuse()
     told = [*notes.on_columns(table, cells.found, options), *notes.on_labels(rows, maker.skipped, options)]
-    return File(rows, told, table.encoding, maker.prefix)
+    return File(name, rows, found, told, table.encoding, maker.prefix)
 
 
 def read_reports(data: bytes, name: str, options: ReadOptions, faults: FileFaults | None = None) -> File[ReportRow]:
@@ -40,4 +40,4 @@ def read_reports(data: bytes, name: str, options: ReadOptions, faults: FileFault
     if faults is None:
         found.refuse()
     told = [*notes.on_columns(table, cells.found, options), *notes.on_reports(rows, maker.undated)]
-    return File(rows, told, table.encoding, maker.prefix)
+    return File(name, rows, found, told, table.encoding, maker.prefix)

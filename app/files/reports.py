@@ -2,18 +2,16 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, bindparam, select
 
-from app.database.batches import batches
+from app.database.batches import rows_in
 from app.database.connection import Database
 from app.database.tables import reports, texts
 from app.desk.inbox import WAITING, Report, ReportReceipt, count_waiting, receive
 from app.files.earlier import read_every_way, stored_earlier
-from app.files.faults import FileFaults
 from app.files.garbled import garbled_reports
 from app.files.ids import MADE_ID
 from app.files.options import ReadOptions
@@ -37,21 +35,20 @@ class FileReceived(BaseModel):
 def receive_file(
     database: Database, data: bytes, name: str, options: ReadOptions, rules: LabelRules, audience: Audience
 ) -> FileReceived:
-    faults = FileFaults()
-    file = read_every_way(read_reports, data, name, options, faults)
+    file = read_every_way(read_reports, data, name, options)
     with database.writing() as connection:
-        rows = _changed(file.rows, garbled_reports(connection, file, rules.max_text_length))
+        file = file.changed(garbled_reports(connection, file, rules.max_text_length))
         if not file.prefix:
-            rows = _changed(rows, in_same_file(connection, rows, data, options))
-        rows, counts = _under_stored_ids(connection, replace(file, rows=rows))
+            file = file.changed(in_same_file(connection, file.rows, data, options))
+        rows, counts = _under_stored_ids(connection, file)
         stored = stored_reports(connection, (row.id for row in rows))
         erased = {id for id, report in stored.items() if report.text is None}
         fresh = [
             row for row in rows if row.id not in erased and not (row.id in stored and stored[row.id].has_text(row.text))
         ]
         new = [Report(text=row.text, id=row.id, link=row.link) for row in fresh]
-        receipts = receive(connection, new, rules, places=[row.place for row in fresh], faults=faults)
-        faults.refuse()
+        receipts = receive(connection, new, rules, places=[row.place for row in fresh], faults=file.faults)
+        file.faults.refuse()
         _backdate(connection, rows)
         own = {row.place: receipt for row, receipt in zip(fresh, receipts, strict=True)}
         return FileReceived(
@@ -60,10 +57,6 @@ def receive_file(
             encoding=file.encoding,
             notes=[audience.word(note) for note in (*file.notes, *_notes(len(erased), counts))],
         )
-
-
-def _changed(rows: Sequence[ReportRow], changes: dict[int, ReportRow]) -> list[ReportRow]:
-    return [changes.get(index, row) for index, row in enumerate(rows)]
 
 
 def _under_stored_ids(connection: Connection, file: File[ReportRow]) -> tuple[list[ReportRow], Counter[str]]:
@@ -98,7 +91,7 @@ def _under_stored_ids(connection: Connection, file: File[ReportRow]) -> tuple[li
         sheet = digest(" ".join(row.id for row in rows))[:8]
         ids |= {index: f"{rows[index].id}-{sheet}" for index in bare}
         counts["repeats"] += len(bare)
-    return _changed(rows, {index: replace(rows[index], id=id) for index, id in ids.items()}), counts
+    return file.with_ids(ids).rows, counts
 
 
 def _is_same_sheet(known: Collection[int], size: int) -> bool:
@@ -109,11 +102,7 @@ def _is_same_sheet(known: Collection[int], size: int) -> bool:
 def _with_texts(connection: Connection, wanted: set[str]) -> dict[str, str]:
     """By id, the text of each report that has one of these."""
     query = select(reports.c.public_id, texts.c.text).join(texts)
-    return {
-        report.public_id: report.text
-        for batch in batches(list(map(digest, wanted)))
-        for report in connection.execute(query.where(texts.c.digest.in_(batch)))
-    }
+    return {row.public_id: row.text for row in rows_in(connection, query, texts.c.digest, map(digest, wanted))}
 
 
 def _backdate(connection: Connection, rows: Sequence[ReportRow]) -> None:

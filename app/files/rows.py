@@ -1,9 +1,11 @@
 """What reading a file gives."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Generic, TypeVar
+from typing import Generic, Self, TypeVar
 
+from app.files.faults import FileFaults
 from app.files.ids import Ids
 from app.files.options import Split
 from app.wording.message import Message, Place
@@ -47,8 +49,17 @@ AnyRow = TypeVar("AnyRow", Row, ReportRow)
 
 @dataclass(frozen=True)
 class File(Generic[AnyRow]):
+    name: str
     rows: list[AnyRow]
+    faults: FileFaults  # Those of reading, to which later checks add theirs.
     notes: list[Message]
     encoding: str | None  # None for a format that is not text.
     prefix: str  # Of every id.
     other_readings: list[list[AnyRow]] = field(default_factory=list)  # The same rows, with a column that was ignored.
+
+    def changed(self, changes: Mapping[int, AnyRow]) -> Self:
+        """With other rows at these indexes."""
+        return replace(self, rows=[changes.get(index, row) for index, row in enumerate(self.rows)])
+
+    def with_ids(self, ids: Mapping[int, str]) -> Self:
+        return self.changed({index: replace(self.rows[index], id=id) for index, id in ids.items()})

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, select
 
-from app.database.batches import batches
+from app.database.batches import rows_in
 from app.database.tables import cases, events, imports, reports, texts
 from app.files.ids import as_saved_anywhere
 from app.labels.classes import Classes
@@ -32,15 +32,14 @@ def stored_reports(connection: Connection, ids: Iterable[str]) -> dict[str, Stor
 
 def stored_cases(connection: Connection, ids: Iterable[str]) -> dict[str, Stored]:
     """With the erased reports that never became cases, whose ids stay refused as well."""
-    found, current = dict[str, Stored](), Classes(connection).current
-    for batch in batches(list(ids)):
-        erased = select(reports.c.public_id).where(reports.c.public_id.in_(batch), reports.c.text_id.is_(None))
-        found |= {public_id: Stored(None) for public_id in connection.scalars(erased)}
-        known = select(cases.c.public_id, cases.c.occurred_at, texts.c.text).outerjoin_from(cases, texts)
-        for row in connection.execute(known.where(cases.c.public_id.in_(batch))):
-            found[row.public_id] = Stored(row.text, row.occurred_at)
-        for public_id, class_id in connection.execute(_LABELS_HAD.where(cases.c.public_id.in_(batch))):
-            found[public_id].class_ids.add(current[class_id])
+    wanted, current = list(ids), Classes(connection).current
+    erased = select(reports.c.public_id).where(reports.c.text_id.is_(None))
+    found = {row.public_id: Stored(None) for row in rows_in(connection, erased, reports.c.public_id, wanted)}
+    known = select(cases.c.public_id, cases.c.occurred_at, texts.c.text).outerjoin_from(cases, texts)
+    for row in rows_in(connection, known, cases.c.public_id, wanted):
+        found[row.public_id] = Stored(row.text, row.occurred_at)
+    for row in rows_in(connection, _LABELS_HAD, cases.c.public_id, wanted):
+        found[row.public_id].class_ids.add(current[row.class_id])
     return found
 
 

@@ -1,9 +1,9 @@
 """The one shape that every format is read into, and the limits on it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from app.errors import Invalid
 from app.wording.message import Message, Place
@@ -62,6 +62,10 @@ class Table:
     def column(self, name: str) -> int | None:
         """The column of exactly that name, as a tool writes it."""
         return self.header.index(name) if self.header and name in self.header else None
+
+    def mapped(self, change: Callable[[Record], Record], **fields: Any) -> Self:
+        """With each record changed as it is read, and with these fields replaced."""
+        return replace(self, records=lambda: map(change, self.records()), **fields)
 
     @property
     def is_export(self) -> bool:

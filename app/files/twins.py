@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
-from app.database.batches import batches
+from app.database.batches import rows_in
 from app.database.tables import cases, events, imports, texts
 from app.files.earlier import stored_earlier
 from app.files.ids import MADE_ID
@@ -31,7 +31,7 @@ class Twins:
     repeats: int = 0  # Other new rows that have the text of a stored case.
 
 
-class _Case(NamedTuple):
+class _Candidate(NamedTuple):
     id: str
     text: str
     class_id: int  # Of its first label.
@@ -43,7 +43,7 @@ class _Case(NamedTuple):
 class _EarlierImport:
     labelled: set[str] = field(default_factory=set)
     erased: set[str] = field(default_factory=set)
-    candidates: list[_Case] = field(default_factory=list)  # Those with the text of a new row.
+    candidates: list[_Candidate] = field(default_factory=list)  # Those with the text of a new row.
 
 
 def find_twins(connection: Connection, file: File[Row], *, any_date: bool) -> Twins:
@@ -98,7 +98,7 @@ def find_twins(connection: Connection, file: File[Row], *, any_date: bool) -> Tw
     return twins
 
 
-def _with_texts(connection: Connection, wanted: Sequence[str], classes: Classes) -> Iterator[_Case]:
+def _with_texts(connection: Connection, wanted: Sequence[str], classes: Classes) -> Iterator[_Candidate]:
     columns = *cases.c["public_id", "occurred_at"], texts.c.text, *events.c["class_id", "import_id"]
     labelled = (
         select(*columns, imports.c.created_at)
@@ -106,54 +106,43 @@ def _with_texts(connection: Connection, wanted: Sequence[str], classes: Classes)
         .where(cases.c.class_id.is_not(None))
         .order_by(cases.c.id)
     )
-    for batch in batches(wanted):
-        for row in connection.execute(labelled.where(texts.c.digest.in_(list(map(digest, batch))))):
-            # A row without a date got the time at which it was stored.
-            occurred_at = row.occurred_at if row.import_id and row.occurred_at < row.created_at else None
-            yield _Case(row.public_id, row.text, classes.current[row.class_id], row.import_id, occurred_at)
+    for row in rows_in(connection, labelled, texts.c.digest, map(digest, wanted)):
+        # A row without a date got the time at which it was stored.
+        occurred_at = row.occurred_at if row.import_id and row.occurred_at < row.created_at else None
+        yield _Candidate(row.public_id, row.text, classes.current[row.class_id], row.import_id, occurred_at)
 
 
-def _imports(connection: Connection, candidates: Sequence[_Case], known: set[str]) -> list[_EarlierImport]:
+def _imports(connection: Connection, candidates: Sequence[_Candidate], known: set[str]) -> list[_EarlierImport]:
     """Those that made these cases, starting with the one that has most of them, or else the newest."""
     found: dict[int, _EarlierImport] = defaultdict(_EarlierImport)
-    shares = Counter(_import_ids(connection, known))
+    imported = select(events.c.import_id).select_from(_FIRST_LABELS).where(events.c.import_id.is_not(None))
+    shares = Counter(row.import_id for row in rows_in(connection, imported, cases.c.public_id, known))
     for case in candidates:
         if case.import_id:
             found[case.import_id].candidates.append(case)
     for id, earlier in found.items():
         shares[id] += len({case.text for case in earlier.candidates})
-    for batch in batches(list(shares)):
-        # Erasure deletes a case's events, but an import's events were numbered without a gap.
-        spans = (
-            select(imports.c.id, imports.c.labels, func.min(events.c.number), func.max(events.c.number))
-            .join_from(imports, events)
-            .where(imports.c.id.in_(batch))
-            .group_by(imports.c.id, imports.c.labels)
-        )
-        for id, size, first, last in connection.execute(spans).all():
-            members = select(*cases.c["public_id", "status"], events.c.import_id)
-            members = members.outerjoin_from(cases, events, events.c.number == cases.c.id)
-            for member in connection.execute(members.where(cases.c.id > last - size, cases.c.id < first + size)):
-                if member.status == "erased":
-                    found[id].erased.add(member.public_id)
-                elif member.status == "labelled" and member.import_id == id:
-                    found[id].labelled.add(member.public_id)
+    # Erasure deletes a case's events, but an import's events were numbered without a gap.
+    spans = select(imports.c.id, imports.c.labels, func.min(events.c.number), func.max(events.c.number))
+    spans = spans.join_from(imports, events).group_by(imports.c.id, imports.c.labels)
+    members = select(*cases.c["public_id", "status"], events.c.import_id)
+    members = members.outerjoin_from(cases, events, events.c.number == cases.c.id)
+    for id, size, first, last in list(rows_in(connection, spans, imports.c.id, shares)):
+        for member in connection.execute(members.where(cases.c.id > last - size, cases.c.id < first + size)):
+            if member.status == "erased":
+                found[id].erased.add(member.public_id)
+            elif member.status == "labelled" and member.import_id == id:
+                found[id].labelled.add(member.public_id)
     return [found[id] for id in sorted(shares, key=lambda id: (shares[id], id), reverse=True)]
 
 
-def _import_ids(connection: Connection, ids: Iterable[str]) -> Iterator[int]:
-    imported = select(events.c.import_id).select_from(_FIRST_LABELS).where(events.c.import_id.is_not(None))
-    for batch in batches(list(ids)):
-        yield from connection.scalars(imported.where(cases.c.public_id.in_(batch)))
-
-
 def _pair(
-    rows: dict[int, Row], candidates: Sequence[_Case], class_ids: dict[str, int | None], any_date: bool
+    rows: dict[int, Row], candidates: Sequence[_Candidate], class_ids: dict[str, int | None], any_date: bool
 ) -> dict[int, str]:
     """Give each case to one row at most, the surest matches first."""
     pairs: dict[int, str] = {}
 
-    def match(some_rows: dict[int, Row], some_cases: Iterable[_Case], *, by_date: bool = False) -> None:
+    def match(some_rows: dict[int, Row], some_cases: Iterable[_Candidate], *, by_date: bool = False) -> None:
         free: dict[object, deque[str]] = defaultdict(deque)
         paired = set(pairs.values())
         for case in some_cases:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from app.access import audit
 from app.access.roles import Caller
-from app.database.batches import batches
+from app.database.batches import rows_in
 from app.database.tables import cases
 from app.labels.history import find_case
 from app.labels.rebuilds import request_rebuild
@@ -25,14 +25,13 @@ class NewDate(NamedTuple):
 def change_dates(connection: Connection, dates: Mapping[str, NewDate], rules: LabelRules) -> int:
     """Give the cases with these ids other dates, and return how many changed. Erased ones are passed over."""
     changes, moved = [], False
-    for batch in batches(list(dates)):
-        for case in connection.execute(select(cases).where(cases.c.public_id.in_(batch), cases.c.status != "erased")):
-            occurred_at, period = dates[case.public_id]
-            stays = occurred_at == case.occurred_at or case.period not in calendar_periods(case.occurred_at).values()
-            period = period_for(occurred_at, period or (case.period if stays else None), rules)
-            if (occurred_at, period) != (case.occurred_at, case.period):
-                changes.append({"case": case.id, "occurred_at": occurred_at, "period": period})
-                moved |= period != case.period
+    for case in rows_in(connection, select(cases).where(cases.c.status != "erased"), cases.c.public_id, dates):
+        occurred_at, period = dates[case.public_id]
+        stays = occurred_at == case.occurred_at or case.period not in calendar_periods(case.occurred_at).values()
+        period = period_for(occurred_at, period or (case.period if stays else None), rules)
+        if (occurred_at, period) != (case.occurred_at, case.period):
+            changes.append({"case": case.id, "occurred_at": occurred_at, "period": period})
+            moved |= period != case.period
     if changes:
         connection.execute(cases.update().where(cases.c.id == bindparam("case")), changes)
     if moved:  # The model, its buffer and its scores know each case under a period.

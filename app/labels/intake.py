@@ -93,7 +93,7 @@ def _actor(caller: Caller, officer: str | None) -> str:
     return caller.name if officer in {None, "", caller.name} else f"{officer} (through {caller.name})"
 
 
-@dataclass(slots=True)
+@dataclass
 class _Case:
     id: int
     text_id: int | None
@@ -181,18 +181,9 @@ class _Intake:
         held_out = self._case_count >= ALWAYS_TRAINED and is_held_out(label.text, self._rules.holdout)
         split = self._splits.setdefault(text_id, label.split or ("test" if held_out else "train"))
         self._case_count += 1
-        self._new_cases.append(
-            {
-                "id": self._last_event,
-                "public_id": public_id,
-                "status": "labelled",
-                "last_event": self._last_event,
-                "text_id": text_id,
-                "class_id": class_id,
-                "split": split,
-                "period": period_for(occurred_at, label.period, self._rules),
-                "occurred_at": occurred_at,
-            }
-        )
         case = self._cases[public_id] = _Case(self._last_event, text_id, class_id, split, occurred_at)
+        period = period_for(occurred_at, label.period, self._rules)
+        self._new_cases.append(
+            vars(case) | {"public_id": public_id, "status": "labelled", "last_event": case.id, "period": period}
+        )
         return case

@@ -17,6 +17,8 @@ from app.labels.rebuilds import request_rebuild
 from app.labels.schemas import MAX_NUMBER, Body, Text, Time
 from app.wording.message import translatable
 
+_RESTORED = "officer", "suggested", "blind", "import_id", "created_at"  # What an earlier label comes back with.
+
 
 class Selection(Body):
     """The labels that meet every condition given."""
@@ -89,16 +91,7 @@ def _replacements(connection: Connection, caller: Caller, case_ids: Sequence[int
     connection.execute(events.update().where(copied).values(withdrawn=True))
     current = Classes(connection).current
     return [
-        log.Event(
-            "correction",
-            case_id,
-            current[old.class_id],
-            old.officer,
-            old.suggested,
-            old.blind,
-            old.import_id,
-            old.created_at,
-        )
+        log.Event("correction", case_id, current[old.class_id], **{name: getattr(old, name) for name in _RESTORED})
         if (old := earlier.get(case_id))
         else log.Event("withdrawal", case_id, officer=caller.officer(None))
         for case_id in case_ids

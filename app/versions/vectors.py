@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from sqlalchemy import select
 
-from app.database.batches import batches, insert_new
+from app.database.batches import batches, insert_new, rows_in
 from app.database.connection import Database
 from app.database.tables import cases, texts, vectors
 from cl_engine import Example
@@ -20,11 +20,8 @@ def vectors_for(database: Database, featurizer: Featurizer, wanted: Mapping[int,
         return {}
     cached = select(vectors.c.text_id, vectors.c.vector).where(vectors.c.embedding == featurizer.embedding)
     with database.reading() as connection:
-        found = {
-            row.text_id: np.frombuffer(row.vector, "<f4")
-            for batch in batches(list(wanted))
-            for row in connection.execute(cached.where(vectors.c.text_id.in_(batch)))
-        }
+        stored = rows_in(connection, cached, vectors.c.text_id, wanted)
+        found = {row.text_id: np.frombuffer(row.vector, "<f4") for row in stored}
     for batch in batches([text_id for text_id in wanted if text_id not in found], _ENCODED_AT_ONCE):
         found.update(zip(batch, featurizer.embed([wanted[text_id] for text_id in batch]).astype("<f4"), strict=True))
         with database.writing() as connection:
@@ -40,9 +37,7 @@ def case_examples(database: Database, featurizer: Featurizer, case_ids: Sequence
     """The cases' texts and vectors, without labels. A case that was erased meanwhile has an empty text."""
     query = select(cases.c.id, cases.c.text_id, texts.c.text).join(texts)
     with database.reading() as connection:
-        rows = {
-            row.id: row for batch in batches(case_ids) for row in connection.execute(query.where(cases.c.id.in_(batch)))
-        }
+        rows = {row.id: row for row in rows_in(connection, query, cases.c.id, case_ids)}
     known = vectors_for(database, featurizer, {row.text_id: row.text for row in rows.values()})
     return [
         Example(row.text, "", vector=known.get(row.text_id)) if (row := rows.get(id)) else Example("", "")

@@ -1,7 +1,6 @@
 """Request bodies that hold one thing or a list of them."""
 
 from collections.abc import Sized
-from contextlib import suppress
 from typing import Any
 
 from fastapi import Body, Depends, Request
@@ -28,24 +27,22 @@ def counted(*fields: str) -> Any:
     """A dependency that refuses a body with too long a list in one of these fields, before any entry is validated."""
 
     async def count(request: Request) -> None:
-        with suppress(ValueError, RecursionError):  # What is not JSON gets FastAPI's own refusal.
-            if isinstance(body := await request.json(), dict):
-                for field in fields:
-                    _check_count(field, body.get(field), request.app.state.service.settings.max_items)
+        try:
+            body, limit = await request.json(), request.app.state.service.settings.max_items
+        except (ValueError, RecursionError):
+            return  # What is not JSON gets FastAPI's own refusal.
+        for field in fields if isinstance(body, dict) else ():
+            if isinstance(entries := body.get(field), list) and len(entries) > limit:
+                raise Invalid(
+                    "too_many_items",
+                    "{field} has {count} entries. Send at most {limit} at once.",
+                    hint="The setting max_items raises that limit.",
+                    field=Field(field),
+                    count=len(entries),
+                    limit=limit,
+                )
 
     return Depends(count)
-
-
-def _check_count(field: str, entries: object, limit: int) -> None:
-    if isinstance(entries, list) and len(entries) > limit:
-        raise Invalid(
-            "too_many_items",
-            "{field} has {count} entries. Send at most {limit} at once.",
-            hint="The setting max_items raises that limit.",
-            field=Field(field),
-            count=len(entries),
-            limit=limit,
-        )
 
 
 def item_places(items: Sized) -> list[Place]:

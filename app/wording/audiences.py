@@ -27,7 +27,7 @@ class Audience:
         if self.joins_paths and place and place.unit == "items" and isinstance(field := values.get("field"), Field):
             values, place = values | {"field": Field(f"items.{place.number}.{field.path}")}, None
         text = "".join(
-            literal + ("" if name is None else self._value(values[name], quoted=conversion == "r"))
+            literal + ("" if name is None else self.value(values[name], quoted=conversion == "r"))
             for literal, name, _, conversion in Formatter().parse(self.template(message))
         )
         return f"{self.place(place)}: {text}" if place else text
@@ -63,9 +63,9 @@ class Audience:
 
     def _counted(self, place: Place, number: int) -> str:
         counted = self.translate(_UNITS[place.unit]).format(number=number)
-        return f"{self._value(place.member, quoted=True)}, {counted}" if place.member else counted
+        return f"{self.value(place.member, quoted=True)}, {counted}" if place.member else counted
 
-    def _value(self, value: object, *, quoted: bool) -> str:
+    def value(self, value: object, *, quoted: bool) -> str:
         match value:
             case Message():
                 return self.word(value)
@@ -80,7 +80,7 @@ class Audience:
             case date():
                 return self.day(value)
             case list() | tuple():
-                listed = [self._value(each, quoted=quoted) for each in value[:MOST_LISTED]]
+                listed = [self.value(each, quoted=quoted) for each in value[:MOST_LISTED]]
                 return ", ".join(listed + ["…"] * (len(value) > MOST_LISTED))
         text = str(value)
         return self.quote(text if len(text) <= QUOTED_LENGTH else text[:QUOTED_LENGTH] + "…") if quoted else text

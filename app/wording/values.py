@@ -20,14 +20,8 @@ def _plain(value: object) -> object:
     match value:
         case None | int() | float():
             return value
-        case Message():
-            return API.word(value)
-        case Field():
-            return value.path
-        case Option():
-            return API.option(value)
-        case Place():
-            return API.place(value)
+        case Message() | Field() | Option() | Place():
+            return API.value(value, quoted=False)
         case date():
             return value.isoformat()
         case list() | tuple():

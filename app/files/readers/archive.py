@@ -17,7 +17,7 @@ from app.files.options import ReadOptions
 from app.files.readers.sheets import named_sheet
 from app.files.table import MAX_BYTES, Record, Table, check_size
 from app.text import clean
-from app.wording.message import Message, Option, Place
+from app.wording.message import Message, Option
 
 ZIP = b"PK\x03\x04"
 MAX_MEMBERS = 200
@@ -141,14 +141,14 @@ def _member(name: str, data: bytes, options: ReadOptions, read: Reader) -> Table
     def named(message: Message) -> Message:
         return Message(message.code, "{name!r}: {cause}", name=name, cause=message)
 
-    def records() -> Iterator[Record]:
-        return (each._replace(place=Place(each.place.unit, each.place.number, name)) for each in table.records())
+    def placed(record: Record) -> Record:
+        return record._replace(place=replace(record.place, member=name))
 
     try:
         table = read(data, name, options)
     except Invalid as error:
         raise Invalid.of(*map(named, error.messages)) from None
-    return replace(table, records=records, notes=list(map(named, table.notes)), doubts=list(map(named, table.doubts)))
+    return table.mapped(placed, notes=list(map(named, table.notes)), doubts=list(map(named, table.doubts)))
 
 
 def _layout(table: Table) -> object:

@@ -128,15 +128,13 @@ def _table(text: Text, dialect: _Dialect, options: ReadOptions) -> Table:
     usual = max(widths, key=lambda width: (widths[width], -width), default=0)
     width, exact = len(table.header) if table.header else usual, table.is_export
 
-    def records() -> Iterator[Record]:
-        for record in table.records():
-            cells = record.cells
-            if len(cells) > width and (len(cells) != usual or filled(cells[width:])):
-                yield record._replace(fault=_overlong(len(cells), width, dialect.delimiter))
-            else:
-                yield record._replace(cells=list(map(unguard, cells))) if exact else record
+    def checked(record: Record) -> Record:
+        cells = record.cells
+        if len(cells) > width and (len(cells) != usual or filled(cells[width:])):
+            return record._replace(fault=_overlong(len(cells), width, dialect.delimiter))
+        return record._replace(cells=list(map(unguard, cells))) if exact else record
 
-    return replace(table, records=records)
+    return table.mapped(checked)
 
 
 def _overlong(cells: int, width: int, delimiter: str) -> Message:

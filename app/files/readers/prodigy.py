@@ -1,8 +1,5 @@
 """Prodigy's annotations. A row proposes a label, and it holds only if the row's `answer` accepts it."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-
 from app.files.columns import unclear_column
 from app.files.table import Record, Table, Verdict
 
@@ -22,11 +19,8 @@ def read_prodigy(table: Table) -> Table | None:
     verdicts = [verdict(record) for record in table.head() if record.cell(answer).strip()]
     if not verdicts or 2 * verdicts.count("unknown") > len(verdicts):
         return None
-
-    def records() -> Iterator[Record]:
-        return (record._replace(verdict=verdict(record)) for record in table.records())
-
-    judged = replace(table, records=records, known_columns={"verdict": answer}, judged_columns=labels)
+    judged = table.mapped(lambda record: record._replace(verdict=verdict(record)), judged_columns=labels)
+    judged.known_columns = {"verdict": answer}
     if len(labels) > 1:
         judged.no_label = unclear_column("label", list(labels))
     else:

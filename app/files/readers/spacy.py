@@ -1,7 +1,6 @@
 """spaCy's text categories: `cats` gives each class a score, which in training data is 1 or 0."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
 
 from app.files.columns import role_of
 from app.files.readers.values import as_cell
@@ -12,14 +11,10 @@ def read_spacy(table: Table) -> Table | None:
     column = table.column("cats")
     if column is None or "label" in map(role_of, table.header or ()):
         return None
-
-    def records() -> Iterator[Record]:
-        return (_with_label(record, column) for record in table.records())
-
-    return replace(table, records=records, known_columns={"label": column}, judged_columns=(column,))
+    return table.mapped(partial(_with_label, column), known_columns={"label": column}, judged_columns=(column,))
 
 
-def _with_label(record: Record, column: int) -> Record:
+def _with_label(column: int, record: Record) -> Record:
     """Scores that are all low say only what the text is not."""
     cell = record.cell(column)
     if not isinstance(cell, Nested) or not isinstance(cell.value, dict):

@@ -7,7 +7,6 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.errors import Invalid
 from app.files.earlier import read_every_way
 from app.files.exporting import export_labels
-from app.files.faults import FileFaults
 from app.files.importing import Import, Imported, ImportOptions, import_labels, list_imports
 from app.files.options import DateOrder, ReadOptions, Split
 from app.files.preview import Preview, preview
@@ -113,19 +112,9 @@ def preview_file(upload: LabelForm, context: Administering) -> Preview:
 @router.post("/import", dependencies=_ONCE)
 def import_file(upload: LabelForm, context: Administering) -> Imported:
     """Queue a file's labels, all or none. Importing it again adds nothing."""
-    service, faults = context.service, FileFaults()
-    file = read_every_way(read_labels, upload.file.file.read(), upload.name, upload.read_options(), faults)
-    options = upload.options(ImportOptions)
-    return import_labels(
-        service.database,
-        context.caller,
-        upload.name,
-        file,
-        service.settings,
-        options,
-        faults,
-        audience=context.audience,
-    )
+    service, options = context.service, upload.options(ImportOptions)
+    file = read_every_way(read_labels, upload.file.file.read(), upload.name, upload.read_options())
+    return import_labels(service.database, context.caller, file, service.settings, options, context.audience)
 
 
 @router.post("/reports/file", status_code=202, dependencies=_ONCE)

@@ -57,19 +57,16 @@ class Answers(BaseModel):
 @router.post("/predict", response_model=Answer | Answers, dependencies=[counted("texts")])
 async def predict(body: TextsBody, context: Predicting) -> JSONResponse:
     """Suggest a label for one text or many. Nothing is stored or logged."""
-    service = context.service
-    if isinstance(body, OneText):
-        check_text("text", body.text, service.settings)
-        if body.explain:
-            return JSONResponse((await _explained([body.text], context))[0])
-        snapshot, [prediction] = await context.while_connected(service.predictor.predict([body.text]))
-        return JSONResponse(answer(snapshot, prediction))
-    for index, text in enumerate(body.texts):
-        check_text(f"texts.{index}", text, service.settings)
+    one = isinstance(body, OneText)
+    texts = [body.text] if isinstance(body, OneText) else body.texts
+    for index, text in enumerate(texts):
+        check_text("text" if one else f"texts.{index}", text, context.service.settings)
     if body.explain:
-        return JSONResponse({"predictions": await _explained(body.texts, context)})
-    snapshot, predictions = await context.while_connected(service.predictor.predict(body.texts))
-    return JSONResponse({"predictions": [answer(snapshot, prediction) for prediction in predictions]})
+        answers = await _explained(texts, context)
+    else:
+        snapshot, predictions = await context.while_connected(context.service.predictor.predict(texts))
+        answers = [answer(snapshot, prediction) for prediction in predictions]
+    return JSONResponse(answers[0] if one else {"predictions": answers})
 
 
 async def _explained(texts: list[str], context: Context) -> list[dict[str, Any]]:

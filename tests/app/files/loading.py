@@ -6,7 +6,6 @@ import openpyxl
 
 from app.access.roles import COMMAND_LINE
 from app.files.earlier import read_every_way
-from app.files.faults import FileFaults
 from app.files.importing import ImportOptions, import_labels
 from app.files.options import ReadOptions
 from app.files.reading import read_labels
@@ -14,10 +13,10 @@ from app.wording.audiences import COMMAND
 
 
 def load(service, content, name="file.csv", read=None, **options):
-    faults, data = FileFaults(), content.encode() if isinstance(content, str) else content
-    file = read_every_way(read_labels, data, name, ReadOptions(**read or {}), faults)
+    data = content.encode() if isinstance(content, str) else content
+    file = read_every_way(read_labels, data, name, ReadOptions(**read or {}))
     rules, options = service.service.settings, ImportOptions(**options)
-    return import_labels(service.database, COMMAND_LINE, name, file, rules, options, faults, audience=COMMAND)
+    return import_labels(service.database, COMMAND_LINE, file, rules, options, COMMAND)
 
 
 def stored(service, *fields):
