@@ -29,4 +29,5 @@ def list_entries(connection: Connection, before: int, limit: int) -> Iterable[Ro
 
 
 def last_time(connection: Connection, action: str) -> datetime | None:
-    return connection.scalar(select(audit.c.at).where(audit.c.action == action).order_by(audit.c.id.desc()).limit(1))
+    newest = select(audit).where(audit.c.action == action).order_by(audit.c.id.desc()).limit(1)
+    return next((entry.at for entry in connection.execute(newest)), None)

@@ -21,7 +21,7 @@ def backup(file: Annotated[Path, Argument(dir_okay=False, help="Replaced if it e
     database = open_database(locate(store.data_dir, store.database_url), create=False, upgrade=False)
     with progress_bar("Backing up", None):
         back_up(database, file)
-    with suppress(Unavailable), database.writing() as connection:  # A full disk is a good reason for a backup.
+    with suppress(Unavailable), database.writing() as connection:  # The backup stands even if the disk is full.
         audit.record(connection, COMMAND_LINE.name, translatable("made a backup"))
     print(f"Wrote {file} ({file.stat().st_size / 1e6:,.1f} MB). It holds the reported texts, so keep it safe.")
 

@@ -51,7 +51,8 @@ def experiment(
     from cl_engine.experiment.plan import Plan
     from cl_engine.experiment.report import render
     from cl_engine.experiment.run import Protocol
-    from cl_engine.experiment.runs import Runner, write_whole
+    from cl_engine.experiment.runs import Runner
+    from cl_engine.files import write_whole
 
     given = pairs(changes)
     if strategy and given.setdefault("strategy", strategy) != strategy:

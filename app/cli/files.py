@@ -64,7 +64,7 @@ def _scratch_database() -> Iterator["Database"]:
     from app.database.opening import FILE_NAME
 
     with TemporaryDirectory() as folder:
-        (Path(folder) / FILE_NAME).touch()  # Or its start would be announced.
+        (Path(folder) / FILE_NAME).touch()  # So that the log does not announce a new database.
         with closing(Store(Path(folder)).open()) as database:
             yield database
 

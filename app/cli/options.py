@@ -39,7 +39,7 @@ class FlagsOnce(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _, _, given = self.make_parser(ctx).parse_args(list(args))
         for flag in given:
-            # One that a variable can set says where to work, and a wrapping script's choice may be overridden.
+            # Flags such as --data-dir, which a variable can set, may repeat: a user overrides a wrapping script.
             if given.count(flag) > 1 and not (flag.multiple or flag.envvar):
                 raise CommandError("flag_repeated", "{flag} is given more than once. Give one.", flag=flag.opts[0])
         return super().parse_args(ctx, args)

@@ -133,7 +133,7 @@ def _names(backup: Connection) -> list[str]:
 def _copy(source: Connection, target: Connection, names: Sequence[str]) -> None:
     originals = _reflect(source, names).tables
     for table in _reflect(target, names).sorted_tables:
-        target.execute(table.delete())  # The rows that migrations start it with.
+        target.execute(table.delete())  # Migrations put a first row into some tables.
         rows = originals[table.name].select().execution_options(yield_per=1 if table.name == checkpoints.name else 1000)
         with source.execute(rows) as result:
             if any(key.references(table) for key in table.foreign_keys):  # A row may refer to a later one.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table
+from sqlalchemy import ColumnElement, Connection, Select, Table
 from sqlalchemy.dialects import postgresql, sqlite
 
 T = TypeVar("T")
@@ -13,9 +13,7 @@ def batches(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def rows_in(
-    connection: Connection, query: Select[Any], column: ColumnElement[T], values: Iterable[T]
-) -> Iterator[Row[Any]]:
+def rows_in(connection: Connection, query: Select[Any], column: ColumnElement[T], values: Iterable[T]) -> Iterator[Any]:
     """The query's rows whose column has one of the values. Its order holds only within each piece."""
     for batch in batches(list(values)):
         yield from connection.execute(query.where(column.in_(batch)))

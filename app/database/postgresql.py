@@ -18,7 +18,7 @@ CONNECT_ARGUMENTS = {
     "keepalives_interval": 5,
     "tcp_user_timeout": 20_000,
 }
-WRITERS = 4  # The next ones are ready when the lock is freed, and most connections stay free for readers.
+WRITERS = 4  # Connections that may wait for the log's lock. The rest stay free for readers.
 BEGIN_READING = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
 CHANGE_MARK = "SELECT xmin FROM log_head"  # The transaction that last updated the row, as every writer does.
 FROZEN_AFTER_SECONDS = 5.0  # A writer that is silent for so long is ended by those who wait for it.

@@ -51,14 +51,14 @@ class Slots:
         self._wait(deadline)
         try:
             yield
-            self._moved_at = time.monotonic()  # Not after a failure: a turn may end just because its time ran out.
+            self._moved_at = time.monotonic()  # Only a success is progress, since a failure may be a timeout.
         finally:
             self._free.put(None)
 
     def _wait(self, deadline: float) -> None:
         surplus = len(self._waiting) >= MOST_WAITING and _request_deadline.get() is not None
         if self._free.qsize() == self._places and not self._waiting:
-            self._moved_at = time.monotonic()  # It was unused, not stuck.
+            self._moved_at = time.monotonic()  # Time without any thread does not count as being stuck.
 
         def seconds_left() -> float:
             return (min(deadline, self._moved_at + STUCK_AFTER_SECONDS) if surplus else deadline) - time.monotonic()

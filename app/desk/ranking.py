@@ -26,7 +26,7 @@ PAGE, ENCODED_PAGE = 250, 20
 REST_FACTOR, REST_FACTOR_UNDER_BACKLOG = 1, 9
 
 
-class _Scores(NamedTuple):
+class _Ranked(NamedTuple):
     version: int
     labels: tuple[str, ...]
     probabilities: Floats
@@ -36,7 +36,7 @@ class _Scores(NamedTuple):
 class Ranking:
     def __init__(self, database: Database, serving: Serving) -> None:
         self._database, self._serving = database, serving
-        self._scores: dict[int, _Scores] = {}  # By report. Requests read a copy.
+        self._scores: dict[int, _Ranked] = {}  # By report. Requests read a copy.
         self._due: deque[int] = deque()
         self._planned_for: object = None
         self._rested_at = 0.0
@@ -100,7 +100,7 @@ class Ranking:
         vectors = np.stack([known[row.text_id] for row in rows]) if known else None
         probabilities = snapshot.probabilities(featurizer([row.text for row in rows], vectors)).astype(np.float32)
         for row, own, confidence in zip(rows, probabilities, probabilities.max(axis=1).tolist(), strict=True):
-            self._scores[row.id] = _Scores(snapshot.version, snapshot.labels, own, confidence)
+            self._scores[row.id] = _Ranked(snapshot.version, snapshot.labels, own, confidence)
         self._planned_for = planned_for
 
 

@@ -36,7 +36,7 @@ class Shown(BaseModel):
     """A blind report has neither `suggestion` nor `precedents`, so that no label reaches the browser."""
 
     number: int
-    event: int  # A decision names it, as the state that it expects.
+    event: int  # Its case's latest. A decision sends it back, so that a stale one is refused.
     id: str
     text: str
     link: str | None

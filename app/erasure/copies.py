@@ -11,7 +11,7 @@ from sqlalchemy import Connection, func, select
 from app.database.batches import batches
 from app.database.tables import cases, reports, texts
 
-MOST_SIEVED = 60  # Characters in the pattern. More would hardly keep further texts from being read.
+MOST_SIEVED = 60  # Characters in the pattern. A longer one would hardly rule out more texts.
 
 
 class Targets(BaseModel):

@@ -48,7 +48,7 @@ class Expiry:
         self.counts = Expired(cases=len(self.cases), reports=len(self.reports))
 
     def awaits_scores(self, connection: Connection) -> bool:
-        """If so, they have been asked for."""
+        """Whether old cases have yet to be scored. If so, this asks the trainer to learn the waiting labels."""
         return bool(self.cases) and ask_for_scores(connection, self.old_cases)
 
     @property

@@ -71,7 +71,7 @@ class Cells:
         for record in self.table.records():
             cells = {role: record.cell(column) for role, column in self.found.items()}
             size += sum(map(len, cells.values()))
-            check_size(size)  # A workbook or a Parquet file can repeat a long text at no cost.
+            check_size(size)  # A small workbook or Parquet file can refer to one long text from every row.
             nested = [_not_text(role, cell) for role, cell in cells.items() if isinstance(cell, Nested)]
             if faults := [record.fault] if record.fault else nested:
                 for fault in faults:

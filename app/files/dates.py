@@ -17,7 +17,7 @@ from app.wording.message import Option
 EARLIEST_YEAR = 1950  # An earlier one is a slip of the hand, such as 0225.
 
 _ISO = re.compile(r"(\d{4}-\d\d-\d\d|(19|20)\d{6})(T[\d:.]+(Z|[+-][\d:]+)?)?")
-_PLAIN = re.compile(r"(\d{4})-(\d\d?)-(\d\d?)(?:,? (\d\d?):(\d\d)(?::(\d\d))?)?")  # Too common to wait for dateutil.
+_PLAIN = re.compile(r"(\d{4})-(\d\d?)-(\d\d?)(?:,? (\d\d?):(\d\d)(?::(\d\d))?)?")  # Common, and dateutil is slow.
 _SHIFTED_ZONE = re.compile(r":\d\d ?[A-Z]{3,}[+-]")  # MEZ+1 may mean an hour ahead of UTC, or of MEZ.
 _SERIAL = re.compile(r"[2-7]\d{4}([.,]\d+)?")  # Days, as spreadsheets count them: 1954 to 2119.
 _UNIX = re.compile(r"(1\d{9})(\d{3}|\.\d+)?")  # Seconds or milliseconds: 2001 to 2033.
@@ -114,7 +114,7 @@ def _parse(value: str, order: DateOrder | None) -> datetime:
     fillers = _FILLERS[:1] if days else _FILLERS  # Only a date with the month's name can lack a part.
     moment, *others = {parse(value, _WORDS, default=filler, tzinfos=_offset) for filler in fillers}
     if others or not {f"{moment.year:04}", f"{moment.year % 100:02}"} & set(re.findall(r"\d+", value)):
-        raise ValueError(value)  # A part came from the filler, or was no year.
+        raise ValueError(value)  # The day or the year was missing, and dateutil filled it in.
     return moment
 
 

@@ -14,7 +14,7 @@ from app.files.faults import FileFaults
 from app.files.ids import Ids
 from app.files.options import ReadOptions
 from app.files.rows import AnyRow, File
-from app.files.stored import LookUp, Stored
+from app.files.stored import LookUp, StoredText
 
 
 def read_every_way(
@@ -33,9 +33,9 @@ def read_every_way(
     return replace(file, other_readings=others)
 
 
-def stored_earlier(file: File[AnyRow], new: Sequence[int], look_up: LookUp) -> dict[int, tuple[str, Stored]]:
+def stored_earlier(file: File[AnyRow], new: Sequence[int], look_up: LookUp) -> dict[int, tuple[str, StoredText]]:
     """For the rows with these indexes, an earlier id and what it holds: the row's text, or an erased one."""
-    found: dict[int, tuple[str, Stored]] = {}
+    found: dict[int, tuple[str, StoredText]] = {}
     claimed = {row.id for row in file.rows}
     for ids in _earlier_ids(file) if new else ():
         stored = look_up({ids[index] for index in new} - claimed)

@@ -9,7 +9,7 @@ from app.errors import SCREENFUL, Faults, Invalid, ServiceError
 from app.wording.message import Message, Place
 
 
-class _Fault(NamedTuple):
+class _Entry(NamedTuple):
     position: tuple[str, int, int]  # The member of a zip, the line, and the order in which faults were found.
     message: Message
     kind: type[ServiceError]
@@ -20,7 +20,7 @@ class FileFaults(Faults):
 
     def __init__(self) -> None:
         super().__init__()
-        self._by_code: dict[str, list[_Fault]] = defaultdict(list)
+        self._by_code: dict[str, list[_Entry]] = defaultdict(list)
 
     def add(self, error: ServiceError, place: Place | None = None) -> None:
         for message in error.messages:
@@ -28,7 +28,7 @@ class FileFaults(Faults):
             at = message.place or place
             position = (at.member, at.number, self._count) if at else ("", 0, self._count)
             earliest = self._by_code[message.code]
-            insort(earliest, _Fault(position, message.at(place), type(error)))
+            insort(earliest, _Entry(position, message.at(place), type(error)))
             del earliest[SCREENFUL:]
 
     def note(self, message: Message, place: Place | None = None) -> None:

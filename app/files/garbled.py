@@ -1,6 +1,6 @@
 """Recognising the rows of a file that once came in under a wrong encoding, and so under other texts and ids.
 
-Which wrong one it was is not on record. So some rows are garbled in each likely way, and the stored cases tell.
+That encoding was not recorded. So a sample of rows is garbled with each likely one, and looked up among the stored.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from app.files.ids import Ids
 from app.files.rows import AnyRow, File, ReportRow, Row
-from app.files.stored import LookUp, Stored, stored_cases, stored_reports
+from app.files.stored import LookUp, StoredText, stored_cases, stored_reports
 from app.labels.classes import Classes
 from app.text import clean
 
@@ -28,7 +28,7 @@ def garbled_labels(connection: Connection, file: File[Row], longest: int) -> dic
     """By their index, the rows that are stored garbled, each as it is stored."""
     classes = Classes(connection)
 
-    def as_stored(row: Row, wrong: Row, case: Stored) -> Row | None:
+    def as_stored(row: Row, wrong: Row, case: StoredText) -> Row | None:
         if case.text is not None and not (case.class_ids and case.has_text(wrong.text)):
             return None
         had_wrong_label = wrong.own_label != row.own_label and classes.find(wrong.own_label) in case.class_ids
@@ -39,7 +39,7 @@ def garbled_labels(connection: Connection, file: File[Row], longest: int) -> dic
 
 
 def garbled_reports(connection: Connection, file: File[ReportRow], longest: int) -> dict[int, ReportRow]:
-    def as_stored(row: ReportRow, wrong: ReportRow, report: Stored) -> ReportRow | None:
+    def as_stored(row: ReportRow, wrong: ReportRow, report: StoredText) -> ReportRow | None:
         if report.text is None:
             return replace(row, id=wrong.id)
         return wrong if report.has_text(wrong.text) else None
@@ -48,9 +48,9 @@ def garbled_reports(connection: Connection, file: File[ReportRow], longest: int)
 
 
 def _stored_garbled(
-    file: File[AnyRow], longest: int, look_up: LookUp, as_stored: Callable[[AnyRow, AnyRow, Stored], AnyRow | None]
+    file: File[AnyRow], longest: int, look_up: LookUp, as_stored: Callable[[AnyRow, AnyRow, StoredText], AnyRow | None]
 ) -> dict[int, AnyRow]:
-    def matches(rows: Sequence[AnyRow], wrongs: Sequence[AnyRow], stored: dict[str, Stored]) -> dict[int, AnyRow]:
+    def matches(rows: Sequence[AnyRow], wrongs: Sequence[AnyRow], stored: dict[str, StoredText]) -> dict[int, AnyRow]:
         return {
             index: found
             for index, (row, wrong) in enumerate(zip(rows, wrongs, strict=True))
@@ -67,7 +67,7 @@ def _stored_garbled(
     misread = _misread(file.rows, file.prefix, file.encoding, max(hits, key=hits.__getitem__))
     stored = look_up(row.id for row in file.rows) | look_up(row.id for row in misread)
     found = matches(file.rows, misread, stored)
-    # A row that has since come in rightly as well stands for that case.
+    # A row that is also stored with its right text is left as it is.
     return {at: row for at, row in found.items() if row.id == file.rows[at].id or file.rows[at].id not in stored}
 
 

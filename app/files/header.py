@@ -21,13 +21,13 @@ def locate(head: list[Record], options: ReadOptions) -> tuple[int, int] | None:
     scores = [_score(record, options) for record in head]
     if max(scores) > 1:
         return scores.index(max(scores)), max(scores)
-    # One familiar word could as well be a label or a text, so it counts only atop the table, and only once.
+    # A lone column name could be a label or a text. It counts only in the top row, and if no row below repeats it.
     counts = [sum(bool(cell.strip()) for cell in record.cells) for record in head]
     usual = mode(counts)
     top = next(index for index, count in enumerate(counts) if count >= usual)
     if scores[0] and len(head[0].cells) == 1 and role_of(head[0].cells[0]) == "text" and counts.count(1) > 1:
-        top = 0  # One column of texts, which only their own commas make look wider.
-    # Who numbers the columns may have no header, and a first row that only lacks its last cell looks like a title.
+        top = 0  # A single column of texts. The commas in the texts made its rows look wider than its header.
+    # A user who numbers the columns may have no header, so a short first row is then read as data, not as a title.
     below_a_title = top > 0 and number(options.text_column or "") is None and _names_only(head[top], head[top + 1 :])
     if options.header or below_a_title or (scores[top] and not _recurs(head[top], head[top + 1 :])):
         return top, scores[top]
@@ -55,13 +55,13 @@ def doubt_header(table: Table, found: dict[str, int]) -> Message | None:
     """Asks about a first row that was taken for data, but looks like a header in unfamiliar words."""
     head = table.head()
     if "label" in found:
-        # A short text with a label that, unlike the others, never comes again. A title above it has no label.
+        # A header would be the first row with a label, with a short text and a label that no other row has.
         first = next(dropwhile(lambda record: not record.cell(found["label"]), head), head[0])
         name, words = first.cell(found["label"]), len(first.cell(found["text"]).split())
         labels = Counter(record.cell(found["label"]) for record in islice(table.records(), head.index(first) + 1, None))
         odd = words <= 3 and name != "" and name not in labels and len(labels) < labels.total()
     else:
-        # Names above texts that are clearly longer. A plain list of texts rarely has a header.
+        # A header would be a row of short names above much longer texts. One column needs a telling name too.
         first, *others = head
         name = first.cell(found["text"])
         longer = sum(len(record.cell(found["text"]).split()) >= 2 * len(name.split()) for record in others)

@@ -224,7 +224,7 @@ class _Importer:
             elif case.text is None:
                 self.outcomes["erased"] += 1
             elif not case.has_text(row.text):
-                yield row  # For `submit` to refuse.
+                yield row  # Its id belongs to another text, which `submit` refuses.
             else:
                 if first and case.class_ids and row.occurred_at not in (None, case.occurred_at):
                     self._other_dates[row.id] = row

@@ -113,7 +113,7 @@ class LabelMaker(_Maker):
         if label is None and self._options.skip_unlabelled and not own_label:
             return None
         occurred_at = self._date(cells.get("time"), place)
-        # A skipped row takes its id too, or the rows like it would be numbered otherwise than when it was imported.
+        # Equal rows are numbered in their ids. A skipped row counts too, so that skipping changes no other row's id.
         made = None if own_id else self._ids.of_label(text, own_label, occurred_at)
         case_id = self._given(own_id, text, place, label) if own_id and label else made
         split = self._choice("split", cells, SPLITS, place) or self._options.split

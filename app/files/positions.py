@@ -30,7 +30,7 @@ def in_same_file(
     ids = {index: f"{name}-{above + index + 1}" for index, row in enumerate(rows) if not row.own_id}
     found = {index: (id, stored[id].text) for index, id in ids.items() if id in stored}
     if options.sheet and any(text not in (None, rows[index].text) for index, (_, text) in found.items()):
-        return {}  # It read another sheet.
+        return {}  # Release 1.0 read another sheet of this workbook.
     return {index: replace(rows[index], id=id, text=text or rows[index].text) for index, (id, text) in found.items()}
 
 

@@ -14,7 +14,7 @@ from app.labels.texts import texts_by_id
 
 
 @dataclass(slots=True)
-class Stored:
+class StoredText:
     text: str | None  # None once it is erased.
     occurred_at: datetime | None = None
     class_ids: set[int] = field(default_factory=set)  # Of the labels that it has or had.
@@ -23,27 +23,27 @@ class Stored:
         return self.text is not None and as_saved_anywhere(self.text) == as_saved_anywhere(text)
 
 
-LookUp = Callable[[Iterable[str]], dict[str, Stored]]
+LookUp = Callable[[Iterable[str]], dict[str, StoredText]]
 
 
-def stored_reports(connection: Connection, ids: Iterable[str]) -> dict[str, Stored]:
-    return {id: Stored(text) for id, text in texts_by_id(connection, ids, prefer="report").items()}
+def stored_reports(connection: Connection, ids: Iterable[str]) -> dict[str, StoredText]:
+    return {id: StoredText(text) for id, text in texts_by_id(connection, ids, prefer="report").items()}
 
 
-def stored_cases(connection: Connection, ids: Iterable[str]) -> dict[str, Stored]:
+def stored_cases(connection: Connection, ids: Iterable[str]) -> dict[str, StoredText]:
     """With the erased reports that never became cases, whose ids stay refused as well."""
     wanted, current = list(ids), Classes(connection).current
     erased = select(reports.c.public_id).where(reports.c.text_id.is_(None))
-    found = {row.public_id: Stored(None) for row in rows_in(connection, erased, reports.c.public_id, wanted)}
+    found = {row.public_id: StoredText(None) for row in rows_in(connection, erased, reports.c.public_id, wanted)}
     known = select(cases.c.public_id, cases.c.occurred_at, texts.c.text).outerjoin_from(cases, texts)
     for row in rows_in(connection, known, cases.c.public_id, wanted):
-        found[row.public_id] = Stored(row.text, row.occurred_at)
+        found[row.public_id] = StoredText(row.text, row.occurred_at)
     for row in rows_in(connection, _LABELS_HAD, cases.c.public_id, wanted):
         found[row.public_id].class_ids.add(current[row.class_id])
     return found
 
 
-# A withdrawn import's label counts only if a later decision stands, or its mended file could never be imported.
+# A withdrawn import's labels are left out, so that its file can come in again, unless the case was decided since.
 _latest = events.alias()
 _decided_since = (_latest.c.created_at > imports.c.created_at) | (_latest.c.import_id > imports.c.id)
 _LABELS_HAD = (

@@ -86,7 +86,7 @@ def find_twins(connection: Connection, file: File[Row], *, any_date: bool) -> Tw
         twins.ids |= pairs
         for index in pairs:
             unmatched[rows[index].text].remove(index)
-        # Where the file gives the ids of an import's other cases again, it would have given the erased ones' too.
+        # If the earlier ids of all paired rows could be made again, any erased row was recognised that way too.
         if mends or not remade_ids.issuperset(pairs.values()):
             misses_erased |= any(map(could_be_a_row, earlier.erased))
     rest = {index for indexes in unmatched.values() for index in indexes}

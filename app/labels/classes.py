@@ -24,10 +24,10 @@ class Classes:
         self.current: dict[int, int] = {row.id: row.merged_into or row.id for row in rows}  # After merges.
         self.spellings: dict[str, int] = {row.folded: row.class_id for row in connection.execute(select(class_names))}
         self._admitted: set[int] = set()
-        self._standing: set[int] = set()  # Read only once the limit on classes is near.
+        self._labelled: set[int] = set()  # Read only once the limit on classes is near.
 
     def find(self, name: str) -> int | None:
-        """A stored spelling comes first, since a database may hold two classes whose names have one key."""
+        """A stored spelling wins, since an older database may have two classes that `name_key` takes for one."""
         if class_id := self.spellings.get(fold(name)):
             return class_id
         key = name_key(name)
@@ -52,7 +52,7 @@ class Classes:
         """Those that are some case's label."""
         return set(connection.scalars(select(classes.c.id).where(exists().where(cases.c.class_id == classes.c.id))))
 
-    def standing(self, connection: Connection) -> set[int]:
+    def with_labels(self, connection: Connection) -> set[int]:
         """Those with a label that was neither withdrawn nor erased. The others keep their names, but do not count."""
         used = self.in_use(connection)
         unused = [id for id, current in self.current.items() if current not in used]
@@ -90,8 +90,8 @@ class Classes:
             )
 
     def _check_room(self, connection: Connection, field: str, name: str, class_id: int | None, limit: int) -> None:
-        self._standing = self._standing or self.standing(connection)
-        counted = self._standing | self._admitted
+        self._labelled = self._labelled or self.with_labels(connection)
+        counted = self._labelled | self._admitted
         if class_id not in counted and len(counted) >= limit:
             raise Invalid(
                 "too_many_classes",
@@ -115,7 +115,7 @@ class ClassList(pydantic.BaseModel):
 
 def summarise_classes(connection: Connection, rules: LabelRules) -> ClassList:
     known = Classes(connection)
-    listed = known.standing(connection) | set(map(known.find, rules.classes))
+    listed = known.with_labels(connection) | set(map(known.find, rules.classes))
     counts = {row[0]: row[1] for row in connection.execute(select(cases.c.class_id, func.count()).group_by("class_id"))}
 
     def summary(class_id: int) -> ClassSummary:

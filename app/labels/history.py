@@ -33,7 +33,7 @@ class Case(BaseModel):
     legal_hold: bool
 
 
-class Decision(BaseModel):
+class CaseEvent(BaseModel):
     event: int
     kind: str
     label: str | None
@@ -42,7 +42,7 @@ class Decision(BaseModel):
 
 
 class CaseHistory(Case):
-    history: list[Decision]
+    history: list[CaseEvent]
 
 
 class Filters(BaseModel):
@@ -62,7 +62,7 @@ class Search(Filters, Paging):
     order: Literal["oldest", "newest"] = "oldest"
 
 
-class Page(BaseModel):
+class CaseList(BaseModel):
     items: list[Case]
     total: int = Field(description="Cases that match, on all pages.")
     after: int = Field(description="Pass this as `after` to go on from here.")
@@ -84,7 +84,7 @@ _CASES = (
 )
 
 
-def search_cases(connection: Connection, search: Search) -> Page:
+def search_cases(connection: Connection, search: Search) -> CaseList:
     if search.after is not None:
         listed = cases.c.last_event > search.after
     else:  # Not by `status`, whose index would make SQLite sort every case instead of walking them in order.
@@ -94,7 +94,7 @@ def search_cases(connection: Connection, search: Search) -> Page:
     rows = connection.execute(matching.order_by(order).limit(search.limit).offset(search.offset))
     items = [Case(**row._mapping) for row in rows]
     total = connection.execute(matching.with_only_columns(func.count())).scalar_one()
-    return Page(items=items, total=total, after=max((item.event for item in items), default=search.after or 0))
+    return CaseList(items=items, total=total, after=max((item.event for item in items), default=search.after or 0))
 
 
 def labelled_cases(connection: Connection, filters: Filters | None = None) -> Iterator[Case]:
@@ -111,12 +111,13 @@ def find_case(connection: Connection, public_id: str) -> Row[Any]:
 
 
 def class_of(connection: Connection, public_id: str | None) -> int | None:
-    return connection.scalar(select(cases.c.class_id).where(cases.c.public_id == public_id))
+    class_id: int | None = connection.scalar(select(cases.c.class_id).where(cases.c.public_id == public_id))
+    return class_id
 
 
 def case_history(connection: Connection, public_id: str) -> CaseHistory:
     case_id = find_case(connection, public_id).id
-    decisions = connection.execute(
+    rows = connection.execute(
         select(
             events.c.number.label("event"),
             *events.c["kind", "officer"],
@@ -127,7 +128,7 @@ def case_history(connection: Connection, public_id: str) -> CaseHistory:
         .where(events.c.case_id == case_id)
         .order_by(events.c.number)
     )
-    history = [Decision(**row._mapping) for row in decisions]
+    history = [CaseEvent(**row._mapping) for row in rows]
     return CaseHistory(**connection.execute(_CASES.where(cases.c.id == case_id)).one()._mapping, history=history)
 
 

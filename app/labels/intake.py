@@ -157,7 +157,7 @@ class _Intake:
             return Receipt(id=public_id, status="duplicate", split=case.split)
         self._last_event += 1
         corrects = case is not None and case.class_id is not None
-        if case and not corrects and (label.occurred_at or label.period):  # It was withdrawn, so it starts afresh.
+        if case and not corrects and (label.occurred_at or label.period):  # A withdrawn case takes the new date.
             occurred_at = label.occurred_at or case.occurred_at
             self._dates[public_id] = NewDate(occurred_at, period_for(occurred_at, label.period, self._rules))
         case = case or self._open_case(public_id, label, class_id)

@@ -37,7 +37,7 @@ def append(connection: Connection, new: Sequence[Event]) -> None:
     for batch in batches(list(enumerate(new, first))):
         rows = [asdict(each) | {"number": number, "created_at": each.created_at or written} for number, each in batch]
         connection.execute(events.insert(), rows)
-        # A case is made with the outcome of its first event, whose number is its id.
+        # A new case's id is the number of its first event, and its row already holds that event's label.
         if later := [(number, event) for number, event in batch if event.case_id not in {None, number}]:
             _supersede(connection, later)
     connection.execute(log_head.update().values(last_event=first + len(new) - 1))

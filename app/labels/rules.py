@@ -9,7 +9,7 @@ from app.text import digest
 from app.wording.message import Field, Option
 
 ALWAYS_TRAINED = 100  # A new service needs its first labels more than it needs a score.
-SERVERS_RULES = Stored("label_rules", LabelRules())  # For commands to follow too.
+SERVERS_RULES = Stored("label_rules", LabelRules())  # The server records them, so that `import` follows them too.
 
 
 def period_of(moment: datetime, unit: PeriodUnit) -> str:

@@ -20,7 +20,7 @@ from app.wording.message import translatable
 _RESTORED = "officer", "suggested", "blind", "import_id", "created_at"  # What an earlier label comes back with.
 
 
-class Selection(Body):
+class Withdrawal(Body):
     """The labels that meet every condition given."""
 
     officer: Text | None = None
@@ -41,39 +41,39 @@ def withdraw_case(connection: Connection, caller: Caller, public_id: str) -> boo
     return True
 
 
-def withdraw_labels(connection: Connection, caller: Caller, selection: Selection) -> int:
+def withdraw_labels(connection: Connection, caller: Caller, withdrawal: Withdrawal) -> int:
     """Withdraw labels and rebuild the model. Returns the count.
 
     A case that had another label before gets it back. One that came from a report and has none returns to the inbox.
     """
-    chosen = _conditions(selection)
+    chosen = _conditions(withdrawal)
     found = connection.execute(select(events).where(*chosen).order_by(events.c.number)).all()
-    if selection.dry_run or not found:
+    if withdrawal.dry_run or not found:
         return len(found)
     connection.execute(events.update().where(*chosen).values(withdrawn=True))
-    if selection.model_dump(exclude_defaults=True).keys() == {"import_id"}:
-        connection.execute(imports.update().where(imports.c.id == selection.import_id).values(withdrawn=True))
+    if withdrawal.model_dump(exclude_defaults=True).keys() == {"import_id"}:
+        connection.execute(imports.update().where(imports.c.id == withdrawal.import_id).values(withdrawn=True))
     for batch in batches([event.case_id for event in found if event.replaced_by is None]):
         replacements = _replacements(connection, caller, batch)
         log.append(connection, replacements)
         unlabelled = reports.c.case_id.in_([event.case_id for event in replacements if event.class_id is None])
         connection.execute(reports.update().where(unlabelled).values(decided=False, claimed_by=None))
-    conditions = selection.model_dump_json(exclude_defaults=True)
+    conditions = withdrawal.model_dump_json(exclude_defaults=True)
     audit.record(connection, caller.name, translatable("withdrew"), f"{len(found)} labels: {conditions}")
     request_rebuild(connection, "labels were withdrawn")
     return len(found)
 
 
-def _conditions(selection: Selection) -> list[ColumnElement[bool]]:
+def _conditions(withdrawal: Withdrawal) -> list[ColumnElement[bool]]:
     conditions = []
-    if selection.officer is not None:
-        conditions.append(events.c.officer == selection.officer)
-    if selection.since is not None:
-        conditions.append(events.c.created_at >= selection.since)
-    if selection.until is not None:
-        conditions.append(events.c.created_at < selection.until)
-    if selection.import_id is not None:
-        conditions.append(events.c.import_id == selection.import_id)
+    if withdrawal.officer is not None:
+        conditions.append(events.c.officer == withdrawal.officer)
+    if withdrawal.since is not None:
+        conditions.append(events.c.created_at >= withdrawal.since)
+    if withdrawal.until is not None:
+        conditions.append(events.c.created_at < withdrawal.until)
+    if withdrawal.import_id is not None:
+        conditions.append(events.c.import_id == withdrawal.import_id)
     if not conditions:
         raise Invalid(
             "nothing_selected",
@@ -84,8 +84,8 @@ def _conditions(selection: Selection) -> list[ColumnElement[bool]]:
 
 
 def _replacements(connection: Connection, caller: Caller, case_ids: Sequence[int]) -> list[log.Event]:
-    standing = select(events).where(events.c.case_id.in_(case_ids), events.c.class_id.is_not(None), ~events.c.withdrawn)
-    earlier: dict[int, Row[Any]] = {row.case_id: row for row in connection.execute(standing.order_by(events.c.number))}
+    valid = select(events).where(events.c.case_id.in_(case_ids), events.c.class_id.is_not(None), ~events.c.withdrawn)
+    earlier: dict[int, Row[Any]] = {row.case_id: row for row in connection.execute(valid.order_by(events.c.number))}
     # The copy takes the earlier label's place, so that a later withdrawal of either cannot bring the other back.
     copied = events.c.number.in_([event.number for event in earlier.values()])
     connection.execute(events.update().where(copied).values(withdrawn=True))

@@ -13,14 +13,14 @@ SHORT = 2000  # Characters. Longer requests take turns of their own, so that the
 TURN = 20_000  # Characters that the model reads at once for a long request, or one text if that is longer.
 INLINE_FACTOR = 32  # How many more requests may wait when the model is so quick that it runs in the event loop.
 
-Answer = tuple[Snapshot, list[Prediction]]
+Predicted = tuple[Snapshot, list[Prediction]]
 
 
 @dataclass(slots=True)
 class _Request:
     texts: Sequence[str]
     size: int
-    answer: asyncio.Future[Answer]
+    answer: asyncio.Future[Predicted]
 
 
 class Predictor:
@@ -30,7 +30,7 @@ class Predictor:
         self._short = _Lane(serving, max_waiting, batch_size=SHORT, in_thread=True)
         self._long = Turns(max_waiting)
 
-    async def predict(self, texts: Sequence[str]) -> Answer:
+    async def predict(self, texts: Sequence[str]) -> Predicted:
         """All the texts' predictions, with the one snapshot that made them. Cancelling it stops the work."""
         size, snapshot = sum(map(len, texts)), self._serving.snapshot
         if size > SHORT:
@@ -59,7 +59,7 @@ class _Lane:
         self._waiting: deque[_Request] = deque()
         self._worker: asyncio.Task[None] | None = None
 
-    def submit(self, texts: Sequence[str], size: int) -> asyncio.Future[Answer]:
+    def submit(self, texts: Sequence[str], size: int) -> asyncio.Future[Predicted]:
         if len(self._waiting) >= self._limit:
             raise overloaded()
         loop = asyncio.get_running_loop()

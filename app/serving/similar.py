@@ -95,7 +95,7 @@ class SimilarTexts:
         row, sketch = self._added % CAPACITY, buckets[:SKETCH]
         self._sketches[row] = _EMPTY
         self._sketches[row, : len(sketch)] = sketch
-        # From the sample's overlap to the whole text's, and then over the text's length, as in a cosine.
+        # Scales a sketch's overlap up to all n-grams (n / sampled), and divides by the text's norm (root of n).
         self._scales[row] = len(buckets) ** 0.5 / max(1, len(sketch))
         self._text_ids[row] = text_id
         self._added += 1

@@ -65,7 +65,7 @@ def _log_odds(snapshot: Snapshot, features: Features, label: str) -> _Odds:
     column = snapshot.labels.index(label)
 
     def odds(variants: Sequence[str]) -> NDArray[np.float64]:
-        # The costly vector stays that of the whole text, unless it is all that the model reads.
+        # Encoding is slow, so each variant reuses the whole text's vector, unless the model reads nothing else.
         vectors = features.vectors.repeat(len(variants), axis=0) if len(features.tokens) else None
         scores = snapshot.probabilities(snapshot.classifier.featurizer(variants, vectors)).clip(1e-300)
         result: NDArray[np.float64] = np.log(scores[:, column]) - np.log(np.delete(scores, column, 1).sum(axis=1))

@@ -80,7 +80,7 @@ def handle_errors(app: FastAPI) -> None:
 
     @app.exception_handler(ClientDisconnect)
     async def client_left(request: Request, error: ClientDisconnect) -> Response:
-        return Response(status_code=400)  # Nobody reads it.
+        return Response(status_code=400)  # The client has gone and never sees it.
 
     @app.exception_handler(Exception)
     async def unforeseen(request: Request, error: Exception) -> Response:

@@ -16,7 +16,7 @@ from app.web.errors import error_response
 from app.web.pages import PAGE_HEADER, is_navigation, wants_page
 
 SIGN_IN = "/sign-in"
-LEAVE = "/desk/leave"  # Its proof is the claim that it gives up, since the sign-in may have ended.
+LEAVE = "/desk/leave"  # Needs no sign-in, which may have ended. The route checks the seat's secret name.
 PROBES = {"/health", "/ready"}
 MAX_OPEN_REQUESTS = 1024
 
@@ -34,7 +34,7 @@ class Guard:
         try:
             await self._admit(request)
             await self._app(scope, self._limited(request, receive), send)
-        except ServiceError as error:  # Ours: the routes' errors are answered further in.
+        except ServiceError as error:  # The guard's own. FastAPI's handlers answer those of the routes.
             await _refusal(request, error)(scope, receive, send)
         finally:
             self._open -= 1

@@ -18,7 +18,7 @@ from app.files.readers.opinions import doubt_opinions
 from app.files.readers.parquet import PARQUET, read_parquet
 from app.files.readers.prodigy import read_prodigy
 from app.files.readers.spacy import read_spacy
-from app.files.readers.text import Text
+from app.files.readers.text import TextFile
 from app.files.readers.workbook import read_workbook
 from app.files.table import Budget, Table, empty_table
 from app.wording.message import Option
@@ -67,13 +67,13 @@ def _read_format(data: bytes, suffix: str, options: ReadOptions, labelled: bool,
     if data.startswith(PARQUET):
         return read_parquet(data, budget)
     budget.spend(size=len(data))
-    text = Text(data, options.encoding)
+    text = TextFile(data, options.encoding)
     table = _read_text(text, suffix, options, labelled)
     text.account_for(table)
     return table
 
 
-def _read_text(text: Text, suffix: str, options: ReadOptions, labelled: bool) -> Table:
+def _read_text(text: TextFile, suffix: str, options: ReadOptions, labelled: bool) -> Table:
     if not text.first_line:
         return empty_table()
     # A table may hold control characters, but hardly in its first line.

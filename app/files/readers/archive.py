@@ -46,7 +46,7 @@ def read_zip(data: bytes, options: ReadOptions, read: Reader, *, labelled: bool)
     """The member that the user chose, or else all that are tables of texts, one after another."""
     members = _members(data)
     names = list(members)
-    if len(names) == 1 and options.sheet not in names:  # The choice is for a workbook in the zip.
+    if len(names) == 1 and options.sheet not in names:  # Then `sheet` names a sheet of the one workbook.
         return _member(names[0], members[names[0]], options, read)
     wanted = [named_sheet(names, options.sheet)] if options.sheet else names
     tables = {name: _member(name, members[name], replace(options, sheet=None), read) for name in wanted}
@@ -89,7 +89,7 @@ def _doubt_joining(tables: dict[str, Table], labelled: bool) -> Message | None:
             option=sheet,
         )
     splits = {name: {SPLITS.get(word) for word in re.findall("[a-z]+", name.lower())} for name in names}
-    shared = set.intersection(*splits.values())  # A word in every name, as their folder's is, sets no file apart.
+    shared = set.intersection(*splits.values())  # Such as a folder named test, which holds all the files.
     held_out = [name for name in names if "test" in splits[name] - shared]
     if labelled and held_out and "split" not in map(role_of, tables[held_out[0]].header or ()):
         return Message(

@@ -13,7 +13,7 @@ from clevercsv import Detector
 from app.errors import Invalid
 from app.files.header import as_table, locate
 from app.files.options import ReadOptions
-from app.files.readers.text import Text
+from app.files.readers.text import TextFile
 from app.files.table import HEAD, MAX_BYTES, Record, Table, filled
 from app.spreadsheet import unguard
 from app.wording.message import Message, Option, Place
@@ -32,7 +32,7 @@ class _Dialect:
     padded: bool = False  # A space follows each delimiter.
 
 
-def read_delimited(text: Text, options: ReadOptions) -> Table:
+def read_delimited(text: TextFile, options: ReadOptions) -> Table:
     delimiter = _delimiter(text, options)
     # Spaces after a delimiter belong to the cell, unless the whole file is typed that way.
     spaced = [cell.startswith(" ") for record in _head(text, _Dialect(delimiter)) for cell in record.cells[1:] if cell]
@@ -45,8 +45,8 @@ def read_delimited(text: Text, options: ReadOptions) -> Table:
     return table
 
 
-def _delimiter(text: Text, options: ReadOptions) -> str:
-    """The one that is named, or that lays bare a header, or else the one that CleverCSV finds."""
+def _delimiter(text: TextFile, options: ReadOptions) -> str:
+    """The one that is named, or that splits a row into familiar column names, or else the one that CleverCSV finds."""
     hint = _EXCEL_HINT.match(text.start)
     if named := options.delimiter or (hint and hint[1]):
         return _checked(named)
@@ -90,11 +90,11 @@ def _has_columns(head: list[Record]) -> bool:
     )
 
 
-def _head(text: Text, dialect: _Dialect) -> list[Record]:
+def _head(text: TextFile, dialect: _Dialect) -> list[Record]:
     return list(islice(_records(text, dialect, strict=False), HEAD))
 
 
-def _records(text: Text, dialect: _Dialect, strict: bool = True) -> Iterator[Record]:
+def _records(text: TextFile, dialect: _Dialect, strict: bool = True) -> Iterator[Record]:
     above = 1 if _EXCEL_HINT.match(text.start) else 0
     reader = csv.reader(
         islice(text.lines(), above, None),
@@ -122,7 +122,7 @@ def _records(text: Text, dialect: _Dialect, strict: bool = True) -> Iterator[Rec
                 yield Record(place, cells)
 
 
-def _table(text: Text, dialect: _Dialect, options: ReadOptions) -> Table:
+def _table(text: TextFile, dialect: _Dialect, options: ReadOptions) -> Table:
     table = as_table(partial(_records, text, dialect), options)
     widths = Counter(len(record.cells) for record in table.records() if not record.fault)
     usual = max(widths, key=lambda width: (widths[width], -width), default=0)
@@ -164,7 +164,7 @@ def _on_merged_rows(table: Table, delimiter: str) -> Iterator[Message]:
             )
 
 
-def _either_quoting(text: Text, dialect: _Dialect, options: ReadOptions) -> Table:
+def _either_quoting(text: TextFile, dialect: _Dialect, options: ReadOptions) -> Table:
     """Spreadsheets quote tab-separated cells, and most other programs do not: there a quotation mark is just text."""
     quoted, literal = (_table(text, replace(dialect, quotes=quotes), options) for quotes in (True, False))
     if any(len(record.cells) != literal.width for record in literal.records()):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from app.files.columns import number
 from app.files.options import ReadOptions
-from app.files.readers.text import Text
+from app.files.readers.text import TextFile
 from app.files.readers.values import as_cell
 from app.files.table import Record, Table
 
@@ -13,14 +13,14 @@ from app.files.table import Record, Table
 _LABEL = re.compile(r"(?<!\S)__label__([^\s,;]+)(?:\s*,\s+|\s+|$)")
 
 
-def is_fasttext(text: Text, options: ReadOptions) -> bool:
+def is_fasttext(text: TextFile, options: ReadOptions) -> bool:
     """A user who numbers the columns or names their separator means a table."""
     labels = [match.span() for match in _LABEL.finditer(text.first_line.strip())]
     at_an_end = bool(labels) and (labels[0][0] == 0 or labels[-1][1] == len(text.first_line.strip()))
     return at_an_end and not options.delimiter and number(options.text_column or "") is None
 
 
-def read_fasttext(text: Text) -> Table:
+def read_fasttext(text: TextFile) -> Table:
     def records() -> Iterator[Record]:
         for place, line in text.filled_lines():
             yield Record(place, [_LABEL.sub("", line).strip(), as_cell(list(dict.fromkeys(_LABEL.findall(line))))])

@@ -92,7 +92,7 @@ def _decoded(strings: Iterable[bytes]) -> list[str]:
             archive.writestr(name, content)
         with archive.open("xl/worksheets/a.xml", "w") as sheet:
             sheet.write(b"<worksheet><sheetData>")
-            for string in strings:  # The number keeps a row whose string is blank.
+            for string in strings:  # Calamine would drop a blank last row, so each also gets a number.
                 sheet.write(b'<row><c t="inlineStr"><is>%b</is></c><c><v>1</v></c></row>' % string)
             sheet.write(b"</sheetData></worksheet>")
     book.seek(0)

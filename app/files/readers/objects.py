@@ -10,7 +10,7 @@ from typing import Any
 from app.errors import Invalid
 from app.files.columns import key, role_of
 from app.files.readers import label_studio
-from app.files.readers.text import Text
+from app.files.readers.text import TextFile
 from app.files.readers.values import as_cell
 from app.files.table import Record, Table, check_cells, filled
 from app.text import clean
@@ -25,11 +25,11 @@ _ONE_A_LINE = ".jsonl", ".ndjson"
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
 
 
-def is_json(text: Text, suffix: str) -> bool:
+def is_json(text: TextFile, suffix: str) -> bool:
     return suffix in (".json", *_ONE_A_LINE) or bool(_START.match(text.start))
 
 
-def read_objects(text: Text, suffix: str) -> Table:
+def read_objects(text: TextFile, suffix: str) -> Table:
     items = _items(text, suffix)
     if all(isinstance(item, dict) and label_studio.is_task(item) for _, item in items()):
         annotations, questions = label_studio.flatten(list(items()))
@@ -37,7 +37,7 @@ def read_objects(text: Text, suffix: str) -> Table:
     return _table(items)
 
 
-def _items(text: Text, suffix: str) -> Items:
+def _items(text: TextFile, suffix: str) -> Items:
     def lines() -> Iterator[tuple[Place, Any]]:
         return ((place, _decoded(line)) for place, line in text.filled_lines())
 

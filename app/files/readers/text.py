@@ -40,7 +40,7 @@ def _detected(data: bytes) -> str | None:
     return chardet.detect(telling, max_bytes=len(telling) + 1, include_encodings=_LIKELY)["encoding"]
 
 
-class Text:
+class TextFile:
     def __init__(self, data: bytes, encoding: str | None) -> None:
         self._data = data
         name = encoding or _detected(data)

@@ -34,7 +34,7 @@ class NextReport(FromTab):
     order: Literal["oldest", "uncertain", "likely"] = "oldest"
     label: Text = ""  # The class of the order "likely".
     skipped: list[Number] = Field([], max_length=1000)
-    again: Number | None = None  # Comes before the order, if it is free.
+    again: Number | None = None  # A report to hand out first, if no other seat has it.
 
 
 class AboutReport(FromTab):
@@ -42,7 +42,7 @@ class AboutReport(FromTab):
     event: EventNumber
 
 
-class Verdict(AboutReport):
+class Decision(AboutReport):
     label: Text
 
 
@@ -68,13 +68,13 @@ class Screen(BaseModel):
     overview: Overview
 
 
-class Status(BaseModel):
+class HeartbeatReply(BaseModel):
     gone: str | None  # Why the report on the screen can no longer be decided.
     advised: Shown | None  # That report again, once there is a first suggestion for it.
     overview: Overview
 
 
-class Stored(BaseModel):
+class DecisionReceipt(BaseModel):
     event: int
 
 
@@ -106,10 +106,10 @@ def next_report(body: NextReport, context: Labelling) -> Screen:
 
 
 @router.post("/desk/decide")
-def decide(body: Verdict, context: Labelling) -> Stored:
+def decide(body: Decision, context: Labelling) -> DecisionReceipt:
     seat, rules = body.seat(context), context.service.settings
     with context.writing() as connection:
-        return Stored(event=decisions.decide(connection, seat, body.number, body.event, body.label, rules))
+        return DecisionReceipt(event=decisions.decide(connection, seat, body.number, body.event, body.label, rules))
 
 
 @router.post("/desk/undo", status_code=204)
@@ -135,7 +135,7 @@ def leave(body: Leaving, service: Public) -> None:
 
 
 @router.post("/desk/heartbeat")
-def heartbeat(body: Heartbeat, context: Labelling) -> Status:
+def heartbeat(body: Heartbeat, context: Labelling) -> HeartbeatReply:
     """Only an officer at work keeps a claim alive, or a tab left open overnight would keep its report."""
     service, seat = context.service, body.seat(context)
     with context.reading() as connection:
@@ -147,4 +147,6 @@ def heartbeat(body: Heartbeat, context: Labelling) -> Status:
             if claims.available(connection, seat, report.id):
                 claims.take(connection, seat, report.id)
     advised = service.desk.show(seat, report) if report and body.unadvised and service.serving.snapshot.labels else None
-    return Status(gone=context.audience.lines(gone.messages) if gone else None, advised=advised, overview=overview)
+    return HeartbeatReply(
+        gone=context.audience.lines(gone.messages) if gone else None, advised=advised, overview=overview
+    )

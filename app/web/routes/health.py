@@ -8,18 +8,18 @@ from cl_engine import EngineError
 router = APIRouter(tags=["health"])
 
 
-class Status(BaseModel):
+class Health(BaseModel):
     status: str
 
 
 @router.get("/health")
-async def health() -> Status:
+async def health() -> Health:
     """The process is alive."""
-    return Status(status="ok")
+    return Health(status="ok")
 
 
 @router.get("/ready")
-def ready(service: Public) -> Status:
+def ready(service: Public) -> Health:
     """The database answers and the version to serve is loaded."""
     try:
         service.serving.refresh()
@@ -27,4 +27,4 @@ def ready(service: Public) -> Status:
         raise Unavailable("database_unusable", "The database is not usable. The service's log says why.") from error
     except EngineError as error:
         raise Unavailable("model_unusable", "The model is not usable. The service's log says why.") from error
-    return Status(status="ready")
+    return Health(status="ready")

@@ -5,10 +5,10 @@ from pydantic import BaseModel, Field
 
 from app.labels.classes import ClassList, merge_classes, rename_class, summarise_classes
 from app.labels.dates import NewDate, change_date_of
-from app.labels.history import CaseHistory, Page, Search, case_history, search_cases
+from app.labels.history import CaseHistory, CaseList, Search, case_history, search_cases
 from app.labels.intake import submit
 from app.labels.schemas import Body, Label, Receipt, Text, Time
-from app.labels.withdrawal import Selection, withdraw_labels
+from app.labels.withdrawal import Withdrawal, withdraw_labels
 from app.versions.progress import pending_labels
 from app.web.bodies import MANY, ONE, by_field, counted, item_places
 from app.web.context import Administering, Labelling
@@ -48,7 +48,7 @@ def label(body: LabelsBody, context: Labelling) -> Accepted | AllAccepted:
 
 
 @router.get("/labels")
-def list_labels(search: Annotated[Search, Query()], context: Labelling) -> Page:
+def list_labels(search: Annotated[Search, Query()], context: Labelling) -> CaseList:
     """Cases with their current labels, in the order in which they last changed."""
     with context.reading() as connection:
         return search_cases(connection, search)
@@ -81,10 +81,10 @@ class Withdrawn(BaseModel):
 
 
 @router.post("/withdrawals")
-def withdraw(selection: Selection, context: Administering) -> Withdrawn:
+def withdraw(body: Withdrawal, context: Administering) -> Withdrawn:
     """Withdraw labels by officer, time span or import, and rebuild the model without them."""
     with context.writing() as connection:
-        return Withdrawn(labels=withdraw_labels(connection, context.caller, selection))
+        return Withdrawn(labels=withdraw_labels(connection, context.caller, body))
 
 
 class Rename(Body):

@@ -37,7 +37,7 @@ TextsBody = Annotated[
 ]
 
 
-class Answer(BaseModel):
+class PredictionReply(BaseModel):
     label: str | None = Field(description="Null until something is learned.")
     confidence: float | None
     scores: dict[str, float]
@@ -50,11 +50,11 @@ class Answer(BaseModel):
     )
 
 
-class Answers(BaseModel):
-    predictions: list[Answer]
+class PredictionsReply(BaseModel):
+    predictions: list[PredictionReply]
 
 
-@router.post("/predict", response_model=Answer | Answers, dependencies=[counted("texts")])
+@router.post("/predict", response_model=PredictionReply | PredictionsReply, dependencies=[counted("texts")])
 async def predict(body: TextsBody, context: Predicting) -> JSONResponse:
     """Suggest a label for one text or many. Nothing is stored or logged."""
     one = isinstance(body, OneText)
@@ -89,7 +89,7 @@ async def _explained(texts: list[str], context: Context) -> list[dict[str, Any]]
 
 
 def answer(snapshot: Snapshot, prediction: Prediction) -> dict[str, Any]:
-    """An `Answer` as plain data: validating our own output would take longer than the prediction."""
+    """A `PredictionReply` as plain data: validating our own output would take longer than the prediction."""
     return {
         "label": prediction.label,
         "confidence": prediction.confidence,

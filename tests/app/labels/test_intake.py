@@ -56,14 +56,14 @@ def test_fixed_classes_are_named_when_another_is_sent(start):
     assert service.get("/labels/0-0").json()["label"] == "Garden"
 
 
-def test_the_first_hundred_train_then_a_tenth_is_held_out_and_a_text_keeps_its_side(start):
+def test_the_first_hundred_train_then_a_tenth_is_held_out_and_a_text_keeps_its_split(start):
     service = start(trainer=False)
     rows = labels(1100)
-    sides = [receipt["split"] for receipt in service.label(rows)]
-    assert set(sides[:100]) == {"train"}
-    assert 70 < sides.count("test") < 130
+    splits = [receipt["split"] for receipt in service.label(rows)]
+    assert set(splits[:100]) == {"train"}
+    assert 70 < splits.count("test") < 130
     again = service.label([row | {"id": f"again-{row['id']}", "split": "train"} for row in rows[:300]])
-    assert [receipt["split"] for receipt in again] == sides[:300]
+    assert [receipt["split"] for receipt in again] == splits[:300]
 
 
 def test_times_and_periods_are_in_utc(start, database_url):

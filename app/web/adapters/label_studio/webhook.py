@@ -66,7 +66,7 @@ def _take(context: Context, question: Question, annotation: Annotation, task: An
     except (Conflict, Invalid) as cause:
         logger.warning("Label Studio's annotation %s was not accepted. %s", _number(annotation), cause)
         if isinstance(cause, Invalid):
-            _withdraw(context, [annotation])  # Its annotator no longer stands by the choice before this one.
+            _withdraw(context, [annotation])  # The annotator has changed the choice, so the old label is wrong.
         return "refused"
 
 

@@ -12,14 +12,14 @@ from app.web.adapters.perspective.suggestions import take_suggestion
 from app.web.context import Predicting
 
 
-class Status(BaseModel):
+class GoogleStatus(BaseModel):
     code: int
     message: str
     status: str
 
 
 class GoogleError(BaseModel):
-    error: Status
+    error: GoogleStatus
 
 
 router = APIRouter(

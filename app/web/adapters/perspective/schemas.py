@@ -19,10 +19,10 @@ def _not_too_many(entries: object) -> object:
     return entries
 
 
-Counted = BeforeValidator(_not_too_many)  # Pydantic's own limit would validate every entry of a dictionary first.
+Bounded = BeforeValidator(_not_too_many)  # Pydantic's own limit would validate every entry of a dictionary first.
 
 
-class Message(BaseModel):
+class Protobuf(BaseModel):
     """A protocol buffer in JSON: a field may be spelled in either case, null means absent, and zero may be left out."""
 
     model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, frozen=True)
@@ -35,15 +35,15 @@ class Message(BaseModel):
         return fields
 
 
-class Comment(Message):
+class Comment(Protobuf):
     text: Text
     type: Literal["PLAIN_TEXT", "TEXT_TYPE_UNSPECIFIED"] = "PLAIN_TEXT"
 
 
-class CommentRequest(Message):
+class CommentRequest(Protobuf):
     comment: Comment
     languages: Annotated[
-        list[Text], Counted, BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+        list[Text], Bounded, BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
     ] = []
     client_token: Text = ""
     do_not_store: bool = False
@@ -52,28 +52,28 @@ class CommentRequest(Message):
         return {"clientToken": self.client_token} if self.client_token else {}
 
 
-class AttributeParameters(Message):
+class AttributeParameters(Protobuf):
     score_type: ScoreType = "PROBABILITY"
     score_threshold: Probability = 0
 
 
 class AnalyzeCommentRequest(CommentRequest):
-    requested_attributes: Annotated[dict[Text, AttributeParameters], Counted] = Field(min_length=1)
+    requested_attributes: Annotated[dict[Text, AttributeParameters], Bounded] = Field(min_length=1)
     drop_unsupported_attributes: bool = False
 
 
-class Score(Message):
+class Score(Protobuf):
     value: Probability = 0
     type: ScoreType = "PROBABILITY"
 
 
-class SpanScore(Message):
+class SpanScore(Protobuf):
     score: Score = Score()
 
 
-class AttributeScores(Message):
+class AttributeScores(Protobuf):
     summary_score: Score | None = None
-    span_scores: Annotated[list[SpanScore], FailFast(), Counted] = []
+    span_scores: Annotated[list[SpanScore], FailFast(), Bounded] = []
 
     @model_validator(mode="after")
     def _has_a_score(self) -> Self:
@@ -87,14 +87,14 @@ class AttributeScores(Message):
         return self.summary_score.value if self.summary_score else max(span.score.value for span in self.span_scores)
 
 
-class ContextEntry(Message):
+class ContextEntry(Protobuf):
     text: Text = ""
 
 
-class CommentContext(Message):
-    entries: Annotated[list[ContextEntry], Counted] = []
+class CommentContext(Protobuf):
+    entries: Annotated[list[ContextEntry], Bounded] = []
 
 
 class SuggestCommentScoreRequest(CommentRequest):
-    attribute_scores: Annotated[dict[Text, AttributeScores], Counted] = Field(min_length=1)
+    attribute_scores: Annotated[dict[Text, AttributeScores], Bounded] = Field(min_length=1)
     context: CommentContext = CommentContext()
