@@ -23,7 +23,7 @@ from cl_engine.evaluation import scores
 from cl_engine.evaluation.matrix import forgetting
 from cl_engine.examples import featurize
 from cl_engine.experiment.cache import with_vectors
-from cl_engine.experiment.exam import Exam
+from cl_engine.experiment.held_out import HeldOutSet
 from cl_engine.experiment.stream import Stream
 from cl_engine.training import Training
 
@@ -58,12 +58,12 @@ def embedded(stream: Stream, settings: Settings) -> Stream:
 
 def replay(stream: Stream, settings: Settings) -> Figures:
     classifier = Classifier(settings)
-    driver, exam = Driver(Training(classifier)), Exam(stream, classifier)
+    driver, held_out = Driver(Training(classifier)), HeldOutSet(stream, classifier)
     matrix: list[list[float | None]] = []
     early, labels = {}, 0
     for event in driver.run_whole(stream.train):
         if not isinstance(event, Updated):
-            matrix.append([scores.macro_f1(exam.counts(period)) for period in range(len(matrix) + 1)])
+            matrix.append([scores.macro_f1(held_out.counts(period)) for period in range(len(matrix) + 1)])
         elif (labels := labels + len(event.predictions)) in FIRST_LABELS:
             early[f"after {labels:,} labels"] = _f1(classifier, stream)
     answers = answer(classifier, stream.test)

@@ -11,7 +11,7 @@ import numpy as np
 from cl_engine.classifier import Classifier
 from cl_engine.driver import Driver, PeriodEnded, Updated
 from cl_engine.evaluation.scores import accuracy, class_scores, confusion, macro_f1
-from cl_engine.experiment.exam import Exam
+from cl_engine.experiment.held_out import HeldOutSet
 from cl_engine.experiment.stream import Stream
 from cl_engine.settings import Settings
 from cl_engine.training import Training
@@ -68,25 +68,25 @@ def run(settings: Settings, stream: Stream, protocol: Protocol, advance: Callabl
 class _Observer:
     def __init__(self, training: Training, stream: Stream, protocol: Protocol) -> None:
         self._training, self._stream, self._protocol = training, stream, protocol
-        self._exam, self._record = Exam(stream, training.classifier), Record()
+        self._held_out, self._record = HeldOutSet(stream, training.classifier), Record()
         self._sizes = Counter(example.period for example in stream.train)
         self._answers: defaultdict[str, list[tuple[str, str | None]]] = defaultdict(list)
-        self._shots, self._labels, self.seconds = [self._exam.chance(0)], 0, 0.0
+        self._shots, self._labels, self.seconds = [self._held_out.chance(0)], 0, 0.0
 
     def updated(self, event: Updated) -> None:
         for example, guess in event.predictions:
             self._answers[example.period].append((example.label, guess.label if guess else None))
         if len(self._shots) <= self._protocol.shots:
-            self._shots.append(macro_f1(self._exam.counts(len(self._record.matrix))))
+            self._shots.append(macro_f1(self._held_out.counts(len(self._record.matrix))))
         before, every = self._labels, self._protocol.every
         self._labels += len(event.predictions)
         if every and self._labels // every > before // every:
-            counts = [self._exam.counts(period) for period in range(len(self._training.periods))]
+            counts = [self._held_out.counts(period) for period in range(len(self._training.periods))]
             self._evaluated([macro_f1(each) for each in counts], macro_f1(np.sum(counts, axis=0)))
 
     def period_ended(self) -> None:
         record, period = self._record, len(self._record.matrix)
-        counts = [self._exam.counts(each) for each in range(len(self._stream.periods))]
+        counts = [self._held_out.counts(each) for each in range(len(self._stream.periods))]
         row = [macro_f1(each) for each in counts]
         pooled = np.sum(counts if period + 1 == len(self._sizes) else counts[: period + 1], axis=0)
         classes = {number: score.f1 for number, score in class_scores(pooled).items()}
@@ -98,7 +98,7 @@ class _Observer:
         record.parameters.append(self._training.classifier.model.size)
         record.stored.append(len(self._training.strategy.items))
         record.seconds.append(self.seconds)
-        record.chance.append(self._exam.chance(period))
+        record.chance.append(self._held_out.chance(period))
         # A period with fewer updates than shots stays at its last score.
         record.shots.append(self._shots + [row[period]] * (self._protocol.shots + 1 - len(self._shots)))
         record.histories.append([])

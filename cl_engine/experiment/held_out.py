@@ -1,4 +1,4 @@
-"""A stream's test examples, featurized once and put to a model as often as needed."""
+"""A stream's test examples, featurized once and scored as often as needed."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from cl_engine.features.base import Features, Ints
 _BATCH = 1000
 
 
-class Exam:
+class HeldOutSet:
     def __init__(self, stream: Stream, classifier: Classifier) -> None:
         self._classifier = classifier
         self._numbers = {name: number for number, name in enumerate(stream.classes)}
