@@ -17,9 +17,9 @@ from app.erasure.scrubbing import Scrubber
 from app.errors import ServiceError
 from app.metrics.evaluator import Evaluator
 from app.service import Service
-from app.settings import ServiceSettings
+from app.settings import TrainerRules
 from app.training.trainer import Trainer
-from app.versions.settings import Local
+from app.versions.loading import Loader
 from cl_engine import EngineError
 
 logger = logging.getLogger(__name__)
@@ -95,13 +95,13 @@ class Jobs:
         self._after_commits(service.keyring.refresh, 0.5)
         self._after_commits(service.similar.follow, 0.5)
 
-    def train(self, settings: ServiceSettings, local: Local, *, seize: bool) -> None:
-        """Stand by for the lease; while holding it, learn, evaluate and apply retention."""
+    def train(self, rules: TrainerRules, loader: Loader, *, seize: bool, only_rebuilds: bool = False) -> None:
+        """Stand by for the lease; while holding it, learn, rebuild, evaluate, erase and apply retention."""
         database = self._database
-        lease = self._lease = Lease(database, settings.lease_seconds, seize=seize)
-        self._trainer = Trainer(database, lease, local, settings.keep_versions)
+        lease = self._lease = Lease(database, rules.lease_seconds, seize=seize)
+        self._trainer = Trainer(database, lease, loader, rules)
         scrubber = Scrubber(database)
-        evaluator = Evaluator(database, lease, local, settings.alert_drop)
+        evaluator = Evaluator(database, lease, loader, rules.alert_drop)
 
         def renew() -> None:
             held = lease.held
@@ -116,8 +116,10 @@ class Jobs:
                 run_retention_if_due(database)
             return not evaluated
 
-        self._add(Job(renew, settings.lease_seconds / 4, repeat=True))
-        self._after_commits(self._trainer.work)
+        self._add(Job(renew, rules.lease_seconds / 4, repeat=True))
+        self._after_commits(self._trainer.build)
+        if not only_rebuilds:
+            self._after_commits(self._trainer.learn)
         self._after_commits(evaluate)
         self._after_commits(lambda: scrubber.work() if lease.held else None)
 

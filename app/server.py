@@ -21,6 +21,7 @@ from app.jobs import Jobs
 from app.memory import share_freed_memory
 from app.service import Service
 from app.settings import Given, ServiceSettings, validated
+from app.versions.settings import adopt_rules
 from app.web.authentication import MAKE_A_KEY, is_loopback
 from app.web.capacity import Capacity
 from app.web.routes import health
@@ -59,7 +60,7 @@ def serve(
         jobs.follow(service)
     if role != "api":
         # SQLite means one machine, where a lease that is still held is most likely that of a crashed run.
-        jobs.train(settings, service.local, seize=database.is_sqlite)
+        jobs.train(adopt_rules(database, settings), service.loader, seize=database.is_sqlite)
     sys.setswitchinterval(SWITCH_SECONDS)
     gc.freeze()  # The collector would otherwise walk all of torch's objects now and then, in the middle of a request.
 

@@ -14,6 +14,7 @@ from app.serving.predictor import Predictor
 from app.serving.similar import SimilarTexts
 from app.serving.snapshot import Serving
 from app.settings import ServiceSettings
+from app.versions.loading import Loader
 from app.versions.settings import adopt_settings
 
 
@@ -23,9 +24,9 @@ class Service:
     ) -> None:
         """`preset` and `changes` are the learner's settings as the operator named them."""
         self.database, self.settings = database, settings
-        self.local = adopt_settings(database, preset, changes)
+        self.loader = Loader(database, adopt_settings(database, preset, changes))
         self.keyring = Keyring(database)
-        self.serving = Serving(database, self.local, settings.wanted_precision)
+        self.serving = Serving(database, self.loader, settings.wanted_precision)
         self.predictor = Predictor(self.serving, settings.max_waiting)
         self.similar = SimilarTexts(database)
         self.explainer = Explainer(database, self.serving, self.similar, settings.max_waiting)

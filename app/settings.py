@@ -35,14 +35,20 @@ class LabelRules(Group):
     max_name_length: int = Field(100, ge=1, le=500, description="For a label, id, period or officer.")
 
 
-class ServiceSettings(LabelRules):
+class TrainerRules(Group):
+    """A server that trains records them, and `rebuild` follows them."""
+
+    keep_versions: int = Field(10, ge=2, description="Recent versions kept, besides the periods' ends.")
+    keep_period_ends: Annotated[int, Field(ge=0)] | Literal["all"] = Field(12, description="Those that keep weights.")
+    alert_drop: float = Field(0.1, gt=0, description="The fall in held-out F1 that raises an alert.")
+    lease_seconds: float = Field(8, ge=1, description="How long a silent trainer keeps its lease.")
+
+
+class ServiceSettings(LabelRules, TrainerRules):
     max_items: int = Field(1000, ge=1, description="Texts, labels or reports in one request.")
     max_body_bytes: int = Field(10_000_000, ge=1)
     max_waiting: int = Field(32, ge=1, description="Requests that may wait for the model before the answer is 503.")
     wanted_precision: float = Field(0.9, gt=0, lt=1, description="How often answers not marked uncertain are right.")
-    keep_versions: int = Field(10, ge=2, description="Recent versions kept, besides each period's last.")
-    alert_drop: float = Field(0.1, gt=0, description="The fall in held-out F1 that raises an alert.")
-    lease_seconds: float = Field(8, ge=1, description="How long a silent trainer keeps its lease.")
     blind_share: float = Field(0.1, ge=0, le=1, description="Share of reports shown without a suggestion.")
     claim_seconds: float = Field(300, gt=0, le=86_400, description="How long an idle officer keeps a report.")
     perspective: dict[str, Names] = Field({}, description="perspective.ATTRIBUTE=CLASS,CLASS")
@@ -92,7 +98,7 @@ def gather(flags: Mapping[str, str], environment: Mapping[str, str] = os.environ
     return given
 
 
-Kind = TypeVar("Kind", bound=LabelRules)
+Kind = TypeVar("Kind", bound=Group)
 
 
 def validated(kind: type[Kind], values: Mapping[str, object]) -> Kind:

@@ -18,8 +18,9 @@ from app.database.lease import Lease
 from app.database.opening import locate, open_database
 from app.labels.intake import submit
 from app.labels.schemas import Label
-from app.settings import LabelRules
+from app.settings import LabelRules, TrainerRules
 from app.training.trainer import Trainer
+from app.versions.loading import Loader
 from benchmarks.load import predict_under_load
 from benchmarks.peers import svm
 from benchmarks.served import served
@@ -124,14 +125,14 @@ def _update_costs(folder: Path, rows: Rows) -> list[float]:
     database = open_database(locate(folder, None))
     lease = Lease(database, 600, seize=True)
     lease.renew()
-    trainer = Trainer(database, lease, {}, keep_versions=10)
-    trainer.work()
+    trainer = Trainer(database, lease, Loader(database, {}), TrainerRules())
+    trainer.learn()
     costs = []
     for ten in batches(rows, 10):
         with database.writing() as connection:
             submit(connection, COMMAND_LINE, [Label.model_validate(row) for row in ten], LabelRules())
         started = time.perf_counter()
-        trainer.work()
+        trainer.learn()
         costs.append(time.perf_counter() - started)
     return costs
 

@@ -13,6 +13,7 @@ from app.jobs import Jobs
 from app.server import http_server
 from app.service import Service
 from app.settings import ServiceSettings, gather, validated
+from app.versions.settings import adopt_rules
 from tests.servers import Client, wait_for
 
 
@@ -30,7 +31,7 @@ class Embedded(Client):
         jobs = Jobs(self.database)
         jobs.follow(self.service)
         if trainer:
-            jobs.train(self.service.settings, self.service.local, seize=True)
+            jobs.train(adopt_rules(self.database, self.service.settings), self.service.loader, seize=True)
         self._stack.enter_context(jobs)
 
         self.app = create_app(self.service)

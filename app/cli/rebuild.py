@@ -20,8 +20,10 @@ def rebuild(
     """Relearn the model from the current labels. A running server does it and keeps serving; else this command does."""
     from app.access.roles import COMMAND_LINE
     from app.jobs import Jobs
-    from app.settings import ServiceSettings, gather, validated
+    from app.settings import TrainerRules, gather, validated
     from app.training.requests import order_rebuild
+    from app.versions.loading import Loader
+    from app.versions.settings import TRAINERS_RULES
 
     given = gather(pairs(changes), environment={})
     if given.service:
@@ -33,9 +35,10 @@ def rebuild(
     database = store.open(create=False)
     with database.writing() as connection:
         request = order_rebuild(connection, COMMAND_LINE, preset, given.learner, by_date=by_date)
+        rules = validated(TrainerRules, dict(TRAINERS_RULES.read(connection)) | gather({}).service)
     jobs = Jobs(database)
     local = {name: value for name, value in given.learner.items() if name == "device"}
-    jobs.train(validated(ServiceSettings, gather({}).service), local, seize=False)
+    jobs.train(rules, Loader(database, local), seize=False, only_rebuilds=True)
     with jobs, progress_bar("Rebuilding", None):
         version = _wait(database, request)
     print(f"Rebuilt the model as version {version}.")
@@ -45,14 +48,14 @@ def _wait(database: "Database", request: int) -> int:
     from sqlalchemy import select
 
     from app.database.tables import rebuilds
-    from app.versions.status import read_pointer
+    from app.versions.lineages import active_lineage
     from app.wording.audiences import COMMAND
     from app.wording.stored import worded
 
     while True:
         with database.reading() as connection:
             outcome = connection.execute(select(rebuilds).where(rebuilds.c.id == request)).one()
-            version = read_pointer(connection).rebuilt_version
+            version = active_lineage(connection).caught_up_version or 0
         if outcome.error:
             raise CommandError(
                 "rebuild_failed",

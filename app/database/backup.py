@@ -9,16 +9,19 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import JSON, Connection, MetaData, NullPool, Table, create_engine, exc, func, inspect, select
 
+from app.database.batches import read_blob
 from app.database.connection import Database, lock_log
 from app.database.opening import migrate, schema_of
-from app.database.tables import checkpoints, leases, metadata
+from app.database.tables import leases, metadata
 from app.errors import CommandError
 
 _ALEMBIC = "alembic_version"
-_SINGLE_ROWS = "log_head", "serving", "learning"  # A new database has these.
+_CHECKPOINTS = "checkpoints", "chunks"  # The table's name in schema 0001, and since 0004.
+_NO_DATA = "log_head", "serving", "learning", "leases", "stored_settings", "lineages"  # A start alone fills these.
 
 
 def back_up(database: Database, file: Path) -> None:
@@ -111,7 +114,7 @@ def _opened(file: Path, mode: str, failure: Callable[[Exception], CommandError])
 def _clear(connection: Connection) -> None:
     """Drop the tables, which must be empty, to make way for the backup's schema."""
     filled = (each.name for each in metadata.sorted_tables if _has_rows(connection, each))
-    if used := [name for name in filled if name not in _SINGLE_ROWS]:
+    if used := [name for name in filled if name not in _NO_DATA]:
         raise CommandError(
             "database_not_empty",
             "The database is not empty: it holds {tables}. Restore into a new --data-dir or a new database.",
@@ -134,16 +137,27 @@ def _copy(source: Connection, target: Connection, names: Sequence[str]) -> None:
     originals = _reflect(source, names).tables
     for table in _reflect(target, names).sorted_tables:
         target.execute(table.delete())  # Migrations put a first row into some tables.
-        rows = originals[table.name].select().execution_options(yield_per=1 if table.name == checkpoints.name else 1000)
-        with source.execute(rows) as result:
-            if any(key.references(table) for key in table.foreign_keys):  # A row may refer to a later one.
-                if whole := [dict(row) for row in result.mappings()]:
-                    target.execute(table.insert().values(whole))
+        for rows in _batches(source, originals[table.name]):
+            if _refers_to_itself(table):  # A row may refer to a later one, so all go in with one statement.
+                target.execute(table.insert().values(rows))
             else:
-                for batch in result.mappings().partitions():
-                    target.execute(table.insert(), [dict(row) for row in batch])
+                target.execute(table.insert(), rows)
         if target.dialect.name == "postgresql" and (id := table.autoincrement_column) is not None:
             target.execute(select(func.setval(func.pg_get_serial_sequence(table.name, id.name), func.max(id))))
+
+
+def _batches(source: Connection, table: Table) -> Iterator[list[dict[str, Any]]]:
+    if table.name in _CHECKPOINTS:
+        for id, size in source.execute(select(table.c.id, func.length(table.c.data))).all():
+            yield [{"id": id, "data": read_blob(source, table.c.data, table.c.id == id, size)}]
+        return
+    with source.execute(table.select().execution_options(yield_per=1000)) as result:
+        for batch in result.mappings().partitions(2**30 if _refers_to_itself(table) else None):
+            yield [dict(row) for row in batch]
+
+
+def _refers_to_itself(table: Table) -> bool:
+    return any(key.references(table) for key in table.foreign_keys)
 
 
 def _reflect(connection: Connection, names: Sequence[str]) -> MetaData:

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Select, Table
+from sqlalchemy import ColumnElement, Connection, LargeBinary, Select, Table, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 T = TypeVar("T")
+
+LONGEST_READ = 2**28  # Bytes. PostgreSQL sends them as hexadecimal text, of which it can make 1 GB at once.
 
 
 def batches(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
@@ -17,6 +19,11 @@ def rows_in(connection: Connection, query: Select[Any], column: ColumnElement[T]
     """The query's rows whose column has one of the values. Its order holds only within each piece."""
     for batch in batches(list(values)):
         yield from connection.execute(query.where(column.in_(batch)))
+
+
+def read_blob(connection: Connection, column: ColumnElement[bytes], row: ColumnElement[bool], size: int) -> bytes:
+    parts = (func.substr(column, start + 1, LONGEST_READ, type_=LargeBinary) for start in range(0, size, LONGEST_READ))
+    return b"".join(connection.execute(select(part).where(row)).scalar_one() for part in parts)
 
 
 def insert_new(connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, create_engine, event, exc, select
+from sqlalchemy import URL, Connection, create_engine, event, exc
 
 from app.database import postgresql, sqlite
 from app.database.tables import log_head
@@ -135,4 +135,5 @@ class Database:
 
 
 def lock_log(connection: Connection) -> None:
-    connection.execute(select(log_head).with_for_update())
+    """An update, so that those who watch for commits see one."""
+    connection.execute(log_head.update().values(id=log_head.c.id))

@@ -58,11 +58,8 @@ serving = Table(
     "serving",
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
-    Column("latest_version", Integer, nullable=False),  # Where learning goes on from.
     Column("pinned_version", Integer),  # Served instead of the latest, after a rollback.
-    Column("rebuilt_version", Integer, nullable=False),  # What the last rebuild ended with.
-    Column("highest_number", Integer, nullable=False),  # That any version has had.
-    Column("dated_through", Integer, nullable=False),  # Rebuilds sort events up to here by date.
+    Column("resuming", Boolean, nullable=False),  # The rollback ends as soon as withdrawn labels are unlearned.
 )
 
 learning = Table(
@@ -70,8 +67,7 @@ learning = Table(
     metadata,
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("paused", Boolean, nullable=False),
-    Column("error", Text),  # Why the trainer's last attempt failed.
-    Column("notice", Text),  # The last thing that it recovered from.
+    Column("notice", Text),  # The last thing that the trainer recovered from.
 )
 
 leases = Table(
@@ -167,21 +163,72 @@ events = Table(
     Column("withdrawn", Boolean, nullable=False, server_default="0"),
 )
 
-checkpoints = Table(
-    "checkpoints",
+lineages = Table(
+    "lineages",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("data", LargeBinary, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("stored_settings", JSON, nullable=False),
+    Column("rebuild", Integer, nullable=False, server_default="0"),  # The newest request for one when it began.
+    Column("dated_through", Integer, nullable=False, server_default="0"),  # Events up to here are planned by date.
+    Column("horizon", Integer, nullable=False, server_default="0"),  # After its plan, it follows the log from here.
+    Column("head_version", Integer, nullable=False, server_default="0"),  # Where learning goes on from.
+    Column("replaces_version", Integer),  # The rolled-back version that it relearns.
+    Column("plan_length", Integer),  # Null until the trainer has made its plan.
+    Column("held_from", Integer),  # If it was planned during a pause: the place from which its plan has to wait.
+    Column("caught_up_version", Integer),  # Null until it has caught up with the log.
+    Column("embedding", Text),  # Which of the cached vectors it uses.
+    Column("error", Text),  # Why its last attempt to learn failed.
+    sqlite_autoincrement=True,
+)
+
+plans = Table(
+    "plans",
+    metadata,
+    Column("lineage_id", ForeignKey("lineages.id", ondelete="CASCADE"), primary_key=True),
+    Column("events", LargeBinary, nullable=False),  # Their numbers, as little-endian int32.
 )
 
 versions = Table(
     "versions",
     metadata,
-    Column("version", Integer, primary_key=True, autoincrement=False),
-    Column("checkpoint_id", ForeignKey("checkpoints.id", ondelete="CASCADE"), nullable=False),
+    Column("version", Integer, primary_key=True),
+    Column("lineage_id", ForeignKey("lineages.id"), nullable=False),
+    Column("place", Integer, nullable=False),  # It has learned its lineage's events before this one.
+    Column("last_event", Integer, nullable=False),  # None of them has a higher number.
+    Column("updates", Integer, nullable=False),
     Column("created_at", Moment, nullable=False),
-    Column("last_event", Integer, nullable=False),
-    Column("progress", JSON, nullable=False),
+    Column("labels_per_second", Double),
+    Column("periods", JSON, nullable=False),  # In the order in which they end.
+    Column("buffer", JSON, nullable=False),  # Rows of class id, period and the number of such examples in it.
+    sqlite_autoincrement=True,
+)
+
+chunks = Table(
+    "chunks",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# The chunks that make a version's weights, in order. A version that has none is kept for its answers.
+links = Table(
+    "links",
+    metadata,
+    Column("version", ForeignKey("versions.version", ondelete="CASCADE"), primary_key=True),
+    Column("place", Integer, primary_key=True),
+    Column("chunk_id", ForeignKey("chunks.id"), nullable=False, index=True),
+    Column("is_base", Boolean, nullable=False),
+)
+
+period_ends = Table(
+    "period_ends",
+    metadata,
+    Column("lineage_id", ForeignKey("lineages.id"), primary_key=True),
+    Column("place", Integer, primary_key=True),  # Among the lineage's periods.
+    Column("version", ForeignKey("versions.version", ondelete="CASCADE"), nullable=False),
+    Column("period", Text, nullable=False),
+    Column("keeps_weights", Boolean, nullable=False, server_default="1"),
 )
 
 rebuilds = Table(
@@ -194,6 +241,7 @@ rebuilds = Table(
     Column("requested_at", Moment, nullable=False),
     Column("finished_at", Moment),
     Column("error", Text),
+    Column("last_event", Integer, nullable=False, server_default="0"),  # The log's head at the request.
 )
 
 # A row stands until the model is rebuilt and the files are scrubbed.
@@ -202,23 +250,39 @@ erasures = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("case_id", ForeignKey("cases.id")),  # Set for as long as a version may still know the case.
+    Column("first_event", Integer),  # The case's, for as long.
+    Column("rebuild", Integer),  # The request that it caused.
     sqlite_autoincrement=True,
 )
 
 # What a version answers for held-out cases: little-endian int32 pairs of case id and class id.
-predictions = Table(
-    "predictions",
+answers = Table(
+    "answers",
     metadata,
-    Column("version", ForeignKey("versions.version", ondelete="CASCADE"), primary_key=True),
+    Column("id", Integer, primary_key=True),
+    Column("version", ForeignKey("versions.version", ondelete="CASCADE"), nullable=False, index=True),
     Column("pairs", LargeBinary, nullable=False),
 )
 
-# What the model answered for a case just before it first learned it.
+# What a lineage answered for a case just before it first learned it.
 prequential = Table(
     "prequential",
     metadata,
+    Column("lineage_id", ForeignKey("lineages.id"), primary_key=True),
     Column("case_id", ForeignKey("cases.id"), primary_key=True),
     Column("class_id", ForeignKey("classes.id"), nullable=False),
+    Column("place", Integer, nullable=False),  # Where in the lineage it learned the case.
+    Column("confidence", Double),  # Release 1.0 did not store it.
+)
+
+# The candidate's newest comparison with the active lineage.
+comparisons = Table(
+    "comparisons",
+    metadata,
+    Column("lineage_id", ForeignKey("lineages.id"), primary_key=True),
+    Column("version", Integer, nullable=False),
+    Column("active_version", Integer, nullable=False),
+    Column("figures", JSON, nullable=False),
 )
 
 # At most one row: the newest evaluation.

@@ -19,9 +19,9 @@ from app.serving.similar import SimilarTexts
 from app.serving.snapshot import Serving
 from app.serving.words import Word
 from app.settings import ServiceSettings
+from app.versions.learning import read_learning
+from app.versions.lineages import active_lineage
 from app.versions.progress import pending_labels
-from app.versions.settings import LEARNER
-from app.versions.status import read_learning
 from app.versions.vectors import vectors_for
 
 
@@ -80,7 +80,7 @@ class Desk:
             waiting=count_waiting(connection),
             ranked=len(self.ranking),
             pending=pending_labels(connection),
-            update_every=LEARNER.read(connection).update_every,
+            update_every=active_lineage(connection).settings.update_every,
             paused=read_learning(connection).paused,
             model_version=self.serving.snapshot.version,
             classes=[DeskClass(id=id, name=name, offered=id in offered) for id, name in known.names.items()],

@@ -4,20 +4,21 @@ from collections.abc import Sequence
 from typing import Any
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Connection, Row, Table, select
+from sqlalchemy import ColumnElement, Connection, Row, Table, func, select
 
 from app.access import audit
 from app.access.roles import Caller
 from app.database.batches import batches
 from app.database.connection import Database
-from app.database.tables import cases, erasures, events, prequential, reports, serving, versions
+from app.database.tables import cases, erasures, events, reports
 from app.erasure.copies import Copies, Targets
 from app.erasure.holds import CASE_IS_HELD, REPORT_IS_HELD, on_hold
 from app.errors import Conflict, NotFound
 from app.labels import log
 from app.labels.history import find_case
-from app.labels.rebuilds import erasures_pending, request_rebuild
+from app.labels.rebuilds import Reason, erasures_pending, request_rebuild
 from app.labels.texts import delete_unused_texts
+from app.versions.erased import delete_prequential
 from app.wording.message import translatable
 
 
@@ -25,7 +26,7 @@ class Erased(BaseModel):
     erased: list[str] = Field(description="The cases erased by this request.")
     same_text: list[str] = Field(description="Other cases that still hold the text.")
     same_text_reports: list[str] = Field(description="Undecided reports that still hold the text.")
-    ends_rollback: bool = Field(description="The version being served saw an erased case, so the rebuild replaces it.")
+    ends_rollback: bool = Field(False, description="Always false: a rolled-back version is relearned without the case.")
     erasures_pending: int
 
 
@@ -75,13 +76,10 @@ def erase_case(database: Database, caller: Caller, public_id: str, *, same_text:
             raise on_hold(erasure.held[0])
         erasure.carry_out(caller)
         remaining = copies.holders(connection)
-        pinned = select(versions.c.last_event).join(serving, serving.c.pinned_version == versions.c.version)
-        seen_through = connection.scalar(pinned) or 0
         return Erased(
             erased=[row.public_id for row in erasure.cases],
             same_text=remaining.cases,
             same_text_reports=remaining.reports,
-            ends_rollback=any(row.id <= seen_through for row in erasure.cases),
             erasures_pending=erasures_pending(connection),
         )
 
@@ -103,6 +101,7 @@ def erase_report(connection: Connection, caller: Caller, public_id: str) -> None
 
 
 def erase_cases(connection: Connection, case_ids: Sequence[int]) -> None:
+    pending: list[dict[str, Any]] = []
     for batch in batches(case_ids):
         rows = connection.execute(select(*cases.c["public_id", "text_id"]).where(cases.c.id.in_(batch)))
         text_ids = {row.public_id: row.text_id for row in rows}
@@ -112,15 +111,16 @@ def erase_cases(connection: Connection, case_ids: Sequence[int]) -> None:
         _blank_reports(
             connection, [*own, *connection.scalars(select(reports.c.id).where(reports.c.case_id.in_(batch)))]
         )
-        for table in events, prequential:
-            connection.execute(table.delete().where(table.c.case_id.in_(batch)))
+        firsts = select(events.c.case_id, func.min(events.c.number).label("first_event")).group_by(events.c.case_id)
+        pending += map(dict, connection.execute(firsts.where(events.c.case_id.in_(batch))).mappings())
+        connection.execute(events.delete().where(events.c.case_id.in_(batch)))
+        delete_prequential(connection, batch)
         log.append(connection, [log.Event("withdrawal", case_id) for case_id in batch])  # For those who follow the log.
         blank = {"status": "erased", "text_id": None, "split": None, "period": None, "occurred_at": None}
         connection.execute(cases.update().where(cases.c.id.in_(batch)).values(blank))
         delete_unused_texts(connection, list(set(text_ids.values())))
-        connection.execute(erasures.insert(), [{"case_id": case_id} for case_id in batch])
-    if case_ids:
-        request_rebuild(connection, "cases were erased")
+    if pending:
+        connection.execute(erasures.insert().values(rebuild=request_rebuild(connection, Reason.ERASURE)), pending)
 
 
 def erase_reports(connection: Connection, numbers: Sequence[int]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The last step of an erasure: once no version knows the case, the files are rewritten without it."""
+"""The end of an erasure: once the model is relearned, the old versions go and the files are rewritten."""
 
 import logging
 import time
@@ -11,6 +11,7 @@ from app.database.connection import Database
 from app.database.tables import erasures
 from app.errors import Unavailable
 from app.labels.rebuilds import erasures_pending
+from app.versions.erased import can_forget, forget_erased
 from app.wording.message import translatable
 
 logger = logging.getLogger(__name__)
@@ -28,11 +29,14 @@ class Scrubber:
     def work(self) -> None:
         """Scrub for the erasures that are ready, and only then count them as done. A failure stops no learning."""
         started, ready = time.monotonic(), erasures.c.case_id.is_(None)
-        if started < self._rested_at:
-            return
         with self._database.reading() as connection:
-            ids = connection.scalars(select(erasures.c.id).where(ready)).all()
-        if not ids:
+            pending = connection.execute(select(erasures.c.id, ready)).all()
+            relearned = bool(pending) and can_forget(connection)
+        if relearned:
+            with self._database.writing() as connection:
+                forget_erased(connection)
+            return  # The commit wakes it again.
+        if not (ids := [id for id, is_ready in pending if is_ready]) or started < self._rested_at:
             return
         try:
             scrubbed = self._database.scrub()

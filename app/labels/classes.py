@@ -7,7 +7,7 @@ from app.access import audit
 from app.access.roles import Caller
 from app.database.tables import cases, class_names, classes, events
 from app.errors import Conflict, Invalid, NotFound
-from app.labels.rebuilds import request_rebuild
+from app.labels.rebuilds import Reason, request_rebuild
 from app.labels.rules import check_name
 from app.settings import LabelRules
 from app.text import fold, name_key
@@ -155,4 +155,4 @@ def merge_classes(connection: Connection, caller: Caller, name: str, into: str) 
     for table in class_names, cases:
         connection.execute(table.update().where(table.c.class_id == source).values(class_id=target))
     audit.record(connection, caller.name, translatable("merged class"), f"{known.name(source)} → {known.name(target)}")
-    request_rebuild(connection, "classes were merged")
+    request_rebuild(connection, Reason.MERGE)

@@ -11,7 +11,7 @@ from app.access.roles import Caller
 from app.database.batches import rows_in
 from app.database.tables import cases
 from app.labels.history import find_case
-from app.labels.rebuilds import request_rebuild
+from app.labels.rebuilds import Reason, request_rebuild
 from app.labels.rules import calendar_periods, check_date, check_name, erased_id, period_for
 from app.settings import LabelRules
 from app.wording.message import translatable
@@ -35,7 +35,7 @@ def change_dates(connection: Connection, dates: Mapping[str, NewDate], rules: La
     if changes:
         connection.execute(cases.update().where(cases.c.id == bindparam("case")), changes)
     if moved:  # The model, its buffer and its scores know each case under a period.
-        request_rebuild(connection, "cases moved to another period")
+        request_rebuild(connection, Reason.DATES)
     return len(changes)
 
 

@@ -1,22 +1,53 @@
 """Changes to the past, which learning on cannot follow. Each asks for a rebuild, through the database."""
 
+from enum import StrEnum
+
 from sqlalchemy import Connection, exists, func, select
 
 from app.database.tables import erasures, now, rebuilds
+from app.labels import log
 from cl_engine import Settings
+
+IS_OPEN = rebuilds.c.finished_at.is_(None)
+
+
+class Reason(StrEnum):
+    ORDER = "an operator asked for it"
+    CANDIDATE = "an operator asked for a candidate"
+    ERASURE = "cases were erased"
+    WITHDRAWAL = "labels were withdrawn"
+    MERGE = "classes were merged"
+    DATES = "cases moved to another period"
+    DAMAGE = "a checkpoint was damaged"
+    PAUSE = "a pause ended"
 
 
 def request_rebuild(
-    connection: Connection, reason: str, settings: Settings | None = None, *, by_date: bool = False
+    connection: Connection, reason: Reason, settings: Settings | None = None, *, by_date: bool = False
 ) -> int:
-    """All the requests that are open when a rebuild starts share it."""
-    values = {"reason": reason, "settings": settings and settings.model_dump(), "by_date": by_date}
-    added = rebuilds.insert().values(**values, requested_at=now()).returning(rebuilds.c.id)
-    return int(connection.execute(added).scalar_one())
+    """Call after the change is in the log. All the requests that are open when a rebuild starts share it."""
+    added = rebuilds.insert().values(
+        reason=reason,
+        settings=settings and settings.model_dump(),
+        by_date=by_date,
+        last_event=log.head(connection),
+        requested_at=now(),
+    )
+    return int(connection.execute(added.returning(rebuilds.c.id)).scalar_one())
+
+
+def newest_rebuild(connection: Connection) -> int:
+    return connection.scalar(select(func.max(rebuilds.c.id))) or 0
 
 
 def rebuild_is_due(connection: Connection) -> bool:
-    return bool(connection.scalar(select(exists().where(rebuilds.c.finished_at.is_(None)))))
+    return bool(connection.scalar(select(exists().where(IS_OPEN))))
+
+
+def withdrawal_is_due(connection: Connection, *, after: int = 0) -> bool:
+    """Whether a request that is later than that one waits for withdrawn labels to be unlearned."""
+    withdrawal = exists().where(IS_OPEN, rebuilds.c.id > after, rebuilds.c.reason == Reason.WITHDRAWAL)
+    return bool(connection.scalar(select(withdrawal)))
 
 
 def erasures_pending(connection: Connection) -> int:

@@ -13,7 +13,7 @@ from app.database.tables import cases, events, imports, reports
 from app.errors import Invalid
 from app.labels import log
 from app.labels.classes import Classes
-from app.labels.rebuilds import request_rebuild
+from app.labels.rebuilds import Reason, request_rebuild
 from app.labels.schemas import MAX_NUMBER, Body, Text, Time
 from app.wording.message import translatable
 
@@ -60,7 +60,7 @@ def withdraw_labels(connection: Connection, caller: Caller, withdrawal: Withdraw
         connection.execute(reports.update().where(unlabelled).values(decided=False, claimed_by=None))
     conditions = withdrawal.model_dump_json(exclude_defaults=True)
     audit.record(connection, caller.name, translatable("withdrew"), f"{len(found)} labels: {conditions}")
-    request_rebuild(connection, "labels were withdrawn")
+    request_rebuild(connection, Reason.WITHDRAWAL)
     return len(found)
 
 

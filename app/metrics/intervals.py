@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.metrics.figures import Interval
+from app.versions.answers import NO_ANSWER
 from cl_engine.features.base import Ints
 
 Reals = NDArray[np.float64]
 
-NO_ANSWER = 0  # Class ids start at 1.
 Z = 1.959964
 
 

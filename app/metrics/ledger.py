@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, select
 
 from app.database.tables import cases, events, prequential, texts
 from app.labels.classes import Classes
-from app.metrics.intervals import NO_ANSWER
+from app.versions.answers import NO_ANSWER
 from app.versions.progress import Progress
 from cl_engine.evaluation.vocabulary import Vocabulary
 from cl_engine.features.base import Ints
@@ -49,10 +49,16 @@ class Cases:
         return Cases(ids, truth, period_of, first_answer, flags, self.periods)
 
 
-class Ledger:
-    """Valid until the next rebuild, which every erasure and merge causes."""
+def after_merges(classes: Classes) -> Ints:
+    """For each class id, the class that it now belongs to."""
+    return np.array([classes.current.get(id, NO_ANSWER) for id in range(max(classes.current, default=0) + 1)])
 
-    def __init__(self) -> None:
+
+class Ledger:
+    """For one lineage."""
+
+    def __init__(self, lineage_id: int) -> None:
+        self.lineage_id = lineage_id
         self.progress = Progress()
         self.vocabulary = Vocabulary()
         self._cases = np.zeros(0, _CASE)  # By case id.
@@ -66,7 +72,9 @@ class Ledger:
             select(events, cases.c.period, cases.c.split, prequential.c.class_id.label("first_answer"))
             .add_columns(progress.is_in_force().label("in_force"))
             .join_from(events, cases)
-            .outerjoin(prequential, prequential.c.case_id == cases.c.id)
+            .outerjoin(
+                prequential, (prequential.c.lineage_id == self.lineage_id) & (prequential.c.case_id == cases.c.id)
+            )
             .where(self.progress.is_pending(), ~progress.is_pending())
         )
         for page in connection.execute(rows.order_by(events.c.number).execution_options(yield_per=_PAGE)).partitions():
@@ -75,12 +83,12 @@ class Ledger:
             self._count_words(connection, page)
         self.progress = progress
 
-    def cases(self, merged: Ints) -> Cases:
+    def cases(self, merged: Ints, trained: Sequence[str]) -> Cases:
         """`merged` gives for each class id the class that it now belongs to."""
         ids = np.flatnonzero(self._cases["label"])
         known, names = self._cases[ids], list(self._periods)
         held_out_in = (names[number] for number in dict.fromkeys(known["period"][known["held_out"]].tolist()))
-        places = {name: place for place, name in enumerate(dict.fromkeys([*self.progress.periods, *held_out_in]))}
+        places = {name: place for place, name in enumerate(dict.fromkeys([*trained, *held_out_in]))}
         period_of = np.array([places.get(name, -1) for name in names], np.int64)[known["period"]]
         everything = Cases(ids, merged[known["label"]], period_of, merged[known["first_answer"]], known, list(places))
         return everything.where(period_of >= 0)  # A case that was withdrawn within its update opens no period.

@@ -6,13 +6,14 @@ from collections.abc import Mapping
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, select
 
-from app.database.tables import cases, evaluations, predictions, prequential
+from app.database.tables import cases, evaluations, lineages, prequential
 from app.labels.classes import Classes
-from app.metrics.answers import after_merges, answers_in, pairs_from
 from app.metrics.figures import ClassFigures, PeriodFigures
-from app.metrics.intervals import NO_ANSWER, balanced_size, wilson
-from app.metrics.ledger import Cases
+from app.metrics.intervals import balanced_size, wilson
+from app.metrics.ledger import Cases, after_merges
 from app.metrics.scoring import period_figures
+from app.versions.answers import NO_ANSWER, answers_in, stored_answers
+from app.versions.lineages import IS_ACTIVE
 from cl_engine.evaluation.scores import mean
 
 
@@ -26,9 +27,12 @@ def figures_of_parts(
     if not spans:
         return {}
     places = {period: place for place, period in enumerate(spans)}
+    active = select(lineages.c.id).where(IS_ACTIVE).scalar_subquery()
     query = (
         select(*cases.c["id", "class_id", "period", "split"], prequential.c.class_id.label("first_answer"))
-        .outerjoin_from(cases, prequential)
+        .outerjoin_from(
+            cases, prequential, (prequential.c.lineage_id == active) & (prequential.c.case_id == cases.c.id)
+        )
         .where(cases.c.id > min(start for start, _ in spans.values()), cases.c.period.in_(spans), *among)
     )
     rows = [
@@ -41,8 +45,8 @@ def figures_of_parts(
     ids, truth, period_of, held_out, first_answer = np.array(rows, np.int64).T
     merged = after_merges(Classes(connection))
     known = Cases(ids, truth, period_of, merged[first_answer], held_out, list(spans))
-    evaluated = select(predictions.c.pairs).join(evaluations, evaluations.c.version == predictions.c.version)
-    answers = merged[answers_in(pairs_from(connection.scalar(evaluated)), ids)]
+    evaluated = connection.scalar(select(evaluations.c.version)) or 0
+    answers = merged[answers_in(stored_answers(connection, evaluated), ids)]
     answered = (held_out == 1) & (answers != NO_ANSWER)
     figures = period_figures(known, known.where(answered), answers[answered])
     return {each.period: each for each in figures if each.labels}

@@ -10,13 +10,14 @@ from collections.abc import Mapping
 from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from app.database.lease import trainer_is_alive
-from app.database.tables import audit, cases, evaluations, events, now, past_scores, versions
+from app.database.tables import audit, cases, evaluations, events, now, past_scores
 from app.labels import log
 from app.labels.rules import calendar_periods
 from app.metrics.figures import Figures, PeriodFigures
 from app.metrics.parts import combined, figures_of_parts
+from app.versions.learning import read_learning
+from app.versions.lineages import active_lineage, lineage_of
 from app.versions.progress import Progress
-from app.versions.status import read_learning
 
 
 class _Kept(PeriodFigures):
@@ -47,7 +48,7 @@ def ask_for_scores(connection: Connection, expired: ColumnElement[bool]) -> bool
         number: int | None = connection.scalar(labels.where(cases.c.status == "labelled", needed, *conditions))
         return number
 
-    if not (current.paused or current.error) and (unlearned := newest(latest.is_pending())):
+    if not (current.paused or active_lineage(connection).error) and (unlearned := newest(latest.is_pending())):
         flushes = exists().where(events.c.kind == "flush", events.c.number > unlearned, latest.is_pending())
         if not connection.scalar(select(flushes)):
             log.append(connection, [log.Event("flush")])
@@ -102,5 +103,7 @@ def _last_run(connection: Connection) -> int:
 
 
 def _evaluated_progress(connection: Connection) -> Progress:
-    query = select(versions.c.progress).join(evaluations, evaluations.c.version == versions.c.version)
-    return Progress.model_validate(connection.scalar(query) or {})
+    """That of no version while the figures are still those from before a rebuild."""
+    version = connection.scalar(select(evaluations.c.version)) or 0
+    lineage = lineage_of(connection, version)
+    return Progress.of(connection, version) if lineage and lineage.is_live else Progress()

@@ -1,22 +1,25 @@
 """The document of GET /metrics: the stored evaluation and the live counts, from one transaction."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from types import SimpleNamespace
 from typing import Literal, TypeVar
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, func, select
 
 from app.database.lease import trainer_is_alive
-from app.database.tables import cases, events, rebuilds
+from app.database.tables import cases, events, rebuilds, versions
+from app.labels import log
 from app.labels.classes import Classes
 from app.labels.rebuilds import erasures_pending, rebuild_is_due
 from app.metrics.figures import Figures, PeriodFigures
 from app.metrics.past import kept_periods, stored_figures
 from app.metrics.timeline import timeline
+from app.versions.learning import read_learning
+from app.versions.lineages import Status, live_lineages
 from app.versions.progress import Progress, pending_labels
-from app.versions.settings import LEARNER
-from app.versions.status import read_learning, read_pointer
+from app.versions.published import read_pointer
 from app.wording.audiences import API, Audience
 from app.wording.message import translatable
 from app.wording.stored import worded
@@ -24,6 +27,7 @@ from app.wording.stored import worded
 T = TypeVar("T")
 
 _MERGED = translatable("{name} (merged)")
+_NO_VERSION = SimpleNamespace(updates=0, labels_per_second=None, periods=[], buffer=[])
 
 
 class LabelCounts(BaseModel):
@@ -42,6 +46,7 @@ class TrainerStatus(BaseModel):
     alive: bool
     paused: bool
     rebuilding: bool
+    rebuild_progress: float | None = Field(description="How far the rebuild has come, from 0 to 1.")
     error: str | None = Field(description="Why the last attempt failed. It is being retried.")
     notice: str | None = Field(description="The last thing that it recovered from.")
     rebuild_error: str | None = Field(description="Why the last rebuild was given up.")
@@ -57,6 +62,7 @@ class Metrics(Figures):
     latest_version: int
     evaluated_version: int = Field(description="The version that the scores describe.")
     rolled_back: bool
+    resuming: bool = Field(description="The rollback ends by itself, once withdrawn labels are unlearned.")
     updates: int
     preset: str
     update_every: int
@@ -72,7 +78,12 @@ class Metrics(Figures):
 def read_metrics(connection: Connection, audience: Audience = API) -> Metrics:
     current, status, progress = read_pointer(connection), read_learning(connection), Progress.latest(connection)
     names = _names(Classes(connection), audience)
-    settings = LEARNER.read(connection)
+    live = live_lineages(connection)
+    settings, building = live[Status.ACTIVE].settings, live.get(Status.BUILDING)
+    latest = (
+        connection.execute(select(versions).where(versions.c.version == current.latest_version)).first() or _NO_VERSION
+    )
+    errors = (lineage.error for lineage in live.values() if lineage.error and lineage.status != Status.CANDIDATE)
     evaluated, figures = stored_figures(connection)
     over_time = timeline(figures, kept_periods(connection))
     labels = _label_counts(connection, progress)
@@ -90,25 +101,27 @@ def read_metrics(connection: Connection, audience: Audience = API) -> Metrics:
         latest_version=current.latest_version,
         evaluated_version=evaluated,
         rolled_back=current.pinned_version is not None,
-        updates=progress.updates,
+        resuming=current.resuming,
+        updates=latest.updates,
         preset=settings.preset,
         update_every=settings.update_every,
         labels=labels,
         buffer=BufferCounts(
-            size=sum(count for _, _, count in progress.buffer),
+            size=sum(count for _, _, count in latest.buffer),
             capacity=settings.buffer.size if settings.strategy == "replay" else 0,
         ),
-        buffer_contents=_buffer_contents(progress, names),
+        buffer_contents=_buffer_contents(latest.periods, latest.buffer, names),
         erasures_pending=erasures_pending(connection),
         trainer=TrainerStatus(
             alive=trainer_is_alive(connection),
             paused=status.paused,
             rebuilding=rebuild_is_due(connection),
-            error=worded(status.error, audience),
+            rebuild_progress=building.share_done(log.head(connection), status.paused) if building else None,
+            error=worded(next(errors, None), audience),
             notice=worded(status.notice, audience),
             rebuild_error=worded(connection.scalar(last_rebuild), audience),
-            seconds_remaining=labels.pending / progress.labels_per_second
-            if backlog and progress.labels_per_second
+            seconds_remaining=labels.pending / latest.labels_per_second
+            if backlog and latest.labels_per_second
             else None,
         ),
         historical_periods=[HistoricalPeriod(**dict(_named_period(each, names))) for each in over_time.historical],
@@ -148,8 +161,10 @@ def _named_period(period: PeriodFigures, names: Mapping[str, str]) -> PeriodFigu
     return period.model_copy(update=by_class)
 
 
-def _buffer_contents(progress: Progress, names: Mapping[str, str]) -> dict[str, dict[str, int]]:
-    contents: dict[str, dict[str, int]] = {period: {} for period in progress.periods}
-    for class_id, period, count in progress.buffer:
+def _buffer_contents(
+    periods: Sequence[str], buffer: Sequence[tuple[int, str, int]], names: Mapping[str, str]
+) -> dict[str, dict[str, int]]:
+    contents: dict[str, dict[str, int]] = {period: {} for period in periods}
+    for class_id, period, count in buffer:
         contents[period][names[str(class_id)]] = count
     return contents

@@ -6,9 +6,10 @@ import numpy as np
 
 from app.metrics.figures import Agreement, ClassFigures, Figures, PeriodFigures, PooledClassFigures, Rate, Retained
 from app.metrics.forgetting import matrix_rows
-from app.metrics.intervals import NO_ANSWER, score, wilson
+from app.metrics.intervals import score, wilson
 from app.metrics.ledger import Cases
 from app.metrics.trend import learning_curve, trend
+from app.versions.answers import NO_ANSWER
 from cl_engine.evaluation.matrix import period_forgetting
 from cl_engine.evaluation.scores import accuracy, class_scores, confusion
 from cl_engine.features.base import Ints

@@ -1,27 +1,25 @@
 """The version being served: immutable, so that predictions need no lock and outlive the database."""
 
-import logging
 import threading
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection
 
 from app.database.connection import Database
+from app.errors import NotFound
 from app.labels.classes import Classes
 from app.text import fold, name_key
-from app.versions.settings import LEARNER, Local
-from app.versions.status import read_pointer
-from app.versions.store import load_classifier, published
+from app.versions.lineages import active_lineage
+from app.versions.loading import Loaded, Loader
+from app.versions.naming import class_ids_of
+from app.versions.published import read_pointer, servable
 from cl_engine import Prediction
 from cl_engine.classifier import Classifier, predictions
-from cl_engine.errors import CheckpointError
 from cl_engine.features.base import Features
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ class Snapshot:
         }
 
     def named(self, classes: Classes) -> Self:
-        names = [classes.name(int(class_id)) for class_id in self.classifier.classes]
+        names = [classes.name(class_id) for class_id in class_ids_of(self.classifier)]
         labels = tuple(dict.fromkeys(names))
         meanings = ((spelling, classes.name(class_id)) for spelling, class_id in classes.spellings.items())
         spellings = {spelling: name for spelling, name in meanings if name in labels}
@@ -65,30 +63,28 @@ class Snapshot:
 class Serving:
     """Follows the serving pointer and the classes' names."""
 
-    def __init__(self, database: Database, local: Local, wanted_precision: float) -> None:
-        self._database, self._local, self._precision = database, local, wanted_precision
+    def __init__(self, database: Database, loader: Loader, wanted_precision: float) -> None:
+        self._database, self._loader, self._precision = database, loader, wanted_precision
         self._lock = threading.Lock()
         self._followed = 0
+        self._loaded: Loaded | None = None  # Held so that the next version costs only its changes.
         with database.reading() as connection:
-            settings = LEARNER.read(connection).changed(local)
+            settings = active_lineage(connection).settings.changed(loader.local)
         self.snapshot = Snapshot(0, Classifier(settings), np.inf)
         self.refresh()
 
     def refresh(self) -> None:
         """Catch up. A route that tells which version is served calls this after its read, to make its word true."""
-        with self._lock, self._database.reading() as connection:
-            wanted, snapshot = read_pointer(connection).served, self.snapshot
-            if wanted != self._followed:
-                snapshot = self._load(connection, wanted)
-            self.snapshot, self._followed = snapshot.named(Classes(connection)), wanted
+        with self._lock:
+            with self._database.reading() as connection:
+                wanted, classes = read_pointer(connection).served, Classes(connection)
+                choices = servable(connection, wanted) if wanted != self._followed else []
+            self.snapshot, self._followed = self._load(choices).named(classes), wanted
 
-    def _load(self, connection: Connection, wanted: int) -> Snapshot:
-        for version in published(connection):
-            if version <= wanted:
-                try:
-                    classifier = load_classifier(connection, version, self._local)
-                except CheckpointError as error:
-                    logger.warning("Version %d cannot be served, so an earlier one is. %s", version, error)
-                else:
-                    return Snapshot(version, classifier, classifier.calibration.threshold(self._precision))
+    def _load(self, choices: Sequence[int]) -> Snapshot:
+        for version in choices:
+            with suppress(NotFound):
+                self._loaded = self._loader.load(version)
+                classifier = self._loaded.classifier
+                return Snapshot(version, classifier, classifier.calibration.threshold(self._precision))
         return self.snapshot

@@ -1,16 +1,20 @@
-"""The log as the engine's entries. To the engine, a case's name and a class's name are their ids."""
+"""A lineage's events as the engine's entries."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
-from sqlalchemy import Row, select
+from sqlalchemy import Connection, Row, select
 
-from app.database.batches import batches
 from app.database.connection import Database
 from app.database.tables import cases, events, texts
+from app.labels import log
 from app.labels.classes import Classes
+from app.labels.rebuilds import withdrawal_is_due
 from app.labels.rules import calendar_periods
+from app.versions.learning import read_learning
+from app.versions.lineages import FLUSH, Lineage, Plan, Status
+from app.versions.naming import name_for
 from app.versions.vectors import vectors_for
 from cl_engine import Example
 from cl_engine.driver import Dated, Entry, Flush, HeldOut, Withdrawal
@@ -19,52 +23,68 @@ from cl_engine.features.base import Featurizer, Floats
 PAGE = 100
 
 _EVENTS = (
-    select(*events.c["number", "kind", "case_id", "class_id", "created_at"])
+    select(*events.c["number", "kind", "case_id", "class_id", "created_at", "withdrawn"])
     .add_columns(*cases.c["split", "period", "occurred_at", "text_id"], texts.c.text)
     .outerjoin_from(events, cases)
     .outerjoin(texts)
 )
 
 
+class Fed(NamedTuple):
+    place: int
+    event: int
+    case_id: int | None
+
+
 class Feed:
     """Reads events a page at a time, so that no transaction spans training, and remembers which it handed out."""
 
-    def __init__(self, database: Database, featurizer: Featurizer, stopping: Callable[[], bool]) -> None:
-        self._database, self._featurizer, self._stopping = database, featurizer, stopping
-        self.unused: deque[int] = deque()
+    def __init__(self, database: Database, lineage: Lineage, plan: Plan, featurizer: Featurizer) -> None:
+        self._database, self._lineage, self._plan, self._featurizer = database, lineage, plan, featurizer
+        self._unused: deque[Fed] = deque()
+        self.reached: int | None = None  # The lineage's end, once it has handed out all before that.
 
-    def entries(self, numbers: Iterable[Sequence[int]]) -> Iterator[Entry]:
-        """The events with these numbers, which come in pages. Those that were erased are passed over."""
-        for page in numbers:
-            if self._stopping():
-                return
+    def entries(self, place: int, stopping: Callable[[], bool]) -> Iterator[Entry]:
+        """From that place on, for as long as there are any. Events that were erased are passed over."""
+        while not stopping():
             with self._database.reading() as connection:
-                rows = {row.number: row for row in connection.execute(_EVENTS.where(events.c.number.in_(page)))}
-                current = Classes(connection).current
+                end = self._lineage.end(log.head(connection), read_learning(connection).paused)
+                if place >= end:
+                    self.reached = end
+                    return
+                numbers = [self._event_at(each) for each in range(place, min(end, place + PAGE))]
+                rows, current = self._read(connection, numbers), Classes(connection).current
             labelled = {row.text_id: row.text for row in rows.values() if row.class_id}
             known = vectors_for(self._database, self._featurizer, labelled)  # Held-out ones too, for the evaluator.
-            for number in page:
-                if row := rows.get(number):
-                    self.unused.append(number)
-                    yield _entry(row, current, known)
+            for number in numbers:
+                if (row := rows.get(number)) or number == FLUSH:
+                    self._unused.append(Fed(place, number, row.case_id if row else None))
+                    yield _entry(row, current, known) if row else Flush()
+                place += 1
 
-    def use(self, count: int) -> list[int]:
-        """The numbers of the next `count` entries handed out, which an update has used up."""
-        return [self.unused.popleft() for _ in range(count)]
+    def use(self, count: int) -> list[Fed]:
+        """The next `count` entries handed out, which an update has used up."""
+        return [self._unused.popleft() for _ in range(count)]
 
+    def _event_at(self, place: int) -> int:
+        return int(self._plan[place]) if place < len(self._plan) else self._lineage.last_event_at(place + 1)
 
-def pages(*runs: Sequence[int]) -> Iterator[Sequence[int]]:
-    return (page for numbers in runs for page in batches(numbers, PAGE))
+    def _read(self, connection: Connection, numbers: list[int]) -> "dict[int, Row[*tuple[Any, ...]]]":
+        rows = connection.execute(_EVENTS.where(events.c.number.in_(numbers))).all()
+        # Until the rebuild for a withdrawal ends, the older lineages learn on, but not the labels that it took back.
+        if self._lineage.status != Status.ROLLBACK and withdrawal_is_due(connection, after=self._lineage.rebuild):
+            rows = [row for row in rows if not (row.class_id and row.withdrawn)]
+        return {row.number: row for row in rows}
 
 
 def _entry(row: "Row[*tuple[Any, ...]]", current: dict[int, int], known: dict[int, Floats]) -> Entry:
     if row.kind == "flush":
         return Flush()
     if row.kind == "withdrawal":
-        return Withdrawal(str(row.case_id))
+        return Withdrawal(name_for(row.case_id))
     if row.split == "test":
         return HeldOut()
-    label, id, vector = str(current[row.class_id]), str(row.case_id), known.get(row.text_id)
+    label, id, vector = name_for(current[row.class_id]), name_for(row.case_id), known.get(row.text_id)
     if row.period in calendar_periods(row.occurred_at).values():
         running = tuple(calendar_periods(row.created_at).values())
         return Dated(row.text, label, running, id=id, period=row.period, vector=vector)

@@ -1,4 +1,4 @@
-"""What others ask of the trainer. Requests go through the database, since it may run on another machine."""
+"""What operators ask of the trainer. Requests go through the database, since it may run on another machine."""
 
 from collections.abc import Mapping
 
@@ -6,13 +6,15 @@ from sqlalchemy import Connection, exists, select
 
 from app.access import audit
 from app.access.roles import Caller
-from app.database.tables import events, learning, rebuilds
+from app.database.tables import events
 from app.errors import Conflict
 from app.labels import log
-from app.labels.rebuilds import rebuild_is_due, request_rebuild
+from app.labels.rebuilds import Reason, rebuild_is_due, request_rebuild
+from app.training.succession import coming_settings
+from app.versions.learning import read_learning, write_paused
+from app.versions.lineages import Status, live_lineages
 from app.versions.progress import Progress
-from app.versions.settings import resolve, stored_settings
-from app.versions.status import read_learning
+from app.versions.settings import resolve, start_with, stored_settings
 from app.wording.message import translatable
 from cl_engine import Settings
 
@@ -22,28 +24,39 @@ def request_update(connection: Connection, caller: Caller) -> None:
     if read_learning(connection).paused:
         raise Conflict("learning_paused", "Learning is paused. Resume it first.", hint="Use POST /learning/resume.")
     waiting = exists().where(Progress.latest(connection).is_pending(), events.c.kind != "flush")
-    if connection.scalar(select(waiting)) or rebuild_is_due(connection):
+    if (
+        connection.scalar(select(waiting))
+        or rebuild_is_due(connection)
+        or Status.CANDIDATE in live_lineages(connection)
+    ):
         log.append(connection, [log.Event("flush")])
         audit.record(connection, caller.name, translatable("asked for an update"))
 
 
 def set_paused(connection: Connection, caller: Caller, paused: bool) -> None:
-    if read_learning(connection).paused != paused:
-        connection.execute(learning.update().values(paused=paused))
-        action = translatable("paused learning") if paused else translatable("resumed learning")
-        audit.record(connection, caller.name, action)
+    if read_learning(connection).paused == paused:
+        return
+    write_paused(connection, paused)
+    action = translatable("paused learning") if paused else translatable("resumed learning")
+    audit.record(connection, caller.name, action)
+    # A model that was rebuilt during the pause ends with a short update, which a new service would not have made.
+    if not paused and live_lineages(connection)[Status.ACTIVE].planned_in_pause:
+        request_rebuild(connection, Reason.PAUSE)
 
 
 def order_rebuild(
     connection: Connection, caller: Caller, preset: str | None, changes: Mapping[str, object], *, by_date: bool
 ) -> int:
-    """A rebuild that an operator asks for, with the stored settings or others.
-
-    Settings that an unfinished rebuild will store count as stored, or this one would undo them.
-    """
-    coming = select(rebuilds.c.settings).where(rebuilds.c.finished_at.is_(None), rebuilds.c.settings.is_not(None))
-    asked = connection.scalar(coming.order_by(rebuilds.c.id.desc()))
-    settings = resolve(Settings.model_validate(asked) if asked else stored_settings(connection), preset, changes)
+    """A rebuild with the stored settings or others. Returns the request's number."""
+    settings = settings_with(connection, preset, changes)
     audit.record(connection, caller.name, translatable("asked for a rebuild"), settings.preset)
-    reason = f"{caller.name} asked for it"
-    return request_rebuild(connection, reason, settings, by_date=by_date)
+    return request_rebuild(connection, Reason.ORDER, settings, by_date=by_date)
+
+
+def settings_with(connection: Connection, preset: str | None, changes: Mapping[str, object]) -> Settings:
+    """Settings that an unfinished rebuild will store count as stored, or a later request would undo them."""
+    stored = stored_settings(connection)
+    settings = resolve(coming_settings(connection) or stored, preset, changes)
+    if stored is None:  # Labels were imported, and no server has run yet.
+        start_with(connection, settings)
+    return settings

@@ -1,86 +1,186 @@
-"""A model in training, with what it has learned since its last checkpoint."""
+"""A lineage in memory: the loop that advances it, and the saving of what it has learned."""
 
 import time
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, func, select
 
 from app.database.batches import insert_new
 from app.database.connection import Database
 from app.database.lease import Lease, LeaseLost
-from app.database.tables import checkpoints, learning, now, prequential, serving, versions
-from app.versions.progress import Progress
-from app.versions.status import read_pointer
+from app.database.tables import lineages, now, period_ends, prequential, versions
+from app.labels import log
+from app.settings import TrainerRules
+from app.training.feed import Fed, Feed
+from app.training.period_ends import release_old_ends
+from app.training.succession import has_caught_up
+from app.versions.answers import Answers
+from app.versions.checkpoints import Chain
+from app.versions.learning import read_learning
+from app.versions.lineages import Lineage, Status, change_lineage, read_plan
+from app.versions.loading import Loader
+from app.versions.naming import id_of
+from app.versions.pruning import prune
+from app.versions.vectors import case_examples
+from cl_engine import Example
+from cl_engine.assembly import make_featurizer
+from cl_engine.classifier import Classifier
 from cl_engine.driver import Driver, Updated
 from cl_engine.training import Training
 
+SAVE_SECONDS = 2.0  # Under a backlog, one version stands for all the updates of so long,
+SAVE_FACTOR = 5  # or of so many times what saving took, which is long with many classes or a slow disk.
+LONGEST_CHAIN = 200  # Chunks. Many small changes are slow to read back, even if they weigh little.
+
+
+class Superseded(Exception):
+    """The lineage was ended, paused or set back while it learned, so what it has in memory cannot be saved."""
+
 
 class Run:
-    def __init__(self, database: Database, lease: Lease, training: Training, progress: Progress, version: int) -> None:
-        """`version` is the latest one in the database. The run ends with the lease's present term."""
-        self._database, self._lease, self._term = database, lease, lease.term
-        self.training, self.progress = training, progress
-        self.driver = Driver(training, len(progress.period_ends), progress.periods)
-        self.latest = self.saved = version
-        self.unsaved = False
-        self._predicted: list[dict[str, int]] = []
-        self.restart_clock()
-
-    def restart_clock(self) -> None:
+    def __init__(self, database: Database, lease: Lease, loader: Loader, rules: TrainerRules, lineage: Lineage) -> None:
+        """Picks the lineage up at its head version. The run ends with the lease's present term."""
+        self._database, self._lease, self._term, self._loader = database, lease, lease.term, loader
+        self._rules, self._lineage_id = rules, lineage.id
+        self._place = lineage.place
+        with database.reading() as connection:
+            head = connection.execute(select(versions).where(versions.c.version == lineage.head_version)).first()
+            self._ended = connection.execute(
+                select(func.count()).where(period_ends.c.lineage_id == lineage.id)
+            ).scalar_one()
+            self._plan, self._chain = read_plan(connection, lineage), Chain.of(connection, lineage.head_version)
+        self._training = self._load(lineage)
+        self._driver = Driver(self._training, self._ended, head.periods if head else ())
+        self._updates: int = head.updates if head else 0
+        self._last_event: int = head.last_event if head else 0
+        self._answers = Answers(database, loader)
+        self._unsaved, self._base_ends_a_period = False, False
+        self._predicted: list[dict[str, Any]] = []
+        self._ends: list[dict[str, Any]] = []  # Periods that ended with the head version. The next one records them.
+        self._save_after = SAVE_SECONDS
         self._started, self._entries = time.monotonic(), 0
+        self.drained_at: int | None = None  # The lineage's end when too little for an update was left before it.
+        self._release_old_ends()  # The last trainer may have been stopped before it had, or have kept more.
 
-    def note(self, update: Updated) -> None:
-        self.progress.updates += 1
-        self.unsaved = True
-        self._entries += update.entries
+    def continues(self, lineage: Lineage) -> bool:
+        return self._place == lineage.place
+
+    def advance(self, lineage: Lineage, stopping: Callable[[], bool]) -> None:
+        """Learn until too little is left, or for some seconds, and save the result as a version."""
+        self._started, self._entries = time.monotonic(), 0
+        feed = Feed(self._database, lineage, self._plan, self._training.classifier.featurizer)
+        for step in self._driver.run(feed.entries(self._place, stopping)):
+            if isinstance(step, Updated):
+                self._note(step, feed.use(step.entries))
+                if time.monotonic() > self._started + self._save_after:
+                    break
+            elif lineage.status != Status.ROLLBACK:
+                self._end_period(step.period)
+        self.drained_at = feed.reached
+        catches_up = feed.reached is not None and not lineage.has_caught_up
+        if self._unsaved or catches_up:
+            self._save(catches_up=catches_up)
+        if feed.reached is not None:
+            self._answers = Answers(self._database, self._loader)  # Frees the features, which only a backlog needs.
+
+    def _load(self, lineage: Lineage) -> Training:
+        settings = lineage.settings.changed(self._loader.local)
+        if not lineage.head_version:
+            return Training(Classifier(settings))
+
+        def lookup(names: Sequence[str]) -> list[Example]:
+            return case_examples(self._database, make_featurizer(settings), [id_of(name) for name in names])
+
+        return Training.from_state(self._loader.read_state(lineage.head_version), self._loader.local, lookup)
+
+    def _note(self, update: Updated, used: Sequence[Fed]) -> None:
+        self._place, self._last_event = used[-1].place + 1, max(self._last_event, *(each.event for each in used))
+        self._updates, self._entries, self._unsaved = self._updates + 1, self._entries + len(used), True
+        places = {each.case_id: each.place for each in used}
         self._predicted += [
-            {"case_id": int(example.id or 0), "class_id": int(guess.label)}
+            {
+                "lineage_id": self._lineage_id,
+                "case_id": id_of(example.id),
+                "class_id": id_of(guess.label),
+                "confidence": guess.confidence,
+                "place": places[id_of(example.id)],
+            }
             for example, guess in update.predictions
             if guess
         ]
 
+    def _end_period(self, period: str) -> None:
+        if self._unsaved:
+            self._save()
+        # A period's end is kept long. Unless it shares its base with the one before, it is smaller without changes.
+        if not self._base_ends_a_period and self._chain.changes_size > self._chain.base_size / 4:
+            with self._saving(whole=True) as (connection, lineage):
+                self._chain.attach(connection, lineage.head_version)
+        self._base_ends_a_period = True
+        self._ends.append({"lineage_id": self._lineage_id, "place": self._ended, "period": period})
+        self._ended += 1
+
+    def _save(self, *, catches_up: bool = False) -> None:
+        started, chain = time.monotonic(), self._chain
+        outweighed = chain.changes_size + self._training.changes_size() >= chain.base_size
+        row = self._description()
+        with self._saving(whole=outweighed or len(chain.links) >= LONGEST_CHAIN) as (connection, lineage):
+            version = connection.execute(versions.insert().values(row).returning(versions.c.version)).scalar_one()
+            self._chain.attach(connection, version)
+            insert_new(connection, period_ends, [end | {"version": lineage.head_version} for end in self._ends])
+            insert_new(connection, prequential, self._predicted)
+            embedding = self._training.classifier.featurizer.embedding
+            change_lineage(connection, lineage, head_version=version, embedding=embedding, error=None)
+            if catches_up:
+                if lineage.must_start_over(lineage.rebuild, read_learning(connection).paused):
+                    raise Superseded
+                has_caught_up(connection, lineage, version)
+            prune(connection, self._rules.keep_versions)
+        self._unsaved, self._predicted, ended, self._ends = False, [], self._ends, []
+        self._save_after = max(SAVE_SECONDS, SAVE_FACTOR * (time.monotonic() - started))
+        if ended:
+            self._release_old_ends()
+
+    def _release_old_ends(self) -> None:
+        release_old_ends(self._database, self._lease, self._answers, self._lineage_id, self._rules)
+
     @contextmanager
-    def saving(self) -> Iterator[Connection]:
-        """Store the model as the version `saved`, in a transaction that the caller may add to."""
-        data = self.training.to_bytes(with_features=False)  # Raises if a weight is not finite.
-        self._describe()
+    def _saving(self, *, whole: bool) -> Iterator[tuple[Connection, Lineage]]:
+        """Store the weights, in a transaction that commits only if this run may still speak for its lineage."""
+        before = self._chain
         with self._database.writing(locked=False) as connection:
             # The large write comes before the lock, so that a trainer frozen halfway through it blocks nobody.
-            checkpoint_id = connection.scalar(checkpoints.insert().values(data=data).returning(checkpoints.c.id))
+            if whole:
+                self._chain, self._base_ends_a_period = Chain().extended(connection, self._training.whole()), False
+            else:
+                self._chain = before.extended(connection, self._training.changes())
             self._lease.check(connection)
-            current = read_pointer(connection)
-            if (self._lease.term, current.latest_version) != (self._term, self.latest):
-                raise LeaseLost  # And won back, after another trainer had published or dropped versions.
-            self.saved = current.highest_number + 1
-            connection.execute(
-                versions.insert().values(
-                    version=self.saved,
-                    checkpoint_id=checkpoint_id,
-                    created_at=now(),
-                    last_event=self.progress.last_event,
-                    progress=self.progress.model_dump(),
+            if self._lease.term != self._term:
+                raise LeaseLost  # And won back, after another trainer may have saved versions.
+            lineage = Lineage.read(connection, lineages.c.id == self._lineage_id)
+            if not (
+                lineage
+                and lineage.is_live
+                and Chain.of(connection, lineage.head_version) == before
+                and (
+                    not self._unsaved
+                    or self._place <= lineage.end(log.head(connection), read_learning(connection).paused)
                 )
-            )
-            connection.execute(serving.update().values(highest_number=self.saved))
-            yield connection
-        self.unsaved = False
+            ):
+                raise Superseded
+            yield connection, lineage
         self._database.trim()
 
-    def publish(self, connection: Connection) -> None:
-        """Within `saving`: make that version the latest."""
-        insert_new(connection, prequential, self._predicted)
-        connection.execute(serving.update().values(latest_version=self.saved))
-        connection.execute(learning.update().values(error=None))
-        self.latest, self._predicted = self.saved, []
-
-    def _describe(self) -> None:
-        progress, training, classifier = self.progress, self.training, self.training.classifier
-        counts = Counter((item.target, item.period) for item in training.strategy.items)
-        progress.buffer = [
-            (int(classifier.classes[target]), training.periods[period], count)
-            for (target, period), count in sorted(counts.items())
-        ]
-        progress.periods, progress.preset = list(self.driver.periods), classifier.settings.preset
-        progress.labels_per_second = self._entries / max(time.monotonic() - self._started, 1e-3)
+    def _description(self) -> dict[str, Any]:
+        return {
+            "lineage_id": self._lineage_id,
+            "created_at": now(),
+            "place": self._place,
+            "last_event": self._last_event,
+            "updates": self._updates,
+            "labels_per_second": self._entries / max(time.monotonic() - self._started, 1e-3),
+            "periods": list(self._driver.periods),
+            "buffer": [(id_of(label), period, count) for label, period, count in self._training.buffer_counts()],
+        }

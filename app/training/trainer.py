@@ -1,133 +1,160 @@
-"""The one writer of versions. It drains the log ten labels at a time, and rebuilds when asked to."""
+"""The one writer of versions. It advances the active lineage on one thread, and the others in turn on a second."""
 
 import logging
 import threading
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from app.database.connection import Database
 from app.database.lease import Lease, LeaseLost
-from app.database.tables import learning
-from app.errors import ServiceError
+from app.database.tables import lineages
+from app.errors import NotFound, ServiceError
 from app.labels import log
-from app.labels.rebuilds import rebuild_is_due
-from app.training.feed import Feed, pages
-from app.training.rebuild import rebuild
-from app.training.recovery import resume
-from app.training.run import Run
-from app.versions.settings import Local
-from app.versions.status import read_learning, read_pointer
-from app.versions.store import prune
+from app.settings import TrainerRules
+from app.training.plans import plan_for
+from app.training.run import Run, Superseded
+from app.training.succession import due_changes, give_up
+from app.versions.learning import read_learning
+from app.versions.lineages import IS_LIVE, Lineage, Status, change_lineage, live_lineages, write_plan
+from app.versions.loading import Loader
+from app.versions.pruning import sweep
 from app.wording.audiences import COMMAND
 from app.wording.engine import message_of
 from app.wording.message import Message
 from app.wording.stored import to_text
 from cl_engine import EngineError
-from cl_engine.driver import Updated
 
 logger = logging.getLogger(__name__)
 
-PUBLISH_SECONDS = 2.0  # Under a backlog, one version stands for all the updates of so long,
-PUBLISH_FACTOR = 5  # or of so many times what publishing took, which is long with many classes or a slow disk.
 LONGEST_RETRY_SECONDS = 30
 
 
+@dataclass
+class _Seat:
+    """What the trainer holds of one lineage. It passes to the other thread when the lineage becomes the active one."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    run: Run | None = None
+    failures: int = 0
+    retry_at: float = 0.0
+
+
 class Trainer:
-    def __init__(self, database: Database, lease: Lease, local: Local, keep_versions: int) -> None:
-        self._database, self._lease, self._local, self._keep = database, lease, local, keep_versions
+    def __init__(self, database: Database, lease: Lease, loader: Loader, rules: TrainerRules) -> None:
+        self._database, self._lease, self._loader, self._rules = database, lease, loader, rules
         self._stop = threading.Event()
-        self._run: Run | None = None
-        self._drained_at: int | None = None  # The log's length when it last held too little for an update.
-        self._failures, self._retry_at = 0, 0.0
-        self._publish_after = PUBLISH_SECONDS
+        self._seats: dict[int, _Seat] = {}  # By lineage.
 
     def stop(self) -> None:
-        """Have `work` publish what it has learned and return."""
+        """Have both threads save what they have learned and return."""
         self._stop.set()
 
-    def work(self) -> None:
-        """Do all there is to do. After a failure the model in memory is dropped, and a later call starts over."""
-        if time.monotonic() < self._retry_at:
-            return
-        try:
-            while not self._stopping() and self._step():
-                pass
-            self._failures = 0
-        except LeaseLost:
-            logger.warning("Lost the lease before publishing. The new trainer learns the same labels.")
-            self._run = None
-        except Exception as error:
-            self._run = None
-            self._retry_at = time.monotonic() + min(2**self._failures / 2, LONGEST_RETRY_SECONDS)
-            self._failures = min(self._failures + 1, 10)
-            self._report(error)
-        if not self._lease.held:
-            self._run = None
+    def learn(self) -> None:
+        """Do all there is to do for the active lineage."""
+        while not self._stopping() and self._advance_one(active=True):
+            pass
+
+    def build(self) -> bool:
+        """Do all there is to do for the others, the oldest first. True if some tidying is left."""
+        while not self._stopping() and (self._settle_succession() or self._advance_one(active=False)):
+            pass
+        return not self._stopping() and sweep(self._database)
 
     def _stopping(self) -> bool:
+        if not self._lease.held:
+            self._seats.clear()
         return self._stop.is_set() or not self._lease.held
 
-    def _step(self) -> bool:
-        """Do one piece of work. False if there was none."""
+    def _settle_succession(self) -> bool:
         with self._database.reading() as connection:
-            head, rebuilding = log.head(connection), rebuild_is_due(connection)
-            current, status = read_pointer(connection), read_learning(connection)
-        if rebuilding:
-            self._run = self._drained_at = None  # The old buffer goes first, so that memory never holds two.
-            self._run = rebuild(self._database, self._lease, self._local, self._keep, self._stopping)
-        elif status.paused or head == 0:
+            if not any(due_changes(connection)):
+                return False
+        with self._database.writing() as connection:
+            self._lease.check(connection)
+            while change := next(due_changes(connection), None):
+                change()
+        return True
+
+    def _advance_one(self, *, active: bool) -> bool:
+        """False if none of those lineages had anything to do."""
+        seated = list(self._seats)
+        with self._database.reading() as connection:
+            live, log_head, paused = live_lineages(connection), log.head(connection), read_learning(connection).paused
+        for ended in set(seated) - {lineage.id for lineage in live.values()}:
+            self._seats.pop(ended, None)
+        chosen = (lineage for status, lineage in live.items() if (status == Status.ACTIVE) == active)
+        return any(self._attempt(lineage, lineage.end(log_head, paused)) for lineage in chosen)
+
+    def _attempt(self, lineage: Lineage, end: int) -> bool:
+        """After a failure the model in memory is dropped, and a later call starts from the head version."""
+        seat = self._seats.setdefault(lineage.id, _Seat())
+        if time.monotonic() < seat.retry_at:
             return False
-        elif self._run is None or self._run.latest != current.latest_version:
-            self._run = self._drained_at = None
-            self._run = resume(self._database, self._lease, self._local)
-        elif self._drained_at != head:
-            self._learn(self._run, head)
+        if not seat.lock.acquire(blocking=False):
+            with seat.lock:
+                return True  # The other thread has advanced it meanwhile, so it must be read again.
+        try:
+            worked = self._advance(seat, lineage, end)
+            seat.failures = 0
+            return worked
+        except LeaseLost:
+            logger.warning("Lost the lease before publishing. The new trainer learns the same labels.")
+        except Superseded:
+            logger.debug("Lineage %d has changed while it learned.", lineage.id)
+        except NotFound:
+            logger.debug("The head of lineage %d has no weights, and waits for a replacement.", lineage.id)
+        except Exception as error:
+            seat.retry_at = time.monotonic() + min(2**seat.failures / 2, LONGEST_RETRY_SECONDS)
+            seat.failures = min(seat.failures + 1, 10)
+            self._report(lineage, error)
+        finally:
+            seat.lock.release()
+        seat.run = None
+        return False
+
+    def _advance(self, seat: _Seat, lineage: Lineage, end: int) -> bool:
+        if lineage.plan_length is None:
+            self._plan(lineage)
+        elif lineage.has_caught_up and end <= (lineage.held_from or 0):  # Learning is paused, or the log is empty.
+            return False
+        elif seat.run is None or not seat.run.continues(lineage):
+            seat.run = None  # The old model goes first, so that memory never holds both.
+            seat.run = Run(self._database, self._lease, self._loader, self._rules, lineage)
+        elif seat.run.drained_at != end:
+            seat.run.advance(lineage, self._stopping)
         else:
-            if status.error:
-                self._set_error(None)
+            if lineage.error:
+                self._record_error(lineage, None)
             return False
         return True
 
-    def _learn(self, run: Run, head: int) -> None:
-        progress, deadline = run.progress, time.monotonic() + self._publish_after
-        run.restart_clock()
-        feed = Feed(self._database, run.training.classifier.featurizer, self._stopping)
-        unlearned = pages(list(progress.waiting), range(progress.last_event + 1, head + 1))
-        for step in run.driver.run(feed.entries(unlearned)):
-            if isinstance(step, Updated):
-                used = feed.use(step.entries)
-                progress.waiting = [number for number in progress.waiting if number not in used]
-                progress.last_event = max(progress.last_event, *used)
-                run.note(step)
-                if time.monotonic() > deadline:
-                    break
-            else:
-                self._publish(run)
-                progress.period_ends.append(run.latest)
-        else:
-            self._drained_at = None if self._stopping() else head
-        self._publish(run)
-
-    def _publish(self, run: Run) -> None:
-        if run.unsaved:
-            started = time.monotonic()
-            with run.saving() as connection:
-                run.publish(connection)
-                prune(connection, run.progress, self._keep)
-            self._publish_after = max(PUBLISH_SECONDS, PUBLISH_FACTOR * (time.monotonic() - started))
-
-    def _report(self, error: Exception) -> None:
-        expected, messages = isinstance(error, ServiceError | EngineError), _messages_of(error)
-        logger.error("Training failed and will be retried: %s", COMMAND.lines(messages), exc_info=not expected)
-        try:
-            self._set_error(to_text(messages))
-        except (ServiceError, LeaseLost):
-            logger.debug("The failure could not be recorded in the database.")
-
-    def _set_error(self, message: str | None) -> None:
+    def _plan(self, lineage: Lineage) -> None:
+        with self._database.reading() as connection:
+            planned = plan_for(connection, lineage)
+        logger.info("Relearning %d labels (%s).", len(planned.plan.nonzero()[0]), lineage.status)
         with self._database.writing() as connection:
             self._lease.check(connection)
-            connection.execute(learning.update().values(error=message))
+            if Lineage.read(connection, lineages.c.id == lineage.id) == lineage:
+                write_plan(connection, lineage, *planned)
+
+    def _report(self, lineage: Lineage, error: Exception) -> None:
+        expected, messages = isinstance(error, ServiceError | EngineError), _messages_of(error)
+        try:
+            given_up = self._record_error(lineage, to_text(messages), final=isinstance(error, EngineError))
+        except (ServiceError, LeaseLost):
+            given_up = False
+        outcome = "The rebuild failed, and the old model stays" if given_up else "Training failed and will be retried"
+        logger.error("%s: %s", outcome, COMMAND.lines(messages), exc_info=not expected)
+
+    def _record_error(self, lineage: Lineage, error: str | None, *, final: bool = False) -> bool:
+        """True if the lineage was given up."""
+        with self._database.writing() as connection:
+            self._lease.check(connection)
+            if not (current := Lineage.read(connection, (lineages.c.id == lineage.id) & IS_LIVE)):
+                return False
+            change_lineage(connection, current, error=error)
+            return bool(final and error) and give_up(connection, current, str(error))
 
 
 def _messages_of(error: Exception) -> Sequence[Message]:

@@ -1,31 +1,37 @@
 """Where a version stands in the log."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
-from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, or_, select
 
-from app.database.tables import events, serving, versions
+from app.database.tables import events, versions
+from app.versions.lineages import FLUSH, IS_ACTIVE, Lineage, lineage_of, read_plan
 
 BACKLOG = 100
 
 
-class Progress(BaseModel):
-    """Stored with each version, so that going back to a version goes back to all of this at once."""
-
+@dataclass(frozen=True)
+class Progress:
     last_event: int = 0
-    waiting: list[int] = []  # Events up to `last_event` that a rebuild left over. They come first, in this order.
-    updates: int = 0
-    periods: list[str] = []  # In the order in which they end.
-    period_ends: list[int] = []  # The version that ended each of the first periods.
-    buffer: list[tuple[int, str, int]] = []  # How many examples of each class id and period it holds.
-    preset: str | None = None
-    labels_per_second: float | None = None
+    waiting: Sequence[int] = ()  # Events up to `last_event` that a rebuild left over. They come first, in this order.
 
     @classmethod
     def latest(cls, connection: Connection) -> Self:
-        query = select(versions.c.progress).join(serving, serving.c.latest_version == versions.c.version)
-        return cls.model_validate(connection.scalar(query) or {})
+        active = Lineage.read(connection, IS_ACTIVE)
+        return cls._at(connection, active, active.place) if active else cls()
+
+    @classmethod
+    def of(cls, connection: Connection, version: int) -> Self:
+        place = connection.scalar(select(versions.c.place).where(versions.c.version == version)) or 0
+        lineage = lineage_of(connection, version)
+        return cls._at(connection, lineage, place) if lineage else cls()
+
+    @classmethod
+    def _at(cls, connection: Connection, lineage: Lineage, place: int) -> Self:
+        rest = read_plan(connection, lineage, place)
+        return cls(lineage.last_event_at(place), rest[rest != FLUSH].tolist())
 
     def is_waiting(self) -> ColumnElement[bool]:
         # Written into the statement, since a rebuild during a pause can leave more than SQLite takes as parameters.
@@ -33,16 +39,18 @@ class Progress(BaseModel):
 
     def is_pending(self) -> ColumnElement[bool]:
         """Selects the events that have not taken effect."""
-        return (
-            or_(events.c.number > self.last_event, self.is_waiting())
-            if self.waiting
-            else events.c.number > self.last_event
-        )
+        later = events.c.number > self.last_event
+        return or_(later, self.is_waiting()) if self.waiting else later
 
     def is_in_force(self) -> ColumnElement[bool]:
         """Selects each case's label as this version knows it."""
-        current = or_(events.c.replaced_by.is_(None), events.c.replaced_by > self.last_event)
-        return and_(events.c.class_id.is_not(None), ~self.is_pending(), current)
+        return and_(in_force_at(self.last_event), ~self.is_waiting())
+
+
+def in_force_at(event: int) -> ColumnElement[bool]:
+    """Selects the label that each case had just after that event."""
+    current = or_(events.c.replaced_by.is_(None), events.c.replaced_by > event)
+    return and_(events.c.class_id.is_not(None), events.c.number <= event, current)
 
 
 def pending_labels(connection: Connection) -> int:

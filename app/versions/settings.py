@@ -9,6 +9,8 @@ from app.database.connection import Database
 from app.database.stored import Stored
 from app.errors import Conflict, Invalid
 from app.labels import log
+from app.settings import TrainerRules
+from app.versions.lineages import IS_ACTIVE, Lineage, Status, begin_lineage, change_lineage, portable
 from cl_engine import Settings
 from cl_engine.assembly import make_featurizer
 from cl_engine.settings import LOCAL
@@ -17,11 +19,32 @@ Local = Mapping[str, object]
 """Where this process finds the encoder, the embeddings or a GPU, if that differs from the stored settings."""
 
 
-LEARNER = Stored("learner", Settings())
+TRAINERS_RULES = Stored("trainer_rules", TrainerRules())
 
 
 def stored_settings(connection: Connection) -> Settings | None:
-    return None if (stored := LEARNER.read(connection)) is LEARNER.default else stored
+    """None before a server or a rebuild has first run."""
+    active = Lineage.read(connection, IS_ACTIVE)
+    return active.settings if active else None
+
+
+def start_with(connection: Connection, settings: Settings) -> None:
+    """Begin an active lineage with nothing to relearn, in the place of any that has learned nothing."""
+    if active := Lineage.read(connection, IS_ACTIVE):
+        change_lineage(connection, active, status=Status.RETIRED)
+    begin_lineage(connection, Status.ACTIVE, settings, plan_length=0, caught_up_version=0)
+
+
+def adopt_rules(database: Database, given: TrainerRules) -> TrainerRules:
+    """At a trainer's start. A database that keeps all its period ends does so until the operator names a number."""
+    with database.writing() as connection:
+        if (
+            "keep_period_ends" not in given.model_fields_set
+            and TRAINERS_RULES.read(connection).keep_period_ends == "all"
+        ):
+            given = given.model_copy(update={"keep_period_ends": "all"})
+        TRAINERS_RULES.write(connection, given)
+    return given
 
 
 def resolve(stored: Settings | None, preset: str | None, changes: Mapping[str, object]) -> Settings:
@@ -57,8 +80,8 @@ def adopt_settings(database: Database, preset: str | None, changes: Mapping[str,
     if open_to_change:
         make_featurizer(wanted)  # If the download fails, the operator must still be free to choose another preset.
         with database.writing() as connection:
-            if stored_settings(connection) == stored:
-                LEARNER.write(connection, portable(wanted))
+            if stored_settings(connection) == stored != portable(wanted):
+                start_with(connection, wanted)
             stored = stored_settings(connection)
     assert stored is not None
     before = stored.flat()
@@ -71,11 +94,6 @@ def adopt_settings(database: Database, preset: str | None, changes: Mapping[str,
             " ".join(f"--set {name}={differences[name]}" for name in fixed),
         )
     return differences
-
-
-def portable(settings: Settings) -> Settings:
-    """Without the device, which each process chooses for itself."""
-    return settings.changed({"device": "cpu"})
 
 
 def _refuse(stored: str, flags: str) -> None:

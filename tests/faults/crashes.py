@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from app.database.tables import leases, versions
+from app.versions.checkpoints import HAS_WEIGHTS
 from tests.corpus import TOPICS, labels
 from tests.faults.officers import Officers
 from tests.faults.site import PATIENCE
@@ -39,13 +40,13 @@ def kills_while_erasing(site, kills, seed=0):
         before = server.client.settled(PATIENCE)["latest_version"]
         erased.append(rows.pop(rng.randrange(30)))
         server.client.delete(f"/labels/{erased[-1]['id']}").raise_for_status()
-        wait_for(lambda before=before: site.state().highest_number > before, PATIENCE, "the rebuild")
+        wait_for(lambda before=before: site.highest_version() > before, PATIENCE, "the rebuild")
         server.kill()
         interrupted += site.state().latest_version == before  # Else it was too quick, and another case is erased.
         server.start()
     outcome = site.outcome(rows, server)
     with site.database.reading() as connection:
-        older = connection.execute(versions.select().where(versions.c.version <= before)).all()
+        older = connection.execute(versions.select().where(versions.c.version <= before, HAS_WEIGHTS)).all()
     assert all(version.last_event < events[row["id"]] for version in older for row in erased)
     if site.database.is_sqlite:
         file = Path(site.database.engine.url.database)

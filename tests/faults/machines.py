@@ -7,17 +7,17 @@ from collections import defaultdict
 from contextlib import contextmanager
 
 import psycopg
-from sqlalchemy import func, select
 
-from app.database.tables import checkpoints, now, versions
+from app.database.tables import now, versions
 from tests.faults.officers import Officers
 from tests.faults.site import PATIENCE
 from tests.servers import wait_for
+from tests.stores import unused_chunks
 
 TOOK_IT, LOST_IT = "This process is now the trainer.", "Another process took over as the trainer."
 
 # A publishing trainer writes to the first table before it takes the log's lock, and to the second while it holds it.
-FREEZES = {"frozen before it publishes": "checkpoints", "frozen while it holds the lock": "prequential"}
+FREEZES = {"frozen before it publishes": "chunks", "frozen while it holds the lock": "prequential"}
 
 
 def failing_trainers(site, rounds, *settings):
@@ -94,7 +94,7 @@ def _freeze(site, trainers, table):
 def _wake(site, victim, replica):
     """It wakes with a version in hand, while its successor has nothing left to learn. Nothing may be stored."""
     replica.client.settled(PATIENCE)
-    before, known = site.state().highest_number, len(victim.log.read_text())
+    before, known = site.highest_version(), len(victim.log.read_text())
     os.kill(victim.process.pid, signal.SIGCONT)
 
     def gave_up():
@@ -102,6 +102,5 @@ def _wake(site, victim, replica):
         return "Lost the lease before publishing" in said or "Training failed" in said
 
     wait_for(gave_up, PATIENCE, "the woken trainer")
-    assert site.state().highest_number == before
-    with site.database.reading() as connection:
-        assert len({connection.scalar(select(func.count()).select_from(each)) for each in (checkpoints, versions)}) == 1
+    assert site.highest_version() == before
+    assert not unused_chunks(site.database)

@@ -12,13 +12,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from app.cli import main
 from app.database.connection import Database
 from app.database.opening import locate
-from app.database.tables import cases, classes, events, texts
-from app.versions.status import read_pointer
+from app.database.tables import cases, classes, events, texts, versions
+from app.versions.published import read_pointer
 from tests.corpus import PROBES
 from tests.servers import Process, wait_for
 
@@ -102,6 +102,11 @@ class Site(ExitStack):
     def state(self):
         with self.database.reading() as connection:
             return read_pointer(connection)
+
+    def highest_version(self):
+        """In any lineage."""
+        with self.database.reading() as connection:
+            return connection.scalar(select(func.max(versions.c.version)))
 
     def next_version(self):
         """Wait until one more is published."""

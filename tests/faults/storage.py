@@ -5,12 +5,12 @@ import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from app.database.tables import checkpoints, versions
 from tests.corpus import PROBES
 from tests.faults.crashes import SHORT_LEASE
 from tests.faults.officers import OFFICERS, Officers
 from tests.faults.site import PATIENCE, Site
 from tests.servers import Postgres, wait_for
+from tests.stores import damage
 
 
 class Disk:
@@ -125,11 +125,7 @@ def damaged_checkpoint(site):
             site.next_version()
         server.kill()
         damaged = site.state().latest_version
-        with site.database.writing() as connection:
-            stored = connection.execute(checkpoints.select().join(versions).where(versions.c.version == damaged)).one()
-            data = bytearray(stored.data)
-            data[len(data) // 2] ^= 1
-            connection.execute(checkpoints.update().where(checkpoints.c.id == stored.id).values(data=bytes(data)))
+        damage(site.database, damaged)
         assert all(server.start().client.scores(PROBES))
         officers.label_more(20)
     outcome = site.outcome(officers.acknowledged, server)

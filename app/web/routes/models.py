@@ -6,9 +6,9 @@ from pydantic import BaseModel, Field
 from app.errors import Invalid
 from app.labels.schemas import MAX_NUMBER, Body, Text
 from app.training.requests import order_rebuild, request_update, set_paused
+from app.versions.learning import read_learning
 from app.versions.progress import pending_labels
-from app.versions.status import read_learning, read_pointer
-from app.versions.store import Version, list_versions, resume_serving, roll_back
+from app.versions.published import Version, list_versions, read_pointer, resume_serving, roll_back
 from app.web.context import Administering, Context, Monitoring
 from cl_engine.settings import LOCAL
 
@@ -23,6 +23,7 @@ class Models(BaseModel):
     model_version: int
     latest_version: int
     rolled_back: bool
+    resuming: bool = Field(description="The rollback ends by itself, once withdrawn labels are unlearned.")
     paused: bool
     items: list[Version] = Field(description="The versions that are kept, newest first.")
 
@@ -60,7 +61,7 @@ def rollback(version: Annotated[int, Path(ge=0, le=MAX_NUMBER)], context: Admini
 
 @router.post("/models/resume")
 def end_rollback(context: Administering) -> Models:
-    """Serve the latest version again."""
+    """Serve the latest version again. After a withdrawal, that waits for the end of its rebuild."""
     with context.writing() as connection:
         resume_serving(connection, context.caller)
     return _models(context)
@@ -104,6 +105,7 @@ def _models(context: Context) -> Models:
         model_version=current.served,
         latest_version=current.latest_version,
         rolled_back=current.pinned_version is not None,
+        resuming=current.resuming,
         paused=status.paused,
         items=items,
     )

@@ -156,7 +156,7 @@ def test_an_older_releases_backup_is_migrated_and_left_as_it_is(file, database_u
 @pytest.mark.parametrize("by_restore", [False, True])
 def test_a_migration_that_copies_a_table_keeps_the_rows_that_refer_to_it(file, sqlite_url, later_migration, by_restore):
     before = contents(opened(f"sqlite:///{file}"))
-    later_migration("with op.batch_alter_table('checkpoints', recreate='always'): pass")
+    later_migration("with op.batch_alter_table('chunks', recreate='always'): pass")
     database = opened(sqlite_url if by_restore else f"sqlite:///{file}")
     if by_restore:
         restore(file, database)

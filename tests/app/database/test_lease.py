@@ -2,14 +2,18 @@ from pathlib import Path
 
 import pytest
 
+from app.access.roles import COMMAND_LINE
 from app.database import lease
 from app.database.lease import Lease, LeaseLost, trainer_is_alive
 from app.database.opening import locate, open_database
+from app.labels.intake import submit
+from app.labels.schemas import Label
+from app.settings import LabelRules, TrainerRules
 from app.training.run import Run
-from app.versions.progress import Progress
-from cl_engine import Settings
-from cl_engine.classifier import Classifier
-from cl_engine.training import Training
+from app.versions.lineages import active_lineage
+from app.versions.loading import Loader
+from app.versions.settings import adopt_settings
+from tests.corpus import labels
 from tests.servers import wait_for
 
 
@@ -66,14 +70,24 @@ def test_a_run_ends_once_another_has_held_the_lease(database_url, won_back):
     database = open_database(locate(Path(), database_url))
     ours, theirs = Lease(database, 60), Lease(database, 60, seize=True)
     ours.renew()
-    run = Run(database, ours, Training(Classifier(Settings.of("fast"))), Progress(), 0)
+    loader = Loader(database, adopt_settings(database, "fast", {}))
+
+    def learn_ten(seed):
+        with database.writing() as connection:
+            submit(connection, COMMAND_LINE, [Label(**row) for row in labels(10, seed=seed)], LabelRules())
+            lineage = active_lineage(connection)
+        run.advance(lineage, lambda: False)
+
+    with database.reading() as connection:
+        run = Run(database, ours, loader, TrainerRules(), active_lineage(connection))
     ours.renew()
-    with run.saving():
-        pass
+    learn_ten(0)
     theirs.renew()
     if won_back:
         theirs.release()
     ours.renew()
     assert ours.held == won_back
-    with pytest.raises(LeaseLost), run.saving():
-        pass
+    with pytest.raises(LeaseLost):
+        learn_ten(1)
+    with database.reading() as connection:
+        assert active_lineage(connection).head_version == 1

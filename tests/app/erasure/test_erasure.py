@@ -19,16 +19,14 @@ def test_after_an_erasure_the_service_equals_one_that_never_had_the_case(start, 
     innocent = service.settled()["latest_version"]
     service.label([SECRET | {"period": "a"}, *first[10:], *second])
     saw_it = service.settled()["latest_version"]
-    service.post(f"/models/{saw_it}/rollback").raise_for_status()
 
     erased = service.delete("/labels/secret").json()
-    assert (erased["erasures_pending"], erased["ends_rollback"]) == (1, True)
+    assert (erased["erasures_pending"], erased["ends_rollback"]) == (1, False)
     fresh.label(first + second)
     ours, theirs = service.settled(), fresh.settled()
     for figure in "updates", "labels", "buffer", "periods", "matrix":
         assert ours[figure] == theirs[figure]
     assert service.scores(PROBES) == fresh.scores(PROBES)
-    assert f"ended the rollback to version {saw_it}" in ours["trainer"]["notice"]
     kept = [each["version"] for each in service.get("/models").json()["items"]]
     assert [version for version in kept if version <= saw_it] == [innocent]
     assert service.post("/label", json=SECRET).status_code == 409

@@ -3,13 +3,13 @@ import time
 import numpy as np
 import pytest
 
-from app.database.tables import checkpoints, versions
 from app.errors import Conflict, Invalid
 from app.jobs import POLL_SECONDS
 from cl_engine import EngineError, Example, Learner, Settings
 from cl_engine.training import Training
 from tests.corpus import PROBES, labels
 from tests.servers import wait_for
+from tests.stores import damage, unused_chunks
 
 
 def let_the_trainer_look():
@@ -106,8 +106,7 @@ def test_pruning_keeps_the_recent_versions_and_each_periods_last(start, database
         service.settled()
     kept = service.get("/models").json()["items"]
     assert [(each["version"], each["ends_periods"]) for each in kept] == [(7, []), (6, []), (2, ["a"])]
-    with service.database.reading() as connection:
-        assert len(connection.execute(checkpoints.select()).all()) == 3
+    assert not unused_chunks(service.database)
 
 
 def test_a_rollback_serves_the_old_version_while_learning_goes_on(start, database_url):
@@ -172,11 +171,7 @@ def test_a_damaged_checkpoint_is_relearned_from_the_log(start, database_url, reb
     if rebuilt:
         service.post("/rebuild").raise_for_status()
     damaged, scores = service.settled()["latest_version"], service.scores(PROBES)
-    with service.database.writing() as connection:
-        stored = connection.execute(checkpoints.select().join(versions).where(versions.c.version == damaged)).one()
-        connection.execute(
-            checkpoints.update().where(checkpoints.c.id == stored.id).values(data=stored.data[:-4] + b"oops")
-        )
+    damage(service.database, damaged)
     service.close()
 
     service = start(database_url)

@@ -1,0 +1,160 @@
+"""Which lineages there should be, and how one takes another's place.
+
+Rebuilds, erasures, pauses and rollbacks only record what is wanted. The trainer compares that with the lineages that
+there are, and begins or ends some.
+"""
+
+import logging
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from sqlalchemy import Connection, func, select
+
+from app.access import audit
+from app.database.tables import comparisons, evaluations, now, period_ends, prequential, rebuilds, versions
+from app.labels.rebuilds import IS_OPEN, Reason, newest_rebuild, rebuild_is_due, request_rebuild
+from app.versions.checkpoints import HAS_WEIGHTS
+from app.versions.erased import knows_erased_case
+from app.versions.learning import read_learning, write_notice
+from app.versions.lineages import Lineage, Status, begin_lineage, change_lineage, lineage_of, live_lineages
+from app.versions.pruning import delete_versions, drop, retire
+from app.versions.published import move_pin, read_pointer, resume_if_clean
+from app.wording.audiences import COMMAND
+from app.wording.message import Message, translatable
+from cl_engine import Settings
+
+logger = logging.getLogger(__name__)
+
+_LAST_ORDER = select(rebuilds).where(IS_OPEN, rebuilds.c.settings.is_not(None)).order_by(rebuilds.c.id.desc())
+_LOST = select(versions.c.version).where(~HAS_WEIGHTS)
+
+
+def due_changes(connection: Connection) -> Iterator[Callable[[], None]]:
+    """Each makes its change on the same connection. After one, the others must be worked out again."""
+    live, paused, pinned = live_lineages(connection), read_learning(connection).paused, read_pointer(connection)[1]
+    active, lost = live.pop(Status.ACTIVE), set(connection.scalars(_LOST))
+    if Status.BUILDING not in live and rebuild_is_due(connection):
+        yield partial(_begin_rebuild, connection, active)
+    if pinned and Status.ROLLBACK not in live and (pinned in lost or knows_erased_case(connection, pinned)):
+        yield partial(_begin_relearning, connection, pinned)
+    for lineage in live.values():
+        unwanted = lineage.replaces_version not in {None, pinned}
+        if unwanted or lineage.head_version in lost or lineage.must_start_over(newest_rebuild(connection), paused):
+            yield partial(_start_over, connection, lineage)
+    if active.head_version in lost and not paused and not rebuild_is_due(connection):
+        yield partial(_fall_back, connection, active)
+
+
+def coming_settings(connection: Connection) -> Settings | None:
+    """Those that an operator has asked for, in a rebuild that is not finished."""
+    order = connection.execute(_LAST_ORDER).first()
+    return Settings.model_validate(order.settings) if order else None
+
+
+def dated_through(connection: Connection, *lineages: Lineage) -> int:
+    """Labels that one rebuild has put in the order of their dates stay so in later ones."""
+    asked = connection.scalar(select(func.max(rebuilds.c.last_event)).where(IS_OPEN, rebuilds.c.by_date)) or 0
+    return max([asked, *(lineage.dated_through for lineage in lineages)])
+
+
+def has_caught_up(connection: Connection, lineage: Lineage, version: int) -> None:
+    """Call in the transaction that saves the version."""
+    change_lineage(connection, lineage, caught_up_version=version)
+    if lineage.status == Status.BUILDING:
+        make_active(connection, lineage)
+        logger.info("Rebuilt the model as version %d.", version)
+    elif lineage.status == Status.ROLLBACK:
+        if read_pointer(connection).pinned_version != lineage.replaces_version:
+            return drop(connection, lineage)
+        retire(connection, lineage)
+        move_pin(connection, version)
+        baseline = evaluations.update().where(evaluations.c.baseline_version == lineage.replaces_version)
+        connection.execute(baseline.values(baseline_version=version))
+        subject = f"{lineage.replaces_version} → {version}"
+        audit.record(connection, audit.ERASURE, translatable("relearned the rolled-back version"), subject)
+
+
+def make_active(connection: Connection, lineage: Lineage) -> None:
+    """It replaces the active lineage, and answers the requests that it began with."""
+    live = live_lineages(connection)
+    answered = IS_OPEN & (rebuilds.c.id <= lineage.rebuild)
+    if lineage.status == Status.CANDIDATE or connection.execute(_LAST_ORDER.where(answered)).first():
+        connection.execute(evaluations.update().values(baseline_version=None))  # An operator's choice ends an alert.
+    if (overtaken := live.get(Status.BUILDING)) and overtaken.id != lineage.id:
+        drop(connection, overtaken)
+    retire(connection, live[Status.ACTIVE])
+    change_lineage(connection, lineage, status=Status.ACTIVE)
+    connection.execute(comparisons.delete())
+    connection.execute(rebuilds.update().where(answered).values(finished_at=now()))
+    resume_if_clean(connection)
+
+
+def give_up(connection: Connection, lineage: Lineage, error: str) -> bool:
+    """End a rebuild that an operator asked for, whose settings cannot run. Any other must be tried again."""
+    order = connection.execute(_LAST_ORDER.where(rebuilds.c.id <= lineage.rebuild)).first()
+    if lineage.status != Status.BUILDING or order is None:
+        return False
+    connection.execute(rebuilds.update().where(rebuilds.c.id == order.id).values(finished_at=now(), error=error))
+    drop(connection, lineage)
+    return True
+
+
+def _begin_rebuild(connection: Connection, active: Lineage) -> None:
+    begin_lineage(
+        connection,
+        Status.BUILDING,
+        coming_settings(connection) or active.settings,
+        rebuild=newest_rebuild(connection),
+        dated_through=dated_through(connection, active),
+    )
+
+
+def _begin_relearning(connection: Connection, version: int) -> None:
+    original = lineage_of(connection, version)
+    assert original
+    begin_lineage(
+        connection, Status.ROLLBACK, original.settings, rebuild=newest_rebuild(connection), replaces_version=version
+    )
+
+
+def _start_over(connection: Connection, lineage: Lineage) -> None:
+    """Only a candidate needs a successor here. The others get one if the reason for them still stands."""
+    drop(connection, lineage)
+    if lineage.status == Status.CANDIDATE:
+        begin_lineage(
+            connection,
+            Status.CANDIDATE,
+            lineage.settings,
+            embedding=lineage.embedding,
+            rebuild=newest_rebuild(connection),
+            dated_through=dated_through(connection, lineage, *live_lineages(connection).values()),
+        )
+
+
+def _fall_back(connection: Connection, active: Lineage) -> None:
+    """Go on from the newest version that is whole. A lineage's plan is not relearned while it is served."""
+    own = versions.c.lineage_id == active.id
+    whole = select(versions.c.version, versions.c.place).where(own, HAS_WEIGHTS).order_by(versions.c.version.desc())
+    earlier, place = connection.execute(whole).first() or (0, 0)
+    if earlier < (active.caught_up_version or 0):
+        request_rebuild(connection, Reason.DAMAGE)
+    else:
+        change_lineage(connection, active, head_version=earlier)
+        pinned = read_pointer(connection).pinned_version or 0
+        for table, later in (
+            (period_ends, period_ends.c.version >= earlier),
+            (prequential, prequential.c.place >= place),
+        ):
+            connection.execute(table.delete().where(table.c.lineage_id == active.id, later))
+        delete_versions(connection, own & (versions.c.version > earlier) & (versions.c.version != pinned))
+        connection.execute(evaluations.delete())
+    notice = Message(
+        "fell_back",
+        "{at}: the checkpoint of version {damaged} was damaged. "
+        "Fell back to version {earlier} and relearned from the log.",
+        at=now(),
+        damaged=str(active.head_version),
+        earlier=str(earlier),
+    )
+    write_notice(connection, notice)
+    logger.warning(COMMAND.word(notice))

@@ -1,0 +1,164 @@
+"""A lineage is one model's life: its settings, the events that it learns, and the versions that it has saved.
+
+It first relearns the events of its plan, in the plan's order, and then follows the log from its horizon on. A *place*
+counts along that sequence, so one number says what a version has learned.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import ColumnElement, Connection, LargeBinary, func, select
+
+from app.database.tables import lineages, plans, versions
+from app.errors import NotFound
+from app.labels.rebuilds import newest_rebuild
+from app.versions.checkpoints import Chain
+from app.versions.learning import read_learning
+from cl_engine import Settings
+
+FLUSH = 0  # In a plan, instead of an event's number: the labels before it make an update, however few.
+
+Plan = NDArray[np.int32]
+
+
+class Status(StrEnum):
+    ACTIVE = "active"  # The one whose latest version is served. There is always exactly one.
+    BUILDING = "building"  # Replaces the active one once it has caught up.
+    CANDIDATE = "candidate"  # Follows the log without being served, until it is promoted or dropped.
+    ROLLBACK = "rollback"  # Relearns the rolled-back version, which was damaged or knows an erased case.
+    RETIRED = "retired"  # Learns no more. Its versions can be served for as long as they are kept.
+    DROPPED = "dropped"  # Was never served, and has no versions left.
+
+
+IS_LIVE = lineages.c.status.not_in([Status.RETIRED, Status.DROPPED])
+IS_ACTIVE = lineages.c.status == Status.ACTIVE
+
+_LINEAGES = select(lineages, func.coalesce(versions.c.place, 0).label("place")).outerjoin_from(
+    lineages, versions, versions.c.version == lineages.c.head_version
+)
+_LIVE = _LINEAGES.where(IS_LIVE).order_by(lineages.c.id)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lineage:
+    """A row of `lineages`, where the columns are explained, with the `place` of its head version."""
+
+    id: int
+    status: Status
+    stored_settings: dict[str, object]
+    embedding: str | None
+    rebuild: int
+    dated_through: int
+    replaces_version: int | None
+    horizon: int
+    plan_length: int | None
+    held_from: int | None
+    head_version: int
+    caught_up_version: int | None
+    error: str | None
+    place: int
+
+    @classmethod
+    def read(cls, connection: Connection, which: ColumnElement[bool]) -> Self | None:
+        row = connection.execute(_LINEAGES.where(which)).first()
+        return cls(**row._mapping) if row else None
+
+    @property
+    def settings(self) -> Settings:
+        return Settings.model_validate(self.stored_settings)
+
+    @property
+    def is_live(self) -> bool:
+        return self.status not in {Status.RETIRED, Status.DROPPED}
+
+    @property
+    def has_caught_up(self) -> bool:
+        return self.caught_up_version is not None
+
+    @property
+    def planned_in_pause(self) -> bool:
+        return self.held_from is not None
+
+    def end(self, log_head: int, paused: bool) -> int:
+        """The place up to which it may learn now."""
+        if self.status == Status.ROLLBACK:
+            return self.plan_length or 0
+        return (self.held_from or 0) if paused else (self.plan_length or 0) + log_head - self.horizon
+
+    def last_event_at(self, place: int) -> int:
+        """How far into the log it is at that place. Only what is left of its plan is older and still to come."""
+        return self.horizon + max(0, place - (self.plan_length or 0))
+
+    def share_done(self, log_head: int, paused: bool) -> float:
+        """How far it has come in catching up, from 0 to 1."""
+        if self.has_caught_up or self.plan_length is None:
+            return float(self.has_caught_up)
+        return min(1.0, self.place / max(1, self.end(log_head, paused)))
+
+    def must_start_over(self, newest_rebuild: int, paused: bool) -> bool:
+        """For a lineage that is not served: whether its plan no longer holds.
+
+        A rebuild finishes in spite of later requests, or a steady trickle of erasures would let none finish.
+        """
+        if self.status == Status.CANDIDATE and self.rebuild < newest_rebuild:
+            return True
+        if self.status == Status.ROLLBACK or self.plan_length is None:
+            return False
+        return not paused if self.planned_in_pause else paused and not self.has_caught_up
+
+
+def live_lineages(connection: Connection) -> dict[Status, Lineage]:
+    """The oldest first. No two have the same status."""
+    return {Status(row.status): Lineage(**row._mapping) for row in connection.execute(_LIVE)}
+
+
+def active_lineage(connection: Connection) -> Lineage:
+    return live_lineages(connection)[Status.ACTIVE]
+
+
+def the_candidate(connection: Connection) -> Lineage:
+    if candidate := live_lineages(connection).get(Status.CANDIDATE):
+        return candidate
+    raise NotFound(
+        "no_candidate", "There is no candidate.", hint='POST /rebuild with {{"candidate": true}} starts one.'
+    )
+
+
+def is_ready(connection: Connection, candidate: Lineage) -> bool:
+    """Whether it has caught up, and nothing has happened since that makes it start over."""
+    outdated = candidate.must_start_over(newest_rebuild(connection), read_learning(connection).paused)
+    return candidate.has_caught_up and not outdated and bool(Chain.of(connection, candidate.head_version).links)
+
+
+def lineage_of(connection: Connection, version: int) -> Lineage | None:
+    own = versions.alias()
+    lineage_id = select(own.c.lineage_id).where(own.c.version == version).scalar_subquery()
+    return Lineage.read(connection, lineages.c.id == lineage_id)
+
+
+def begin_lineage(connection: Connection, status: Status, settings: Settings, **columns: object) -> None:
+    stored = portable(settings).model_dump()
+    connection.execute(lineages.insert().values(status=status, stored_settings=stored, **columns))
+
+
+def portable(settings: Settings) -> Settings:
+    """Without the device, which each process chooses for itself."""
+    return settings.changed({"device": "cpu"})
+
+
+def change_lineage(connection: Connection, lineage: Lineage, **columns: object) -> None:
+    connection.execute(lineages.update().where(lineages.c.id == lineage.id).values(**columns))
+
+
+def write_plan(connection: Connection, lineage: Lineage, plan: Plan, horizon: int, held_from: int | None) -> None:
+    connection.execute(plans.insert().values(lineage_id=lineage.id, events=plan.astype("<i4").tobytes()))
+    change_lineage(connection, lineage, plan_length=len(plan), horizon=horizon, held_from=held_from)
+
+
+def read_plan(connection: Connection, lineage: Lineage, start: int = 0) -> Plan:
+    """Its events from that place on."""
+    rest = select(func.substr(plans.c.events, 4 * start + 1, type_=LargeBinary)).where(plans.c.lineage_id == lineage.id)
+    return np.frombuffer((start < (lineage.plan_length or 0) and connection.scalar(rest)) or b"", "<i4")

@@ -1,0 +1,102 @@
+"""Deleting what no lineage needs any more."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import ColumnElement, Connection, Table, exists, select, union_all
+
+from app.database.connection import Database
+from app.database.tables import (
+    answers,
+    comparisons,
+    evaluations,
+    lineages,
+    period_ends,
+    prequential,
+    serving,
+    vectors,
+    versions,
+)
+from app.versions.checkpoints import HAS_WEIGHTS, release_weights
+from app.versions.lineages import IS_LIVE, Lineage, Status, change_lineage
+from app.versions.published import PUBLISHED
+
+SWEPT_AT_ONCE = 5000  # Rows. Labels wait meanwhile.
+
+_HEADS = select(lineages.c.head_version).where(IS_LIVE)
+_IN_USE = union_all(
+    _HEADS,
+    select(serving.c.pinned_version),
+    select(evaluations.c.baseline_version),
+    select(period_ends.c.version).where(period_ends.c.keeps_weights),
+)
+_COMPARED = select(evaluations.c.version), select(comparisons.c.version), select(comparisons.c.active_version)
+_ENDS = select(period_ends.c.version)
+
+
+def prune(connection: Connection, recent: int) -> None:
+    """Keep the weights of the versions in use and of so many recent ones, and the rows whose answers are still read."""
+    latest = connection.scalars(PUBLISHED.where(versions.c.version.not_in(_ENDS)).limit(recent))
+    kept = {*latest, *connection.scalars(_IN_USE)}
+    if released := set(connection.scalars(select(versions.c.version).where(HAS_WEIGHTS))) - kept:
+        release_weights(connection, versions.c.version.in_(released))
+    kept.update(connection.scalars(union_all(*_COMPARED)))
+    connection.execute(versions.delete().where(_other_than(kept), versions.c.version.not_in(_ENDS)))
+
+
+def retire(connection: Connection, lineage: Lineage) -> None:
+    """Its versions stay for rollbacks. Of its figures, the last evaluation stays until there is a newer one."""
+    change_lineage(connection, lineage, status=Status.RETIRED, error=None)
+    connection.execute(period_ends.delete().where(period_ends.c.lineage_id == lineage.id))
+    evaluated = connection.execute(select(evaluations.c.version, evaluations.c.baseline_version)).first() or ()
+    unread = select(versions.c.version).where(versions.c.lineage_id == lineage.id, _other_than(evaluated))
+    connection.execute(answers.delete().where(answers.c.version.in_(unread)))
+
+
+def drop(connection: Connection, lineage: Lineage) -> None:
+    """End a lineage that was never served."""
+    change_lineage(connection, lineage, status=Status.DROPPED, head_version=0)
+    connection.execute(comparisons.delete().where(comparisons.c.lineage_id == lineage.id))
+    delete_versions(connection, versions.c.lineage_id == lineage.id)
+
+
+def delete_versions(connection: Connection, which: ColumnElement[bool]) -> None:
+    """With their weights, answers and period ends."""
+    release_weights(connection, which)
+    connection.execute(versions.delete().where(which))
+
+
+_live = lineages.alias()
+_NEEDS_VECTORS = exists().where(
+    _live.c.embedding == lineages.c.embedding, _live.c.status.not_in([Status.RETIRED, Status.DROPPED])
+)
+_HAS_PREQUENTIAL = exists().where(prequential.c.lineage_id == lineages.c.id)
+_HAS_VERSIONS = exists().where(versions.c.lineage_id == lineages.c.id)
+_UNSWEPT = select(lineages.c.id, lineages.c.embedding, _NEEDS_VECTORS.label("shares_vectors")).where(
+    ~IS_LIVE, _HAS_PREQUENTIAL | ~_HAS_VERSIONS | (lineages.c.embedding.is_not(None) & ~_NEEDS_VECTORS)
+)
+
+
+def sweep(database: Database) -> bool:
+    """Delete some of the many rows that an ended lineage leaves. True if there may be more."""
+    with database.reading() as connection:
+        if not (ended := connection.execute(_UNSWEPT).first()):
+            return False
+    with database.writing() as connection:
+        if _delete_some(connection, prequential, "case_id", prequential.c.lineage_id == ended.id):
+            return True
+        if not ended.shares_vectors and _delete_some(
+            connection, vectors, "text_id", vectors.c.embedding == ended.embedding
+        ):
+            return True
+        connection.execute(lineages.update().where(lineages.c.id == ended.id).values(embedding=None))
+        connection.execute(lineages.delete().where(lineages.c.id == ended.id, ~_HAS_VERSIONS))
+    return True
+
+
+def _delete_some(connection: Connection, table: Table, key: str, which: ColumnElement[bool]) -> bool:
+    some = select(table.c[key]).where(which).limit(SWEPT_AT_ONCE).correlate(None)
+    return connection.execute(table.delete().where(which, table.c[key].in_(some))).rowcount > 0
+
+
+def _other_than(numbers: Iterable[int | None]) -> ColumnElement[bool]:
+    return versions.c.version.not_in([number for number in numbers if number])
