@@ -123,6 +123,10 @@ class Jobs:
         self._after_commits(evaluate)
         self._after_commits(lambda: scrubber.work() if lease.held else None)
 
+    def check(self, work: Work) -> None:
+        """Run a quick check after commits, and every few seconds without any."""
+        self._after_commits(work, 0.5)
+
     def __enter__(self) -> Self:
         for job in self._jobs:
             job.start()

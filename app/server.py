@@ -16,6 +16,7 @@ from fastapi import FastAPI
 from app.access.keys import Keyring
 from app.application import ROUTERS, create_app
 from app.database.connection import Database
+from app.database.opening import schema_check
 from app.errors import CommandError
 from app.jobs import Jobs
 from app.memory import share_freed_memory
@@ -55,6 +56,7 @@ def serve(
         )
     service = Service(database, settings, preset, given.learner)
     jobs = Jobs(database)
+    jobs.check(_exiting_if_outdated(database))
     if role != "trainer":
         service.record_rules()
         jobs.follow(service)
@@ -89,6 +91,19 @@ def http_server(app: FastAPI) -> uvicorn.Server:
         timeout_graceful_shutdown=10,
     )
     return uvicorn.Server(config)
+
+
+def _exiting_if_outdated(database: Database) -> Callable[[], None]:
+    check_schema = schema_check(database)
+
+    def exit_if_outdated() -> None:
+        try:
+            check_schema()
+        except CommandError as error:
+            logger.error("%s", error)
+            os._exit(1)  # Not the orderly way, in which the trainer would publish into tables that it no longer knows.
+
+    return exit_if_outdated
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,6 +1,7 @@
 """Finding the database and bringing its schema up to date."""
 
 import logging
+from collections.abc import Callable
 from pathlib import Path
 
 from alembic import command
@@ -71,10 +72,21 @@ def schema_of(connection: Connection) -> str | None:
     """The last migration that the database has had. None if it is not one of ours yet."""
     schema = MigrationContext.configure(connection).get_current_revision()
     if schema is not None and schema not in _schemas():
-        raise CommandError(
-            "later_schema", "The database has schema {schema}, from a later release. Upgrade Replaydesk.", schema=schema
-        )
+        raise _later_schema(schema)
     return schema
+
+
+def schema_check(database: Database) -> Callable[[], None]:
+    """A cheap function that raises once a later release has migrated the database."""
+    own = _schemas()[0]  # Read now, since an upgrade may replace the migrations' files under a running process.
+
+    def check() -> None:
+        with database.reading() as connection:
+            schema = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar_one()
+        if schema != own:
+            raise _later_schema(schema)
+
+    return check
 
 
 def migrate(connection: Connection, schema: str = "head") -> None:
@@ -82,6 +94,12 @@ def migrate(connection: Connection, schema: str = "head") -> None:
     config = _config()
     config.attributes["connection"] = connection
     command.upgrade(config, schema)
+
+
+def _later_schema(schema: str) -> CommandError:
+    return CommandError(
+        "later_schema", "The database has schema {schema}, from a later release. Upgrade Replaydesk.", schema=schema
+    )
 
 
 def _schemas() -> list[str]:
