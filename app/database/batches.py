@@ -28,6 +28,9 @@ def read_blob(connection: Connection, column: ColumnElement[bytes], row: ColumnE
 
 def insert_new(connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
     """Insert the rows whose keys are not there yet."""
-    insert = (sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert)(table)
     for batch in batches(rows):
-        connection.execute(insert.on_conflict_do_nothing(), batch)
+        connection.execute(inserting_new(connection, table), batch)
+
+
+def inserting_new(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    return (sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert)(table).on_conflict_do_nothing()

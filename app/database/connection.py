@@ -59,6 +59,16 @@ class Database:
             connection.commit()
 
     @contextmanager
+    def autocommitting(self) -> Iterator[Connection]:
+        """For changes that need no order among the log's writes, and are each right as a single statement.
+
+        On PostgreSQL each statement commits by itself and without the log's lock, so a process that freezes holds no
+        lock at all. SQLite has one lock for every write, so there this is an ordinary writing transaction.
+        """
+        with self.writing() if self.is_sqlite else self._connect(current_deadline()) as connection:
+            yield connection if self.is_sqlite else connection.execution_options(isolation_level="AUTOCOMMIT")
+
+    @contextmanager
     def migrating(self) -> Iterator[Connection]:
         """A transaction that may change the schema, also where there is none yet.
 
@@ -84,7 +94,7 @@ class Database:
 
     @contextmanager
     def watching(self) -> Iterator[Callable[[], object]]:
-        """Yields a cheap query whose result differs after each commit of any process."""
+        """Yields a cheap query whose result differs after any process commits with the log's lock."""
         with self._connect(current_deadline()) as connection:
             if not self.is_sqlite:
                 connection.execution_options(isolation_level="AUTOCOMMIT")

@@ -44,7 +44,9 @@ def try_to_lock(connection: Connection) -> bool:
     """
     try:
         connection.exec_driver_sql("SET LOCAL lock_timeout = '500ms'")
-        connection.execute(log_head.update().values(id=log_head.c.id))
+        # Once it has the lock, the transaction may wait as long as any other for a row that is being claimed.
+        patience = func.set_config("lock_timeout", f"{WAIT_SECONDS}s", True)
+        connection.execute(log_head.update().values(id=log_head.c.id).returning(patience))
     except exc.OperationalError as error:
         if getattr(error.orig, "sqlstate", None) != _LOCK_NOT_AVAILABLE:
             raise

@@ -13,6 +13,7 @@ WAIT_SECONDS = 27.0  # Leaves time for a last try at a lock and for the answer, 
 LEAST_WAIT_SECONDS = 1.0  # For a request that used up its time on work. It must not fail on a lock held for a moment.
 MOST_WAITING = 200  # Each holds a thread.
 STUCK_AFTER_SECONDS = 2.0
+RETRY_SECONDS = 0.02
 
 _request_deadline: ContextVar[float | None] = ContextVar("request_deadline", default=None)
 
@@ -30,6 +31,15 @@ def current_deadline() -> float:
 
 def busy() -> Unavailable:
     return Unavailable("database_busy", "The database is busy. Try again shortly.")
+
+
+def tries() -> Iterator[None]:
+    """Paces a loop that tries something until it works. Raises once the deadline has passed."""
+    deadline = current_deadline()
+    while time.monotonic() < deadline:
+        yield
+        time.sleep(RETRY_SECONDS)
+    raise busy()
 
 
 class Slots:

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Row, select
 
 from app.access.roles import Caller
 from app.database.tables import cases, events, reports
-from app.desk.claims import Claimed, Seat, available, take
+from app.desk.claims import Claimed, Seat, available, keep
 from app.errors import Conflict
 from app.labels.classes import Classes
 from app.labels.history import case_history, find_case
@@ -26,7 +26,7 @@ def decide(connection: Connection, seat: Seat, number: int, seen: int, label: st
     done = _event_after(connection, _own_case(connection, seat, number), seen)
     if done and done.kind == "label" and _names(connection, done, label):
         return int(done.number)
-    report = available(connection, seat, number)
+    report = available(connection, seat, number, lock=True)
     if report is None or report.event != seen:
         raise why_gone(connection, number)
     # A second try at a blind report measures nothing, since the model may have learned the first answer.
@@ -58,7 +58,7 @@ def undo(connection: Connection, seat: Seat, number: int, decision: int) -> None
         raise why_gone(connection, number)
     withdraw_case(connection, seat.caller, case.public_id)
     connection.execute(reports.update().where(reports.c.id == number).values(decided=False))
-    take(connection, seat, number)
+    keep(connection, seat, number)
 
 
 def correct(connection: Connection, caller: Caller, public_id: str, seen: int, label: str, rules: LabelRules) -> None:

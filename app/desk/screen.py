@@ -8,8 +8,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from app.database.connection import Database
-from app.database.tables import reports
-from app.desk.claims import Claimed, Seat, available
+from app.desk.claims import Claimed, Seat, record_shown
 from app.desk.decisions import why_gone
 from app.desk.inbox import count_waiting
 from app.desk.ranking import Ranking
@@ -92,11 +91,9 @@ class Desk:
         suggestion, blind = self._suggestion(report), report.blind
         if blind is None and suggestion:
             blind = random.random() < self.settings.blind_share
-        with self.database.writing() as connection:
-            if not available(connection, seat, report.id):
+        with self.database.autocommitting() as connection:
+            if not record_shown(connection, seat, report.id, suggestion.label if suggestion else None, blind):
                 raise why_gone(connection, report.id)
-            shown = {"suggested": suggestion and suggestion.label, "blind": blind}
-            connection.execute(reports.update().where(reports.c.id == report.id).values(shown))
         with self.database.reading() as connection:
             others = None if blind else precedents(connection, self.similar, report.text)
             decided_before = bool(others.same_text if others else same_text(connection, report.text))

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import case, literal, select
 
-from app.database.batches import batches, insert_new, rows_in
+from app.database.batches import batches, inserting_new, rows_in
 from app.database.connection import Database
 from app.database.tables import cases, texts, vectors
 from cl_engine import Example
@@ -24,13 +24,20 @@ def vectors_for(database: Database, featurizer: Featurizer, wanted: Mapping[int,
         found = {row.text_id: np.frombuffer(row.vector, "<f4") for row in stored}
     for batch in batches([text_id for text_id in wanted if text_id not in found], _ENCODED_AT_ONCE):
         found.update(zip(batch, featurizer.embed([wanted[text_id] for text_id in batch]).astype("<f4"), strict=True))
-        with database.writing() as connection:
-            not_erased = connection.scalars(select(texts.c.id).where(texts.c.id.in_(batch)))
-            rows = [
-                {"text_id": id, "embedding": featurizer.embedding, "vector": found[id].tobytes()} for id in not_erased
-            ]
-            insert_new(connection, vectors, rows)
+        _cache(database, featurizer.embedding, {text_id: found[text_id] for text_id in batch})
     return found
+
+
+def _cache(database: Database, embedding: str, new: Mapping[int, Floats]) -> None:
+    """Store the vectors of those texts that still exist and are not being erased.
+
+    An erasure that comes second waits for this statement's locks on the texts, and then deletes their vectors too.
+    """
+    vector = case({text_id: literal(each.tobytes()) for text_id, each in new.items()}, value=texts.c.id)
+    rows = select(texts.c.id, literal(embedding), vector).where(texts.c.id.in_(new)).order_by(texts.c.id)
+    unerased = rows.with_for_update(read=True, key_share=True, skip_locked=True)
+    with database.autocommitting() as connection:
+        connection.execute(inserting_new(connection, vectors).from_select(["text_id", "embedding", "vector"], unerased))
 
 
 def case_examples(database: Database, featurizer: Featurizer, case_ids: Sequence[int]) -> list[Example]:

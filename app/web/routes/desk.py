@@ -98,7 +98,7 @@ def next_report(body: NextReport, context: Labelling) -> Screen:
         preferred += service.ranking.most_uncertain()
     elif body.order == "likely":
         preferred += service.ranking.most_likely(body.label)
-    with context.writing() as connection:
+    with service.database.autocommitting() as connection:
         report = claims.claim(connection, seat, preferred, body.skipped)
     shown = service.desk.show(seat, report) if report else None
     with context.reading() as connection:
@@ -130,7 +130,7 @@ def leave(body: Leaving, service: Public) -> None:
     with service.database.reading() as connection:
         if not claims.has_claim(connection, body.seat):
             raise Unauthorized("no_claim", "This tab has no report to give back.")
-    with service.database.writing() as connection:
+    with service.database.autocommitting() as connection:
         claims.release(connection, body.seat)
 
 
@@ -143,9 +143,8 @@ def heartbeat(body: Heartbeat, context: Labelling) -> HeartbeatReply:
         gone = decisions.why_gone(connection, body.number) if body.number and not report else None
         overview = service.desk.overview(connection)
     if report and body.active and claims.is_due_for_renewal(seat, report):
-        with context.writing() as connection:
-            if claims.available(connection, seat, report.id):
-                claims.take(connection, seat, report.id)
+        with service.database.autocommitting() as connection:
+            claims.keep(connection, seat, report.id)
     advised = service.desk.show(seat, report) if report and body.unadvised and service.serving.snapshot.labels else None
     return HeartbeatReply(
         gone=context.audience.lines(gone.messages) if gone else None, advised=advised, overview=overview
