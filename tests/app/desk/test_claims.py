@@ -120,3 +120,12 @@ def test_a_writer_outwaits_a_slow_claim(service):
         slow.execute("SELECT pg_sleep(0.7)")  # Longer than one try at the log's lock.
         slow.commit()
         assert erasing.result().status_code == 204
+
+
+def test_claims_work_behind_pgbouncer(start, pgbouncer):
+    service = start(pgbouncer.new_database(), trainer=False)
+    send(service, ["roses", "the oven"])
+    anna, ben = Tab(service, "anna"), Tab(service, "ben")
+    first, second = anna.next(), ben.next()
+    anna.decide(first, "garden").raise_for_status()
+    assert claimed(service) == {second["id"]: seat("ben").name}
