@@ -15,6 +15,7 @@ from app.web.guard import Guard
 from app.web.routes import (
     access,
     admin,
+    candidate,
     desk,
     erasure,
     files,
@@ -33,6 +34,7 @@ ROUTERS = [
     labels.router,
     metrics.router,
     models.router,
+    candidate.router,
     reports.router,
     desk.router,
     files.router,

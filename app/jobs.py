@@ -15,6 +15,7 @@ from app.database.lease import Lease, trainer_is_alive
 from app.erasure.retention import run_retention_if_due
 from app.erasure.scrubbing import Scrubber
 from app.errors import ServiceError
+from app.metrics.comparison import Comparer
 from app.metrics.evaluator import Evaluator
 from app.service import Service
 from app.settings import TrainerRules
@@ -121,6 +122,7 @@ class Jobs:
         if not only_rebuilds:
             self._after_commits(self._trainer.learn)
         self._after_commits(evaluate)
+        self._after_commits(Comparer(database, lease, loader).work)
         self._after_commits(lambda: scrubber.work() if lease.held else None)
 
     def check(self, work: Work) -> None:

@@ -83,6 +83,18 @@ class Client(httpx.Client):
 
         return wait_for(done, seconds, "the trainer")
 
+    def order_candidate(self, **fields):
+        self.post("/rebuild", json={"candidate": True, **fields}).raise_for_status()
+
+    def compared(self, seconds=60):
+        """GET /candidate, once its comparison is current."""
+
+        def done():
+            candidate = self.get("/candidate").raise_for_status().json()
+            return candidate["current"] and candidate
+
+        return wait_for(done, seconds, "the comparison")
+
 
 class Process:
     """`replaydesk serve` on a port of its own. Its output goes to `log`."""

@@ -1,6 +1,7 @@
 """Trying other settings on the office's own labels, without serving the result."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from sqlalchemy import Connection, literal, select
 
@@ -23,7 +24,13 @@ from app.versions.lineages import (
     the_candidate,
 )
 from app.versions.pruning import drop
-from app.wording.message import translatable
+from app.versions.published import read_pointer
+from app.wording.message import Message, translatable
+
+
+class Promotion(NamedTuple):
+    version: int  # The new latest one.
+    notes: list[Message]
 
 
 def order_candidate(
@@ -46,21 +53,38 @@ def order_candidate(
     return request
 
 
-def promote_candidate(connection: Connection, caller: Caller) -> int:
-    """Make it the active lineage. Returns the new latest version."""
-    candidate = the_candidate(connection)
+def promote_candidate(connection: Connection, caller: Caller) -> Promotion:
+    """Make it the active lineage."""
+    candidate, replaced = the_candidate(connection), active_lineage(connection)
     if not is_ready(connection, candidate):
         raise Conflict("candidate_behind", "The candidate has not caught up yet. Promote it once it has.")
     version = _renumber_head(connection, candidate)
     make_active(connection, candidate)
     audit.record(connection, caller.name, translatable("promoted the candidate"), version)
-    return version
+    return Promotion(version, list(_left_to_do(connection, candidate, replaced)))
 
 
 def drop_candidate(connection: Connection, caller: Caller) -> None:
     candidate = the_candidate(connection)
     drop(connection, candidate)
     audit.record(connection, caller.name, translatable("dropped the candidate"), candidate.settings.preset)
+
+
+def _left_to_do(connection: Connection, promoted: Lineage, replaced: Lineage) -> Iterator[Message]:
+    if pinned := read_pointer(connection).pinned_version:
+        yield Message(
+            "promoted_behind_rollback",
+            "Version {version} is still served, because of a rollback. The promoted model is served once that ends.",
+            hint="POST /models/resume ends it.",
+            version=str(pinned),
+        )
+    if promoted.settings != replaced.settings:
+        yield Message(
+            "promoted_other_settings",
+            "The new settings are stored with the data. A server that is told the old ones refuses to start, so take "
+            "them out of its configuration before the next restart.",
+            hint="Look at --preset, --set and their REPLAYDESK_ variables.",
+        )
 
 
 def _renumber_head(connection: Connection, lineage: Lineage) -> int:

@@ -5,6 +5,7 @@ from pydantic import BaseModel, Field
 
 from app.errors import Invalid
 from app.labels.schemas import MAX_NUMBER, Body, Text
+from app.training.candidates import order_candidate
 from app.training.requests import order_rebuild, request_update, set_paused
 from app.versions.learning import read_learning
 from app.versions.progress import pending_labels
@@ -32,10 +33,11 @@ class Rebuild(Body):
     preset: Text | None = Field(None, description="Another preset starts from its own defaults.")
     settings: dict[Text, Text | float] = Field({}, examples=[{"replay.size": 15}])
     by_date: bool = Field(False, description="Learn in the order of occurred_at instead of the log's.")
+    candidate: bool = Field(False, description="Build the model beside the active one, without serving it.")
 
 
 class Requested(BaseModel):
-    rebuild: int = Field(description="The request's number. GET /metrics shows how it goes.")
+    rebuild: int = Field(description="The request's number. GET /metrics or GET /candidate shows how it goes.")
 
 
 @router.post("/update", status_code=202)
@@ -84,7 +86,7 @@ def end_pause(context: Administering) -> Models:
 
 @router.post("/rebuild", status_code=202)
 def rebuild(context: Administering, body: Rebuild = Rebuild()) -> Requested:  # noqa: B008
-    """Relearn from the current labels while the old model keeps serving."""
+    """Relearn from the current labels while the old model keeps serving and learning."""
     if paths := sorted(LOCAL & set(body.settings)):
         raise Invalid(
             "server_setting",
@@ -92,9 +94,9 @@ def rebuild(context: Administering, body: Rebuild = Rebuild()) -> Requested:  # 
             hint="Use `replaydesk rebuild`.",
             name=paths[0],
         )
+    order = order_candidate if body.candidate else order_rebuild
     with context.writing() as connection:
-        number = order_rebuild(connection, context.caller, body.preset, body.settings, by_date=body.by_date)
-        return Requested(rebuild=number)
+        return Requested(rebuild=order(connection, context.caller, body.preset, body.settings, by_date=body.by_date))
 
 
 def _models(context: Context) -> Models:

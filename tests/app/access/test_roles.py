@@ -18,11 +18,13 @@ ALLOWED = {
     ("officer", "system", "admin"): """
         POST /label, GET /labels, GET /labels/{id:path}, GET /classes, POST /label-studio/webhook,
         GET /, GET /history, POST /desk/next, POST /desk/decide, POST /desk/undo, POST /desk/correct,
-        POST /desk/heartbeat""",
+        POST /desk/heartbeat, GET /candidate/differences""",
     ("officer", "system", "monitor", "admin"): """
-        GET /metrics, GET /metrics/prometheus, GET /metrics/transparency.csv, GET /dashboard, GET /models""",
+        GET /metrics, GET /metrics/prometheus, GET /metrics/transparency.csv, GET /dashboard, GET /models,
+        GET /candidate""",
     ("admin",): """
-        POST /update, POST /rebuild, POST /learning/pause, POST /learning/resume,
+        POST /update, POST /rebuild, POST /candidate/promote, DELETE /candidate,
+        POST /learning/pause, POST /learning/resume,
         POST /models/{version}/rollback, POST /models/resume, POST /withdrawals, POST /classes/rename,
         POST /classes/merge, PATCH /labels/{id:path}, DELETE /labels/{id:path}, DELETE /reports/{id:path},
         PUT /holds/{id:path}, DELETE /holds/{id:path}, GET /retention, PUT /retention, POST /retention/run,

@@ -1,0 +1,150 @@
+"""What is shown of the candidate: its stored comparison and its live state, from one transaction."""
+
+from typing import NamedTuple
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection, select
+
+from app.database.batches import rows_in
+from app.database.tables import cases, comparisons, texts
+from app.labels import log
+from app.labels.classes import Classes
+from app.labels.queries import Paging
+from app.labels.rebuilds import rebuild_is_due
+from app.metrics.comparison import Comparison, Outcome, waiting_for
+from app.metrics.forgetting import LEAST_FOR_INTERVAL
+from app.versions.learning import read_learning
+from app.versions.lineages import Lineage, active_lineage, is_ready, the_candidate
+from app.wording.audiences import Audience
+from app.wording.message import Message, Plural
+from app.wording.stored import worded
+from cl_engine.settings import LOCAL
+
+SettingValues = dict[str, bool | int | float | str | None]
+
+
+class Candidate(Outcome):
+    """The fields that begin with `active` describe the latest version, and the others the candidate."""
+
+    meaning: str | None = Field(description="The verdict as a sentence.")
+    differing: int | None = Field(description="Held-out cases that the two answer differently.")
+    preset: str
+    settings: SettingValues = Field(description="Those that differ between the two. Paths on the server are null.")
+    active_preset: str
+    active_settings: SettingValues
+    progress: float = Field(description="How far it has come in catching up, from 0 to 1.")
+    error: str | None = Field(description="Why it cannot learn. It is tried again until it is dropped.")
+    pending: int | None = Field(description="Labels that it has not learned. Null until it has caught up.")
+    active_pending: int
+    version: int = Field(description="Its newest version, which cannot be served.")
+    active_version: int
+    compared_version: int | None = Field(description="The version that the figures describe.")
+    active_compared_version: int | None
+    current: bool = Field(description="Both have learned all they can, and the figures describe those versions.")
+
+
+class Difference(BaseModel):
+    id: str
+    text: str
+    label: str
+    candidate: str = Field(description="The candidate's answer.")
+    active: str
+
+
+class Differences(BaseModel):
+    items: list[Difference]
+    total: int = Field(description="On all pages.")
+
+
+class _Stored(NamedTuple):
+    version: int | None
+    active_version: int | None
+    comparison: Comparison
+
+
+_NOT_COMPARED = _Stored(None, None, Comparison())
+
+
+def read_candidate(connection: Connection, audience: Audience, *, with_paths: bool = False) -> Candidate:
+    candidate, active = the_candidate(connection), active_lineage(connection)
+    ready, paused, classes = is_ready(connection, candidate), read_learning(connection).paused, Classes(connection)
+    *compared, comparison = stored = _stored(connection, candidate) if ready else _NOT_COMPARED
+    settings, active_settings = candidate.settings, active.settings
+    own, theirs = settings.flat(), active_settings.flat()
+    shown = {name: with_paths or name not in LOCAL for name in own if own[name] != theirs[name]}
+    waiting, active_waiting = waiting_for(connection, candidate) if ready else None, waiting_for(connection, active)
+    learning = rebuild_is_due(connection) or (
+        not paused and any(each and each.is_due for each in (waiting, active_waiting))
+    )
+    starts_over = candidate.has_caught_up and not ready
+    return Candidate(
+        **dict(comparison, classes={classes.name(int(id)): each for id, each in comparison.classes.items()}),
+        meaning=audience.word(_meaning(comparison)) if comparison.verdict else None,
+        differing=len(comparison.differences) if comparison.verdict else None,
+        preset=settings.preset,
+        settings={name: own[name] if visible else None for name, visible in shown.items()},
+        active_preset=active_settings.preset,
+        active_settings={name: theirs[name] if visible else None for name, visible in shown.items()},
+        progress=0 if starts_over else candidate.share_done(log.head(connection), paused),
+        error=worded(candidate.error, audience),
+        pending=waiting.labels if waiting else None,
+        active_pending=active_waiting.labels,
+        version=candidate.head_version,
+        active_version=active.head_version,
+        compared_version=stored.version,
+        active_compared_version=stored.active_version,
+        current=compared == [candidate.head_version, active.head_version] and not learning,
+    )
+
+
+def list_differences(connection: Connection, paging: Paging) -> Differences:
+    """The newest cases first. None while there is no verdict, so an erasure empties the list at once."""
+    candidate, classes = the_candidate(connection), Classes(connection)
+    stored = _stored(connection, candidate) if is_ready(connection, candidate) else _NOT_COMPARED
+    answers = {case_id: both for case_id, *both in stored.comparison.differences}
+    labelled = rows_in(connection, select(cases.c.id).where(cases.c.class_id.is_not(None)), cases.c.id, answers)
+    case_ids = sorted((row.id for row in labelled), reverse=True)
+    page = case_ids[paging.offset : paging.offset + paging.limit]
+    query = select(*cases.c["id", "public_id", "class_id"], texts.c.text).join(texts).order_by(cases.c.id.desc())
+    items = []
+    for row in rows_in(connection, query, cases.c.id, page):
+        label, own, theirs = map(classes.name, [row.class_id, *answers[row.id]])
+        items.append(Difference(id=row.public_id, text=row.text, label=label, candidate=own, active=theirs))
+    return Differences(items=items, total=len(case_ids))
+
+
+def _stored(connection: Connection, candidate: Lineage) -> _Stored:
+    row = connection.execute(select(comparisons).where(comparisons.c.lineage_id == candidate.id)).first()
+    return _Stored(row.version, row.active_version, Comparison.model_validate(row.figures)) if row else _NOT_COMPARED
+
+
+def _meaning(outcome: Outcome) -> Message:
+    if not outcome.held_out:
+        return Message("compared_on_nothing", "There are no held-out cases yet, so nothing tells the two models apart.")
+    if outcome.difference_interval is None:
+        return Plural(
+            "compared_on_few",
+            "Only {count} held-out case could be compared. Telling the two models apart takes at least {limit}.",
+            "Only {count} held-out cases could be compared. Telling the two models apart takes at least {limit}.",
+            count=outcome.held_out,
+            limit=LEAST_FOR_INTERVAL,
+        )
+    if outcome.verdict == "better":
+        return Message(
+            "candidate_better",
+            "On the same {count} held-out cases, the candidate does better than the active model, by more than chance "
+            "would explain.",
+            count=outcome.held_out,
+        )
+    if outcome.verdict == "worse":
+        return Message(
+            "candidate_worse",
+            "On the same {count} held-out cases, the candidate does worse than the active model, by more than chance "
+            "would explain.",
+            count=outcome.held_out,
+        )
+    return Message(
+        "candidate_same",
+        "On the same {count} held-out cases, the two models differ by no more than chance would explain.",
+        count=outcome.held_out,
+    )

@@ -1,0 +1,171 @@
+"""The candidate against the active lineage, on the same held-out cases. The trainer's process works it out."""
+
+import time
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+import numpy as np
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection, exists, func, select
+
+from app.database.connection import Database
+from app.database.lease import Lease, LeaseLost
+from app.database.tables import cases, comparisons, events, lineages, versions
+from app.labels.classes import Classes
+from app.metrics.evaluator import QUIET_SECONDS, REST_FACTOR
+from app.metrics.figures import Interval
+from app.metrics.forgetting import LEAST_FOR_INTERVAL
+from app.metrics.intervals import around, jackknife, score
+from app.metrics.ledger import after_merges
+from app.versions.answers import NO_ANSWER, Answers
+from app.versions.checkpoints import HAS_WEIGHTS
+from app.versions.learning import read_learning
+from app.versions.lineages import Lineage, Status, is_ready, live_lineages
+from app.versions.loading import Loader
+from app.versions.progress import BACKLOG, Progress, has_backlog
+from cl_engine.evaluation.scores import class_scores, confusion
+from cl_engine.features.base import Ints
+
+_active = lineages.alias()
+_IS_COMPARED = exists().where(
+    comparisons.c.lineage_id == lineages.c.id,
+    comparisons.c.version == lineages.c.head_version,
+    comparisons.c.active_version == _active.c.head_version,
+)
+_UNCOMPARED_HEADS = (
+    select(lineages.c.head_version, _active.c.head_version)
+    .join_from(lineages, _active, _active.c.status == Status.ACTIVE)
+    .where(lineages.c.status == Status.CANDIDATE, lineages.c.caught_up_version.is_not(None), ~_IS_COMPARED)
+)
+
+
+class ClassComparison(BaseModel):
+    support: int
+    f1: float
+    active_f1: float
+
+
+class Outcome(BaseModel):
+    verdict: Literal["better", "same", "worse"] | None = Field(
+        None, description="Null until the candidate has caught up. `same` unless the interval leaves out zero."
+    )
+    held_out: int | None = Field(None, description="The number of cases that both models were scored on.")
+    f1: float | None = None
+    f1_interval: Interval | None = None
+    active_f1: float | None = None
+    active_f1_interval: Interval | None = None
+    difference: float | None = Field(None, description="The candidate's F1 less the active model's.")
+    difference_interval: Interval | None = Field(None, description=f"Null below {LEAST_FOR_INTERVAL} cases.")
+    classes: dict[str, ClassComparison] = {}
+
+
+class Comparison(Outcome):
+    """As it is stored. Classes are ids, and are named when they are read."""
+
+    differences: list[tuple[int, int, int]] = []  # A case, the candidate's answer, and the active model's.
+
+
+def compare(case_ids: Ints, truth: Ints, answers: Ints, active_answers: Ints) -> Comparison:
+    """All four have one entry for each case."""
+    if not len(case_ids):
+        return Comparison(verdict="same", held_out=0)
+    together, classes = np.zeros_like(truth), int(max(truth.max(), answers.max(), active_answers.max())) + 1
+    own, active = (score(truth, each, together, 1) for each in (answers, active_answers))
+    by_class, active_by_class = (class_scores(confusion(truth, each, classes)) for each in (answers, active_answers))
+    difference = float(own.f1[0] - active.f1[0])
+    low, high = around(difference, float(jackknife(own.left_out - active.left_out, together, 1)[0]))
+    enough = len(case_ids) >= LEAST_FOR_INTERVAL
+    return Comparison(
+        verdict="better" if enough and low > 0 else "worse" if enough and high < 0 else "same",
+        held_out=len(case_ids),
+        f1=own.value(0),
+        f1_interval=own.intervals()[0],
+        active_f1=active.value(0),
+        active_f1_interval=active.intervals()[0],
+        difference=difference,
+        difference_interval=(low, high) if enough else None,
+        classes={
+            str(id): ClassComparison(support=each.support, f1=each.f1, active_f1=active_by_class[id].f1)
+            for id, each in by_class.items()
+        },
+        differences=np.column_stack([case_ids, answers, active_answers])[answers != active_answers].tolist(),
+    )
+
+
+class Waiting(NamedTuple):
+    labels: int  # Those that a lineage's head version has not learned.
+    is_due: bool  # They are enough for an update, or somebody has asked for one.
+
+
+def waiting_for(connection: Connection, lineage: Lineage) -> Waiting:
+    counts = select(func.count(events.c.class_id), func.count().filter(events.c.kind == "flush"))
+    labels, flushes = connection.execute(counts.where(Progress.of(connection, lineage.head_version).is_pending())).one()
+    return Waiting(labels, labels >= (1 if flushes else lineage.settings.update_every))
+
+
+class Comparer:
+    """Keeps the stored comparison current. It may skip versions, and holds no model between two comparisons."""
+
+    def __init__(self, database: Database, lease: Lease, loader: Loader) -> None:
+        self._database, self._lease, self._loader = database, lease, loader
+        self._heads, self._quiet_at, self._rested_at = (0, 0), 0.0, 0.0
+
+    def work(self) -> bool:
+        """True if it rests, and so has to be called again even if nothing changes."""
+        if not self._lease.held:
+            return False
+        started = time.monotonic()
+        with self._database.reading() as connection:
+            if not (heads := connection.execute(_UNCOMPARED_HEADS).tuples().first()):
+                return False
+            if heads != self._heads:
+                self._heads, self._quiet_at = heads, started + QUIET_SECONDS
+            if started < self._rested_at and (started < self._quiet_at or has_backlog(connection)):
+                return True
+            live = live_lineages(connection)
+            if not (is_ready(connection, live[Status.CANDIDATE]) and _is_fair(connection, live)):
+                return False
+            pair, merged = (live[Status.CANDIDATE], live[Status.ACTIVE]), after_merges(Classes(connection))
+            case_ids, labels = _reached_by_all(connection, *pair)
+        answers = np.array([Answers(self._database, self._loader).of(each.head_version, case_ids) for each in pair])
+        answered = (answers != NO_ANSWER).all(axis=0)  # A model that has seen only held-out labels answers nothing.
+        if answered.all() or self._have_weights(*pair):
+            with suppress(LeaseLost):
+                self._store(*pair, compare(case_ids[answered], merged[labels[answered]], *merged[answers[:, answered]]))
+        self._rested_at = time.monotonic() + REST_FACTOR * (time.monotonic() - started)
+        return False
+
+    def _have_weights(self, *pair: Lineage) -> bool:
+        """A head loses them when the next version takes its place, which may be before it has been asked."""
+        kept = select(func.count()).where(versions.c.version.in_([each.head_version for each in pair]), HAS_WEIGHTS)
+        with self._database.reading() as connection:
+            return connection.scalar(kept) == len(pair)
+
+    def _store(self, candidate: Lineage, active: Lineage, comparison: Comparison) -> None:
+        row = {"version": candidate.head_version, "active_version": active.head_version}
+        figures = comparison.model_dump()
+        with self._database.writing() as connection:
+            self._lease.check(connection)
+            live = live_lineages(connection)
+            if {candidate.id, active.id} <= {each.id for each in live.values()} and Status.CANDIDATE in live:
+                connection.execute(comparisons.delete())
+                connection.execute(comparisons.insert().values(lineage_id=candidate.id, figures=figures, **row))
+
+
+def _is_fair(connection: Connection, live: dict[Status, Lineage]) -> bool:
+    """Not while the active lineage is about to be replaced, or one of the two is still far behind the other."""
+    if any(each.error for each in live.values()):
+        return True  # Waiting might never end.
+    if Status.BUILDING in live:
+        return False
+    ahead, behind = sorted(waiting_for(connection, live[status]) for status in (Status.ACTIVE, Status.CANDIDATE))
+    return behind.labels - ahead.labels <= BACKLOG or not behind.is_due or read_learning(connection).paused
+
+
+def _reached_by_all(connection: Connection, *compared: Lineage) -> tuple[Ints, Ints]:
+    """The held-out cases that have the same label for each of the head versions, and those labels."""
+    in_force = (Progress.of(connection, each.head_version).is_in_force() for each in compared)
+    held_out = select(cases.c.id, events.c.class_id).join_from(events, cases).where(cases.c.split == "test", *in_force)
+    rows = connection.execute(held_out.order_by(cases.c.id))
+    case_ids, labels = np.fromiter(map(tuple, rows), np.dtype((np.int64, 2))).T
+    return case_ids, labels

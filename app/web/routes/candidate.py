@@ -1,0 +1,44 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import Field
+
+from app.labels.queries import Paging
+from app.metrics.candidate_report import Candidate, Differences, list_differences, read_candidate
+from app.training.candidates import drop_candidate, promote_candidate
+from app.web.context import Administering, Labelling, Monitoring
+from app.web.routes.models import Models, models
+
+router = APIRouter(tags=["models"])
+
+
+class Promoted(Models):
+    notes: list[str] = Field(description="What the promotion leaves to do: ending a rollback, changing start-up flags.")
+
+
+@router.get("/candidate")
+def candidate(context: Monitoring) -> Candidate:
+    """How far the candidate has come, and how it compares with the active model. POST /rebuild starts one."""
+    with context.reading() as connection:
+        return read_candidate(connection, context.audience)
+
+
+@router.get("/candidate/differences")
+def differences(paging: Annotated[Paging, Query()], context: Labelling) -> Differences:
+    """The held-out cases that the two models answer differently, newest first."""
+    with context.reading() as connection:
+        return list_differences(connection, paging)
+
+
+@router.post("/candidate/promote")
+def promote(context: Administering) -> Promoted:
+    """Make the candidate the latest version. It is served at once, unless a rollback stands."""
+    with context.writing() as connection:
+        notes = promote_candidate(connection, context.caller).notes
+    return Promoted(**dict(models(context)), notes=[context.audience.word(note) for note in notes])
+
+
+@router.delete("/candidate", status_code=204)
+def drop(context: Administering) -> None:
+    with context.writing() as connection:
+        drop_candidate(connection, context.caller)
