@@ -46,7 +46,7 @@ def forget_erased(connection: Connection) -> None:
         release_weights(connection, exists().where(chosen, _KNOWS_CASE).correlate(versions))
         delete_prequential(connection, [row.case_id for row in batch])
         connection.execute(erasures.update().where(chosen).values(case_id=None, first_event=None))
-    of_ended = select(answers).join(versions).join(lineages).where(~IS_LIVE)
+    of_ended = select(answers).join_from(answers, versions).join_from(versions, lineages).where(~IS_LIVE)
     for row in connection.execute(of_ended).all():
         pairs = pairs_from(row.pairs)
         others = pairs[~np.isin(pairs[:, 0], [each.case_id for each in relearned])]
