@@ -8,48 +8,46 @@ import time
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
+from app.database.batches import batches
 from app.database.connection import Database
 from app.database.tables import cases, texts
+from app.serving.sketches import Buckets, Sketches
 from cl_engine.features.base import Floats
 from cl_engine.features.ngrams import BUCKETS, hashed_ngrams
 
-SKETCH = 128  # A text's lowest buckets. They are hashes, so this is a sample that two texts draw alike.
-CAPACITY = 200_000  # Texts, of 512 bytes each. Beyond that, the newest take the place of the oldest.
+CAPACITY = 200_000  # Texts. Beyond that, the newest take the place of the oldest.
 COMPARED_CHARACTERS = 2000
 CANDIDATES = 60
 LEAST_SIMILARITY = 0.12  # Among thousands of texts, some unrelated one reaches 0.1.
-PAGE, BLOCK = 500, 256
+PAGE = 2000
 SLICE_SECONDS = 0.25
 
-_EMPTY = BUCKETS  # Fills a short sketch, and weighs nothing.
+_LABELLED = select(cases.c.id).where(cases.c.text_id == texts.c.id, cases.c.class_id.is_not(None)).exists()
 
 
 class SimilarTexts:
-    """One job writes and requests read, without a lock: a torn row can at worst nominate a poor candidate."""
+    """One job writes and requests read, without a lock."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._sketches = np.zeros((CAPACITY, SKETCH), np.int32)  # The system lends memory only for rows in use.
-        self._scales = np.zeros(CAPACITY, np.float32)
-        self._text_ids = np.zeros(CAPACITY, np.int32)  # 0 in a row that is not in use.
-        self._frequencies = np.zeros(BUCKETS + 1, np.float32)
-        self._added = self._followed = 0
+        self._sketches = Sketches(CAPACITY)
+        self._frequencies = np.zeros(BUCKETS, np.float32)
+        self._added = 0
+        self._followed: int | None = None  # The last event that was read.
         self._saw_erasure = False
 
     def nearest(self, connection: Connection, text: str, count: int) -> list[tuple[int, str, float]]:
         """The id, text and similarity of other texts that have a label, the most similar first."""
         [own] = _buckets([text])
-        weights = np.square(np.log((1 + self._added) / (1 + self._frequencies)) + 1)
-        shared = np.zeros_like(weights)
-        shared[own] = weights[own]
-        labelled = select(cases.c.id).where(cases.c.text_id == texts.c.id, cases.c.class_id.is_not(None)).exists()
-        query = select(*texts.c["id", "text"]).where(texts.c.id.in_(self._candidates(shared)), labelled)
-        rows = [row for row in connection.execute(query.order_by(texts.c.id.desc())) if row.text != text]
+        weights, shared = self._weights(own), np.zeros(BUCKETS, np.float32)
+        shared[own] = weights
+        candidates = texts.c.id.in_(self._sketches.best(own, weights, CANDIDATES))
+        query = select(*texts.c["id", "text"]).where(candidates, _LABELLED).order_by(texts.c.id.desc())
+        rows = [row for row in connection.execute(query) if row.text != text]
         found = [
-            (row.id, row.text, float(shared[other].sum() / np.sqrt(max(1, shared.sum() * weights[other].sum()))))
+            (row.id, row.text, float(shared[other].sum() / np.sqrt(max(1, weights.sum() * self._weights(other).sum()))))
             for row, other in zip(rows, _buckets([row.text for row in rows]), strict=True)
         ]
         return sorted((each for each in found if each[2] >= LEAST_SIMILARITY), key=lambda each: -each[2])[:count]
@@ -62,55 +60,56 @@ class SimilarTexts:
                 return True
         return False
 
-    def _candidates(self, shared: Floats) -> list[int]:
-        used = min(self._added, CAPACITY)
-        overlaps = np.empty(used, np.float32)
-        for start in range(0, used, BLOCK):
-            rows = slice(start, min(start + BLOCK, used))
-            overlaps[rows] = shared.take(self._sketches[rows]).sum(axis=1) * self._scales[rows]
-        best = np.argpartition(-overlaps, CANDIDATES)[:CANDIDATES] if used > CANDIDATES else np.arange(used)
-        return list(map(int, self._text_ids[best]))
+    def _weights(self, buckets: Buckets) -> Floats:
+        weights: Floats = np.square(np.log((1 + self._added) / (1 + self._frequencies[buckets])) + 1)
+        return weights
 
     def _read_page(self) -> bool:
         changed = select(*cases.c["last_event", "class_id", "text_id"], texts.c.text).outerjoin_from(cases, texts)
-        page = changed.where(cases.c.last_event > self._followed).order_by(cases.c.last_event).limit(PAGE)
         with self._database.reading() as connection:
+            if self._followed is None:
+                self._followed = _before_the_newest(connection)
+            page = changed.where(cases.c.last_event > self._followed).order_by(cases.c.last_event).limit(PAGE)
             rows = connection.execute(page).all()
             if not rows:
                 if self._saw_erasure:  # An erased case no longer says which text it had, so all are checked.
-                    self._forget_unlabelled(connection)
+                    self._forget_unlabelled(connection, self._sketches.ids().tolist())
                 self._saw_erasure = False
                 return False
             self._saw_erasure |= any(row.text_id is None for row in rows)
-            if withdrawn := [row.text_id for row in rows if row.text_id and not row.class_id]:
-                self._forget_unlabelled(connection, withdrawn)
+            self._forget_unlabelled(connection, [row.text_id for row in rows if row.text_id and not row.class_id])
         labelled = {row.text_id: row.text for row in rows if row.class_id}
-        new = np.setdiff1d(np.array(list(labelled), np.int32), self._text_ids[: self._added], assume_unique=True)
-        for text_id, buckets in zip(new, _buckets([labelled[text_id] for text_id in new]), strict=True):
-            self._add(text_id, buckets)
+        new = np.setdiff1d(np.array(list(labelled), np.int32), self._sketches.ids(), assume_unique=True)
+        buckets = _buckets([labelled[text_id] for text_id in new])
+        self._sketches.add(new, buckets)
+        self._added += len(new)
+        for each in buckets:
+            self._frequencies[each] += 1
         self._followed = rows[-1].last_event
         return True
 
-    def _add(self, text_id: int, buckets: NDArray[np.int32]) -> None:
-        row, sketch = self._added % CAPACITY, buckets[:SKETCH]
-        self._sketches[row] = _EMPTY
-        self._sketches[row, : len(sketch)] = sketch
-        # Scales a sketch's overlap up to all n-grams (n / sampled), and divides by the text's norm (root of n).
-        self._scales[row] = len(buckets) ** 0.5 / max(1, len(sketch))
-        self._text_ids[row] = text_id
-        self._added += 1
-        self._frequencies[buckets] += 1
-
-    def _forget_unlabelled(self, connection: Connection, among: Sequence[int] | None = None) -> None:
-        """Clear the rows of those texts, or of all, that no longer have a label."""
-        used, query = self._text_ids[: self._added], select(cases.c.text_id).where(cases.c.class_id.is_not(None))
-        labelled = connection.scalars(query if among is None else query.where(cases.c.text_id.in_(among))).all()
-        gone = np.flatnonzero(np.isin(used, np.setdiff1d(used if among is None else among, labelled)))
-        self._sketches[gone], self._text_ids[gone] = _EMPTY, 0
+    def _forget_unlabelled(self, connection: Connection, text_ids: Sequence[int]) -> None:
+        gone = set(text_ids)
+        for batch in batches(text_ids):
+            gone.difference_update(connection.scalars(select(texts.c.id).where(texts.c.id.in_(batch), _LABELLED)))
+        if gone:
+            self._sketches.remove(np.array(list(gone), np.int32))
 
 
-def _buckets(batch: Sequence[str]) -> list[NDArray[np.int32]]:
-    """Each text's distinct n-grams, in rising order."""
+def _before_the_newest(connection: Connection) -> int:
+    """The event after which the log holds as many labelled texts as are kept, or 0 if it has fewer."""
+    seen: set[int] = set()
+    newest = select(*cases.c["last_event", "text_id", "class_id"]).order_by(cases.c.last_event.desc())
+    with connection.execute(newest.execution_options(yield_per=PAGE)) as rows:
+        for event, text_id, class_id in rows:
+            if len(seen) == CAPACITY:
+                return int(event)
+            if class_id:
+                seen.add(text_id)
+    return 0
+
+
+def _buckets(batch: Sequence[str]) -> list[Buckets]:
     if not batch:
         return []
     buckets, lengths = hashed_ngrams([text[:COMPARED_CHARACTERS] for text in batch])

@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 
 from app.database.tables import texts, vectors
 from app.erasure.erasing import erase_cases
-from app.serving import explanation, similar
+from app.serving import explanation, similar, sketches
 from cl_engine.features.text import TextFeaturizer
 from tests.corpus import labels
 from tests.servers import Client, wait_for
@@ -97,10 +97,25 @@ def test_withdrawn_and_erased_labels_do_not_crowd_out_the_rest(start):
 
 def test_past_its_capacity_the_index_keeps_the_newest(start, monkeypatch):
     monkeypatch.setattr(similar, "CAPACITY", 70)
+    monkeypatch.setattr(sketches, "SEGMENT", 30)
     service, rows = start(trainer=False), labels(200)
     service.label(rows)
     wait_for(lambda: similar_ids(service, rows[-1]["text"] + "!")[:1] == [rows[-1]["id"]])
     assert rows[0]["id"] not in similar_ids(service, rows[0]["text"] + "!")
+
+
+def test_a_start_reads_back_only_as_far_as_the_texts_that_are_kept(start, database_url, monkeypatch):
+    monkeypatch.setattr(similar, "CAPACITY", 20)
+    service, rows = start(database_url, trainer=False), labels(50)
+    copies = [rows[-1] | {"id": f"copy {number}"} for number in range(30)]
+    service.label([*rows, *copies])
+    service.delete(f"/labels/{rows[40]['id']}").raise_for_status()
+    index = similar.SimilarTexts(service.database)
+    while index.follow():
+        pass
+    with service.database.reading() as connection:
+        found = {text for row in rows for _, text, _ in index.nearest(connection, row["text"] + "!", 1)}
+    assert found == {row["text"] for row in rows[29:40] + rows[41:]}
 
 
 def test_a_client_gets_words_but_no_cases_and_nothing_is_stored(start, tiny_encoder):
