@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, LargeBinary, Select, Table, func, select
+from sqlalchemy import Column, ColumnElement, Connection, LargeBinary, Select, Table, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 T = TypeVar("T")
@@ -33,4 +33,16 @@ def insert_new(connection: Connection, table: Table, rows: Sequence[dict[str, An
 
 
 def inserting_new(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
-    return (sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert)(table).on_conflict_do_nothing()
+    return _insert(connection, table).on_conflict_do_nothing()
+
+
+def insert_or_add(connection: Connection, count: Column[int], rows: Sequence[dict[str, Any]]) -> None:
+    """Insert the rows. Where one's key is there already, add its `count` to the stored one."""
+    insert = _insert(connection, count.table)
+    summed = {count.name: count + insert.excluded[count.name]}
+    for batch in batches(rows):
+        connection.execute(insert.on_conflict_do_update(index_elements=count.table.primary_key, set_=summed), batch)
+
+
+def _insert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)

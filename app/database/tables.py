@@ -6,6 +6,7 @@ from sqlalchemy import (
     JSON,
     Boolean,
     Column,
+    ColumnElement,
     DateTime,
     Dialect,
     Double,
@@ -35,6 +36,10 @@ class Moment(TypeDecorator[datetime]):
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+def _index_where(column: ColumnElement[int], condition: ColumnElement[bool]) -> None:
+    Index(None, column, sqlite_where=condition, postgresql_where=condition)
 
 
 metadata = MetaData(
@@ -129,12 +134,29 @@ cases = Table(
     Column("status", Text, nullable=False),  # labelled, withdrawn or erased
     Column("last_event", Integer, nullable=False, index=True),
     Column("text_id", ForeignKey("texts.id"), index=True),
-    Column("class_id", ForeignKey("classes.id"), index=True),
+    Column("class_id", ForeignKey("classes.id")),
     Column("split", Text),
     Column("period", Text),
     Column("occurred_at", Moment),
     Column("legal_hold", Boolean, nullable=False, server_default="0"),
-    Index(None, "status", "split"),
+    # One for each way to filter History, so that a page is read in its order.
+    Index(None, "status", "last_event"),
+    Index(None, "status", "split", "last_event"),
+    Index(None, "class_id", "last_event"),
+    Index(None, "period", "last_event"),
+    Index(None, "period", "class_id", "last_event"),
+    Index(None, "period", "occurred_at"),  # Periods are listed by their newest cases.
+)
+
+# How many labelled cases there are of each kind. No row holds zero.
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("split", Text, primary_key=True),
+    Column("class_id", ForeignKey("classes.id"), primary_key=True),
+    Column("period", Text, primary_key=True),
+    Column("cases", Integer, nullable=False),
+    sqlite_with_rowid=False,
 )
 
 imports = Table(
@@ -155,13 +177,14 @@ events = Table(
     Column("created_at", Moment, nullable=False),
     Column("case_id", ForeignKey("cases.id"), index=True),
     Column("class_id", ForeignKey("classes.id")),  # Set for labels and corrections, and only for them.
-    Column("officer", Text),
+    Column("officer", Text, index=True),
     Column("suggested", Text),  # A name, not an id: a client may have shown something that is no class here.
     Column("blind", Boolean, nullable=False, server_default="0"),  # The desk held its suggestion back on purpose.
     Column("import_id", ForeignKey("imports.id")),
     Column("replaced_by", Integer),  # The case's next event.
     Column("withdrawn", Boolean, nullable=False, server_default="0"),
 )
+_index_where(events.c.class_id, ~events.c.withdrawn)
 
 lineages = Table(
     "lineages",
@@ -318,8 +341,8 @@ reports = Table(
     Column("suggested", Text),  # The model's answer when it was last handed out, whether shown or not.
     Column("blind", Boolean),  # Drawn once, when there first is a suggestion to hold back.
     Column("legal_hold", Boolean, nullable=False, server_default="0"),
-    Index(None, "decided", "id"),
 )
+_index_where(reports.c.id, ~reports.c.decided & reports.c.text_id.is_not(None))  # The inbox.
 
 keys = Table(
     "keys",

@@ -1,7 +1,7 @@
 """Classes and their names. Everything else refers to a class by its id."""
 
 import pydantic
-from sqlalchemy import Connection, exists, func, select
+from sqlalchemy import Connection, exists, select
 
 from app.access import audit
 from app.access.roles import Caller
@@ -9,6 +9,7 @@ from app.database.tables import cases, class_names, classes, events
 from app.errors import Conflict, Invalid, NotFound
 from app.labels.rebuilds import Reason, request_rebuild
 from app.labels.rules import check_name
+from app.labels.tallies import count_labelled_by, tallying
 from app.settings import LabelRules
 from app.text import fold, name_key
 from app.wording.message import Field, translatable
@@ -56,7 +57,8 @@ class Classes:
         """Those with a label that was neither withdrawn nor erased. The others keep their names, but do not count."""
         used = self.in_use(connection)
         unused = [id for id, current in self.current.items() if current not in used]
-        earlier = select(events.c.class_id).distinct().where(events.c.class_id.in_(unused), ~events.c.withdrawn)
+        stands = exists().where(events.c.class_id == classes.c.id, ~events.c.withdrawn)
+        earlier = select(classes.c.id).where(classes.c.id.in_(unused), stands)
         return used | {self.current[id] for id in (connection.scalars(earlier) if unused else ())}
 
     def admit(self, connection: Connection, field: str, name: str, rules: LabelRules) -> int:
@@ -116,11 +118,11 @@ class ClassList(pydantic.BaseModel):
 def summarise_classes(connection: Connection, rules: LabelRules) -> ClassList:
     known = Classes(connection)
     listed = known.with_labels(connection) | set(map(known.find, rules.classes))
-    counts = {row[0]: row[1] for row in connection.execute(select(cases.c.class_id, func.count()).group_by("class_id"))}
+    counts = count_labelled_by(connection, "class_id")
 
     def summary(class_id: int) -> ClassSummary:
         spellings = sorted(spelling for spelling, owner in known.spellings.items() if owner == class_id)
-        return ClassSummary(name=known.names[class_id], spellings=spellings, cases=counts.get(class_id, 0))
+        return ClassSummary(name=known.names[class_id], spellings=spellings, cases=counts[class_id])
 
     return ClassList(items=[summary(class_id) for class_id in known.names if class_id in listed])
 
@@ -152,7 +154,8 @@ def merge_classes(connection: Connection, caller: Caller, name: str, into: str) 
         raise Conflict("same_class", "{name!r} and {other!r} are already the same class.", name=name, other=into)
     merged = (classes.c.id == source) | (classes.c.merged_into == source)
     connection.execute(classes.update().where(merged).values(merged_into=target))
-    for table in class_names, cases:
-        connection.execute(table.update().where(table.c.class_id == source).values(class_id=target))
+    with tallying(connection, cases.c.class_id.in_([source, target])):
+        for table in class_names, cases:
+            connection.execute(table.update().where(table.c.class_id == source).values(class_id=target))
     audit.record(connection, caller.name, translatable("merged class"), f"{known.name(source)} → {known.name(target)}")
     request_rebuild(connection, Reason.MERGE)

@@ -8,11 +8,12 @@ from sqlalchemy import Connection, bindparam, select
 
 from app.access import audit
 from app.access.roles import Caller
-from app.database.batches import rows_in
+from app.database.batches import batches, rows_in
 from app.database.tables import cases
 from app.labels.history import find_case
 from app.labels.rebuilds import Reason, request_rebuild
 from app.labels.rules import calendar_periods, check_date, check_name, erased_id, period_for
+from app.labels.tallies import tallying
 from app.settings import LabelRules
 from app.wording.message import translatable
 
@@ -32,8 +33,9 @@ def change_dates(connection: Connection, dates: Mapping[str, NewDate], rules: La
         if (occurred_at, period) != (case.occurred_at, case.period):
             changes.append({"case": case.id, "occurred_at": occurred_at, "period": period})
             moved |= period != case.period
-    if changes:
-        connection.execute(cases.update().where(cases.c.id == bindparam("case")), changes)
+    for batch in batches(changes):
+        with tallying(connection, cases.c.id.in_([change["case"] for change in batch])):
+            connection.execute(cases.update().where(cases.c.id == bindparam("case")), batch)
     if moved:  # The model, its buffer and its scores know each case under a period.
         request_rebuild(connection, Reason.DATES)
     return len(changes)

@@ -1,18 +1,20 @@
 """Reading cases and what was decided about them. Cases are in the order of their latest events."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Connection, Row, func, select
 
+from app.database.distinct import distinct_values
 from app.database.search import contains, equals
 from app.database.tables import cases, classes, events, texts
 from app.errors import NotFound
 from app.labels.classes import Classes
 from app.labels.queries import Paging
 from app.labels.schemas import MAX_NUMBER, Split, Text
+from app.labels.tallies import count_labelled
 from app.text import fold
 
 MOST_CHOICES = 1000
@@ -82,23 +84,29 @@ _CASES = (
     .outerjoin(texts, texts.c.id == cases.c.text_id)
     .outerjoin(classes, classes.c.id == cases.c.class_id)
 )
+_OFFICERS = distinct_values(events.c.officer, events.c.class_id.is_not(None))
 
 
 def search_cases(connection: Connection, search: Search) -> CaseList:
+    having = _having(connection, search)
     if search.after is not None:
         listed = cases.c.last_event > search.after
-    else:  # Not by `status`, whose index would make SQLite sort every case instead of walking them in order.
-        listed = (texts.c.text if search.q else cases.c.class_id).is_not(None)
-    matching = _CASES.where(listed, *_conditions(connection, search))
+    else:
+        listed = texts.c.text.is_not(None) if search.q else _has_label(search)
+    matching = _CASES.where(listed, *_conditions(search, having))
     order = cases.c.last_event.desc() if search.order == "newest" else cases.c.last_event.asc()
     rows = connection.execute(matching.order_by(order).limit(search.limit).offset(search.offset))
     items = [Case(**row._mapping) for row in rows]
-    total = connection.execute(matching.with_only_columns(func.count())).scalar_one()
+    if search.q or search.officer or search.after is not None:
+        total = connection.execute(matching.with_only_columns(func.count())).scalar_one()
+    else:
+        total = count_labelled(connection, **having)
     return CaseList(items=items, total=total, after=max((item.event for item in items), default=search.after or 0))
 
 
 def labelled_cases(connection: Connection, filters: Filters | None = None) -> Iterator[Case]:
-    matching = _CASES.where(cases.c.status == "labelled", *_conditions(connection, filters or Filters()))
+    filters = filters or Filters()
+    matching = _CASES.where(_has_label(filters), *_conditions(filters, _having(connection, filters)))
     rows = connection.execute(matching.order_by(cases.c.last_event))
     return (Case(**row._mapping) for row in rows)
 
@@ -133,25 +141,36 @@ def case_history(connection: Connection, public_id: str) -> CaseHistory:
 
 
 def list_officers(connection: Connection) -> list[str]:
-    officers = select(events.c.officer).where(events.c.officer.is_not(None), events.c.class_id.is_not(None))
-    return sorted(connection.scalars(officers.distinct().limit(MOST_CHOICES)), key=fold)
+    return sorted(connection.scalars(select(_OFFICERS).limit(MOST_CHOICES)), key=fold)
 
 
 def list_periods(connection: Connection) -> list[str]:
     """The newest first."""
-    periods = select(cases.c.period).where(cases.c.period.is_not(None)).group_by(cases.c.period)
-    return list(connection.scalars(periods.order_by(func.max(cases.c.occurred_at).desc()).limit(MOST_CHOICES)))
+    period = distinct_values(cases.c.period).c.value
+    newest = select(func.max(cases.c.occurred_at)).where(cases.c.period == period).scalar_subquery()
+    return list(connection.scalars(select(period).order_by(newest.desc()).limit(MOST_CHOICES)))
 
 
-def _conditions(connection: Connection, filters: Filters) -> Iterator[ColumnElement[bool]]:
+def _has_label(filters: Filters) -> ColumnElement[bool]:
+    """Both forms mean the same. SQLite could take the index of `status` where a narrower one serves the filter."""
+    narrower = filters.label or filters.period or filters.officer
+    return cases.c.class_id.is_not(None) if narrower else cases.c.status == "labelled"
+
+
+def _having(connection: Connection, filters: Filters) -> dict[str, object]:
+    """The values that the filters ask of a case's own columns."""
+    having: dict[str, object] = {name: value for name in ("period", "split") if (value := getattr(filters, name))}
+    if filters.label:
+        having["class_id"] = Classes(connection).find(filters.label) or 0
+    return having
+
+
+def _conditions(filters: Filters, having: Mapping[str, object]) -> Iterator[ColumnElement[bool]]:
+    yield from (cases.c[name] == value for name, value in having.items())
     if filters.q:
         yield contains(texts.c.text, filters.q) | equals(cases.c.public_id, filters.q)
-    if filters.label:
-        yield cases.c.class_id == (Classes(connection).find(filters.label) or 0)
     if filters.officer:
-        given = events.alias()
-        theirs = select(given.c.case_id).where(given.c.class_id.is_not(None), equals(given.c.officer, filters.officer))
-        yield cases.c.id.in_(theirs)
-    for column, value in (cases.c.period, filters.period), (cases.c.split, filters.split):
-        if value:
-            yield column == value
+        given, spellings = events.alias(), select(_OFFICERS).where(equals(_OFFICERS.c.value, filters.officer))
+        yield cases.c.id.in_(
+            select(given.c.case_id).where(given.c.class_id.is_not(None), given.c.officer.in_(spellings))
+        )

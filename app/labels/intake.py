@@ -29,6 +29,7 @@ from app.labels.rules import (
     taken_id,
 )
 from app.labels.schemas import Decided, Label, Receipt, Split
+from app.labels.tallies import tallying
 from app.labels.texts import store_texts, texts_by_id
 from app.settings import LabelRules
 from app.wording.message import Place, translatable
@@ -136,7 +137,8 @@ class _Intake:
             with self._faults.at(place):
                 taken.append((label, self._take_one(label)))
         if self._new_cases:
-            connection.execute(cases.insert(), self._new_cases)
+            with tallying(connection, cases.c.id >= self._new_cases[0]["id"]):
+                connection.execute(cases.insert(), self._new_cases)
         log.append(connection, self._events)
         if self._dates:
             change_dates(connection, self._dates, self._rules)

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from app.database.batches import batches
 from app.database.tables import cases, events, log_head, now
+from app.labels.tallies import tallying
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +40,8 @@ def append(connection: Connection, new: Sequence[Event]) -> None:
         connection.execute(events.insert(), rows)
         # A new case's id is the number of its first event, and its row already holds that event's label.
         if later := [(number, event) for number, event in batch if event.case_id not in {None, number}]:
-            _supersede(connection, later)
+            with tallying(connection, cases.c.id.in_({event.case_id for _, event in later})):
+                _supersede(connection, later)
     connection.execute(log_head.update().values(last_event=first + len(new) - 1))
 
 

@@ -13,6 +13,7 @@ from app.database.tables import cases, events, rebuilds, versions
 from app.labels import log
 from app.labels.classes import Classes
 from app.labels.rebuilds import erasures_pending, rebuild_is_due
+from app.labels.tallies import count_labelled_by
 from app.metrics.figures import Figures, PeriodFigures
 from app.metrics.past import kept_periods, stored_figures
 from app.metrics.timeline import timeline
@@ -130,14 +131,11 @@ def read_metrics(connection: Connection, audience: Audience = API) -> Metrics:
 
 
 def _label_counts(connection: Connection, progress: Progress) -> LabelCounts:
-    by_side = select(cases.c.split, func.count()).where(cases.c.status == "labelled").group_by(cases.c.split)
+    everything = count_labelled_by(connection, "split")
     # A case that was learned and now waits with a correction counts as learned.
     new = select(events.c.case_id).where((events.c.kind == "label") & progress.is_pending() | progress.is_waiting())
-    everything, waiting = (
-        Counter({row[0]: row[1] for row in connection.execute(query)})
-        for query in (by_side, by_side.where(cases.c.id.in_(new)))
-    )
-    learned = everything - waiting
+    waiting = select(cases.c.split, func.count(cases.c.class_id)).where(cases.c.id.in_(new)).group_by(cases.c.split)
+    learned = everything - Counter({split: count for split, count in connection.execute(waiting)})
     return LabelCounts(
         total=everything.total(), pending=pending_labels(connection), trained=learned["train"], held_out=learned["test"]
     )
