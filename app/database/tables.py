@@ -1,6 +1,7 @@
 """The schema. A change here needs a migration; a test compares the two."""
 
 from datetime import UTC, datetime
+from typing import Any
 
 from sqlalchemy import (
     JSON,
@@ -38,8 +39,8 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-def _index_where(column: ColumnElement[int], condition: ColumnElement[bool]) -> None:
-    Index(None, column, sqlite_where=condition, postgresql_where=condition)
+def _partial_index(*columns: Column[Any], where: ColumnElement[bool]) -> None:
+    Index(None, *columns, sqlite_where=where, postgresql_where=where)
 
 
 metadata = MetaData(
@@ -184,7 +185,7 @@ events = Table(
     Column("replaced_by", Integer),  # The case's next event.
     Column("withdrawn", Boolean, nullable=False, server_default="0"),
 )
-_index_where(events.c.class_id, ~events.c.withdrawn)
+_partial_index(events.c.class_id, where=~events.c.withdrawn)
 
 lineages = Table(
     "lineages",
@@ -342,7 +343,8 @@ reports = Table(
     Column("blind", Boolean),  # Drawn once, when there first is a suggestion to hold back.
     Column("legal_hold", Boolean, nullable=False, server_default="0"),
 )
-_index_where(reports.c.id, ~reports.c.decided & reports.c.text_id.is_not(None))  # The inbox.
+# The inbox. Without `decided` as a column, SQLite would rather walk the index of `text_id`.
+_partial_index(reports.c.decided, reports.c.id, where=~reports.c.decided & reports.c.text_id.is_not(None))
 
 keys = Table(
     "keys",

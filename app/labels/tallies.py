@@ -38,7 +38,7 @@ def count_labelled(connection: Connection, **having: object) -> int:
 def count_labelled_by(connection: Connection, column: str) -> Counter[Any]:
     """The cases by `class_id`, `period` or `split`."""
     key = tallies.c[column]
-    return Counter({value: count for value, count in connection.execute(select(key, _SUM).group_by(key))})
+    return Counter(dict(connection.execute(select(key, _SUM).group_by(key)).all()))
 
 
 def _recount(connection: Connection, which: ColumnElement[bool]) -> Counter[tuple[object, ...]]:

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from app.database.tables import cases, evaluations, lineages, prequential
 from app.labels.classes import Classes
+from app.labels.tallies import count_labelled_by
 from app.metrics.figures import ClassFigures, PeriodFigures
 from app.metrics.intervals import balanced_size, wilson
 from app.metrics.ledger import Cases, after_merges
@@ -26,20 +27,23 @@ def figures_of_parts(
     """
     if not spans:
         return {}
-    places = {period: place for place, period in enumerate(spans)}
     active = select(lineages.c.id).where(IS_ACTIVE).scalar_subquery()
     query = (
         select(*cases.c["id", "class_id", "period", "split"], prequential.c.class_id.label("first_answer"))
         .outerjoin_from(
             cases, prequential, (prequential.c.lineage_id == active) & (prequential.c.case_id == cases.c.id)
         )
-        .where(cases.c.id > min(start for start, _ in spans.values()), cases.c.period.in_(spans), *among)
+        .where(cases.c.class_id.is_not(None), *among)
     )
-    rows = [
-        (row.id, row.class_id, places[row.period], row.split == "test", row.first_answer or NO_ANSWER)
-        for row in connection.execute(query.order_by(cases.c.id))
-        if row.class_id and spans[row.period][0] < row.id <= spans[row.period][1]
-    ]
+    with_labels = count_labelled_by(connection, "period")
+    # No case's last event comes before its id, so the index of those passes over the cases before the span.
+    rows = sorted(
+        (row.id, row.class_id, place, row.split == "test", row.first_answer or NO_ANSWER)
+        for place, (period, (start, end)) in enumerate(spans.items())
+        if with_labels[period]
+        for row in connection.execute(query.where(cases.c.period == period, cases.c.last_event > start))
+        if start < row.id <= end
+    )
     if not rows:
         return {}
     ids, truth, period_of, held_out, first_answer = np.array(rows, np.int64).T

@@ -5,12 +5,10 @@ have higher ids. They are added when it is read, and for good when retention nex
 A period that is still running stores only its erased cases, so that its figures go on following the others.
 """
 
-from collections.abc import Mapping
-
 from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from app.database.lease import trainer_is_alive
-from app.database.tables import audit, cases, evaluations, events, now, past_scores
+from app.database.tables import cases, evaluations, events, now, past_scores
 from app.labels import log
 from app.labels.rules import calendar_periods
 from app.metrics.figures import Figures, PeriodFigures
@@ -87,19 +85,8 @@ def kept_periods(connection: Connection) -> list[PeriodFigures]:
 
 
 def _stored(connection: Connection) -> dict[str, _Kept]:
-    rows: Mapping[str, dict[str, object]] = {
-        row.period: row.figures for row in connection.execute(select(past_scores).order_by(past_scores.c.id))
-    }
-    # Release 1.0 did not store `through`. Its figures count no case that came after its last run.
-    default = {} if all("through" in each for each in rows.values()) else {"through": _last_run(connection)}
-    return {period: _Kept.model_validate(default | figures) for period, figures in rows.items()}
-
-
-def _last_run(connection: Connection) -> int:
-    """The number of the last event that retention wrote."""
-    ran_at = select(func.max(audit.c.at)).where(audit.c.action == "erased", audit.c.subject.like("% reports by age"))
-    written = (events.c.kind == "withdrawal") & (events.c.created_at <= ran_at.scalar_subquery())
-    return connection.scalar(select(func.max(events.c.number)).where(written)) or 0
+    rows = connection.execute(select(past_scores).order_by(past_scores.c.id))
+    return {row.period: _Kept.model_validate(row.figures) for row in rows}
 
 
 def _evaluated_progress(connection: Connection) -> Progress:

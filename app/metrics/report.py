@@ -135,7 +135,7 @@ def _label_counts(connection: Connection, progress: Progress) -> LabelCounts:
     # A case that was learned and now waits with a correction counts as learned.
     new = select(events.c.case_id).where((events.c.kind == "label") & progress.is_pending() | progress.is_waiting())
     waiting = select(cases.c.split, func.count(cases.c.class_id)).where(cases.c.id.in_(new)).group_by(cases.c.split)
-    learned = everything - Counter({split: count for split, count in connection.execute(waiting)})
+    learned = everything - Counter(dict(connection.execute(waiting).all()))
     return LabelCounts(
         total=everything.total(), pending=pending_labels(connection), trained=learned["train"], held_out=learned["test"]
     )

@@ -1,9 +1,11 @@
 from collections import Counter
 from datetime import UTC, datetime
+from runpy import run_path
 
 import pytest
 from sklearn.metrics import f1_score
 
+from app.database.opening import MIGRATIONS
 from app.database.tables import past_scores
 from app.erasure.retention import POLICY, Policy
 from tests.app.metrics.test_figures import csv_rows
@@ -118,8 +120,8 @@ def test_when_scores_take_too_long_a_program_gets_its_erasure_and_the_page_is_as
     assert service.metrics()["labels"]["total"] == 0
 
 
-def test_scores_that_the_first_release_kept_count_no_case_twice(start):
-    service = start()
+def test_scores_that_the_first_release_kept_count_no_case_twice(start, database_url):
+    service = start(database_url)
     service.label(month("2020-01", 0) + labels(10, seed=9, period="now"))
     service.put("/holds/0-0").raise_for_status()
     expire(service)
@@ -127,6 +129,7 @@ def test_scores_that_the_first_release_kept_count_no_case_twice(start):
         figures = connection.execute(past_scores.select()).one().figures
         del figures["through"]
         connection.execute(past_scores.update().values(figures=figures))
+        run_path(MIGRATIONS / "versions" / "0005_quick_reads.py")["mark_past_scores"](connection)
     service.label(month("2020-01", 1))
     service.settled(flush=True)
     assert labels_by_period(service)[0] == ("2020-01", 60, 20)
