@@ -17,7 +17,7 @@ from typing import Any
 
 from app.database.batches import batches
 from app.database.opening import FILE_NAME
-from benchmarks.scale import like_news
+from benchmarks.stores import like_news
 from tests.servers import Client, Process
 
 ROUNDS = 50
@@ -91,7 +91,7 @@ def measure(what: str, step: Callable[[], None], rounds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="The folder that holds streams/.")
-    parser.add_argument("--data-dir", type=Path, help="Use a copy of what `benchmarks.scale --keep` left here.")
+    parser.add_argument("--data-dir", type=Path, help="Copy this one of the folders of `benchmarks.scale --keep`.")
     parser.add_argument("--labels", type=int, default=100_000)
     parser.add_argument("--reports", type=int, default=10_000)
     options = parser.parse_args()

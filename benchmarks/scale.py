@@ -1,12 +1,11 @@
-"""How cost grows from 10,000 to 100,000 labels over 60 periods: python -m benchmarks.scale DATA [--keep DIR].
+"""How cost grows from 10,000 to 1,000,000 labels: python -m benchmarks.scale DATA [--keep DIR].
 
-Steps are timed at both sizes in turns, by CPU time, so that a busy machine disturbs both alike. Start-up, memory and
-the rebuild are those of a real server. A kept database is only ever copied, and a later run uses it again.
+Both stores have the same classes, periods and inbox. Steps are timed at both sizes in turns, by CPU time, so that a
+busy machine disturbs both alike. Start-up and memory are those of a real server. A kept database is only ever copied,
+and a later run uses it again.
 """
 
 import argparse
-import math
-import random
 import re
 import shutil
 import statistics
@@ -14,211 +13,172 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import count, islice
+from contextlib import ExitStack, contextmanager
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import select
+from fastapi.testclient import TestClient
 
-from app.access.roles import COMMAND_LINE
-from app.database.batches import insert_new
-from app.database.lease import Lease
-from app.database.opening import FILE_NAME, locate, open_database
-from app.database.tables import texts, vectors
-from app.labels.intake import submit
-from app.labels.schemas import Label
-from app.metrics.evaluator import Evaluator
-from app.service import Service
-from app.settings import ServiceSettings
-from app.training.requests import request_update
-from app.training.run import Run
-from app.training.trainer import Trainer
-from benchmarks.streams import VECTORS, read_rows, read_stream
-from cl_engine.experiment.cache import with_vectors
+from app.application import create_app
+from app.database.batches import batches
+from app.database.opening import FILE_NAME
+from benchmarks.scoring import print_header
+from benchmarks.stores import UPDATE_EVERY, Office, Row, build, like_news
 from tests.servers import Process
 
-PERIODS = 60
-ROUNDS = 20
-PARTS = "steps", "start", "rebuild"
-
-Row = dict[str, str]
-
-
-def like_news(data: Path, total: int = 100_000, classes: int = 8, seed: int = 0) -> Iterator[Row]:
-    """Endless bodies for POST /label with distinct texts. The first `total` fill 60 periods; the rest join the last.
-
-    A text is the start of one `news` text, a newly coined word, and the end of another text of its class.
-    Any other number of classes than the stream's own is made by cutting its rows, sorted by class, into equal parts.
-    """
-    rng, seen = random.Random(seed), set()
-    rows = sorted(read_rows(data, "news"), key=lambda row: row["label"])
-    own = len({row["label"] for row in rows}) == classes
-    labelled = [(row["label"] if own else f"class {at * classes // len(rows)}", row) for at, row in enumerate(rows)]
-    pools: dict[str, list[list[str]]] = defaultdict(list)
-    for label, row in labelled:
-        pools[label].append(row["text"].split())
-    for number in count():
-        label, text = rng.choice(labelled)[0], ""
-        while not text or text in seen:
-            start, end = rng.choices(pools[label], k=2)
-            coined = rng.choice(start)[:4] + rng.choice(end)[-4:]
-            text = " ".join([*start[: len(start) // 2], coined, *end[len(end) // 2 :]])
-        seen.add(text)
-        month = min(number * PERIODS // total, PERIODS - 1)
-        period = f"{2020 + month // 12}-{month % 12 + 1:02}"
-        yield {"id": f"{seed}-{number}", "text": text, "label": label, "period": period}
+SMALL = 10_000
+ROUNDS = 30
+PARTS = "steps", "server"
+LONGEST_WAIT_SECONDS = 3600
 
 
-class Office(Trainer):
-    """A service whose jobs run only when they are called, with the CPU seconds of each."""
+class TimedOffice(Office):
+    """Answers requests without a socket, and keeps the CPU seconds of each step."""
 
-    def __init__(self, folder: Path, data: Path, preset: str | None = None, **changes: int) -> None:
-        self.database = open_database(locate(folder, None))
-        self.service = Service(self.database, ServiceSettings(), preset, changes)
-        self.lease = Lease(self.database, 3600, seize=True)
-        self.lease.renew()
-        super().__init__(self.database, self.lease, {}, self.service.settings.keep_versions)
-        self.evaluator = Evaluator(self.database, self.lease, {}, self.service.settings.alert_drop)
-        self.featurizer = self.service.serving.snapshot.classifier.featurizer
-        self.recycled = with_vectors(read_stream(data, "news").train[:200], self.featurizer, VECTORS)
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.client = TestClient(create_app(self.service), base_url="http://localhost")
         self.seconds: dict[str, list[float]] = defaultdict(list)
 
+    def round(self, rows: Sequence[Row]) -> None:
+        """All that ten labels cause, and what the pages then ask for."""
+        with self._timing("Taking ten labels"):
+            self._post("/label", items=rows)
+        with self._timing("An update with its publication"):
+            self.trainer.learn()
+        served = self.service.serving.snapshot.version
+        with self._timing("Loading it, in each server"):
+            self.service.serving.refresh()
+        if self.service.serving.snapshot.version == served:
+            raise SystemExit("Ten labels made no version, so there is no update to time.")
+        with self._timing("Evaluating it"):
+            self.evaluate()
+        with self._timing("A prediction"):
+            self._post("/predict", text=rows[0]["text"])
+        with self._timing("`/metrics`"):
+            self._get("/metrics")
+        self._ask_for_a_report()
+        self._read_history(rows[0])
+
+    def _ask_for_a_report(self) -> None:
+        """Each time another, and one with its precedents: a blind report has none."""
+        while self.service.similar.follow():
+            pass
+        step, shown = "The desk's next report", None
+        while shown is None:
+            with self._timing(step):
+                shown = self._post("/desk/next", tab=str(time.monotonic_ns()))["report"]["precedents"]
+            if shown is None:
+                self.seconds[step].pop()
+
+    def _read_history(self, row: Row) -> None:
+        label, period, split = {"label": row["label"]}, {"period": row["period"]}, {"split": "test"}
+        with self._timing("A page of History, with its choices"):
+            self._get("/history")
+            self._get("/classes")
+            self._get("/labels", order="newest", limit=25)
+        for filters in label, period, split, label | period:
+            with self._timing(f"Its cases by {' and '.join(filters)}"):
+                self._get("/labels", order="newest", limit=10, **filters)  # So few that both sizes fill the page.
+
+    def _get(self, path: str, **parameters: str | int) -> None:
+        self.client.get(path, params=parameters).raise_for_status()
+
+    def _post(self, path: str, **body: object) -> Any:
+        return self.client.post(path, json=body).raise_for_status().json()
+
     @contextmanager
-    def timing(self, step: str) -> Iterator[None]:
+    def _timing(self, step: str) -> Iterator[None]:
         started = time.process_time()
         yield
         self.seconds[step].append(time.process_time() - started)
 
-    def label(self, rows: Sequence[Row]) -> None:
-        """Queue labels. Their embeddings, if the preset has any, are other texts': encoding them would take an hour."""
-        with self.timing("taking ten labels"), self.database.writing() as connection:
-            submit(connection, COMMAND_LINE, [Label.model_validate(row) for row in rows], self.service.settings)
-        known = [each.vector.tobytes() for each in self.recycled if each.vector is not None]
-        with self.database.writing() as connection:
-            new = connection.scalars(select(texts.c.id).order_by(texts.c.id.desc()).limit(len(rows) if known else 0))
-            embedding = self.featurizer.embedding
-            cached = [{"text_id": id, "embedding": embedding, "vector": known[id % len(known)]} for id in new]
-            insert_new(connection, vectors, cached)
 
-    def round(self, rows: Sequence[Row], probes: Sequence[str]) -> None:
-        """All that ten labels cause, and some predictions."""
-        self.label(rows)
-        with self.database.writing() as connection:
-            request_update(connection, COMMAND_LINE)
-        with self.timing("update"):
-            self.work()
-        self.seconds["update"][-1] -= self.seconds["publication"][-1]
-        with self.timing("loading the version"):
-            self.service.serving.refresh()
-        with self.timing("evaluation"):
-            self.evaluator.work(may_rest=False)
-        for text in probes:
-            with self.timing("prediction"):
-                self.service.serving.snapshot.predict([text])
-
-    def close(self) -> None:
-        self.lease.release()
-        self.database.close()
-
-    def _publish(self, run: Run) -> None:
-        with self.timing("publication"):
-            super()._publish(run)
-        self._publish_after = math.inf  # Only at a period's end or the log's, so that a busy machine does no more work.
-
-
-def build(large: Path, small: Path, rows: Sequence[Row], options: argparse.Namespace) -> None:
-    """Learn a tenth of the rows into `small`, and all of them into `large`."""
-    for folder, part in (small, rows[: len(rows) // 10]), (large, rows[len(rows) // 10 :]):
-        office = Office(folder, options.data, options.preset, update_every=options.update_every)
-        office.label(part)
-        office.work()
-        office.evaluator.work(may_rest=False)
-        office.close()
-        if folder == small:
-            shutil.copy(small / FILE_NAME, large)
-
-
-def compare_steps(offices: Sequence[Office], more: Sequence[Row], periods: Sequence[str]) -> None:
-    for turn in range(ROUNDS + 1):
-        rows, probes = more[30 * turn : 30 * turn + 10], more[30 * turn + 10 : 30 * turn + 30]
-        for office, period in zip(offices, periods, strict=True):
-            office.round([row | {"period": period} for row in rows], [row["text"] for row in probes])
-            if turn == 0:  # It loaded the buffer.
-                office.seconds.clear()
-    print(f"{'median CPU ms':22}{'a tenth':>10}{'all':>10}{'ratio':>8}")
+def compare_steps(folders: dict[int, Path], more: Sequence[Row]) -> None:
+    with ExitStack() as stack:
+        offices = [TimedOffice(folder) for folder in folders.values()]
+        for office in offices:
+            stack.callback(office.close)
+            stack.enter_context(office.client)
+        for turn, rows in enumerate(batches(more, UPDATE_EVERY)):
+            for office in offices:
+                office.round(rows)
+                if turn == 0:  # It loaded the buffer and read the log.
+                    office.seconds.clear()
+    print_header("median CPU ms", *(f"{size:,} labels" for size in folders), "ratio", "ratio of the means")
     for step in offices[0].seconds:
         small, large = (1000 * statistics.median(office.seconds[step]) for office in offices)
-        print(f"{step:22}{small:10.2f}{large:10.2f}{large / small:8.2f}")
+        of_means = statistics.mean(offices[1].seconds[step]) / statistics.mean(offices[0].seconds[step])
+        print(f"| {step} | {small:.1f} | {large:.1f} | {large / small:.2f} | {of_means:.2f} |", flush=True)
 
 
-def run_server(folder: Path, more: Sequence[Row], *, rebuild: bool) -> None:
+def run_server(folder: Path, more: Sequence[Row]) -> None:
+    print_header("from a server's start to", "seconds", "peak memory, MB")
     started = time.monotonic()
     with Process(folder / "log", "--data-dir", folder) as server:
         client, status = server.client, Path(f"/proc/{server.process.pid}/status")
 
         def report(what: str) -> None:
             peak = int(re.findall(r"VmHWM:\s+(\d+)", status.read_text())[0]) * 1024 / 1e6
-            print(f"{what:44}{time.monotonic() - started:7.1f} s, peak memory {peak:5.0f} MB", flush=True)
+            print(f"| {what} | {time.monotonic() - started:.1f} | {peak:.0f} |", flush=True)
 
-        def ask_for(path: str, rows: Sequence[Row], pause: float) -> None:
-            """Wait for the version that a request causes. Asking too often would cost the trainer time."""
-            before = client.get("/models").json()["latest_version"]
-            client.label(rows)
-            client.post(path).raise_for_status()
-            deadline = time.monotonic() + 3600
-            while client.get("/models").json()["latest_version"] == before:
-                assert time.monotonic() < deadline, server.log.read_text()
-                time.sleep(pause)
+        def wait_until_learned() -> None:
+            """Asking too often would cost the trainer time."""
+            deadline = time.monotonic() + LONGEST_WAIT_SECONDS
+            while client.metrics()["labels"]["pending"]:
+                if time.monotonic() > deadline:
+                    raise SystemExit(server.log.read_text())
+                time.sleep(0.25)
 
         client.scores([more[0]["text"]])
-        report("From the start to the first prediction")
-        ask_for("/update", more[:10], 0.25)
-        report("From the start to the first update")
-        for start in range(10, 100, 10):
-            ask_for("/update", more[start : start + 10], 0.25)
-            client.settled(600)
-            client.scores([row["text"] for row in more[-20:]])
-        report("From the start to 10 evaluated versions")
-        if rebuild:
-            started = time.monotonic()
-            ask_for("/rebuild", [], 1)
-            report("Rebuild")
-            client.settled(600)
-            report("Rebuild and its evaluation")
+        report("the first prediction")
+        first, *others = batches(more[: 10 * UPDATE_EVERY], UPDATE_EVERY)
+        client.label(first)
+        wait_until_learned()
+        report("the first update")
+        for rows in others:
+            client.label(rows)
+            wait_until_learned()
+            client.settled(LONGEST_WAIT_SECONDS)
+            client.scores([row["text"] for row in rows])
+        report("ten evaluated versions")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="The folder that holds streams/.")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="Leave the database here, or use the one that is.")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="Leave the databases here, or use those that are.")
     parser.add_argument("--preset", default="fast")
+    parser.add_argument("--labels", type=int, default=1_000_000)
     parser.add_argument("--classes", type=int, default=8)
-    parser.add_argument("--labels", type=int, default=100_000)
-    parser.add_argument(
-        "--update-every",
-        type=int,
-        default=10,
-        help="500 builds as large a model far sooner. Timed updates still have ten labels, but not a rebuild's.",
-    )
+    parser.add_argument("--periods", type=int, default=60)
+    parser.add_argument("--update-every", type=int, default=2000, help="While building. Timed updates have ten labels.")
     parser.add_argument("--measure", nargs="*", choices=PARTS, default=PARTS, help="With none, it only builds.")
     options = parser.parse_args()
-    stream = like_news(options.data, options.labels, options.classes)
-    rows, more = list(islice(stream, options.labels)), list(islice(stream, 30 * (ROUNDS + 1)))
+    new = like_news(options.data, 1, options.classes, seed=2, periods=options.periods)
+    more = [row | {"split": "train"} for row in islice(new, 1, 1 + UPDATE_EVERY * (ROUNDS + 1))]
     with tempfile.TemporaryDirectory() as scratch:
-        large = options.keep or Path(scratch, "built")
-        small = large / "tenth"
 
-        def copy(folder: Path) -> Path:
-            return Path(shutil.copy(folder / FILE_NAME, tempfile.mkdtemp(dir=scratch))).parent
+        def store(labels: int) -> Path:
+            shape = options.preset, labels, options.classes, options.periods, options.update_every
+            folder: Path = (options.keep or Path(scratch)) / "-".join(map(str, shape))
+            if not folder.exists():
+                started, unfinished = time.monotonic(), folder.with_suffix(".unfinished")
+                shutil.rmtree(unfinished, ignore_errors=True)
+                build(unfinished, options.data, *shape)
+                unfinished.rename(folder)
+                print(f"Built {folder} in {time.monotonic() - started:.0f} s.", flush=True)
+            return folder / FILE_NAME
 
-        if not (large / FILE_NAME).exists():
-            build(large, small, rows, options)
-        print(f"{large / FILE_NAME}: {(large / FILE_NAME).stat().st_size / 1e6:.0f} MB", flush=True)
+        def copy(labels: int) -> Path:
+            return Path(shutil.copy(store(labels), tempfile.mkdtemp(dir=scratch))).parent
+
+        print(f"The database of {options.labels:,} labels: {store(options.labels).stat().st_size / 1e6:.0f} MB")
         if "steps" in options.measure:
-            offices = [Office(copy(folder), options.data) for folder in (small, large)]
-            compare_steps(offices, more, [rows[len(rows) // 10 - 1]["period"], rows[-1]["period"]])
-        if {"start", "rebuild"} & set(options.measure):
-            run_server(copy(large), more, rebuild="rebuild" in options.measure)
+            compare_steps({labels: copy(labels) for labels in (SMALL, options.labels)}, more)
+        if "server" in options.measure:
+            run_server(copy(options.labels), more)
 
 
 if __name__ == "__main__":

@@ -14,8 +14,8 @@ from statistics import mean
 
 import typer
 
-from benchmarks.scale import like_news
 from benchmarks.scoring import print_header
+from benchmarks.stores import like_news
 from benchmarks.streams import read_stream
 from cl_engine import Example, Settings
 from cl_engine.checkpoint import assemble, pack
