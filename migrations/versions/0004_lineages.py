@@ -1,11 +1,13 @@
 """The one row of state becomes several tables, and the versions are sorted into lineages.
 
-No checkpoint is copied: each becomes a base of one chunk.
+The versions since the last rebuild began become the active lineage, and each older one a retired lineage of its own.
+Release 1.0 kept no plans, so they are worked out from the log. No checkpoint is copied: each becomes a base of one chunk.
 """
 
 import json
 import struct
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,130 +18,192 @@ down_revision = "0003"
 
 Row = sa.Row[Any]
 
+ACTIVE = 1  # That lineage's id.
+
 
 def upgrade() -> None:
+    if _on_postgresql():  # A replica that still runs must not add to the log between the reading and the dropping.
+        op.execute("LOCK TABLE state")
     [state], requests = _rows("state"), _rows("rebuilds")
     versions = [row for row in _rows("versions") if row.version <= state.latest_version]  # Not an unfinished rebuild's.
-    answers, first_answers = _rows("predictions"), _rows("prequential")
+    for name in "predictions", "prequential":  # Copied, since renaming would leave their keys' names taken.
+        op.execute(f"CREATE TABLE old_{name} AS SELECT * FROM {name}")
     for name in "state", "predictions", "prequential", "versions":
         op.drop_table(name)
-    op.rename_table("checkpoints", "chunks")
-    _create_tables()
+    _change_tables()
+
     _split_state(state, versions)
-    _date_requests(state)
-    if state.learner_settings:
-        # The lineages have answered every request before the first that is open.
-        answered = min(
-            (row.id - 1 for row in requests if not row.finished_at), default=max([0, *(r.id for r in requests)])
-        )
-        _sort_into_lineages(state, versions, requests, answered, first_answers)
-    kept = {row.version for row in versions}
-    _insert("answers", [dict(row._mapping) for row in answers if row.version in kept])
+    op.execute(f"UPDATE rebuilds SET last_event = {state.last_event}")
+    op.execute("UPDATE erasures SET first_event = case_id, rebuild = (SELECT max(id) FROM rebuilds)")
+    if state.learner_settings:  # Otherwise no server has run yet.
+        _sort_into_lineages(state, versions, requests)
+    op.execute(
+        "INSERT INTO answers (version, pairs) SELECT version, pairs FROM old_predictions JOIN versions USING (version)"
+    )
     op.execute("DELETE FROM chunks WHERE id NOT IN (SELECT chunk_id FROM links)")
-    if op.get_bind().dialect.name == "postgresql":
-        op.execute("ALTER TABLE chunks RENAME CONSTRAINT pk_checkpoints TO pk_chunks")
-        for table, key in ("lineages", "id"), ("versions", "version"):
-            op.execute(f"SELECT setval(pg_get_serial_sequence('{table}', '{key}'), max({key})) FROM {table}")
+    for name in "old_predictions", "old_prequential":
+        op.drop_table(name)
+    _count_on("lineages", "id", _scalar("SELECT max(id) FROM lineages"))
+    _count_on("versions", "version", state.last_version)
 
 
 def _split_state(state: Row, versions: Sequence[Row]) -> None:
     _insert("log_head", [{"id": 1, "last_event": state.last_event}])
     _insert("serving", [{"id": 1, "pinned_version": state.pinned_version, "resuming": False}])
     _insert("learning", [{"id": 1, "paused": state.paused, "notice": state.trainer_notice}])
-    ends = versions[-1].progress["period_ends"] if versions else []
-    recent = sum(row.version not in ends for row in versions)
+    recent = sum(row.version not in _period_ends(versions).values() for row in versions)
     stored = {
         "label_rules": state.label_rules,
         "retention": state.retention_month and {"days": state.retention_days, "ran_in": state.retention_month},
         # Nothing that was kept goes before a server with the operator's settings has run.
-        "trainer_rules": versions and {"keep_versions": max(10, recent), "keep_period_ends": "all"},
+        "trainer_rules": state.last_event and {"keep_versions": max(10, recent), "keep_period_ends": "all"},
     }
     _insert("stored_settings", [{"name": name, "value": value} for name, value in stored.items() if value])
 
 
-def _date_requests(state: Row) -> None:
-    op.add_column("rebuilds", sa.Column("last_event", sa.Integer(), server_default="0", nullable=False))
-    op.execute(f"UPDATE rebuilds SET last_event = {state.last_event} WHERE finished_at IS NULL")
-    for name in "first_event", "rebuild":
-        op.add_column("erasures", sa.Column(name, sa.Integer()))
-    op.execute("UPDATE erasures SET first_event = case_id, rebuild = (SELECT max(id) FROM rebuilds)")
-
-
-def _sort_into_lineages(
-    state: Row, versions: Sequence[Row], requests: Sequence[Row], answered: int, first_answers: Sequence[Row]
-) -> None:
-    """The versions since the last rebuild began are the active lineage. Each older one is a lineage of its own."""
+def _period_ends(versions: Sequence[Row]) -> dict[str, int]:
+    """The latest version's, in order."""
     latest = versions[-1].progress if versions else {"periods": [], "period_ends": []}
-    first = min(state.rebuilt_version, state.latest_version)
-    active = [row for row in versions if row.version >= first or row.version in latest["period_ends"]]
-    dated_since = max((row.requested_at for row in requests if row.by_date and row.finished_at), default=None)
-    for id, row in enumerate((row for row in versions if row not in active), 2):
-        settings = _settings_in(row.checkpoint_id) or state.learner_settings | {"preset": row.progress["preset"]}
-        dated = state.dated_through if dated_since and row.created_at > dated_since else 0
-        columns = {"id": id, "status": "retired", "stored_settings": settings, "dated_through": dated}
-        _add_lineage(
-            columns | {"rebuild": answered, "head_version": row.version}, [row], row.last_event, row.version + 1
-        )
+    return dict(zip(latest["periods"], latest["period_ends"], strict=False))
 
-    began = [row for row in active if row.version <= state.rebuilt_version or row.progress["waiting"]]
-    horizon = began[0].last_event if began else state.dated_through
-    columns = {"id": 1, "status": "active", "stored_settings": state.learner_settings, "rebuild": answered}
-    columns |= {"dated_through": state.dated_through, "error": state.trainer_error}
-    columns |= {"head_version": state.latest_version, "caught_up_version": state.rebuilt_version}
-    offset = _add_lineage(columns, active, horizon, state.rebuilt_version) - horizon
-    ends = enumerate(zip(latest["periods"], latest["period_ends"], strict=False))
-    _insert("period_ends", [{"lineage_id": 1, "place": at, "period": name, "version": end} for at, (name, end) in ends])
+
+def _sort_into_lineages(state: Row, versions: Sequence[Row], requests: Sequence[Row]) -> None:
+    still_open = [row.id for row in requests if not row.finished_at]
+    answered = still_open[0] - 1 if still_open else max((row.id for row in requests), default=0)
+    # Of a rebuild's own versions, all but the last end a period. Damage can set the latest back behind that last one.
+    first, ends = min(state.rebuilt_version, state.latest_version), _period_ends(versions)
+    active = {row.version for row in versions if row.version >= first or row.version in ends.values()}
+    _add_active_lineage(state, [row for row in versions if row.version in active], answered)
+
+    sortings = _sortings_by_date(state, requests)
+    for id, row in enumerate((row for row in versions if row.version not in active), ACTIVE + 1):
+        earlier = (head for asked_at, head in sortings if asked_at < row.created_at and head <= row.last_event)
+        settings = _settings_in(row.checkpoint_id) or state.learner_settings | {"preset": row.progress["preset"]}
+        lineage = {
+            "id": id,
+            "status": "retired",
+            "stored_settings": settings,
+            "rebuild": answered,
+            "dated_through": max(earlier, default=0),
+            "horizon": row.last_event,
+            "head_version": row.version,
+        }
+        _add_lineage(lineage, [row], unfinished_below=row.version + 1)
+
+
+def _add_active_lineage(state: Row, versions: Sequence[Row], answered: int) -> None:
+    # A rebuild stamped its versions with the log's head. If none is left, only the labels sorted by date need a plan.
+    stamps = (row.last_event for row in versions if row.version <= state.rebuilt_version or row.progress["waiting"])
+    horizon = next(stamps, state.dated_through)
+    lineage = {
+        "id": ACTIVE,
+        "status": "active",
+        "stored_settings": state.learner_settings,
+        "rebuild": answered,
+        "dated_through": state.dated_through,
+        "horizon": horizon,
+        "head_version": state.latest_version,
+        "caught_up_version": state.rebuilt_version,
+        # A finished rebuild left only its own vectors, and an unfinished one may have added others.
+        "embedding": _scalar("SELECT embedding FROM vectors GROUP BY embedding ORDER BY count(*) DESC"),
+        "error": state.trainer_error,
+    }
+    planned = _add_lineage(lineage, versions, unfinished_below=state.rebuilt_version)
+    ends = enumerate(_period_ends(versions).items())
     _insert(
-        "prequential", [{**row._mapping, "lineage_id": 1, "place": offset + row.case_id - 1} for row in first_answers]
+        "period_ends", [{"lineage_id": ACTIVE, "place": at, "period": name, "version": end} for at, (name, end) in ends]
+    )
+    # A case's id is the number of its first event, and those after the horizon have their places behind the plan.
+    op.execute(
+        "INSERT INTO prequential (lineage_id, case_id, class_id, place) "
+        f"SELECT {ACTIVE}, case_id, class_id, {planned} + case_id - {horizon} - 1 FROM old_prequential"
     )
 
 
-def _add_lineage(columns: dict[str, Any], versions: Sequence[Row], horizon: int, finished_with: int) -> int:
-    """Returns the length of its plan. Versions below `finished_with` may be from the middle of a rebuild."""
+def _add_lineage(lineage: dict[str, Any], versions: Sequence[Row], unfinished_below: int) -> int:
+    """Returns the length of its plan. Versions below `unfinished_below` may be from the middle of a rebuild."""
+    horizon, update_every = lineage["horizon"], lineage["stored_settings"]["update_every"]
     waiting = next((row.progress["waiting"] for row in versions if row.progress["waiting"]), [])
     left_over = set(waiting)
-    plan = [number for number in _labels_at(horizon, columns["dated_through"]) if number not in left_over] + waiting
-    _insert("lineages", [columns | {"horizon": horizon, "plan_length": len(plan)}])
-    _insert("plans", [{"lineage_id": columns["id"], "events": struct.pack(f"<{len(plan)}i", *plan)}])
-    for row in versions:
-        progress = row.progress
-        place = len(plan) - len(progress["waiting"]) + row.last_event - horizon
-        if row.version < finished_with and row.last_event == horizon:
-            # A rebuild stamped all its versions with the log's head. Only their updates tell how far they had come.
-            place = min(place, progress["updates"] * columns["stored_settings"]["update_every"])
-        described = {name: progress[name] for name in ("updates", "labels_per_second", "periods", "buffer")}
-        stamps = {"version": row.version, "created_at": row.created_at, "last_event": row.last_event}
-        _insert("versions", [{**stamps, **described, "lineage_id": columns["id"], "place": place}])
-        _insert("links", [{"version": row.version, "place": 0, "chunk_id": row.checkpoint_id, "is_base": True}])
+    plan = [number for number in _labels_at(horizon, lineage["dated_through"]) if number not in left_over] + waiting
+
+    def described(row: Row) -> dict[str, Any]:
+        place = len(plan) - len(row.progress["waiting"]) + row.last_event - horizon
+        if row.version < unfinished_below and row.last_event == horizon:
+            place = min(place, row.progress["updates"] * update_every)  # The stamp does not tell how far it had come.
+        return (
+            {"lineage_id": lineage["id"], "place": place}
+            | {name: getattr(row, name) for name in ("version", "created_at", "last_event")}
+            | {name: row.progress[name] for name in ("updates", "labels_per_second", "periods", "buffer")}
+        )
+
+    _insert("lineages", [lineage | {"plan_length": len(plan)}])
+    _insert("plans", [{"lineage_id": lineage["id"], "events": struct.pack(f"<{len(plan)}i", *plan)}])
+    _insert("versions", [described(row) for row in versions])
+    _insert(
+        "links",
+        [{"version": row.version, "place": 0, "chunk_id": row.checkpoint_id, "is_base": True} for row in versions],
+    )
     return len(plan)
 
 
 def _labels_at(horizon: int, dated_through: int) -> Sequence[int]:
-    """In the order of a rebuild. A case whose erasure is pending keeps its place, under its first event."""
-    query = """
-        SELECT number FROM (
-            SELECT number, CASE WHEN number <= :dated THEN occurred_at END AS date
-            FROM events JOIN cases ON cases.id = events.case_id
-            WHERE events.class_id IS NOT NULL AND number <= :horizon AND (replaced_by IS NULL OR replaced_by > :horizon)
-            UNION ALL SELECT case_id, NULL FROM erasures WHERE case_id <= :horizon
-        ) AS labels ORDER BY date NULLS LAST, number
+    """The events of the labels that were in force then, in the order of a rebuild.
+
+    A case whose erasure is pending has lost its events and its date. It holds the earliest place that it can have had,
+    so that a version from the middle of a rebuild is never credited with a label that it has not learned.
     """
-    return op.get_bind().scalars(sa.text(query), {"horizon": horizon, "dated": dated_through}).all()
+    query = f"""
+        SELECT number FROM (
+            SELECT number, CASE WHEN number <= {dated_through} THEN occurred_at END AS date FROM events
+            JOIN cases ON cases.id = events.case_id
+            WHERE events.class_id IS NOT NULL
+              AND number <= {horizon} AND (replaced_by IS NULL OR replaced_by > {horizon})
+            UNION ALL
+            SELECT case_id, NULL FROM erasures WHERE case_id <= {horizon}
+        ) AS labels ORDER BY number > {dated_through}, date NULLS FIRST, number
+    """
+    return op.get_bind().scalars(sa.text(query)).all()
+
+
+def _sortings_by_date(state: Row, requests: Sequence[Row]) -> list[tuple[datetime, int]]:
+    """When each rebuild by date was asked for, and the last event that it sorted. Only the last one stored that."""
+    times = [row.requested_at for row in requests if row.by_date and row.finished_at and not row.error]
+    events = _table("events")
+    before_next = sa.select(sa.func.coalesce(sa.func.min(events.c.number) - 1, state.dated_through))
+    heads = [op.get_bind().execute(before_next.where(events.c.created_at > time)).scalar_one() for time in times[:-1]]
+    return list(zip(times, [*heads, state.dated_through], strict=False))
 
 
 def _settings_in(chunk_id: int) -> dict[str, Any] | None:
     """From the JSON document in a safetensors file, without reading the weights. None if the file is damaged."""
 
     def read(start: int, end: int) -> bytes:
-        query = sa.text(f"SELECT substr(data, {start + 1}, {end - start}) FROM chunks WHERE id = {chunk_id}")
-        return bytes(op.get_bind().execute(query).scalar_one())
+        return bytes(_scalar(f"SELECT substr(data, {start + 1}, {end - start}) FROM chunks WHERE id = {chunk_id}"))
 
     try:
         header_end = 8 + min(int.from_bytes(read(0, 8), "little"), 2**20)
         start, end = json.loads(read(8, header_end))["json"]["data_offsets"]
-        return dict(json.loads(read(header_end + start, header_end + end))["settings"])
+        return dict(json.loads(read(header_end + start, header_end + end))["settings"], device="cpu")
     except (ValueError, KeyError, TypeError):
         return None
+
+
+def _count_on(table: str, key: str, last: int | None) -> None:
+    """Have new rows numbered after `last`."""
+    if last and _on_postgresql():
+        op.execute(f"SELECT setval(pg_get_serial_sequence('{table}', '{key}'), {last})")
+    elif last:
+        op.execute(f"DELETE FROM sqlite_sequence WHERE name = '{table}'")
+        op.execute(f"INSERT INTO sqlite_sequence VALUES ('{table}', {last})")
+
+
+def _on_postgresql() -> bool:
+    return op.get_bind().dialect.name == "postgresql"
+
+
+def _scalar(query: str) -> Any:
+    return op.get_bind().scalar(sa.text(query))
 
 
 def _table(name: str) -> sa.Table:
@@ -156,89 +220,108 @@ def _insert(name: str, rows: list[dict[str, Any]]) -> None:
         op.get_bind().execute(_table(name).insert(), rows)
 
 
-def _create_tables() -> None:
-    def column(name: str, kind: Any = sa.Integer, *, null: bool = False, default: str | None = None) -> sa.Column[Any]:
-        return sa.Column(name, kind, nullable=null, server_default=default, autoincrement=False)
+def _change_tables() -> None:
+    op.rename_table("checkpoints", "chunks")
+    if _on_postgresql():
+        op.execute("ALTER TABLE chunks RENAME CONSTRAINT pk_checkpoints TO pk_chunks")
+    op.add_column("rebuilds", _column("last_event", default="0"))
+    op.add_column("erasures", _nullable("first_event"))
+    op.add_column("erasures", _nullable("rebuild"))
 
-    def counter(name: str) -> sa.Column[int]:
-        return sa.Column(name, sa.Integer, nullable=False)
-
-    def create(name: str, key: list[str], *columns: sa.Column[Any], refers: Sequence[str] = (), **options: Any) -> None:
-        """`refers` pairs columns with their targets. A row goes with its version, and a plan with its lineage."""
-        references = [
-            sa.ForeignKeyConstraint(
-                [own],
-                [other],
-                name=f"fk_{name}_{own}",
-                ondelete="CASCADE" if other == "versions.version" or name == "plans" else None,
-            )
-            for own, other in map(str.split, refers)
-        ]
-        op.create_table(name, *columns, sa.PrimaryKeyConstraint(*key, name=f"pk_{name}"), *references, **options)
-
-    of_lineage, of_version = "lineage_id lineages.id", "version versions.version"
-    create("log_head", ["id"], column("id"), column("last_event"))
-    create("serving", ["id"], column("id"), column("pinned_version", null=True), column("resuming", sa.Boolean))
-    create("learning", ["id"], column("id"), column("paused", sa.Boolean), column("notice", sa.Text, null=True))
-    create("stored_settings", ["name"], column("name", sa.Text), column("value", sa.JSON))
-    create(
+    _create("log_head", [_column("id")], _column("last_event"))
+    _create("serving", [_column("id")], _nullable("pinned_version"), _column("resuming", sa.Boolean))
+    _create("learning", [_column("id")], _column("paused", sa.Boolean), _nullable("notice", sa.Text))
+    _create("stored_settings", [_column("name", sa.Text)], _column("value", sa.JSON))
+    _create(
         "leases",
-        ["name"],
-        *(column(name, sa.Text) for name in ("name", "holder")),
-        *(column(name, sa.Double) for name in ("until", "seconds")),
+        [_column("name", sa.Text)],
+        _column("holder", sa.Text),
+        _column("until", sa.Double),
+        _column("seconds", sa.Double),
     )
-    create(
+    _create(
         "lineages",
-        ["id"],
-        counter("id"),
-        column("status", sa.Text),
-        column("stored_settings", sa.JSON),
-        *(column(name, default="0") for name in ("rebuild", "dated_through", "horizon", "head_version")),
-        *(column(name, null=True) for name in ("replaces_version", "plan_length", "held_from", "caught_up_version")),
-        *(column(name, sa.Text, null=True) for name in ("embedding", "error")),
+        [sa.Column("id", sa.Integer)],
+        _column("status", sa.Text),
+        _column("stored_settings", sa.JSON),
+        _column("rebuild", default="0"),
+        _column("dated_through", default="0"),
+        _column("horizon", default="0"),
+        _column("head_version", default="0"),
+        _nullable("replaces_version"),
+        _nullable("plan_length"),
+        _nullable("held_from"),
+        _nullable("caught_up_version"),
+        _nullable("embedding", sa.Text),
+        _nullable("error", sa.Text),
         sqlite_autoincrement=True,
     )
-    create("plans", ["lineage_id"], column("lineage_id"), column("events", sa.LargeBinary), refers=[of_lineage])
-    create(
+    _create("plans", [_reference("lineage_id", "lineages.id", "CASCADE")], _column("events", sa.LargeBinary))
+    _create(
         "versions",
-        ["version"],
-        counter("version"),
-        *map(column, ("lineage_id", "place", "last_event", "updates")),
-        column("created_at", sa.DateTime),
-        column("labels_per_second", sa.Double, null=True),
-        *(column(name, sa.JSON) for name in ("periods", "buffer")),
-        refers=[of_lineage],
+        [sa.Column("version", sa.Integer)],
+        _reference("lineage_id", "lineages.id"),
+        _column("place"),
+        _column("last_event"),
+        _column("updates"),
+        _column("created_at", sa.DateTime),
+        _nullable("labels_per_second", sa.Double),
+        _column("periods", sa.JSON),
+        _column("buffer", sa.JSON),
         sqlite_autoincrement=True,
     )
-    create(
+    _create(
         "links",
-        ["version", "place"],
-        *map(column, ("version", "place", "chunk_id")),
-        column("is_base", sa.Boolean),
-        refers=[of_version, "chunk_id chunks.id"],
+        [_reference("version", "versions.version", "CASCADE"), _column("place")],
+        _reference("chunk_id", "chunks.id"),
+        _column("is_base", sa.Boolean),
     )
-    create(
+    _create(
         "period_ends",
-        ["lineage_id", "place"],
-        *map(column, ("lineage_id", "place", "version")),
-        column("period", sa.Text),
-        column("keeps_weights", sa.Boolean, default="1"),
-        refers=[of_lineage, of_version],
+        [_reference("lineage_id", "lineages.id"), _column("place")],
+        _reference("version", "versions.version", "CASCADE"),
+        _column("period", sa.Text),
+        _column("keeps_weights", sa.Boolean, default="1"),
     )
-    create("answers", ["id"], counter("id"), column("version"), column("pairs", sa.LargeBinary), refers=[of_version])
-    create(
+    _create(
+        "answers",
+        [sa.Column("id", sa.Integer)],
+        _reference("version", "versions.version", "CASCADE"),
+        _column("pairs", sa.LargeBinary),
+    )
+    _create(
         "prequential",
-        ["lineage_id", "case_id"],
-        *map(column, ("lineage_id", "case_id", "class_id", "place")),
-        column("confidence", sa.Double, null=True),
-        refers=[of_lineage, "case_id cases.id", "class_id classes.id"],
+        [_reference("lineage_id", "lineages.id"), _reference("case_id", "cases.id")],
+        _reference("class_id", "classes.id"),
+        _column("place"),
+        _nullable("confidence", sa.Double),
     )
-    create(
+    _create(
         "comparisons",
-        ["lineage_id"],
-        *map(column, ("lineage_id", "version", "active_version")),
-        column("figures", sa.JSON),
-        refers=[of_lineage],
+        [_reference("lineage_id", "lineages.id")],
+        _column("version"),
+        _column("active_version"),
+        _column("figures", sa.JSON),
     )
-    for table, name in ("links", "chunk_id"), ("answers", "version"):
-        op.create_index(f"ix_{table}_{name}", table, [name])
+    op.create_index("ix_links_chunk_id", "links", ["chunk_id"])
+    op.create_index("ix_answers_version", "answers", ["version"])
+
+
+def _create(table: str, key: list[sa.Column[Any]], *others: sa.Column[Any], **options: Any) -> None:
+    for column in *key, *others:
+        for reference in column.foreign_keys:
+            reference.name = f"fk_{table}_{column.name}"
+    primary = sa.PrimaryKeyConstraint(*(column.name for column in key), name=f"pk_{table}")
+    op.create_table(table, *key, *others, primary, **options)
+
+
+def _column(name: str, kind: Any = sa.Integer, *, default: str | None = None) -> sa.Column[Any]:
+    return sa.Column(name, kind, nullable=False, server_default=default, autoincrement=False)
+
+
+def _nullable(name: str, kind: Any = sa.Integer) -> sa.Column[Any]:
+    return sa.Column(name, kind)
+
+
+def _reference(name: str, target: str, on_delete: str | None = None) -> sa.Column[int]:
+    return sa.Column(name, sa.Integer, sa.ForeignKey(target, ondelete=on_delete), nullable=False)
