@@ -1,4 +1,4 @@
-"""Breaks real processes and databases, and counts the labels lost: python -m benchmarks.faults [--kills 25]."""
+"""Breaks real processes and databases, and counts the labels lost: python -m benchmarks.faults [--kills 300]."""
 
 import argparse
 import os
@@ -12,6 +12,12 @@ from tests.faults.site import Outcome, Site
 from tests.servers import Postgres
 
 PARTS = "crashes", "storage", "machines"
+KILLS = (  # With their shares of all kills.
+    ("while labelling", crashes.kills_while_labelling, 20 / 30),
+    ("in rebuilds", crashes.kills_in_rebuilds, 5 / 30),
+    ("around promotions", crashes.kills_around_promotions, 3 / 30),
+    ("in the migration", crashes.kills_in_the_migration, 2 / 30),
+)
 
 
 def outcomes(options: argparse.Namespace, scratch: str, postgres: Postgres) -> Iterator[tuple[str, Outcome]]:
@@ -23,10 +29,9 @@ def outcomes(options: argparse.Namespace, scratch: str, postgres: Postgres) -> I
         return Site(here, f"sqlite:///{here}/replaydesk.sqlite" if kind == "SQLite" else postgres.new_database())
 
     for kind in ("SQLite", "PostgreSQL") if "crashes" in options.only else ():
-        with site(kind) as each:
-            yield f"{kind}: {options.kills} kills", crashes.kills_while_labelling(each, options.kills, options.seed)
-        with site(kind) as each:
-            yield f"{kind}: 3 kills during erasures", crashes.kills_while_erasing(each, 3, options.seed)
+        for when, scenario, share in KILLS:
+            with site(kind) as each:
+                yield f"{kind}: kills {when}", scenario(each, max(1, round(share * options.kills / 2)), options.seed)
         with site(kind) as each:
             yield f"{kind}: SIGTERM", crashes.sigterm_while_labelling(each)
     if "storage" in options.only:
@@ -44,24 +49,31 @@ def outcomes(options: argparse.Namespace, scratch: str, postgres: Postgres) -> I
             yield f"PostgreSQL: {3 * options.rounds} failing trainers", machines.failing_trainers(each, options.rounds)
 
 
+def show(name: str, outcome: Outcome) -> None:
+    counts = f"{outcome.kills.total() or '':6}{outcome.acknowledged:13}{outcome.lost:6}{outcome.doubled:9}"
+    print(f"{name:38}{counts}  {'the same' if outcome.same_model else 'DIFFERENT'}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=25, help="On each of the two databases.")
+    parser.add_argument("--kills", type=int, default=300, help="In all, half on each database.")
     parser.add_argument("--rounds", type=int, default=3, help="Each kills a trainer once and freezes one twice.")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args()
     os.environ.setdefault("OMP_NUM_THREADS", "1")
-    print(f"{'fault':38}{'answered 202':>13}{'lost':>6}{'doubled':>9}  model")
-    intact = True
+    print(f"{'fault':38}{'kills':>6}{'answered 202':>13}{'lost':>6}{'doubled':>9}  model")
+    total = Outcome()
     with tempfile.TemporaryDirectory() as scratch, Postgres() as postgres:
         for name, outcome in outcomes(options, scratch, postgres):
-            model = "the same" if outcome.same_model else "DIFFERENT"
-            print(f"{name:38}{outcome.acknowledged:13}{outcome.lost:6}{outcome.doubled:9}  {model}", flush=True)
+            show(name, outcome)
+            if len(outcome.kills) > 1:
+                print("  " + ", ".join(f"{count} {where}" for where, count in outcome.kills.most_common()))
             for what, seconds in outcome.seconds.items():
                 print(f"  {what}: {min(seconds):.1f} to {max(seconds):.1f} s in {len(seconds)} tries")
-            intact &= outcome.intact
-    sys.exit(0 if intact else 1)
+            total += outcome
+    show("all", total)
+    sys.exit(0 if total.intact else 1)
 
 
 if __name__ == "__main__":

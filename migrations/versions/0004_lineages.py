@@ -1,7 +1,7 @@
 """The one row of state becomes several tables, and the versions are sorted into lineages.
 
 The versions since the last rebuild began become the active lineage, and each older one a retired lineage of its own.
-Release 1.0 kept no plans, so they are worked out from the log. No checkpoint is copied: each becomes a base of one chunk.
+Release 1.0 kept no plans, so they are worked out from the log. Each checkpoint stays where it is, as a single chunk.
 """
 
 import json

@@ -26,8 +26,18 @@ def test_kills_lose_no_label_and_change_no_score(site):
     assert crashes.kills_while_labelling(site, kills=4).intact
 
 
-def test_an_erasure_that_is_interrupted_is_finished_after_the_restart(site):
-    assert crashes.kills_while_erasing(site, kills=1).intact
+def test_an_erasure_whose_rebuild_is_killed_goes_on_where_it_was(site):
+    assert crashes.kills_in_rebuilds(site, kills=1).intact
+
+
+def test_a_promotion_that_is_killed_happens_whole_or_not_at_all(site):
+    outcome = crashes.kills_around_promotions(site, kills=2)
+    assert outcome.intact
+    assert outcome.kills["before the commit"]
+
+
+def test_a_migration_that_is_killed_leaves_the_old_database(site):
+    assert crashes.kills_in_the_migration(site, kills=2).intact
 
 
 def test_sigterm_ends_the_server_cleanly(site):

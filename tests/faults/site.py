@@ -17,7 +17,7 @@ from sqlalchemy import func, select
 from app.cli import main
 from app.database.connection import Database
 from app.database.opening import locate
-from app.database.tables import cases, classes, events, texts, versions
+from app.database.tables import cases, classes, events, rebuilds, texts, versions
 from app.versions.published import read_pointer
 from tests.corpus import PROBES
 from tests.servers import Process, wait_for
@@ -32,9 +32,9 @@ _FORKS.set_forkserver_preload(["app.server", "cl_engine.models.linear", __name__
 class Command(_FORKS.Process):
     """The `replaydesk` command in a process of its own, with the verbs of `subprocess.Popen`."""
 
-    def __init__(self, log, *arguments):
+    def __init__(self, log, *arguments, trap=None):
         super().__init__(daemon=True)
-        self.log, self._arguments = Path(log), [str(each) for each in arguments]
+        self.log, self._arguments, self._trap = Path(log), [str(each) for each in arguments], trap
         self.log.touch()
         self.start()
 
@@ -43,6 +43,8 @@ class Command(_FORKS.Process):
             for stream in 1, 2:
                 os.dup2(log.fileno(), stream)
         sys.argv = ["replaydesk", *self._arguments]
+        if self._trap:
+            self._trap.set()
         main()
 
     def poll(self):
@@ -59,8 +61,8 @@ class Command(_FORKS.Process):
 
 
 class Server(Process):
-    def start(self, *, wait=True):
-        self.process = Command(self.log, *self.arguments[1:])
+    def start(self, *, wait=True, trap=None):
+        self.process = Command(self.log, *self.arguments[1:], trap=trap)
         if wait:
             wait_for(self.is_ready, PATIENCE, "the server")
         return self
@@ -68,11 +70,18 @@ class Server(Process):
 
 @dataclass
 class Outcome:
-    acknowledged: int  # Labels and corrections that were answered with 202.
-    lost: int
-    doubled: int
-    same_model: bool  # Scores and metrics, to the last bit, as those of an uninterrupted run over the same log.
+    acknowledged: int = 0  # Labels and corrections that were answered with 202.
+    lost: int = 0
+    doubled: int = 0
+    same_model: bool = True  # Scores and metrics, to the last bit, as those of an uninterrupted run over the same log.
     seconds: dict[str, list[float]] = field(default_factory=dict)
+    kills: Counter[str] = field(default_factory=Counter)  # By where they fell.
+
+    def __add__(self, other):
+        counts = {
+            name: getattr(self, name) + getattr(other, name) for name in ("acknowledged", "lost", "doubled", "kills")
+        }
+        return Outcome(**counts, same_model=self.same_model and other.same_model, seconds=self.seconds | other.seconds)
 
     @property
     def intact(self):
@@ -89,10 +98,10 @@ class Site(ExitStack):
         self.database = Database(locate(Path(), url))
         self.callback(self.database.close)
 
-    def serve(self, *arguments, wait=True):
+    def serve(self, *arguments, wait=True, trap=None):
         server = Server(self._log(), "--database-url", self.url, "--preset", "fast", *arguments)
         self.callback(server.__exit__)
-        return server.start(wait=wait)
+        return server.start(wait=wait, trap=trap)
 
     def run(self, *arguments):
         command = Command(self._log(), *arguments, "--database-url", self.url)
@@ -114,20 +123,28 @@ class Site(ExitStack):
         wait_for(lambda: self.state().latest_version > before, PATIENCE, "a new version")
 
     def logged(self):
-        """The log's labels and corrections, as bodies for POST /label."""
+        """The log's labels and corrections as bodies for POST /label, and those of them that the model has learned.
+
+        A rebuild leaves out the labels that had been corrected when it was asked for.
+        """
         fields = cases.c.public_id.label("id"), texts.c.text, classes.c.name.label("label"), cases.c["split", "period"]
         query = select(*fields).join_from(events, cases).join(texts).join(classes, classes.c.id == events.c.class_id)
         with self.database.reading() as connection:
-            return [dict(row) for row in connection.execute(query.order_by(events.c.number)).mappings()]
+            found = connection.execute(query.add_columns(events.c.number).order_by(events.c.number))
+            rows = {row.pop("number"): row for row in map(dict, found.mappings())}
+            asked_at = connection.scalar(select(func.max(rebuilds.c.last_event))) or 0
+        in_force = {row["id"]: number for number, row in rows.items() if number <= asked_at}
+        implied = [row for number, row in rows.items() if number > asked_at or in_force[row["id"]] == number]
+        return list(rows.values()), implied
 
     def outcome(self, acknowledged, *servers, settings=()):
-        """Compare the log with what was acknowledged, and the servers with a new one that is sent that log."""
-        log = self.logged()
+        """Compare the log with what was acknowledged, and the servers with a new one that is sent what it implies."""
+        log, implied = self.logged()
         stored = Counter((row["id"], row["label"]) for row in log)
         folder = self.folder / f"steady-{next(self._numbers)}"
         with Site(folder, f"sqlite:///{folder}/replaydesk.sqlite") as site:
             steady = site.serve(*settings)
-            steady.client.label(log)
+            steady.client.label(implied)
             expected = _behaviour(steady)
         return Outcome(
             acknowledged=len(acknowledged),

@@ -1,36 +1,20 @@
-"""Databases of release 1.0 in the states that an office may be in when it upgrades. write_offices.py made them."""
+"""An office upgrades from release 1.0, whatever state it is in."""
 
-import json
-import lzma
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
-from app.database.backup import restore
 from app.database.opening import locate, open_database
 from app.training.plans import plan_for
 from app.versions.lineages import FLUSH, active_lineage
+from tests.releases.offices import STATES, install
 from tests.releases.test_releases import known_part, same_scores
 from tests.servers import wait_for
 
-FOLDER = Path(__file__).with_name("1.0-offices")
-STATES = sorted(file.name.partition(".")[0] for file in FOLDER.glob("*.json.xz"))
-
 
 @pytest.fixture
-def office(tmp_path, database_url):
-    """Puts a state into the database, and returns what 1.0 recorded. PostgreSQL gets it as it would a backup."""
-
-    def unpack(state):
-        (file := tmp_path / "data" / "replaydesk.sqlite").parent.mkdir()
-        file.write_bytes(lzma.decompress((FOLDER / f"{state}.sqlite.xz").read_bytes()))
-        if database_url.startswith("postgresql"):
-            restore(file, database := open_database(locate(tmp_path, database_url)))
-            database.close()
-        return json.loads(lzma.decompress((FOLDER / f"{state}.json.xz").read_bytes()))
-
-    return unpack
+def office(database_url):
+    return lambda state: install(state, database_url)
 
 
 def figures(metrics):
