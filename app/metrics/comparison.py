@@ -116,10 +116,10 @@ class Comparer:
             return False
         started = time.monotonic()
         with self._database.reading() as connection:
-            if not (heads := connection.execute(_UNCOMPARED_HEADS).tuples().first()):
+            if not (heads := connection.execute(_UNCOMPARED_HEADS).first()):
                 return False
-            if heads != self._heads:
-                self._heads, self._quiet_at = heads, started + QUIET_SECONDS
+            if tuple(heads) != self._heads:
+                self._heads, self._quiet_at = tuple(heads), started + QUIET_SECONDS
             if started < self._rested_at and (started < self._quiet_at or has_backlog(connection)):
                 return True
             live = live_lineages(connection)
@@ -153,13 +153,17 @@ class Comparer:
 
 
 def _is_fair(connection: Connection, live: dict[Status, Lineage]) -> bool:
-    """Not while the active lineage is about to be replaced, or one of the two is still far behind the other."""
+    """Not while the active lineage is about to be replaced, or one of the two is still catching up with the other."""
     if any(each.error for each in live.values()):
         return True  # Waiting might never end.
     if Status.BUILDING in live:
         return False
-    ahead, behind = sorted(waiting_for(connection, live[status]) for status in (Status.ACTIVE, Status.CANDIDATE))
-    return behind.labels - ahead.labels <= BACKLOG or not behind.is_due or read_learning(connection).paused
+    active, candidate = (waiting_for(connection, live[status]) for status in (Status.ACTIVE, Status.CANDIDATE))
+    # A candidate shares its thread with rebuilds, and on a busy service may always be a little behind.
+    lags = (active.is_due and active.labels > candidate.labels) or (
+        candidate.is_due and candidate.labels > active.labels + BACKLOG
+    )
+    return not lags or read_learning(connection).paused
 
 
 def _reached_by_all(connection: Connection, *compared: Lineage) -> tuple[Ints, Ints]:

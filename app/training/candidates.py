@@ -8,7 +8,7 @@ from sqlalchemy import Connection, literal, select
 from app.access import audit
 from app.access.roles import Caller
 from app.database.tables import now, rebuilds, versions
-from app.errors import Conflict
+from app.errors import CommandError, Conflict
 from app.labels.rebuilds import Reason, request_rebuild
 from app.training.requests import settings_with
 from app.training.succession import dated_through, make_active
@@ -37,7 +37,13 @@ def order_candidate(
     connection: Connection, caller: Caller, preset: str | None, changes: Mapping[str, object], *, by_date: bool
 ) -> int:
     """Returns the request's number."""
-    if Status.CANDIDATE in live_lineages(connection):
+    live = live_lineages(connection)
+    if Status.ACTIVE not in live:
+        raise CommandError(
+            "nothing_to_compare",
+            "There is no model yet to compare a candidate with. Run `replaydesk rebuild` or `replaydesk serve` first.",
+        )
+    if Status.CANDIDATE in live:
         raise Conflict(
             "candidate_exists",
             "There is a candidate already. Promote or drop it first.",
@@ -45,7 +51,7 @@ def order_candidate(
         )
     settings = settings_with(connection, preset, changes)
     request = request_rebuild(connection, Reason.CANDIDATE, settings, by_date=by_date)
-    dated = dated_through(connection, active_lineage(connection))
+    dated = dated_through(connection, live[Status.ACTIVE])
     begin_lineage(connection, Status.CANDIDATE, settings, rebuild=request, dated_through=dated)
     # The lineage is all that this request asks for. Left open, it would rebuild the active one.
     connection.execute(rebuilds.update().where(rebuilds.c.id == request).values(finished_at=now()))
