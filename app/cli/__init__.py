@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from app.cli import backup, embeddings, experiment, files, keys, rebuild, serve
+from app.cli import backup, candidate, embeddings, experiment, files, keys, rebuild, serve
 from app.cli.options import FlagsOnce
 from app.errors import ServiceError
 
@@ -22,6 +22,7 @@ cli.command()(serve.serve)
 cli.command("import", cls=FlagsOnce)(files.import_file)
 cli.command("export", cls=FlagsOnce)(files.export_file)
 cli.command()(rebuild.rebuild)
+cli.add_typer(candidate.candidate, name="candidate")
 cli.command()(backup.backup)
 cli.command()(backup.restore)
 cli.add_typer(keys.keys, name="keys")

@@ -1,13 +1,22 @@
 import time
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from typer import Option
 
+from app.cli.candidate import print_candidate
 from app.cli.options import Set, Store, pairs, progress_bar, with_store
 from app.errors import CommandError
+from app.wording.audiences import COMMAND
 
 if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
     from app.database.connection import Database
+    from app.metrics.candidate_report import Candidate
+
+T = TypeVar("T")
 
 
 @with_store
@@ -16,11 +25,15 @@ def rebuild(
     preset: Annotated[str | None, Option(help="Another preset, starting from its own defaults.")] = None,
     changes: Set = None,
     by_date: Annotated[bool, Option("--by-date", help="Learn in date order, as after importing older files.")] = False,
+    candidate: Annotated[
+        bool, Option("--candidate", help="Do not serve the result, but compare it with the active model.")
+    ] = False,
 ) -> None:
     """Relearn the model from the current labels. A running server does it and keeps serving; else this command does."""
     from app.access.roles import COMMAND_LINE
     from app.jobs import Jobs
     from app.settings import TrainerRules, gather, validated
+    from app.training.candidates import order_candidate
     from app.training.requests import order_rebuild
     from app.versions.loading import Loader
     from app.versions.settings import TRAINERS_RULES
@@ -32,36 +45,68 @@ def rebuild(
             "{settings} is a setting of `replaydesk serve`, and needs no rebuild.",
             settings=list(given.service),
         )
-    database = store.open(create=False)
+    database, order = store.open(create=False), order_candidate if candidate else order_rebuild
     with database.writing() as connection:
-        request = order_rebuild(connection, COMMAND_LINE, preset, given.learner, by_date=by_date)
+        request = order(connection, COMMAND_LINE, preset, given.learner, by_date=by_date)
         rules = validated(TrainerRules, dict(TRAINERS_RULES.read(connection)) | gather({}).service)
     jobs = Jobs(database)
     local = {name: value for name, value in given.learner.items() if name == "device"}
-    jobs.train(rules, Loader(database, local), seize=False, only_rebuilds=True)
-    with jobs, progress_bar("Rebuilding", None):
-        version = _wait(database, request)
-    print(f"Rebuilt the model as version {version}.")
+    # A candidate is compared with the active model, which must have learned the same labels for that.
+    jobs.train(rules, Loader(database, local), seize=False, only_rebuilds=not candidate)
+    with jobs:
+        if candidate:
+            print_candidate(_wait(database, "Building the candidate", _compared))
+            print("End the trial with `replaydesk candidate promote` or `replaydesk candidate drop`.")
+        else:
+            print(f"Rebuilt the model as version {_wait(database, 'Rebuilding', partial(_rebuilt, request))}.")
 
 
-def _wait(database: "Database", request: int) -> int:
+def _wait(database: "Database", description: str, look: Callable[["Connection"], tuple[float, T | None]]) -> T:
+    """`look` gives the share that is done, and the result once there is one."""
+    shown = 0
+    with progress_bar(description, 100) as advance:
+        while True:
+            with database.reading() as connection:
+                share, result = look(connection)
+            if result is not None:
+                return result
+            advance(int(100 * share) - shown)
+            shown = int(100 * share)
+            time.sleep(0.2)
+
+
+def _rebuilt(request: int, connection: "Connection") -> tuple[float, int | None]:
     from sqlalchemy import select
 
     from app.database.tables import rebuilds
-    from app.versions.lineages import active_lineage
-    from app.wording.audiences import COMMAND
+    from app.labels import log
+    from app.versions.learning import read_learning
+    from app.versions.lineages import Status, live_lineages
     from app.wording.stored import worded
 
-    while True:
-        with database.reading() as connection:
-            outcome = connection.execute(select(rebuilds).where(rebuilds.c.id == request)).one()
-            version = active_lineage(connection).caught_up_version or 0
-        if outcome.error:
-            raise CommandError(
-                "rebuild_failed",
-                "The rebuild failed, and the old model stays. {cause}",
-                cause=worded(outcome.error, COMMAND),
-            )
-        if outcome.finished_at:
-            return version
-        time.sleep(0.2)
+    outcome = connection.execute(select(rebuilds).where(rebuilds.c.id == request)).one()
+    if outcome.error:
+        raise CommandError(
+            "rebuild_failed",
+            "The rebuild failed, and the old model stays. {cause}",
+            cause=worded(outcome.error, COMMAND),
+        )
+    live = live_lineages(connection)
+    if outcome.finished_at:
+        return 1, live[Status.ACTIVE].caught_up_version or 0
+    building = live.get(Status.BUILDING)
+    return building.share_done(log.head(connection), read_learning(connection).paused) if building else 0, None
+
+
+def _compared(connection: "Connection") -> "tuple[float, Candidate | None]":
+    from app.metrics.candidate_report import read_candidate
+
+    found = read_candidate(connection, COMMAND, with_paths=True)
+    if found.error:
+        raise CommandError(
+            "candidate_failed",
+            "The candidate cannot run. {cause}",
+            hint="Remove the cause, or the candidate with `replaydesk candidate drop`.",
+            cause=found.error,
+        )
+    return found.progress, found if found.verdict else None

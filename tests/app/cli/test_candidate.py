@@ -1,0 +1,47 @@
+"""Candidates on the command line, with and without a server."""
+
+import json
+
+from tests.corpus import PROBES, labels
+from tests.servers import run
+from tests.trial import LOG, NAIVE
+
+SETTINGS = [f"--set={name}={value}" for name, value in NAIVE.items()]
+
+
+def test_without_a_trainer_the_command_has_both_models_learn_the_log(start, database_url):
+    api, fresh, store = start(database_url, trainer=False), start(settings=NAIVE), ("--database-url", database_url)
+    for each in api, fresh:
+        each.label(LOG)
+    api.post("/classes/rename", json={"name": "garden", "to": "[/bold] :rose:"}).raise_for_status()
+    printed = run("rebuild", "--candidate", *SETTINGS, *store).stdout
+    found, rows = api.get("/candidate").json(), [" ".join(line.split()) for line in printed.splitlines()]
+    assert (found["current"], found["active_pending"], found["held_out"]) == (True, 0, 80)
+    assert {"strategy replay naive", f"Verdict: worse. {found['meaning']}"} <= set(rows)
+    assert "[/bold] :rose: {active_f1:.3f} {f1:.3f} 20".format(**found["classes"]["[/bold] :rose:"]) in rows
+    assert printed.startswith(run("candidate", "show", *store).stdout)
+
+    promoted = run("candidate", "promote", *store).stdout
+    assert f"as version {api.metrics()['model_version']}." in promoted and "--preset, --set" in promoted
+    fresh.settled()
+    assert [list(each.values()) for each in api.scores(PROBES)] == [
+        list(each.values()) for each in fresh.scores(PROBES)
+    ]
+
+
+def test_a_candidate_that_cannot_run_ends_the_command_and_can_be_dropped(start):
+    service = start()
+    service.label(labels(20))
+    store = "--database-url", service.database_url
+    failed = run("rebuild", "--candidate", "--preset=thesis-mlp", *store, check=False)
+    assert failed.returncode == 1 and "The candidate cannot run. fastText features need" in failed.stderr
+    assert "It cannot learn. fastText" in run("candidate", "show", *store).stdout
+    assert run("candidate", "drop", *store).stdout == "Dropped the candidate.\n"
+    assert "There is no candidate." in run("candidate", "show", *store, check=False).stderr
+
+
+def test_a_candidate_does_not_become_the_first_model(tmp_path):
+    (file := tmp_path / "labels.jsonl").write_text("\n".join(map(json.dumps, labels(10))))
+    run("import", file, "--data-dir", tmp_path)
+    refused = run("rebuild", "--candidate", "--preset=fast", "--data-dir", tmp_path, check=False)
+    assert refused.returncode == 1 and "no model yet" in refused.stderr
