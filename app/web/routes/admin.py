@@ -12,6 +12,8 @@ from app.erasure.retention import Expired, Expiry, cutoff, run_retention
 from app.erasure.scrubbing import COMPLETED
 from app.labels.history import MOST_CHOICES, list_officers
 from app.labels.schemas import Body, Text, Time
+from app.metrics.candidate_report import Candidate, read_candidate
+from app.versions.lineages import Status, live_lineages
 from app.web.context import Administering
 from app.web.pages import render
 from app.web.routes.erasure import Days
@@ -38,6 +40,13 @@ def choices(context: Administering) -> Choices:
     with context.reading() as connection:
         officers, holds = list_officers(connection), list_holds(connection, MOST_CHOICES)
         return Choices(officers=officers, holds=holds, erasures_completed_at=last_time(connection, COMPLETED))
+
+
+@router.get("/admin/candidate")
+def candidate_if_any(context: Administering) -> Candidate | None:
+    """The page keeps asking, and a 404 each time would fill the browser's console and a proxy's log."""
+    with context.reading() as connection:
+        return read_candidate(connection, context.audience) if Status.CANDIDATE in live_lineages(connection) else None
 
 
 @router.get("/admin/copies")

@@ -1,7 +1,8 @@
+import { revealCandidate, showCandidate } from "./admin_candidate.js";
 import { showErasures, showHolds, showRetention } from "./admin_erasure.js";
 import { acting, ask, call, post, refuse } from "./asking.js";
 import { $, element } from "./base.js";
-import { moment, plural, t } from "./language.js";
+import { moment, percent, plural, t } from "./language.js";
 import { VERSION_HEAD, follow, name, refill, showState, table, versionCells } from "./status.js";
 
 const AUDIT_PAGE = 50;
@@ -18,10 +19,19 @@ async function showModel() {
     "{count} labels waiting. An update takes {size}, or fewer if you ask for it now.", metrics.labels.pending, { size: metrics.update_every });
   $("pause").textContent = paused ? t("Resume learning") : t("Pause learning");
   $("update").disabled = paused;
-  $("resuming").hidden = !metrics.rolled_back;
+  $("resuming").hidden = !metrics.rolled_back || metrics.resuming;
+  $("awaiting").hidden = !metrics.resuming;
+  showRebuild(metrics.trainer);
   const versions = `${metrics.model_version} ${metrics.latest_version}`;
   if (listed !== versions) refill($("version-list"), (await call("/models")).items, versionTable);
   listed = versions;
+}
+
+function showRebuild({ rebuilding, rebuild_progress, rebuild_error }) {
+  const failed = rebuild_error && ["bad", `${t("The last rebuild was given up, and the old model stays.")} ${rebuild_error}`];
+  const running = rebuilding && ["", t("Rebuilding: {share} of the labels are learned.", { share: percent(Math.floor(20 * rebuild_progress) / 20) })];
+  refill($("rebuild-state"), failed || running, (state) => state && element("p", { class: `notice ${state[0]}` }, state[1]));
+  if (failed) $("rebuilding").querySelector(".outcome .good")?.remove();
 }
 
 async function showLists() {
@@ -76,8 +86,8 @@ const rollBack = (version) => acting(async () => {
 });
 
 $("resume").onclick = acting(async () => {
-  await post("/models/resume");
-  return t("The latest version is being served.");
+  const { resuming } = await post("/models/resume");
+  return resuming ? t("The rollback ends as soon as the rebuild does.") : t("The latest version is being served.");
 });
 
 $("update").onclick = acting(async () => {
@@ -90,18 +100,24 @@ $("pause").onclick = acting(async () => {
   return answer.paused ? t("Learning is paused.") : t("Learning goes on.");
 });
 
-$("rebuild").onsubmit = acting(async ({ preset, settings, by_date }) => {
+$("rebuild").onsubmit = acting(async ({ preset, settings, by_date, candidate }) => {
   const changes = settings.split("\n").filter((line) => line.trim()).map((line) =>
     line.match(/^\s*([^=]+?)\s*=\s*(.*?)\s*$/)?.slice(1) ?? refuse(t("Write “{line}” as NAME=VALUE, such as replay.size=90.", { line: line.trim() })));
+  const order = { preset: preset || null, settings: Object.fromEntries(changes), by_date: Boolean(by_date) };
+  if (candidate) {
+    await post("/rebuild", { ...order, candidate: true });
+    return revealCandidate();
+  }
   await ask(plural("Relearn from {count} label?", "Relearn from {count} labels?", (await call("/metrics")).labels.total), [
     preset && preset !== metrics.preset &&
       t("The preset changes from {old} to {preset}, which starts from its own settings.", { old: metrics.preset, preset }),
     changes.length && t("With {settings}.", { settings: changes.map((change) => change.join("=")).join(", ") }),
     by_date && t("In the order of their dates."),
-    t("The old model serves until the new one is ready. All scores are then measured anew."),
+    t("The old model serves and learns until the new one is ready. All scores are then measured anew."),
+    !$("trial").hidden && t("The candidate starts over too."),
   ], t("Rebuild"), { destroys: false });
-  await post("/rebuild", { preset: preset || null, settings: Object.fromEntries(changes), by_date: Boolean(by_date) });
-  return t("Asked for the rebuild. The top of the page shows how it goes.");
+  await post("/rebuild", order);
+  return t("Asked for the rebuild.");
 });
 
 $("withdraw").onsubmit = acting(async ({ officer, import_id, since, until }) => {
@@ -142,6 +158,7 @@ let listsShow;
 async function refresh() {
   const seen = occasions;
   await showModel();
+  await showCandidate(seen);
   const state = `${seen} ${metrics.erasures_pending}`;
   if (listsShow !== state) await showLists();
   listsShow = state;

@@ -28,7 +28,7 @@ $("erase-case").onsubmit = acting(async ({ target }, say) => {
     folded(found.text),
     plural("Its text, its reports and its history of {count} decision are erased.",
       "Its text, its reports and its history of {count} decisions are erased.", found.history.length),
-    t("The model is rebuilt, and the versions that knew the case are dropped, which ends a rollback to one."),
+    t("The model is rebuilt, and the versions that knew the case are dropped. A rollback stays, and its version is relearned without the case."),
     FOR_GOOD,
   ], t("Erase"));
   return erase("labels", found.id, t("Erased the case."), say);

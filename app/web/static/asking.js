@@ -40,7 +40,7 @@ export function acting(action) {
     setBusy(true);
     try {
       const interim = (text) => underWay.before(notice(text, "good"));
-      const result = await action(Object.fromEntries(form ? new FormData(form) : []), interim);
+      const result = await action(Object.fromEntries(form ? new FormData(form, event.submitter) : []), interim);
       if (result) outcome.replaceChildren(notice(result, "good"));
       form?.reset();
     } catch (error) {
