@@ -9,6 +9,8 @@ from app.wording.audiences import COMMAND
 if TYPE_CHECKING:
     from app.metrics.candidate_report import Candidate
 
+MOST_CLASSES = 12
+
 candidate = Typer(help="Look at, promote or drop what `rebuild --candidate` has built.", no_args_is_help=True)
 
 
@@ -54,11 +56,15 @@ def print_candidate(found: "Candidate") -> None:
     for name, value in found.settings.items():
         table.add_row(name, str(found.active_settings[name]), str(value))
     if found.held_out:
-        active, own = _figure(found.active_f1, found.active_f1_interval), _figure(found.f1, found.f1_interval)
-        table.add_row("macro-F1", active, own, str(found.held_out))
-        for name, each in found.classes.items():
-            table.add_row(f"  {name}", _figure(each.active_f1), _figure(each.f1), str(each.support))
-        table.add_row("difference", "", _figure(found.difference, found.difference_interval, "+"))
+        table.add_row("macro-F1", f"{found.active_f1:.3f}", f"{found.f1:.3f}", str(found.held_out))
+        table.add_row("95% interval", _span(found.active_f1_interval), _span(found.f1_interval))
+        by_change = sorted(found.classes.items(), key=lambda item: -abs(item[1].f1 - item[1].active_f1))
+        for name, each in by_change[:MOST_CLASSES]:
+            table.add_row(f"  {name}", f"{each.active_f1:.3f}", f"{each.f1:.3f}", str(each.support))
+        if len(by_change) > MOST_CLASSES:
+            table.add_row(f"  {len(by_change) - MOST_CLASSES} more that differ less")
+        table.add_row("difference", "", f"{found.difference:+.3f}")
+        table.add_row("95% interval", "", _span(found.difference_interval, "+"))
         table.add_row("answered differently", "", "", str(found.differing))
     Console(markup=False, emoji=False, highlight=False).print(table)  # Class names are anybody's.
     if found.verdict is None:
@@ -71,5 +77,5 @@ def print_candidate(found: "Candidate") -> None:
         print(f"It cannot learn. {found.error}")
 
 
-def _figure(value: float | None, interval: tuple[float, float] | None = None, sign: str = "") -> str:
-    return f"{value:{sign}.3f}" + (f" ({interval[0]:{sign}.3f} to {interval[1]:{sign}.3f})" if interval else "")
+def _span(interval: tuple[float, float] | None, sign: str = "") -> str:
+    return " to ".join(f"{bound:{sign}.3f}" for bound in interval) if interval else "none"
