@@ -1,5 +1,7 @@
 """A candidate from its request to its promotion, and what the rest of the service does meanwhile."""
 
+from itertools import count
+
 import pytest
 from sklearn.metrics import f1_score
 from sqlalchemy import func, select
@@ -125,6 +127,18 @@ def test_only_cases_that_both_have_reached_are_compared(service):
     assert (found["held_out"], found["pending"], found["active_pending"]) == (80, 0, 5)
     service.post("/update").raise_for_status()
     assert service.compared()["held_out"] == 85
+
+
+def test_a_verdict_comes_while_labels_keep_coming(start, database_url):
+    service, seeds = start(database_url), count(10)
+    service.label(LOG)
+    service.order_candidate(settings=NAIVE)
+
+    def verdict():
+        service.label(labels(10, ("railway", "music"), seed=next(seeds), split="train", period="summer"))
+        return service.get("/candidate").json()["verdict"]
+
+    assert wait_for(verdict) == "worse"
 
 
 def test_it_is_there_from_the_request_on_and_a_second_is_refused(start, database_url):
