@@ -197,7 +197,8 @@ def test_an_ended_lineage_leaves_no_rows_behind(start, tiny_encoder):
     service.post("/rebuild", json={"preset": "fast"}).raise_for_status()
     service.delete("/labels/0-0").raise_for_status()
     service.settled()
-    wait_for(lambda: [count(service, table) for table in (lineages, vectors, prequential)] == [1, 0, 10])
+    learned(service, labels(1, seed=1))
+    wait_for(lambda: [count(service, table) for table in (lineages, vectors, prequential)] == [1, 0, 20])
 
 
 def test_the_command_keeps_as_many_versions_as_the_server_did(start, sqlite_url):
