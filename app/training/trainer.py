@@ -31,7 +31,7 @@ LONGEST_RETRY_SECONDS = 30
 
 
 @dataclass
-class _Seat:
+class _InMemory:
     """What the trainer holds of one lineage. It passes to the other thread when the lineage becomes the active one."""
 
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -44,7 +44,7 @@ class Trainer:
     def __init__(self, database: Database, lease: Lease, loader: Loader, rules: TrainerRules) -> None:
         self._database, self._lease, self._loader, self._rules = database, lease, loader, rules
         self._stop = threading.Event()
-        self._seats: dict[int, _Seat] = {}  # By lineage.
+        self._in_memory: dict[int, _InMemory] = {}  # By lineage.
 
     def stop(self) -> None:
         """Have both threads save what they have learned and return."""
@@ -63,7 +63,7 @@ class Trainer:
 
     def _stopping(self) -> bool:
         if not self._lease.held:
-            self._seats.clear()
+            self._in_memory.clear()
         return self._stop.is_set() or not self._lease.held
 
     def _settle_succession(self) -> bool:
@@ -78,25 +78,25 @@ class Trainer:
 
     def _advance_one(self, *, active: bool) -> bool:
         """False if none of those lineages had anything to do."""
-        seated = list(self._seats)
+        held = list(self._in_memory)
         with self._database.reading() as connection:
             live, log_head, paused = live_lineages(connection), log.head(connection), read_learning(connection).paused
-        for ended in set(seated) - {lineage.id for lineage in live.values()}:
-            self._seats.pop(ended, None)
+        for ended in set(held) - {lineage.id for lineage in live.values()}:
+            self._in_memory.pop(ended, None)
         chosen = (lineage for status, lineage in live.items() if (status == Status.ACTIVE) == active)
         return any(self._attempt(lineage, lineage.end(log_head, paused)) for lineage in chosen)
 
     def _attempt(self, lineage: Lineage, end: int) -> bool:
         """After a failure the model in memory is dropped, and a later call starts from the head version."""
-        seat = self._seats.setdefault(lineage.id, _Seat())
-        if time.monotonic() < seat.retry_at:
+        own = self._in_memory.setdefault(lineage.id, _InMemory())
+        if time.monotonic() < own.retry_at:
             return False
-        if not seat.lock.acquire(blocking=False):
-            with seat.lock:
+        if not own.lock.acquire(blocking=False):
+            with own.lock:
                 return True  # The other thread has advanced it meanwhile, so it must be read again.
         try:
-            worked = self._advance(seat, lineage, end)
-            seat.failures = 0
+            worked = self._advance(own, lineage, end)
+            own.failures = 0
             return worked
         except LeaseLost:
             logger.warning("Lost the lease before publishing. The new trainer learns the same labels.")
@@ -105,24 +105,24 @@ class Trainer:
         except NotFound:
             logger.debug("The head of lineage %d has no weights, and waits for a replacement.", lineage.id)
         except Exception as error:
-            seat.retry_at = time.monotonic() + min(2**seat.failures / 2, LONGEST_RETRY_SECONDS)
-            seat.failures = min(seat.failures + 1, 10)
+            own.retry_at = time.monotonic() + min(2**own.failures / 2, LONGEST_RETRY_SECONDS)
+            own.failures = min(own.failures + 1, 10)
             self._report(lineage, error)
         finally:
-            seat.lock.release()
-        seat.run = None
+            own.lock.release()
+        own.run = None
         return False
 
-    def _advance(self, seat: _Seat, lineage: Lineage, end: int) -> bool:
+    def _advance(self, own: _InMemory, lineage: Lineage, end: int) -> bool:
         if lineage.plan_length is None:
             self._plan(lineage)
         elif lineage.has_caught_up and end <= (lineage.held_from or 0):  # Learning is paused, or the log is empty.
             return False
-        elif seat.run is None or not seat.run.continues(lineage):
-            seat.run = None  # The old model goes first, so that memory never holds both.
-            seat.run = Run(self._database, self._lease, self._loader, self._rules, lineage)
-        elif seat.run.drained_at != end:
-            seat.run.advance(lineage, self._stopping)
+        elif own.run is None or not own.run.continues(lineage):
+            own.run = None  # The old model goes first, so that memory never holds both.
+            own.run = Run(self._database, self._lease, self._loader, self._rules, lineage)
+        elif own.run.drained_at != end:
+            own.run.advance(lineage, self._stopping)
         else:
             if lineage.error:
                 self._record_error(lineage, None)

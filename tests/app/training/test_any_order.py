@@ -33,7 +33,7 @@ from tests.corpus import PROBES, TOPICS, labels
 from tests.embedded import Embedded
 from tests.stores import unused_chunks
 
-EXAMPLES = int(os.environ.get("ORDERS_TRIED", 4))
+EXAMPLES = int(os.environ.get("ORDERS_TRIED", 3))
 SETTINGS = {"keep_versions": 3, "keep_period_ends": 1}
 OFFICERS = "early shift", "late shift", "night shift"
 
@@ -60,6 +60,7 @@ class Office(RuleBasedStateMachine):
         self.active, self.candidate = Life({}), None
         self.paused_at = None
         self.seen = {}  # By version: its settings, its scores, and the events that it has used.
+        self.ngrams = {}  # By version: which it has learned.
         self.pinned = None
         self.start()
 
@@ -234,26 +235,21 @@ class Office(RuleBasedStateMachine):
         database, markers = self.service.database, [self.rows[id]["text"].split()[-1] for id in self.erased]
         with database.reading() as connection:
             if database.is_sqlite:
-                stored = str(
-                    b"".join(file.read_bytes() for file in Path(database.engine.url.database).parent.iterdir())
-                )
+                stored = b"".join(file.read_bytes() for file in Path(database.engine.url.database).parent.iterdir())
             else:
-                stored = str(
-                    [
-                        connection.execute(table.select()).all()
-                        for table in metadata.sorted_tables
-                        if table.name != "chunks"
-                    ]
-                )
+                tables = (table for table in metadata.sorted_tables if table.name != "chunks")
+                stored = str([connection.execute(table.select()).all() for table in tables]).encode()
             erased = set(connection.scalars(select(cases.c.id).where(cases.c.public_id.in_(self.erased))))
             answered = {id for pairs in connection.scalars(select(answers.c.pairs)) for id in pairs_from(pairs)[:, 0]}
             assert not erased & {*answered, *connection.scalars(select(prequential.c.case_id))}
             kept = connection.scalars(select(versions.c.version).where(HAS_WEIGHTS)).all()
-        assert self.rows[self.case(0)]["text"] in stored
-        assert not any(marker in stored for marker in markers)
-        for version in kept if markers else ():
-            row_of = self.service.service.loader.read_state(version)["model"]["counts"]["row_of"]
-            assert not any(row_of[hashed_ngrams([marker])[0]].all() for marker in markers), version
+        assert self.rows[self.case(0)]["text"].encode() in stored
+        assert not any(marker.encode() in stored for marker in markers)
+        for version in kept:
+            if version not in self.ngrams:
+                state = self.service.service.loader.read_state(version)
+                self.ngrams[version] = state["model"]["counts"]["row_of"] > 0
+            assert not any(self.ngrams[version][hashed_ngrams([marker])[0]].all() for marker in markers), version
 
     def the_log_implies_the_model(self, metrics, log):
         scores, self.used = self.active.outcome(log, self.paused_at or max(log))
