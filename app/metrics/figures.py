@@ -1,10 +1,12 @@
-"""The figures that an evaluation stores. Classes are ids here, written as text, and are named when they are read."""
+"""The figures that an evaluation stores. They know classes by id, and /metrics gives them with the classes' names."""
 
-from typing import Literal
+from typing import Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field
 
 Interval = tuple[float, float]  # At 95% confidence.
+
+Class = TypeVar("Class", int, str)  # An id or a name.
 
 
 class ClassFigures(BaseModel):
@@ -28,7 +30,7 @@ class Retained(BaseModel):
     bwt_interval: Interval | None = None
 
 
-class PeriodFigures(BaseModel):
+class PeriodFiguresBy(BaseModel, Generic[Class]):
     period: str
     f1: float | None = None
     f1_interval: Interval | None = None
@@ -38,11 +40,15 @@ class PeriodFigures(BaseModel):
     prequential_f1: float | None = None
     prequential_f1_interval: Interval | None = None
     prequential_support: int = 0
-    classes: dict[str, ClassFigures] = {}
-    predicted: dict[str, int] = Field({}, description="Held-out cases, by the class that the model gives them.")
-    labels: dict[str, int] = Field({}, description="All learned and held-out cases, by their class.")
+    classes: dict[Class, ClassFigures] = {}
+    predicted: dict[Class, int] = Field({}, description="Held-out cases, by the class that the model gives them.")
+    labels: dict[Class, int] = Field({}, description="All learned and held-out cases, by their class.")
     new_word_share: float | None = None
     at_end: Retained = Field(Retained(), description="As they stood at the period's end, or now if it is open.")
+
+
+class PeriodFigures(PeriodFiguresBy[int]):
+    pass
 
 
 class Rate(BaseModel):
@@ -86,16 +92,19 @@ class Alert(BaseModel):
     baseline_f1: float
 
 
-class Figures(Retained):
+class FiguresBy(Retained, Generic[Class]):
     macro_f1: float | None = None
     macro_f1_interval: Interval | None = None
     accuracy: float | None = None
     accuracy_interval: Interval | None = None
-    periods: list[PeriodFigures] = []
     matrix: list[list[float | None]] = []
-    classes: dict[str, PooledClassFigures] = {}
-    confusion: dict[str, dict[str, int]] = Field({}, description="Held-out cases by label, then by prediction.")
+    classes: dict[Class, PooledClassFigures] = {}
+    confusion: dict[Class, dict[Class, int]] = Field({}, description="Held-out cases by label, then by prediction.")
     agreement: Agreement = Agreement()
     learning_curve: list[Stretch] = []
     trend: Trend | None = None
+
+
+class Figures(FiguresBy[int]):
+    periods: list[PeriodFigures] = []
     alert: Alert | None = None

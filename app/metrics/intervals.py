@@ -5,6 +5,7 @@ figures. Since it is kept by case, two models can be compared on the same cases,
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from app.metrics.figures import Interval
 from app.versions.answers import NO_ANSWER
+from cl_engine.evaluation.scores import confusion
 from cl_engine.features.base import Ints
 
 Reals = NDArray[np.float64]
@@ -25,12 +27,13 @@ class Scores:
     left_out: Reals  # (cases,) The F1 of the case's group without it.
     group: Ints  # (cases,)
     support: Ints  # (groups, classes)
+    times: Ints | None = None  # (cases,) How many like cases each stands for, if not one.
 
     def value(self, group: int) -> float | None:
         return None if math.isnan(f1 := float(self.f1[group])) else f1
 
     def variances(self) -> Reals:
-        return jackknife(self.left_out, self.group, len(self.f1))
+        return jackknife(self.left_out, self.group, len(self.f1), self.times)
 
     def intervals(self) -> list[Interval | None]:
         """Wilson's interval, at the number of cases for which a plain share would be as uncertain as the F1 is."""
@@ -38,13 +41,17 @@ class Scores:
         return [None if math.isnan(row[0]) else wilson(row[0], _effective_size(*row)) for row in rows]
 
 
-def score(truth: Ints, answers: Ints, group: Ints, groups: int) -> Scores:
-    """As `cl_engine.evaluation.scores.macro_f1` for each group. All three arrays have one entry for each case."""
+def score(truth: Ints, answers: Ints, group: Ints, groups: int, times: Ints | None = None) -> Scores:
+    """As `cl_engine.evaluation.scores.macro_f1` for each group. All the arrays have one entry for each case."""
     classes = int(max(truth.max(initial=0), answers.max(initial=0))) + 1
     own, given, right = group * classes + truth, group * classes + answers, truth == answers
-    hits, support, named = (np.bincount(cells, minlength=groups * classes) for cells in (own[right], own, given))
+    hits, support, named = (
+        np.bincount(cells, weights, groups * classes).astype(np.int64)
+        for cells, weights in [(own, right if times is None else right * times), (own, times), (given, times)]
+    )
     each = _f1(hits, support + named)
-    total, present = each.reshape(-1, classes).sum(axis=1), (support > 0).reshape(-1, classes).sum(axis=1)
+    # A running sum, since the rounding of `sum` depends on how many classes the other groups bring along.
+    total, present = each.reshape(-1, classes).cumsum(axis=1)[:, -1], (support > 0).reshape(-1, classes).sum(axis=1)
     answered = (present > 0) & (named[NO_ANSWER::classes] == 0)
 
     # Leaving a case out changes the F1 of its own class and, if it was answered wrongly, of the class it was given.
@@ -55,14 +62,23 @@ def score(truth: Ints, answers: Ints, group: Ints, groups: int) -> Scores:
         left_out=(total[group] + change) / np.maximum(present[group] - (support[own] == 1), 1),
         group=group,
         support=support.reshape(-1, classes),
+        times=times,
     )
 
 
-def jackknife(left_out: Reals, group: Ints, groups: int) -> Reals:
+def score_tallies(groups: Sequence[tuple[Ints, Ints]]) -> Scores:
+    """From each group's labels and answers. Quicker than `score` on many cases, as like ones are scored only once."""
+    classes = int(max(part.max(initial=0) for group in groups for part in group)) + 1
+    counts = np.array([confusion(truth, answers, classes) for truth, answers in groups])
+    group, truth, answers = cells = np.nonzero(counts)
+    return score(truth, answers, group, len(groups), counts[cells])
+
+
+def jackknife(left_out: Reals, group: Ints, groups: int, times: Ints | None = None) -> Reals:
     """For each group, the variance of a figure, from the values that it takes when one case is left out."""
-    sizes = np.maximum(np.bincount(group, minlength=groups), 1)
-    means = np.bincount(group, left_out, groups) / sizes
-    variances: Reals = np.bincount(group, (left_out - means[group]) ** 2, groups) * (sizes - 1) / sizes
+    sizes, weights = np.maximum(np.bincount(group, times, groups), 1), 1 if times is None else times
+    means = np.bincount(group, weights * left_out, groups) / sizes
+    variances: Reals = np.bincount(group, weights * (left_out - means[group]) ** 2, groups) * (sizes - 1) / sizes
     return variances
 
 

@@ -1,52 +1,39 @@
 """What the evaluator knows of every case. It follows the log, so an evaluation reads only the events that are new."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Row, select
+from numpy.typing import NDArray
+from sqlalchemy import Connection, Row, Select, case, func, select
 
-from app.database.tables import cases, events, prequential, texts
+from app.database.tables import cases, events, prequential
 from app.labels.classes import Classes
 from app.versions.answers import NO_ANSWER
 from app.versions.progress import Progress
-from cl_engine.evaluation.vocabulary import Vocabulary
 from cl_engine.features.base import Ints
 
-CHARACTERS_PER_PERIOD = 100_000  # Of text whose words are counted. It bounds the vocabulary's memory.
-_PAGE = 500
+_PAGE = 2000
 
-_CASE = np.dtype(
-    [
-        ("label", np.int32),  # The class in force, or 0.
-        ("period", np.int32),
-        ("held_out", bool),
-        ("first_answer", np.int32),  # What the model said just before it learned the case.
-        ("advised", bool),  # Its first decision had a suggestion, shown or not.
-        ("blind", bool),
-        ("agreed", bool),
-        ("worded", bool),  # The vocabulary has had its turn with the text.
-    ]
-)
+_LABEL = [
+    ("id", np.int32),
+    ("event", np.int32),  # The number of its latest event.
+    ("truth", np.int32),  # The class in force, or 0.
+    ("held_out", bool),
+    ("first_answer", np.int32),  # What the model said just before it learned the case.
+    ("learned_at", np.int32),  # The lineage's place when it did.
+]
+_FIRST_DECISION = [
+    ("advised", bool),  # It had a suggestion, shown or not.
+    ("blind", bool),
+    ("agreed", bool),
+]
+CASE = np.dtype([*_LABEL, *_FIRST_DECISION, ("period", np.int32)])
 
-
-@dataclass(frozen=True)
-class Cases:
-    """The cases that a version knows, as columns of equal length in the order of their ids."""
-
-    ids: Ints
-    truth: Ints
-    period_of: Ints  # Places in `periods`.
-    first_answer: Ints
-    flags: np.ndarray  # held_out, advised, blind and agreed, by name.
-    periods: Sequence[str]  # Those that were trained on, in order, then those that only have held-out cases.
-
-    def where(self, chosen: np.ndarray) -> "Cases":
-        columns = self.ids, self.truth, self.period_of, self.first_answer, self.flags
-        ids, truth, period_of, first_answer, flags = (column[chosen] for column in columns)
-        return Cases(ids, truth, period_of, first_answer, flags, self.periods)
+Cases = NDArray[np.void]
+"""An array of `CASE`."""
 
 
 def after_merges(classes: Classes) -> Ints:
@@ -55,69 +42,80 @@ def after_merges(classes: Classes) -> Ints:
 
 
 class Ledger:
-    """For one lineage."""
+    """The cases that a lineage's version knows. It holds classes as they are after merges, and must not outlive one."""
 
     def __init__(self, lineage_id: int) -> None:
-        self.lineage_id = lineage_id
+        self._lineage_id = lineage_id
         self.progress = Progress()
-        self.vocabulary = Vocabulary()
-        self._cases = np.zeros(0, _CASE)  # By case id.
-        self._periods: dict[str, int] = {}
-        self._characters: Counter[str] = Counter()
+        self._cases: Cases = np.zeros(0, CASE)  # By id, with gaps and room to grow.
+        self._period_numbers: defaultdict[str | None, int] = defaultdict(count().__next__)
+        self._members: dict[int, NDArray[np.int32]] = {}  # The ids of each period's cases.
 
-    def follow(self, connection: Connection, progress: Progress, classes: Classes) -> None:
-        """Catch up with a later version. After a failure it can be called again: an event may be applied twice."""
-        self._cases = np.pad(self._cases, (0, progress.last_event + 1 - len(self._cases)))
-        rows = (
-            select(events, cases.c.period, cases.c.split, prequential.c.class_id.label("first_answer"))
-            .add_columns(progress.is_in_force().label("in_force"))
-            .join_from(events, cases)
-            .outerjoin(
-                prequential, (prequential.c.lineage_id == self.lineage_id) & (prequential.c.case_id == cases.c.id)
-            )
-            .where(self.progress.is_pending(), ~progress.is_pending())
-        )
-        for page in connection.execute(rows.order_by(events.c.number).execution_options(yield_per=_PAGE)).partitions():
-            for event in page:
-                self._apply(event, classes)
-            self._count_words(connection, page)
+    def follow(self, connection: Connection, progress: Progress, classes: Classes) -> Iterator[tuple[str, Cases]]:
+        """Catch up with a later version. Yields each period that has changed, with its cases in their labels' order."""
+        touched, changed = [np.zeros(0, np.int32)], set[int]()
+        for page in connection.execute(self._events_until(progress).execution_options(yield_per=_PAGE)).partitions():
+            ids = np.array([event.id for event in page], np.int32)
+            if ids.max() >= len(self._cases):
+                self._cases = np.pad(self._cases, (0, ids.max() * 5 // 4 + 1 - len(self._cases)))
+            changed.update(self._periods_of(ids))
+            self._apply(page, classes)
+            changed.update(self._periods_of(ids))
+            touched.append(ids)
         self.progress = progress
 
-    def cases(self, merged: Ints, trained: Sequence[str]) -> Cases:
-        """`merged` gives for each class id the class that it now belongs to."""
-        ids = np.flatnonzero(self._cases["label"])
-        known, names = self._cases[ids], list(self._periods)
-        held_out_in = (names[number] for number in dict.fromkeys(known["period"][known["held_out"]].tolist()))
-        places = {name: place for place, name in enumerate(dict.fromkeys([*trained, *held_out_in]))}
-        period_of = np.array([places.get(name, -1) for name in names], np.int64)[known["period"]]
-        everything = Cases(ids, merged[known["label"]], period_of, merged[known["first_answer"]], known, list(places))
-        return everything.where(period_of >= 0)  # A case that was withdrawn within its update opens no period.
+        ids = np.unique(np.concatenate([*touched, *(self._members.get(period, touched[0]) for period in changed)]))
+        ids = ids[self._cases["truth"][ids] > 0]
+        ids = ids[np.lexsort([self._cases["event"][ids], self._cases["period"][ids]])]
+        periods = self._cases["period"][ids]
+        for name, period in self._period_numbers.items():
+            if name is not None and period in changed:
+                start, end = periods.searchsorted(np.array([period, period + 1], periods.dtype))
+                self._members[period] = ids[start:end].copy()
+                yield name, self._cases[self._members[period]]
 
-    def _apply(self, event: Row[Any], classes: Classes) -> None:
-        *_, advised, blind, agreed, worded = self._cases[event.case_id].item()
-        if event.kind == "label":
-            advised, blind = bool(event.suggested) and not (event.import_id or event.withdrawn), event.blind
-            agreed = advised and classes.find(event.suggested) == classes.current[event.class_id]
-        self._cases[event.case_id] = (
-            event.class_id if event.in_force else 0,
-            self._periods.setdefault(event.period, len(self._periods)),
-            event.split == "test",
-            event.first_answer or NO_ANSWER,
-            advised,
-            blind,
-            agreed,
-            worded,
+    def _events_until(self, progress: Progress) -> Select[Any]:
+        advised = (events.c.suggested != "") & events.c.import_id.is_(None) & ~events.c.withdrawn
+        own_answer = (prequential.c.lineage_id == self._lineage_id) & (prequential.c.case_id == cases.c.id)
+        return (
+            select(
+                cases.c.id,
+                events.c.number.label("event"),
+                case((progress.is_in_force(), events.c.class_id), else_=0).label("truth"),
+                case((cases.c.split == "test", 1), else_=0).label("held_out"),
+                func.coalesce(prequential.c.class_id, NO_ANSWER).label("first_answer"),
+                func.coalesce(prequential.c.place, 0).label("learned_at"),
+                cases.c.period,
+                case((events.c.kind == "label", events.c.class_id), else_=0).label("decided"),
+                case((advised, events.c.suggested)).label("suggested"),
+                events.c.blind,
+            )
+            .join_from(events, cases)
+            .outerjoin(prequential, own_answer)
+            .where(self.progress.is_pending(), ~progress.is_pending())
+            .order_by(events.c.number)
         )
 
-    def _count_words(self, connection: Connection, page: Sequence[Row[Any]]) -> None:
-        worded = self._cases["worded"]
-        wanted = [row.case_id for row in page if row.in_force and self._has_room(row.period)]
-        query = select(cases.c.id, cases.c.period, texts.c.text).join(texts).where(cases.c.id.in_(wanted))
-        for case_id, period, text in connection.execute(query.order_by(cases.c.id)) if wanted else ():
-            if self._has_room(period) and not worded[case_id]:
-                self.vocabulary.add(period, text)
-                self._characters[period] += len(text)
-                worded[case_id] = True
+    def _apply(self, page: Sequence[Row[Any]], classes: Classes) -> None:
+        """Of several events of one case, the last counts, as it does in NumPy's assignments."""
+        column, merged = dict(zip(page[0]._fields, zip(*page, strict=True), strict=True)), after_merges(classes)
+        ids = np.array(column["id"])
+        for field, _ in _LABEL:
+            self._cases[field][ids] = column[field]
+        for field in "truth", "first_answer":
+            self._cases[field][ids] = merged[self._cases[field][ids]]
+        self._cases["period"][ids] = [self._period_numbers[name] for name in column["period"]]
 
-    def _has_room(self, period: str) -> bool:
-        return self._characters[period] < CHARACTERS_PER_PERIOD
+        class_of = {name: classes.find(name) or NO_ANSWER for name in set(column["suggested"]) if name}
+        suggested, decided = (
+            np.array([class_of.get(name, -1) for name in column["suggested"]]),
+            merged[[*column["decided"]]],
+        )
+        first_decision = {"advised": suggested >= 0, "blind": np.array(column["blind"]), "agreed": suggested == decided}
+        for field, values in first_decision.items():
+            self._cases[field][ids[decided > 0]] = values[decided > 0]
+
+    def _periods_of(self, ids: NDArray[np.int32]) -> list[int]:
+        labelled = ids[self._cases["truth"][ids] > 0]
+        periods: list[int] = np.unique(self._cases["period"][labelled]).tolist()
+        return periods

@@ -9,10 +9,10 @@ from sqlalchemy import ColumnElement, Connection, select
 from app.database.tables import cases, evaluations, lineages, prequential
 from app.labels.classes import Classes
 from app.labels.tallies import count_labelled_by
-from app.metrics.figures import ClassFigures, PeriodFigures
+from app.metrics.figures import Class, ClassFigures, PeriodFigures, PeriodFiguresBy
 from app.metrics.intervals import balanced_size, wilson
-from app.metrics.ledger import Cases, after_merges
-from app.metrics.scoring import period_figures
+from app.metrics.ledger import after_merges
+from app.metrics.scoring import held_out_figures, label_figures
 from app.versions.answers import NO_ANSWER, answers_in, stored_answers
 from app.versions.lineages import IS_ACTIVE
 from cl_engine.evaluation.scores import mean
@@ -48,12 +48,18 @@ def figures_of_parts(
         return {}
     ids, truth, period_of, held_out, first_answer = np.array(rows, np.int64).T
     merged = after_merges(Classes(connection))
-    known = Cases(ids, truth, period_of, merged[first_answer], held_out, list(spans))
     evaluated = connection.scalar(select(evaluations.c.version)) or 0
     answers = merged[answers_in(stored_answers(connection, evaluated), ids)]
     answered = (held_out == 1) & (answers != NO_ANSWER)
-    figures = period_figures(known, known.where(answered), answers[answered])
-    return {each.period: each for each in figures if each.labels}
+    return {
+        period: PeriodFigures(
+            period=period,
+            **label_figures(truth[own], merged[first_answer[own]]),
+            **held_out_figures(truth[own & answered], answers[own & answered]),
+        )
+        for place, period in enumerate(spans)
+        if (own := period_of == place).any()
+    }
 
 
 def combined(first: PeriodFigures, second: PeriodFigures) -> PeriodFigures:
@@ -72,11 +78,11 @@ def combined(first: PeriodFigures, second: PeriodFigures) -> PeriodFigures:
     return both
 
 
-def held_out_counts(period: PeriodFigures) -> tuple[Counter[str], Counter[str]]:
+def held_out_counts(period: PeriodFiguresBy[Class]) -> tuple[Counter[Class], Counter[Class]]:
     """By class: its held-out cases, and those of them that were answered rightly."""
     return (
-        Counter({name: each.support for name, each in period.classes.items()}),
-        Counter({name: round(each.recall * each.support) for name, each in period.classes.items()}),
+        Counter({key: each.support for key, each in period.classes.items()}),
+        Counter({key: round(each.recall * each.support) for key, each in period.classes.items()}),
     )
 
 

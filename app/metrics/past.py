@@ -56,10 +56,11 @@ def ask_for_scores(connection: Connection, expired: ColumnElement[bool]) -> bool
 
 def keep_scores(connection: Connection, expired: ColumnElement[bool]) -> None:
     """Store the figures of the periods that are about to lose these cases, as they stand while those are there."""
-    kept, scored_through = _stored(connection), _evaluated_progress(connection).last_event
+    scored = events.c.number <= _evaluated_progress(connection).last_event
+    kept, newest_scored = _stored(connection), connection.scalar(select(func.max(events.c.case_id)).where(scored)) or 0
     newest = select(cases.c.period, func.max(cases.c.id)).where(expired).group_by(cases.c.period)
     ends = {
-        period: max(last, scored_through) for period, last in connection.execute(newest.order_by(func.min(cases.c.id)))
+        period: max(last, newest_scored) for period, last in connection.execute(newest.order_by(func.min(cases.c.id)))
     }
     spans = {period: (kept[period].through if period in kept else 0, end) for period, end in ends.items()}
     evaluated = {each.period: each for each in stored_figures(connection)[1].periods}
@@ -79,8 +80,8 @@ def keep_scores(connection: Connection, expired: ColumnElement[bool]) -> None:
 
 def kept_periods(connection: Connection) -> list[PeriodFigures]:
     """The periods that retention has reached, each with all the cases that it ever had."""
-    kept, last = _stored(connection), log.head(connection)
-    gained = figures_of_parts(connection, {period: (each.through, last) for period, each in kept.items()})
+    kept, newest = _stored(connection), connection.scalar(select(func.max(cases.c.id))) or 0
+    gained = figures_of_parts(connection, {period: (each.through, newest) for period, each in kept.items()})
     return [combined(each, gained[period]) if period in gained else each for period, each in kept.items()]
 
 

@@ -2,25 +2,24 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from types import SimpleNamespace
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, func, select
 
 from app.database.lease import trainer_is_alive
-from app.database.tables import cases, events, rebuilds, versions
+from app.database.tables import cases, evaluations, events, rebuilds, versions
 from app.labels import log
 from app.labels.classes import Classes
 from app.labels.rebuilds import erasures_pending, rebuild_is_due
 from app.labels.tallies import count_labelled_by
-from app.metrics.figures import Figures, PeriodFigures
+from app.metrics.figures import Alert, FiguresBy, PeriodFigures, PeriodFiguresBy
 from app.metrics.past import kept_periods, stored_figures
 from app.metrics.timeline import timeline
 from app.versions.learning import read_learning
 from app.versions.lineages import Status, live_lineages
 from app.versions.progress import Progress, pending_labels
-from app.versions.published import read_pointer
+from app.versions.published import PUBLISHED, read_pointer
 from app.wording.audiences import API, Audience
 from app.wording.message import translatable
 from app.wording.stored import worded
@@ -28,7 +27,15 @@ from app.wording.stored import worded
 T = TypeVar("T")
 
 _MERGED = translatable("{name} (merged)")
-_NO_VERSION = SimpleNamespace(updates=0, labels_per_second=None, periods=[], buffer=[])
+
+
+class _Latest(NamedTuple):
+    """Columns of the latest version's row. The defaults hold before there is one."""
+
+    updates: int = 0
+    labels_per_second: float | None = None
+    periods: Sequence[str] = ()
+    buffer: Sequence[tuple[int, str, int]] = ()
 
 
 class LabelCounts(BaseModel):
@@ -54,11 +61,21 @@ class TrainerStatus(BaseModel):
     seconds_remaining: float | None = Field(description="Under a backlog, at the pace of the last version.")
 
 
-class HistoricalPeriod(PeriodFigures):
+class StandingAlert(Alert):
+    can_roll_back: bool = Field(description="False once the baseline has lost its weights, as in an erasure.")
+
+
+class NamedPeriod(PeriodFiguresBy[str]):
+    pass
+
+
+class HistoricalPeriod(NamedPeriod):
     historical: Literal[True] = True
 
 
-class Metrics(Figures):
+class Metrics(FiguresBy[str]):
+    periods: list[NamedPeriod]
+    alert: StandingAlert | None
     model_version: int = Field(description="The version being served.")
     latest_version: int
     evaluated_version: int = Field(description="The version that the scores describe.")
@@ -81,9 +98,8 @@ def read_metrics(connection: Connection, audience: Audience = API) -> Metrics:
     names = _names(Classes(connection), audience)
     live = live_lineages(connection)
     settings, building = live[Status.ACTIVE].settings, live.get(Status.BUILDING)
-    latest = (
-        connection.execute(select(versions).where(versions.c.version == current.latest_version)).first() or _NO_VERSION
-    )
+    latest_row = select(*versions.c[_Latest._fields]).where(versions.c.version == current.latest_version)
+    latest = _Latest(*connection.execute(latest_row).first() or ())
     errors = (lineage.error for lineage in live.values() if lineage.error and lineage.status != Status.CANDIDATE)
     evaluated, figures = stored_figures(connection)
     over_time = timeline(figures, kept_periods(connection))
@@ -95,6 +111,7 @@ def read_metrics(connection: Connection, audience: Audience = API) -> Metrics:
             figures,
             periods=[_named_period(period, names) for period in over_time.periods],
             matrix=over_time.matrix,
+            alert=_standing(connection, figures.alert),
             classes=_named(figures.classes, names),
             confusion={names[id]: _named(row, names) for id, row in figures.confusion.items()},
         ),
@@ -141,28 +158,36 @@ def _label_counts(connection: Connection, progress: Progress) -> LabelCounts:
     )
 
 
-def _names(classes: Classes, audience: Audience) -> dict[str, str]:
+def _standing(connection: Connection, alert: Alert | None) -> StandingAlert | None:
+    """With the baseline as it is now, which the trainer may have cleared or moved since the evaluation."""
+    if not (alert and (baseline := connection.scalar(select(evaluations.c.baseline_version)))):
+        return None
+    is_kept = connection.scalar(PUBLISHED.where(versions.c.version == baseline)) is not None
+    return StandingAlert(**dict(alert, baseline_version=baseline), can_roll_back=is_kept)
+
+
+def _names(classes: Classes, audience: Audience) -> dict[int, str]:
     """By id. Earlier scores may speak of a class that was merged since, and whose name another has taken."""
     taken = set(classes.names.values())
     return {
-        str(id): audience.translate(_MERGED).format(name=name) if id not in classes.names and name in taken else name
+        id: audience.translate(_MERGED).format(name=name) if id not in classes.names and name in taken else name
         for id, name in classes.own_names.items()
     }
 
 
-def _named(by_id: Mapping[str, T], names: Mapping[str, str]) -> dict[str, T]:
+def _named(by_id: Mapping[int, T], names: Mapping[int, str]) -> dict[str, T]:
     return {names[id]: value for id, value in by_id.items()}
 
 
-def _named_period(period: PeriodFigures, names: Mapping[str, str]) -> PeriodFigures:
+def _named_period(period: PeriodFigures, names: Mapping[int, str]) -> NamedPeriod:
     by_class = {field: _named(getattr(period, field), names) for field in ("classes", "predicted", "labels")}
-    return period.model_copy(update=by_class)
+    return NamedPeriod(**dict(period, **by_class))
 
 
 def _buffer_contents(
-    periods: Sequence[str], buffer: Sequence[tuple[int, str, int]], names: Mapping[str, str]
+    periods: Sequence[str], buffer: Sequence[tuple[int, str, int]], names: Mapping[int, str]
 ) -> dict[str, dict[str, int]]:
     contents: dict[str, dict[str, int]] = {period: {} for period in periods}
     for class_id, period, count in buffer:
-        contents[period][names[str(class_id)]] = count
+        contents[period][names[class_id]] = count
     return contents

@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from app.metrics.figures import PeriodFigures
 from app.metrics.parts import held_out_counts
-from app.metrics.report import HistoricalPeriod, Metrics
+from app.metrics.report import HistoricalPeriod, Metrics, NamedPeriod
 from app.spreadsheet import csv_bytes
 from cl_engine.evaluation.scores import mean
 
@@ -16,7 +15,7 @@ COLUMNS = "period", "class", *COUNTS, "accuracy", "precision", "recall", "f1", "
 def transparency_csv(metrics: Metrics) -> bytes:
     """An empty `period` stands for all current periods, and an empty `class` for all classes."""
     by_name = {period.period: period for period in (*metrics.historical_periods, *metrics.periods)}
-    parts: list[tuple[str | None, Sequence[PeriodFigures], bool]] = [
+    parts: list[tuple[str | None, Sequence[NamedPeriod], bool]] = [
         *((name, [by_name[name]], isinstance(by_name[name], HistoricalPeriod)) for name in metrics.period_order),
         (None, metrics.periods, False),
     ]
@@ -28,7 +27,7 @@ def transparency_csv(metrics: Metrics) -> bytes:
     return csv_bytes(COLUMNS, rows)
 
 
-def _rows(periods: Sequence[PeriodFigures]) -> Iterator[list[object]]:
+def _rows(periods: Sequence[NamedPeriod]) -> Iterator[list[object]]:
     labels, held_out, predicted, correct = tallies = [Counter[str]() for _ in COUNTS]
     for period in periods:
         labels.update(period.labels)

@@ -14,7 +14,7 @@ from app.database.tables import evaluations
 from app.labels.intake import submit
 from app.labels.schemas import Label
 from app.labels.withdrawal import withdraw_case
-from app.metrics import ledger
+from app.metrics import words
 from app.metrics.report import Metrics
 from app.metrics.transparency import COLUMNS
 from tests.app.metrics.test_scores import answers, noisy
@@ -63,7 +63,7 @@ def test_pooled_figures_shares_buffer_and_csv_agree_with_scikit_learn_and_plain_
             if row["period"] in {"", case["period"]}
         ]
         if name := row["class"]:
-            own, said = ([each == name for each in side] for side in zip(*pairs, strict=True))
+            own, said = ([each == name for each in column] for column in zip(*pairs, strict=True))
             scores = precision_recall_fscore_support(own, said, average="binary", zero_division=0)
             assert figures(row, "held_out", "predicted", "correct") == [sum(own), sum(said), pairs.count((name, name))]
         else:
@@ -102,7 +102,7 @@ def test_agreement_counts_first_decisions_by_any_spelling_and_no_imports(start, 
 
 
 def test_new_words_are_counted_by_period_stored_without_text_and_forgotten_with_an_erasure(start, monkeypatch):
-    monkeypatch.setattr(ledger, "CHARACTERS_PER_PERIOD", 20)
+    monkeypatch.setattr(words, "CHARACTERS_PER_PERIOD", 20)
     service = start()
     texts = [("a", "Roses bloom"), ("a", "zinnias"), ("b", "roses, zinnias, new oven"), ("b", "past the limit")]
     service.label([{"id": text, "text": text, "label": "x", "period": period} for period, text in texts])

@@ -3,9 +3,8 @@ import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import f1_score
 
-from app.metrics.forgetting import matrix_rows
-from app.metrics.intervals import NO_ANSWER, score, wilson
-from app.metrics.ledger import Cases
+from app.metrics.forgetting import Column, answers_by_column, matrix, score_ends
+from app.metrics.intervals import NO_ANSWER, score, score_tallies, wilson
 from app.metrics.trend import learning_curve, trend
 from cl_engine.evaluation.matrix import backward_transfer, forgetting
 
@@ -19,8 +18,16 @@ def f1(truth, answers):
     return f1_score(truth, answers, labels=np.unique(truth), average="macro")
 
 
-def exam(truth, period_of):
-    return Cases(np.arange(len(truth)), truth, period_of, truth, truth, list(map(str, range(period_of.max() + 1))))
+def matrix_rows(truth, period_of, answers):
+    """`answers` has those of each period's last model. Returns each row with its forgetting and BWT."""
+    columns = [Column(np.flatnonzero(period_of == each), truth[period_of == each]) for each in range(len(answers))]
+
+    def answers_of(version, case_ids):
+        return answers[version][case_ids]
+
+    score_ends(columns, range(len(answers) - 1), answers_of)
+    found = matrix(columns, answers_by_column(columns, -1, answers_of))
+    return list(zip(found.rows, found.retained, strict=True))
 
 
 def test_scores_with_and_without_each_case_are_scikit_learns():
@@ -31,6 +38,16 @@ def test_scores_with_and_without_each_case_are_scikit_learns():
     assert scores.f1 == pytest.approx([f1(truth[group == each], answers[group == each]) for each in (0, 1)])
     others = [(group == group[case]) & (np.arange(40) != case) for case in range(40)]
     assert scores.left_out == pytest.approx([f1(truth[each], answers[each]) for each in others])
+
+
+def test_tallying_like_cases_changes_no_score_or_variance():
+    rng = np.random.default_rng(4)
+    truth, group = rng.integers(1, 12, 300), rng.integers(0, 3, 300)
+    answers = answered(rng, truth, 0.5)
+    singly = score(truth, answers, group, 3)
+    tallied = score_tallies([(truth[group == each], answers[group == each]) for each in range(3)])
+    assert (tallied.f1.tolist(), tallied.intervals()) == (singly.f1.tolist(), singly.intervals())
+    assert tallied.variances() == pytest.approx(singly.variances())
 
 
 def test_a_group_that_is_empty_or_lacks_an_answer_has_no_score():
@@ -66,12 +83,12 @@ def test_the_interval_covers_the_true_f1_about_19_times_in_20(shares, size):
 def test_forgetting_and_bwt_over_time_are_those_of_the_matrix_so_far():
     rng = np.random.default_rng(1)
     truth, period_of = rng.integers(1, 4, 200), rng.choice([0, 1, 3, 4], 200)  # One period holds nothing out.
-    rows = list(matrix_rows(exam(truth, period_of), [answered(rng, truth, 0.6) for _ in range(5)]))
-    matrix = [row for row, _ in rows]
-    assert matrix[4][2] is None
+    rows = list(matrix_rows(truth, period_of, [answered(rng, truth, 0.6) for _ in range(5)]))
+    cells = [row for row, _ in rows]
+    assert cells[4][2] is None
     for end, (_, retained) in enumerate(rows, start=1):
         assert (retained.forgetting, retained.bwt) == pytest.approx(
-            (forgetting(matrix[:end]), backward_transfer(matrix[:end]))
+            (forgetting(cells[:end]), backward_transfer(cells[:end]))
         )
 
 
@@ -82,7 +99,7 @@ def test_noise_is_seldom_read_as_forgetting_and_a_real_loss_mostly_is():
         for _ in range(200):
             truth = rng.integers(1, 3, 240)
             rows = [answered(rng, truth, skill) for skill in (0.7, 0.7, 0.7, last_skill)]
-            *_, (_, retained) = matrix_rows(exam(truth, np.arange(240) % 4), rows)
+            *_, (_, retained) = matrix_rows(truth, np.arange(240) % 4, rows)
             yield retained.bwt_interval[1] < 0
 
     assert np.mean(list(alarms(0.7))) < 0.06

@@ -1,0 +1,55 @@
+"""The alert: the latest version does far worse than its baseline, a recent best, on the same held-out cases.
+
+The baseline is stored beside the evaluation. The trainer clears it when an operator's own rebuild or candidate takes
+over, and moves it to the successor of a rolled-back version that had to be relearned.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection, exists, select
+
+from app.database.tables import answers, evaluations, events, versions
+from app.metrics.figures import Alert
+from app.metrics.intervals import score
+from app.metrics.past import stored_figures
+from app.versions.answers import NO_ANSWER, stored_answers
+from app.versions.lineages import Lineage, lineage_of
+from cl_engine.features.base import Ints
+
+LEAST_FOR_ALERT = 30  # Held-out labels. On fewer, a fall is mostly noise.
+BASELINE_VERSIONS = 200  # After so many, a baseline is no longer recent and moves on, unless there is an alert.
+
+BASELINE_IS_UNSCORED = (evaluations.c.baseline_version != evaluations.c.version) & ~exists().where(
+    answers.c.version == evaluations.c.baseline_version
+)
+
+
+class Baseline(NamedTuple):
+    version: int
+    is_inherited: bool  # From before a rebuild. It then serves only until the alert ends.
+    case_ids: Ints  # Those of its own time. Later ones may have been labelled as badly as what caused the fall.
+
+    def compare(self, version: int, truth: Ints, live: Ints, earlier: Ints, drop: float) -> tuple[int, Alert | None]:
+        """The next baseline, and an alert if F1 fell by `drop` from the `earlier` answers to the version's."""
+        shared = earlier != NO_ANSWER
+        now, then = (score(truth, each, shared.astype(np.int64), 2).value(1) for each in (live, earlier))
+        if now is None or then is None or shared.sum() < LEAST_FOR_ALERT or now >= then:
+            return version, None
+        if then - now >= drop:
+            return self.version, Alert(version=version, f1=now, baseline_version=self.version, baseline_f1=then)
+        return version if self.is_inherited or version - self.version > BASELINE_VERSIONS else self.version, None
+
+
+def read_baseline(connection: Connection, active: Lineage) -> Baseline | None:
+    """A rebuild starts afresh, unless an alert stands: relearning the same bad labels must not end that."""
+    version = connection.scalar(select(evaluations.c.baseline_version)) or 0
+    lineage = lineage_of(connection, version)
+    if not lineage or (lineage.id != active.id and not stored_figures(connection)[1].alert):
+        return None
+    case_ids = stored_answers(connection, version)[:, 0].astype(np.int64)
+    if not len(case_ids):  # It has just taken the place of a rolled-back version.
+        last_event = select(versions.c.last_event).where(versions.c.version == version).scalar_subquery()
+        labelled = select(events.c.case_id).where(events.c.kind == "label", events.c.number <= last_event)
+        case_ids = np.fromiter(connection.scalars(labelled), np.int64)
+    return Baseline(version, lineage.id != active.id, case_ids)
