@@ -1,6 +1,6 @@
 // What the dashboard and the admin page share: following /metrics, and saying what state the service is in.
 import { $, Refused, element } from "./base.js";
-import { locale, moment, number, plural, t } from "./language.js";
+import { locale, moment, number, percent, plural, t } from "./language.js";
 
 const REFRESH_MILLISECONDS = 3000;
 const filledWith = new WeakMap();
@@ -74,18 +74,36 @@ function learning({ alive, error, rebuilding, paused }) {
   return paused ? [t("Paused"), "warn"] : [t("Learning is on"), "good"];
 }
 
-function notices({ alert, trainer, erasures_pending, rolled_back, model_version }) {
+function fall({ version, f1, baseline_version, baseline_f1, can_roll_back }, served) {
+  const baseline = `${baseline_version}`;
+  const scores = t("Version {version} scores {f1} where version {baseline} scores {earlier} on the same labels.",
+    { version: `${version}`, f1: decimal(f1), baseline, earlier: decimal(baseline_f1) });
+  const withdraw = t("An administrator can withdraw the labels that caused it.");
+  if (!can_roll_back) return `${scores} ${t("Version {baseline} is no longer kept.", { baseline })} ${withdraw}`;
+  if (baseline_version === served) return `${scores} ${withdraw}`;
+  return `${scores} ${t("An administrator can roll back to version {baseline} and withdraw the labels that caused it.", { baseline })}`;
+}
+
+function rollback(resuming, paused) {
+  if (resuming) return t("The rollback ends by itself once the withdrawn labels are unlearned.");
+  return paused ? t("The scores describe the latest version.") : t("Learning goes on behind it, and the scores describe the latest version.");
+}
+
+function rebuild({ rebuild_progress, paused }, rolledBack) {
+  const progress = rebuild_progress == null ? t("It has yet to begin.") : t("{share} is done.", { share: percent(rebuild_progress) });
+  return paused || rolledBack ? progress : `${progress} ${t("Meanwhile the current model serves and goes on learning.")}`;
+}
+
+function notices({ alert, trainer, erasures_pending, rolled_back, resuming, model_version }) {
   return [
-    alert && ["bad", t("Held-out F1 fell sharply."),
-      t("Version {version} scores {f1} where version {baseline} scores {earlier} on the same labels. An administrator can roll back to version {baseline} and withdraw the labels that caused it.",
-        { version: `${alert.version}`, f1: decimal(alert.f1), baseline: `${alert.baseline_version}`, earlier: decimal(alert.baseline_f1) })],
+    alert && ["bad", t("Held-out F1 fell sharply."), fall(alert, model_version)],
     !trainer.alive && ["bad", t("No trainer is running."), t("Labels are stored, and are learned once one is started.")],
     trainer.error && ["bad", t("Training failed and is being retried."), trainer.error],
     trainer.rebuild_error && ["warn", t("The last rebuild was given up, and the old model stays."), trainer.rebuild_error],
     rolled_back && ["warn", t("Rolled back to version {version}.", { version: `${model_version}` }),
-      t("Learning goes on behind it, and the scores describe the latest version.")],
+      rollback(resuming, trainer.paused)],
     trainer.paused && ["warn", t("Learning is paused."), t("Labels wait in the queue until it is resumed.")],
-    trainer.rebuilding && ["", t("The model is being rebuilt."), t("The old one serves meanwhile.")],
+    trainer.rebuilding && ["", t("The model is being rebuilt."), rebuild(trainer, rolled_back)],
     erasures_pending && ["", plural("{count} erasure pending.", "{count} erasures pending.", erasures_pending),
       t("The model and the files are being cleared.")],
     trainer.notice && ["", t("The trainer recovered."), trainer.notice],

@@ -138,6 +138,15 @@ def test_the_alert_a_rollback_a_pause_history_and_a_silent_service_are_all_said(
     backlog["trainer"]["error"] = "The disk is full."
     expect(page.locator("#notices")).to_contain_text("Training failed and is being retried. The disk is full.")
     expect(page.locator("#notices")).to_contain_text(MARKUP)
+    expect(page.locator("#notices")).not_to_contain_text("can roll back")  # It has been done.
+    backlog |= {"rolled_back": False, "model_version": metrics["latest_version"]}
+    backlog["trainer"] |= {"rebuilding": True, "rebuild_progress": 0.4}
+    expect(page.locator("#notices")).to_contain_text(f"can roll back to version {good}")
+    expect(page.locator("#notices")).to_contain_text("40% is done. Meanwhile the current model serves and goes on")
+    backlog |= {"alert": metrics["alert"] | {"can_roll_back": False}, "rolled_back": True, "resuming": True}
+    expect(page.locator("#notices")).to_contain_text(f"Version {good} is no longer kept.")
+    expect(page.locator("#notices")).to_contain_text("The rollback ends by itself")
+    expect(page.locator("#notices")).not_to_contain_text("can roll back")
     page.unroute("**/metrics")
     page.context.set_offline(True)
     expect(page.get_by_text("This page may be out of date")).to_be_visible()
