@@ -1,4 +1,4 @@
-"""Labels on which the settings NAIVE forget the first two classes, and the default ones do not."""
+"""Labels on which the settings NAIVE do clearly worse than the default ones."""
 
 import random
 

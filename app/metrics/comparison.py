@@ -146,8 +146,7 @@ class Comparer:
         figures = comparison.model_dump()
         with self._database.writing() as connection:
             self._lease.check(connection)
-            live = live_lineages(connection)
-            if {candidate.id, active.id} <= {each.id for each in live.values()} and Status.CANDIDATE in live:
+            if {candidate.id, active.id} <= {each.id for each in live_lineages(connection).values()}:
                 connection.execute(comparisons.delete())
                 connection.execute(comparisons.insert().values(lineage_id=candidate.id, figures=figures, **row))
 

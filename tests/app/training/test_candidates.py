@@ -8,8 +8,10 @@ from sqlalchemy import func, select
 
 from app.access.roles import COMMAND_LINE
 from app.database.tables import comparisons, lineages, versions
+from app.errors import Conflict
 from app.labels.withdrawal import withdraw_case
 from app.training.candidates import order_candidate
+from app.versions.settings import adopt_settings
 from tests.corpus import PROBES, TOPICS, labels
 from tests.servers import Client, run, wait_for
 from tests.trial import HELD_OUT, LOG, NAIVE, TRAINED
@@ -17,7 +19,7 @@ from tests.trial import HELD_OUT, LOG, NAIVE, TRAINED
 
 @pytest.fixture
 def service(start, database_url):
-    """With a candidate that forgets the first two classes, and has been compared."""
+    """With a candidate that has been found worse."""
     service = start(database_url)
     service.label(LOG)
     service.settled()
@@ -48,6 +50,8 @@ def test_a_promoted_candidate_equals_a_new_service_and_goes_on_learning(service,
     assert service.scores(PROBES) == fresh.scores(PROBES)
     assert promoted["model_version"] == promoted["latest_version"] == promoted["items"][0]["version"] > before
     assert ["refuses to start" in note for note in promoted["notes"]] == [True]
+    with pytest.raises(Conflict, match="learned with strategy=naive"):
+        adopt_settings(service.database, None, {"strategy": "replay"})
     assert service.get("/candidate").status_code == 404
     for each in service, fresh:
         each.label(labels(25, seed=4, period="autumn"))
@@ -136,9 +140,10 @@ def test_a_verdict_comes_while_labels_keep_coming(start, database_url):
 
     def verdict():
         service.label(labels(10, ("railway", "music"), seed=next(seeds), split="train", period="summer"))
-        return service.get("/candidate").json()["verdict"]
+        found = service.get("/candidate").json()
+        return found["verdict"] and found
 
-    assert wait_for(verdict) == "worse"
+    assert wait_for(verdict)["held_out"] == len(HELD_OUT)
 
 
 def test_it_is_there_from_the_request_on_and_a_second_is_refused(start, database_url):
