@@ -26,7 +26,7 @@ from cl_engine import EngineError
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.15
-LONGEST_SLEEP_SECONDS = 3.0  # Some work falls due without a commit: a retry, the end of a rest, a new month.
+LONGEST_SLEEP_SECONDS = 5.0  # Some work falls due without a commit: a retry, the end of a rest, a new month.
 
 Work = Callable[[], bool | None]
 """Returns True if it has more to do."""
@@ -123,7 +123,7 @@ class Jobs:
             self._after_commits(self._trainer.learn)
         self._after_commits(evaluate)
         self._after_commits(Comparer(database, lease, loader).work)
-        self._after_commits(lambda: scrubber.work() if lease.held else None)
+        self._after_commits(lambda: lease.held and scrubber.work(), 0.3)
 
     def check(self, work: Work) -> None:
         """Run a quick check after commits, and every few seconds without any."""

@@ -46,8 +46,8 @@ class Lease:
 
     def renew(self) -> None:
         """Extend the lease, or take it if it is free."""
-        held = False
-        if self.held or self._seems_free():
+        held = self.held and self._extend()
+        if not held and self._seems_free():
             with self._database.writing() as connection:
                 held = self._take(connection)
         if held != self.held:
@@ -57,7 +57,7 @@ class Lease:
     def check(self, connection: Connection) -> None:
         """Take the log's lock, and raise if the lease is another's."""
         lock_log(connection)
-        if not self._is_ours(connection):
+        if connection.scalar(_LEASE.with_only_columns(leases.c.holder)) != self._name:
             raise LeaseLost
 
     def release(self) -> None:
@@ -65,19 +65,21 @@ class Lease:
         with self._database.writing() as connection:
             connection.execute(leases.delete().where(leases.c.holder == self._name))
 
-    def _is_ours(self, connection: Connection) -> bool:
-        return bool(connection.scalar(_LEASE.with_only_columns(leases.c.holder == self._name)))
-
     def _seems_free(self) -> bool:
         """A standby only reads, since each commit wakes the jobs of every process."""
         with self._database.reading() as connection:
             return self._seize or not trainer_is_alive(connection)
 
+    def _extend(self) -> bool:
+        """Without the log's lock, so that on PostgreSQL it waits for no import and wakes no job."""
+        with self._database.autocommitting() as connection:
+            ours = leases.update().where(leases.c.holder == self._name)
+            return connection.execute(ours.values(until=_clock(connection) + self._seconds)).rowcount > 0
+
     def _take(self, connection: Connection) -> bool:
-        if not self._is_ours(connection):
-            if not self._seize and trainer_is_alive(connection):
-                return False
-            self.term += 1
+        if not self._seize and trainer_is_alive(connection):
+            return False
+        self.term += 1
         renewal = {"holder": self._name, "until": _clock(connection) + self._seconds, "seconds": self._seconds}
         connection.execute(leases.delete().where(leases.c.name == _TRAINER))
         connection.execute(leases.insert().values(name=_TRAINER, **renewal))

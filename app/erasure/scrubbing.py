@@ -26,8 +26,8 @@ class Scrubber:
         self._database = database
         self._rested_at = 0.0
 
-    def work(self) -> None:
-        """Scrub for the erasures that are ready, and only then count them as done. A failure stops no learning."""
+    def work(self) -> bool:
+        """Scrub for the erasures that are ready, and only then count them as done. True while some are ready."""
         started, ready = time.monotonic(), erasures.c.case_id.is_(None)
         with self._database.reading() as connection:
             pending = connection.execute(select(erasures.c.id, ready)).all()
@@ -35,15 +35,15 @@ class Scrubber:
         if relearned:
             with self._database.writing() as connection:
                 forget_erased(connection)
-            return  # The commit wakes it again.
+            return True
         if not (ids := [id for id, is_ready in pending if is_ready]) or started < self._rested_at:
-            return
+            return bool(ids)
         try:
             scrubbed = self._database.scrub()
         except Unavailable as error:
             logger.error("Erasures stay pending, since the database could not be rewritten. %s", error)
             self._rested_at = time.monotonic() + RETRY_SECONDS
-            return
+            return True
         self._rested_at = time.monotonic() + REST_FACTOR * (time.monotonic() - started)
         if scrubbed:
             with self._database.writing() as connection:
@@ -51,3 +51,4 @@ class Scrubber:
                 if done := sum(connection.execute(each).rowcount for each in deleting):
                     counts = f"{done} complete, {erasures_pending(connection)} pending"
                     audit.record(connection, audit.ERASURE, COMPLETED, counts)
+        return not scrubbed
