@@ -23,7 +23,9 @@ ACTIVE = 1  # That lineage's id.
 
 def upgrade() -> None:
     if _on_postgresql():  # A replica that still runs must not add to the log between the reading and the dropping.
-        op.execute("LOCK TABLE state")
+        op.execute(
+            "LOCK TABLE state, versions, checkpoints, predictions, prequential, rebuilds, erasures, cases, classes"
+        )
     [state], requests = _rows("state"), _rows("rebuilds")
     versions = [row for row in _rows("versions") if row.version <= state.latest_version]  # Not an unfinished rebuild's.
     for name in "predictions", "prequential":  # Copied, since renaming would leave their keys' names taken.

@@ -84,7 +84,7 @@ def test_the_rebuild_command_works_with_and_without_a_server(site, serving):
     while serving and command.wait(0.1) is None:
         assert all(server.client.scores(PROBES))
     assert f"Rebuilt the model as version {version + 1}." in command.output()
-    assert ("Rebuilding" in server.log.read_text()) == serving
+    assert ("Relearning" in server.log.read_text()) == serving
     assert site.outcome(rows, server if serving else server.start(), settings=settings).intact
 
 

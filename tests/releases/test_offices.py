@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from app.database.opening import locate, open_database
+from app.database.tables import now, rebuilds
 from app.training.plans import plan_for
 from app.versions.lineages import FLUSH, active_lineage
 from tests.releases.offices import STATES, install
@@ -91,3 +92,12 @@ def test_period_ends_stay_until_the_operator_names_a_number(office, start, datab
     assert service.settled()["matrix"] == matrix
     service.label([row | {"id": f"later {row['id']}", "period": "later"} for row in then["more"]])
     wait_for(lambda: period_ends(service) == [*ends[-2:], "2026-08"])
+
+
+def test_a_request_of_a_server_that_outlives_the_upgrade_brings_no_withdrawn_label_back(start, sqlite_url):
+    """On SQLite, 1.0 can still merge classes, and its request does not say where the log stood."""
+    install("rolled_back_into_rebuild", sqlite_url)
+    service = start(sqlite_url, None)
+    with service.database.writing() as connection:
+        connection.execute(rebuilds.insert().values(reason="classes were merged", by_date=False, requested_at=now()))
+    assert "2025-07" not in service.settled()["buffer_contents"]
