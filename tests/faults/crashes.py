@@ -26,6 +26,7 @@ from tests.servers import wait_for
 
 SHORT_LEASE = "--set", "lease_seconds=1"  # Or, on PostgreSQL, most of the time would go on waiting for a dead trainer.
 
+CHANGE = r"\s*(ALTER|CREATE|DROP|INSERT|UPDATE|DELETE) "
 PROMOTION_BEGINS = r"INSERT INTO versions .* SELECT"
 PROMOTION_STATEMENTS = 30  # More than it has, so that some kills come after its commit and some after its answer.
 
@@ -163,7 +164,7 @@ def kills_in_the_migration(site, kills, seed=0):
     then = install("many_periods", site.url)
     before, statements = _contents(site.database), _rehearse_migration(site.database)
     steps = _spread(kills, len(statements), random.Random(seed))
-    traps = [Trap(re.escape(statements[0]), step) for step in steps]
+    traps = [Trap(CHANGE, step, counted=CHANGE) for step in steps]
     server = site.serve(*SHORT_LEASE, wait=False, trap=traps.pop(0))
     with Officers(server, seed=seed) as officers:
         for step in steps:
@@ -179,14 +180,13 @@ def kills_in_the_migration(site, kills, seed=0):
 
 
 def _rehearse_migration(database):
-    """Its statements, from its first change on."""
+    """Those of its statements that change something."""
     statements = []
     with database.migrating() as connection:
         event.listen(connection, "before_cursor_execute", lambda _, __, sql, *___: statements.append(sql))
         migrate(connection)
-        changes = list(itertools.dropwhile(lambda sql: not sql.startswith(("ALTER", "LOCK")), statements))
         connection.rollback()
-    return changes
+    return [sql for sql in statements if re.match(CHANGE, sql)]
 
 
 def _contents(database):

@@ -17,6 +17,7 @@ class Trap:
 
     first: str
     statements: int
+    counted: str = ""  # The pattern of the statements that count.
 
     def set(self):
         """In the process that is to die."""
@@ -27,7 +28,7 @@ class Trap:
     def _before(self, sql):
         if self._thread is None and re.match(self.first, sql, re.DOTALL):
             self._thread = threading.current_thread()
-        if self._thread is threading.current_thread():
+        if self._thread is threading.current_thread() and re.match(self.counted, sql):
             if not self._left:
                 print(SPRUNG + sql, flush=True)
                 os.kill(os.getpid(), signal.SIGKILL)
