@@ -53,7 +53,8 @@ class Column:
         compared, answered = models[0] != NO_ANSWER, models != NO_ANSWER
         scores = self._score(models, np.broadcast_to(compared, models.shape))
         f1, left_out = scores.f1, scores.left_out.reshape(len(models), compared.sum())
-        records = np.maximum.accumulate(np.nan_to_num(f1, nan=-1))
+        # Rounded, or the order in which classes are summed would decide between equal scores.
+        records = np.maximum.accumulate(np.nan_to_num(f1, nan=-1).round(12))
         best = records.searchsorted(records)  # For each model, the first up to it that reached the highest F1.
         cells = np.zeros(len(models), _CELL)
         cells["f1"] = f1 if answered.all() else self._score(models, answered).f1
