@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from tests.faults import crashes, machines, storage
@@ -12,7 +12,7 @@ from tests.faults.site import Outcome, Site
 from tests.servers import Postgres
 
 PARTS = "crashes", "storage", "machines"
-KILLS = (  # With their shares of all kills.
+KILLS: tuple[tuple[str, Callable[[Site, int, int], Outcome], float], ...] = (  # With their shares of all kills.
     ("while labelling", crashes.kills_while_labelling, 20 / 30),
     ("in rebuilds", crashes.kills_in_rebuilds, 5 / 30),
     ("around promotions", crashes.kills_around_promotions, 3 / 30),

@@ -125,7 +125,7 @@ def _add_active_lineage(state: Row, versions: Sequence[Row], answered: int) -> N
 def _add_lineage(lineage: dict[str, Any], versions: Sequence[Row], unfinished_below: int) -> int:
     """Returns the length of its plan. Versions below `unfinished_below` may be from the middle of a rebuild."""
     horizon, update_every = lineage["horizon"], lineage["stored_settings"]["update_every"]
-    waiting = next((row.progress["waiting"] for row in versions if row.progress["waiting"]), [])
+    waiting: list[int] = next((row.progress["waiting"] for row in versions if row.progress["waiting"]), [])
     left_over = set(waiting)
     plan = [number for number in _labels_at(horizon, lineage["dated_through"]) if number not in left_over] + waiting
 
