@@ -46,7 +46,10 @@ def test_it_answers_the_same_and_learns_on_the_same(office, start, database_url,
         wait_for(lambda: service.metrics()["latest_version"] > before["/models"]["latest_version"])
     service.settled()
     service.label(then["more"])
-    assert known_part(service.settled(), figures(after["/metrics"])) == figures(after["/metrics"])
+    expected = figures(after["/metrics"])
+    if before["/metrics"]["trainer"]["rebuilding"]:  # 1.0 drew these in the cases' order, not in that of relearning.
+        del expected["trend"], expected["learning_curve"]
+    assert known_part(service.settled(), expected) == expected
     service.service.serving.refresh()
     assert service.scores(then["texts"]) == same_scores(after["scores"])
     assert period_ends(service) == [name for item in after["/models"]["items"][::-1] for name in item["ends_periods"]]
