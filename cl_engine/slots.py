@@ -10,7 +10,7 @@ from cl_engine.examples import Item
 from cl_engine.tables import Table, Touched
 
 
-class Slots:
+class BufferSlots:
     """Finds the changed slots by comparing with the items that it saw last, so that no buffer need report them."""
 
     def __init__(self) -> None:

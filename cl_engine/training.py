@@ -1,7 +1,6 @@
 """Everything that learning changes, and the one step that changes it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from copy import deepcopy
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ from cl_engine.classifier import Classifier
 from cl_engine.errors import EngineError
 from cl_engine.examples import Example, Item, collate, featurize
 from cl_engine.features.base import Features
-from cl_engine.slots import Slots
+from cl_engine.slots import BufferSlots
 
 Lookup = Callable[[Sequence[str]], Sequence[Example]]
 """Gives the examples with these ids, in the same order. Only their texts and vectors are read."""
@@ -38,7 +37,7 @@ class Training:
         self.strategy = make_strategy(classifier.settings, classifier.model, classifier.random)
         self.periods: list[str] = []
         self._learned = 0
-        self._slots = Slots()
+        self._slots = BufferSlots()
         self._stored: checkpoint.State | None = None  # Identifies the last stored state, which changes must follow.
 
     def update(self, examples: Sequence[Example]) -> list[Guess | None]:
@@ -89,17 +88,13 @@ class Training:
 
     @classmethod
     def from_bytes(cls, data: bytes, local: Mapping[str, object] | None = None, lookup: Lookup | None = None) -> Self:
-        return cls._taking_over(checkpoint.assemble([data]), local, lookup)
+        return cls.from_state(checkpoint.assemble([data]), local, lookup)
 
     @classmethod
     def from_state(
         cls, state: checkpoint.State, local: Mapping[str, object] | None = None, lookup: Lookup | None = None
     ) -> Self:
-        """Learns on a copy, so a classifier may go on serving from `state`."""
-        return cls._taking_over(deepcopy(state), local, lookup)
-
-    @classmethod
-    def _taking_over(cls, state: checkpoint.State, local: Mapping[str, object] | None, lookup: Lookup | None) -> Self:
+        """Learning changes the arrays of `state`, so nothing else may use it afterwards."""
         self = cls(Classifier.from_state(state, local))
         self.periods, self._learned = state["periods"], state["learned"]
         stored = state["items"]

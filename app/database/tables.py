@@ -200,6 +200,7 @@ lineages = Table(
     Column("replaces_version", Integer),  # The rolled-back version that it relearns.
     Column("plan_length", Integer),  # Null until the trainer has made its plan.
     Column("held_from", Integer),  # If it was planned during a pause: the place from which its plan has to wait.
+    Column("skips_from", Integer),  # The place from which it has passed over withdrawn labels, awaiting its rebuild.
     Column("caught_up_version", Integer),  # Null until it has caught up with the log.
     Column("embedding", Text),  # Which of the cached vectors it uses.
     Column("error", Text),  # Why its last attempt to learn failed.

@@ -11,7 +11,7 @@ from app.database.lease import trainer_is_alive
 from app.database.tables import cases, evaluations, events, rebuilds, versions
 from app.labels import log
 from app.labels.classes import Classes
-from app.labels.rebuilds import erasures_pending, rebuild_is_due
+from app.labels.rebuilds import Reason, erasures_pending, rebuild_is_due
 from app.labels.tallies import count_labelled_by
 from app.metrics.figures import Alert, FiguresBy, PeriodFigures, PeriodFiguresBy
 from app.metrics.past import kept_periods, stored_figures
@@ -104,7 +104,9 @@ def read_metrics(connection: Connection, audience: Audience = API) -> Metrics:
     evaluated, figures = stored_figures(connection)
     over_time = timeline(figures, kept_periods(connection))
     labels = _label_counts(connection, progress)
-    last_rebuild = select(rebuilds.c.error).order_by(rebuilds.c.id.desc()).limit(1)
+    last_rebuild = (
+        select(rebuilds.c.error).where(rebuilds.c.reason != Reason.CANDIDATE).order_by(rebuilds.c.id.desc()).limit(1)
+    )
     backlog = labels.pending >= settings.update_every and not status.paused
     return Metrics(
         **dict(

@@ -69,8 +69,8 @@ class Serving:
         self._followed = 0
         self._loaded: Loaded | None = None  # Held so that the next version costs only its changes.
         with database.reading() as connection:
-            settings = active_lineage(connection).settings.changed(loader.local)
-        self.snapshot = Snapshot(0, Classifier(settings), np.inf)
+            active = active_lineage(connection)
+        self.snapshot = Snapshot(0, Classifier(active.settings.changed(loader.local_for(active))), np.inf)
         self.refresh()
 
     def refresh(self) -> None:

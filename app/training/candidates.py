@@ -9,7 +9,7 @@ from app.access import audit
 from app.access.roles import Caller
 from app.database.tables import now, rebuilds, versions
 from app.errors import CommandError, Conflict
-from app.labels.rebuilds import Reason, request_rebuild
+from app.labels.rebuilds import Reason, rebuild_is_due, request_rebuild
 from app.training.requests import settings_with
 from app.training.succession import dated_through, make_active
 from app.versions.checkpoints import Chain
@@ -23,6 +23,7 @@ from app.versions.lineages import (
     live_lineages,
     the_candidate,
 )
+from app.versions.progress import BACKLOG
 from app.versions.pruning import drop
 from app.versions.published import read_pointer
 from app.wording.message import Message, translatable
@@ -62,7 +63,14 @@ def order_candidate(
 def promote_candidate(connection: Connection, caller: Caller) -> Promotion:
     """Make it the active lineage."""
     candidate, replaced = the_candidate(connection), active_lineage(connection)
-    if not is_ready(connection, candidate):
+    if rebuild_is_due(connection):
+        raise Conflict("rebuild_first", "The model is being rebuilt. Promote the candidate once that has ended.")
+    lag = replaced.last_event_at(replaced.place) - candidate.last_event_at(candidate.place)
+    if (
+        candidate.error
+        or lag > max(BACKLOG, 2 * candidate.settings.update_every)
+        or not is_ready(connection, candidate)
+    ):
         raise Conflict("candidate_behind", "The candidate has not caught up yet. Promote it once it has.")
     version = _renumber_head(connection, candidate)
     make_active(connection, candidate)

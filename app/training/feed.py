@@ -42,6 +42,7 @@ class Feed:
     def __init__(self, database: Database, lineage: Lineage, plan: Plan, featurizer: Featurizer) -> None:
         self._database, self._lineage, self._plan, self._featurizer = database, lineage, plan, featurizer
         self._unused: deque[Fed] = deque()
+        self.skips_from: int | None = None  # The place from which it has passed over withdrawn labels.
         self.reached: int | None = None  # The lineage's end, once it has handed out all before that.
 
     def entries(self, place: int, stopping: Callable[[], bool]) -> Iterator[Entry]:
@@ -53,7 +54,7 @@ class Feed:
                     self.reached = end
                     return
                 numbers = [self._event_at(each) for each in range(place, min(end, place + PAGE))]
-                rows, current = self._read(connection, numbers), Classes(connection).current
+                rows, current = self._read(connection, place, numbers), Classes(connection).current
             labelled = {row.text_id: row.text for row in rows.values() if row.class_id}
             known = vectors_for(self._database, self._featurizer, labelled)  # Held-out ones too, for the evaluator.
             for number in numbers:
@@ -69,10 +70,11 @@ class Feed:
     def _event_at(self, place: int) -> int:
         return int(self._plan[place]) if place < len(self._plan) else self._lineage.last_event_at(place + 1)
 
-    def _read(self, connection: Connection, numbers: list[int]) -> "dict[int, Row[*tuple[Any, ...]]]":
+    def _read(self, connection: Connection, place: int, numbers: list[int]) -> "dict[int, Row[*tuple[Any, ...]]]":
         rows = connection.execute(_EVENTS.where(events.c.number.in_(numbers))).all()
         # Until the rebuild for a withdrawal ends, the older lineages learn on, but not the labels that it took back.
         if self._lineage.status != Status.ROLLBACK and withdrawal_is_due(connection, after=self._lineage.rebuild):
+            self.skips_from = place if self.skips_from is None else self.skips_from
             rows = [row for row in rows if not (row.class_id and row.withdrawn)]
         return {row.number: row for row in rows}
 

@@ -36,10 +36,13 @@ def _as_learned_by(connection: Connection, version: int) -> Planned:
 
 
 def _during_pause(connection: Connection, lineage: Lineage, asked_at: int) -> Planned:
-    """First what the active lineage has learned and nobody has taken back, to the last label. The rest is held."""
+    """The labels that the active lineage has learned, less those withdrawn, and a flush so that none is left over.
+
+    The current labels that it has not learned come after those, and have to wait for the end of the pause.
+    """
     active = active_lineage(connection)
     horizon = max(asked_at, active.last_event_at(active.place))
-    # A label that comes back when a later one is withdrawn counts as withdrawn itself, since a copy takes its place.
+    # Withdrawing a correction restores the earlier label as a new event, and marks the original as withdrawn too.
     standing = _labels(connection, lineage, ~events.c.withdrawn | (events.c.class_id == cases.c.class_id))
     known = standing[np.isin(standing, _learned(connection, active, active.place))]
     current = _labels(connection, lineage, in_force_at(horizon))
@@ -56,14 +59,17 @@ def _labels(connection: Connection, lineage: Lineage, which: ColumnElement[bool]
 def _learned(connection: Connection, lineage: Lineage, place: int) -> Plan:
     """Each case's last label before that place, in the order of learning. An erased case has no labels left."""
     last_event = lineage.last_event_at(place)
-    case_of, is_label = np.zeros(last_event + 1, np.int32), np.zeros(last_event + 1, bool)
-    query = select(events.c.number, events.c.case_id, events.c.class_id.is_not(None))
+    case_of, is_label, is_withdrawn = columns = np.zeros((3, last_event + 1), np.int32)
+    query = select(events.c.number, events.c.case_id, events.c.class_id.is_not(None), events.c.withdrawn)
     rows = connection.execute(query.where(events.c.number <= last_event, events.c.case_id.is_not(None)))
     for page in rows.partitions(10_000):
-        numbers, case_ids, labels = np.array([tuple(row) for row in page]).T
-        case_of[numbers], is_label[numbers] = case_ids, labels
+        values = np.array([tuple(row) for row in page]).T
+        columns[:, values[0]] = values[1:]
     followed = np.arange(lineage.horizon + 1, last_event + 1, dtype=np.int32)
-    backwards = np.concatenate([read_plan(connection, lineage)[:place], followed])[::-1]
+    fed = np.concatenate([read_plan(connection, lineage)[:place], followed])
+    if lineage.skips_from is not None:
+        fed = fed[(np.arange(len(fed)) < lineage.skips_from) | ((is_label & is_withdrawn)[fed] == 0)]
+    backwards = fed[::-1]
     last = backwards[np.sort(np.unique(case_of[backwards], return_index=True)[1])][::-1]
-    learned: Plan = last[is_label[last]]
+    learned: Plan = last[is_label[last] > 0]
     return learned

@@ -15,7 +15,7 @@ from app.labels import log
 from app.settings import TrainerRules
 from app.training.feed import Fed, Feed
 from app.training.period_ends import release_old_ends
-from app.training.succession import has_caught_up
+from app.training.succession import finish_catching_up
 from app.versions.answers import Answers
 from app.versions.checkpoints import Chain
 from app.versions.learning import read_learning
@@ -44,12 +44,10 @@ class Run:
         """Picks the lineage up at its head version. The run ends with the lease's present term."""
         self._database, self._lease, self._term, self._loader = database, lease, lease.term, loader
         self._rules, self._lineage_id = rules, lineage.id
-        self._place = lineage.place
+        self._place, self._skips_from = lineage.place, lineage.skips_from
         with database.reading() as connection:
             head = connection.execute(select(versions).where(versions.c.version == lineage.head_version)).first()
-            self._ended = connection.execute(
-                select(func.count()).where(period_ends.c.lineage_id == lineage.id)
-            ).scalar_one()
+            self._ended = connection.scalar(select(func.count()).where(period_ends.c.lineage_id == lineage.id)) or 0
             self._plan, self._chain = read_plan(connection, lineage), Chain.of(connection, lineage.head_version)
         self._training = self._load(lineage)
         self._driver = Driver(self._training, self._ended, head.periods if head else ())
@@ -74,6 +72,7 @@ class Run:
         for step in self._driver.run(feed.entries(self._place, stopping)):
             if isinstance(step, Updated):
                 self._note(step, feed.use(step.entries))
+                self._skips_from = feed.skips_from if self._skips_from is None else self._skips_from
                 if time.monotonic() > self._started + self._save_after:
                     break
             elif lineage.status != Status.ROLLBACK:
@@ -86,14 +85,15 @@ class Run:
             self._answers = Answers(self._database, self._loader)  # Frees the features, which only a backlog needs.
 
     def _load(self, lineage: Lineage) -> Training:
-        settings = lineage.settings.changed(self._loader.local)
+        local = self._loader.local_for(lineage)
+        settings = lineage.settings.changed(local)
         if not lineage.head_version:
             return Training(Classifier(settings))
 
         def lookup(names: Sequence[str]) -> list[Example]:
             return case_examples(self._database, make_featurizer(settings), [id_of(name) for name in names])
 
-        return Training.from_state(self._loader.read_state(lineage.head_version), self._loader.local, lookup)
+        return Training.from_state(self._loader.read_state(lineage.head_version), local, lookup)
 
     def _note(self, update: Updated, used: Sequence[Fed]) -> None:
         self._place, self._last_event = used[-1].place + 1, max(self._last_event, *(each.event for each in used))
@@ -114,7 +114,8 @@ class Run:
     def _end_period(self, period: str) -> None:
         if self._unsaved:
             self._save()
-        # A period's end is kept long. Unless it shares its base with the one before, it is smaller without changes.
+        # A period's end is kept long, so it is stored anew as one base if that is much smaller than its chain.
+        # That saves nothing while an earlier period's end keeps the chain's base anyway.
         if not self._base_ends_a_period and self._chain.changes_size > self._chain.base_size / 4:
             with self._saving(whole=True) as (connection, lineage):
                 self._chain.attach(connection, lineage.head_version)
@@ -132,11 +133,13 @@ class Run:
             insert_new(connection, period_ends, [end | {"version": lineage.head_version} for end in self._ends])
             insert_new(connection, prequential, self._predicted)
             embedding = self._training.classifier.featurizer.embedding
-            change_lineage(connection, lineage, head_version=version, embedding=embedding, error=None)
+            change_lineage(
+                connection, lineage, head_version=version, embedding=embedding, skips_from=self._skips_from, error=None
+            )
             if catches_up:
-                if lineage.must_start_over(lineage.rebuild, read_learning(connection).paused):
+                if not lineage.plan_suits(read_learning(connection).paused):
                     raise Superseded
-                has_caught_up(connection, lineage, version)
+                finish_catching_up(connection, lineage, version)
             prune(connection, self._rules.keep_versions)
         self._unsaved, self._predicted, ended, self._ends = False, [], self._ends, []
         self._save_after = max(SAVE_SECONDS, SAVE_FACTOR * (time.monotonic() - started))

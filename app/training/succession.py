@@ -11,16 +11,24 @@ from functools import partial
 from sqlalchemy import Connection, func, select
 
 from app.access import audit
-from app.database.tables import comparisons, evaluations, now, period_ends, prequential, rebuilds, versions
-from app.labels.rebuilds import IS_OPEN, Reason, newest_rebuild, rebuild_is_due, request_rebuild
+from app.database.tables import comparisons, evaluations, now, rebuilds, versions
+from app.labels.rebuilds import IS_OPEN, newest_rebuild, rebuild_is_due
+from app.training.recovery import recover
 from app.versions.checkpoints import HAS_WEIGHTS
 from app.versions.erased import knows_erased_case
-from app.versions.learning import read_learning, write_notice
-from app.versions.lineages import Lineage, Status, begin_lineage, change_lineage, lineage_of, live_lineages
-from app.versions.pruning import delete_versions, drop, retire
+from app.versions.learning import read_learning
+from app.versions.lineages import (
+    Lineage,
+    Status,
+    active_lineage,
+    begin_lineage,
+    change_lineage,
+    lineage_of,
+    live_lineages,
+)
+from app.versions.pruning import drop, retire
 from app.versions.published import move_pin, read_pointer, resume_if_clean
-from app.wording.audiences import COMMAND
-from app.wording.message import Message, translatable
+from app.wording.message import translatable
 from cl_engine import Settings
 
 logger = logging.getLogger(__name__)
@@ -31,7 +39,8 @@ _LOST = select(versions.c.version).where(~HAS_WEIGHTS)
 
 def due_changes(connection: Connection) -> Iterator[Callable[[], None]]:
     """Each makes its change on the same connection. After one, the others must be worked out again."""
-    live, paused, pinned = live_lineages(connection), read_learning(connection).paused, read_pointer(connection)[1]
+    live, paused = live_lineages(connection), read_learning(connection).paused
+    pinned = read_pointer(connection).pinned_version
     active, lost = live.pop(Status.ACTIVE), set(connection.scalars(_LOST))
     if Status.BUILDING not in live and rebuild_is_due(connection):
         yield partial(_begin_rebuild, connection, active)
@@ -41,8 +50,8 @@ def due_changes(connection: Connection) -> Iterator[Callable[[], None]]:
         unwanted = lineage.replaces_version not in {None, pinned}
         if unwanted or lineage.head_version in lost or lineage.must_start_over(newest_rebuild(connection), paused):
             yield partial(_start_over, connection, lineage)
-    if active.head_version in lost and not paused and not rebuild_is_due(connection):
-        yield partial(_fall_back, connection, active)
+    if active.head_version in lost and not rebuild_is_due(connection):
+        yield partial(recover, connection, active)
 
 
 def coming_settings(connection: Connection) -> Settings | None:
@@ -57,7 +66,7 @@ def dated_through(connection: Connection, *lineages: Lineage) -> int:
     return max([asked, *(lineage.dated_through for lineage in lineages)])
 
 
-def has_caught_up(connection: Connection, lineage: Lineage, version: int) -> None:
+def finish_catching_up(connection: Connection, lineage: Lineage, version: int) -> None:
     """Call in the transaction that saves the version."""
     change_lineage(connection, lineage, caught_up_version=version)
     if lineage.status == Status.BUILDING:
@@ -76,13 +85,10 @@ def has_caught_up(connection: Connection, lineage: Lineage, version: int) -> Non
 
 def make_active(connection: Connection, lineage: Lineage) -> None:
     """It replaces the active lineage, and answers the requests that it began with."""
-    live = live_lineages(connection)
     answered = IS_OPEN & (rebuilds.c.id <= lineage.rebuild)
     if lineage.status == Status.CANDIDATE or connection.execute(_LAST_ORDER.where(answered)).first():
         connection.execute(evaluations.update().values(baseline_version=None))  # An operator's choice ends an alert.
-    if (overtaken := live.get(Status.BUILDING)) and overtaken.id != lineage.id:
-        drop(connection, overtaken)
-    retire(connection, live[Status.ACTIVE])
+    retire(connection, active_lineage(connection))
     change_lineage(connection, lineage, status=Status.ACTIVE)
     connection.execute(comparisons.delete())
     connection.execute(rebuilds.update().where(answered).values(finished_at=now()))
@@ -129,32 +135,3 @@ def _start_over(connection: Connection, lineage: Lineage) -> None:
             rebuild=newest_rebuild(connection),
             dated_through=dated_through(connection, lineage, *live_lineages(connection).values()),
         )
-
-
-def _fall_back(connection: Connection, active: Lineage) -> None:
-    """Go on from the newest version that is whole. A lineage's plan is not relearned while it is served."""
-    own = versions.c.lineage_id == active.id
-    whole = select(versions.c.version, versions.c.place).where(own, HAS_WEIGHTS).order_by(versions.c.version.desc())
-    earlier, place = connection.execute(whole).first() or (0, 0)
-    if earlier < (active.caught_up_version or 0):
-        request_rebuild(connection, Reason.DAMAGE)
-    else:
-        change_lineage(connection, active, head_version=earlier)
-        pinned = read_pointer(connection).pinned_version or 0
-        for table, later in (
-            (period_ends, period_ends.c.version >= earlier),
-            (prequential, prequential.c.place >= place),
-        ):
-            connection.execute(table.delete().where(table.c.lineage_id == active.id, later))
-        delete_versions(connection, own & (versions.c.version > earlier) & (versions.c.version != pinned))
-        connection.execute(evaluations.delete())
-    notice = Message(
-        "fell_back",
-        "{at}: the checkpoint of version {damaged} was damaged. "
-        "Fell back to version {earlier} and relearned from the log.",
-        at=now(),
-        damaged=str(active.head_version),
-        earlier=str(earlier),
-    )
-    write_notice(connection, notice)
-    logger.warning(COMMAND.word(notice))

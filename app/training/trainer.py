@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from app.database.connection import Database
@@ -18,7 +19,7 @@ from app.training.succession import due_changes, give_up
 from app.versions.learning import read_learning
 from app.versions.lineages import IS_LIVE, Lineage, Status, change_lineage, live_lineages, write_plan
 from app.versions.loading import Loader
-from app.versions.pruning import sweep
+from app.versions.sweeping import sweep
 from app.wording.audiences import COMMAND
 from app.wording.engine import message_of
 from app.wording.message import Message
@@ -56,9 +57,10 @@ class Trainer:
             pass
 
     def build(self) -> bool:
-        """Do all there is to do for the others, the oldest first. True if some tidying is left."""
-        while not self._stopping() and (self._settle_succession() or self._advance_one(active=False)):
-            pass
+        """Do all there is to do for the others. True if some tidying is left."""
+        with suppress(LeaseLost):
+            while not self._stopping() and (self._settle_succession() or self._advance_one(active=False)):
+                pass
         return not self._stopping() and sweep(self._database)
 
     def _stopping(self) -> bool:
@@ -83,17 +85,20 @@ class Trainer:
             live, log_head, paused = live_lineages(connection), log.head(connection), read_learning(connection).paused
         for ended in set(held) - {lineage.id for lineage in live.values()}:
             self._in_memory.pop(ended, None)
-        chosen = (lineage for status, lineage in live.items() if (status == Status.ACTIVE) == active)
-        return any(self._attempt(lineage, lineage.end(log_head, paused)) for lineage in chosen)
+        chosen = [lineage for status, lineage in live.items() if (status == Status.ACTIVE) == active]
+        chosen.sort(key=lambda lineage: lineage.status == Status.CANDIDATE)  # It must not hold up an erasure.
+        return any(self._take_turn(lineage, lineage.end(log_head, paused)) for lineage in chosen)
 
-    def _attempt(self, lineage: Lineage, end: int) -> bool:
-        """After a failure the model in memory is dropped, and a later call starts from the head version."""
+    def _take_turn(self, lineage: Lineage, end: int) -> bool:
         own = self._in_memory.setdefault(lineage.id, _InMemory())
-        if time.monotonic() < own.retry_at:
-            return False
-        if not own.lock.acquire(blocking=False):
-            with own.lock:
+        was_taken = own.lock.locked()
+        with own.lock:
+            if was_taken:
                 return True  # The other thread has advanced it meanwhile, so it must be read again.
+            return time.monotonic() >= own.retry_at and self._attempt(own, lineage, end)
+
+    def _attempt(self, own: _InMemory, lineage: Lineage, end: int) -> bool:
+        """After a failure the model in memory is dropped, and a later call starts from the head version."""
         try:
             worked = self._advance(own, lineage, end)
             own.failures = 0
@@ -108,8 +113,6 @@ class Trainer:
             own.retry_at = time.monotonic() + min(2**own.failures / 2, LONGEST_RETRY_SECONDS)
             own.failures = min(own.failures + 1, 10)
             self._report(lineage, error)
-        finally:
-            own.lock.release()
         own.run = None
         return False
 

@@ -33,7 +33,8 @@ class Status(StrEnum):
     DROPPED = "dropped"  # Was never served, and has no versions left.
 
 
-IS_LIVE = lineages.c.status.not_in([Status.RETIRED, Status.DROPPED])
+ENDED = Status.RETIRED, Status.DROPPED
+IS_LIVE = lineages.c.status.not_in(ENDED)
 IS_ACTIVE = lineages.c.status == Status.ACTIVE
 
 _LINEAGES = select(lineages, func.coalesce(versions.c.place, 0).label("place")).outerjoin_from(
@@ -56,6 +57,7 @@ class Lineage:
     horizon: int
     plan_length: int | None
     held_from: int | None
+    skips_from: int | None
     head_version: int
     caught_up_version: int | None
     error: str | None
@@ -72,7 +74,7 @@ class Lineage:
 
     @property
     def is_live(self) -> bool:
-        return self.status not in {Status.RETIRED, Status.DROPPED}
+        return self.status not in ENDED
 
     @property
     def has_caught_up(self) -> bool:
@@ -99,15 +101,18 @@ class Lineage:
         return min(1.0, self.place / max(1, self.end(log_head, paused)))
 
     def must_start_over(self, newest_rebuild: int, paused: bool) -> bool:
-        """For a lineage that is not served: whether its plan no longer holds.
+        """For a lineage that is not served.
 
-        A rebuild finishes in spite of later requests, or a steady trickle of erasures would let none finish.
+        A rebuild that works finishes in spite of later requests, or a steady trickle of erasures would let none finish.
         """
-        if self.status == Status.CANDIDATE and self.rebuild < newest_rebuild:
-            return True
+        gives_way = self.status == Status.CANDIDATE or self.error is not None
+        return (gives_way and self.rebuild < newest_rebuild) or not self.plan_suits(paused)
+
+    def plan_suits(self, paused: bool) -> bool:
+        """A plan made during a pause is good for that pause only, and any other cannot be finished during one."""
         if self.status == Status.ROLLBACK or self.plan_length is None:
-            return False
-        return not paused if self.planned_in_pause else paused and not self.has_caught_up
+            return True
+        return paused if self.planned_in_pause else not paused or self.has_caught_up
 
 
 def live_lineages(connection: Connection) -> dict[Status, Lineage]:

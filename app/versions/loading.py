@@ -12,6 +12,7 @@ from app.database.connection import Database
 from app.database.tables import links, versions
 from app.errors import NotFound
 from app.versions.checkpoints import Chain, DamagedChunk, Link, assemble, release_weights
+from app.versions.lineages import Lineage, active_lineage, lineage_of
 from app.versions.published import unknown_version
 from app.versions.settings import Local
 from cl_engine.checkpoint import State
@@ -39,9 +40,20 @@ class Loader:
     """One for a process, so that serving and evaluation share a version, and the next one costs only its changes."""
 
     def __init__(self, database: Database, local: Local) -> None:
-        self._database, self.local = database, local
+        self._database, self._local = database, local
+        with database.reading() as connection:
+            self._first = active_lineage(connection)
         self._lock = threading.Lock()
         self._loaded: WeakValueDictionary[int, Loaded] = WeakValueDictionary()
+
+    def local_for(self, lineage: Lineage) -> Local:
+        """This process was told where the files of its first lineage lie. A later one may have been given others."""
+        own, first = lineage.stored_settings, self._first.stored_settings
+        return {
+            name: value
+            for name, value in self._local.items()
+            if lineage.id < self._first.id or own[name] == first[name]
+        }
 
     def load(self, version: int) -> Loaded:
         """To predict with. Raises NotFound if the version has no weights."""
@@ -50,21 +62,22 @@ class Loader:
             loaded = self._loaded.setdefault(version, Loaded())
         with loaded.lock:
             if loaded.state is None:
-                state = self._read(version, others)
-                loaded.classifier, loaded.state = Classifier.from_state(state, self.local), state
+                state, lineage = self._read(version, others)
+                loaded.classifier, loaded.state = Classifier.from_state(state, self.local_for(lineage)), state
         return loaded
 
     def read_state(self, version: int) -> State:
         """A copy of its own, to learn on. Raises NotFound if the version has no weights."""
-        return self._read(version, {})
+        return self._read(version, {})[0]
 
-    def _read(self, version: int, others: dict[int, State]) -> State:
+    def _read(self, version: int, others: dict[int, State]) -> tuple[State, Lineage]:
         try:
             with self._database.reading() as connection:
-                if not (chain := Chain.of(connection, version).links):
+                chain, lineage = Chain.of(connection, version).links, lineage_of(connection, version)
+                if not (chain and lineage):
                     raise unknown_version(version)
                 start = _nearest(connection, chain, others)
-                return assemble(connection, chain[start.links :], start.state)
+                return assemble(connection, chain[start.links :], start.state), lineage
         except DamagedChunk as damage:
             raise self._discard(version, damage) from damage
 

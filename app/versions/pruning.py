@@ -1,26 +1,21 @@
-"""Deleting what no lineage needs any more."""
+"""Deleting the versions that are no longer needed, after a new one or at the end of their lineage."""
 
 from collections.abc import Iterable
 
-from sqlalchemy import ColumnElement, Connection, Table, exists, select, union_all
+from sqlalchemy import ColumnElement, Connection, select, union_all
 
-from app.database.connection import Database
 from app.database.tables import (
     answers,
     comparisons,
     evaluations,
     lineages,
     period_ends,
-    prequential,
     serving,
-    vectors,
     versions,
 )
 from app.versions.checkpoints import HAS_WEIGHTS, release_weights
 from app.versions.lineages import IS_LIVE, Lineage, Status, change_lineage
 from app.versions.published import PUBLISHED
-
-SWEPT_AT_ONCE = 5000  # Rows. Labels wait meanwhile.
 
 _HEADS = select(lineages.c.head_version).where(IS_LIVE)
 _IN_USE = union_all(
@@ -63,39 +58,6 @@ def delete_versions(connection: Connection, which: ColumnElement[bool]) -> None:
     """With their weights, answers and period ends."""
     release_weights(connection, which)
     connection.execute(versions.delete().where(which))
-
-
-_live = lineages.alias()
-_NEEDS_VECTORS = exists().where(
-    _live.c.embedding == lineages.c.embedding, _live.c.status.not_in([Status.RETIRED, Status.DROPPED])
-)
-_HAS_PREQUENTIAL = exists().where(prequential.c.lineage_id == lineages.c.id)
-_HAS_VERSIONS = exists().where(versions.c.lineage_id == lineages.c.id)
-_UNSWEPT = select(lineages.c.id, lineages.c.embedding, _NEEDS_VECTORS.label("shares_vectors")).where(
-    ~IS_LIVE, _HAS_PREQUENTIAL | ~_HAS_VERSIONS | (lineages.c.embedding.is_not(None) & ~_NEEDS_VECTORS)
-)
-
-
-def sweep(database: Database) -> bool:
-    """Delete some of the many rows that an ended lineage leaves. True if there may be more."""
-    with database.reading() as connection:
-        if not (ended := connection.execute(_UNSWEPT).first()):
-            return False
-    with database.writing() as connection:
-        if _delete_some(connection, prequential, "case_id", prequential.c.lineage_id == ended.id):
-            return True
-        if not ended.shares_vectors and _delete_some(
-            connection, vectors, "text_id", vectors.c.embedding == ended.embedding
-        ):
-            return True
-        connection.execute(lineages.update().where(lineages.c.id == ended.id).values(embedding=None))
-        connection.execute(lineages.delete().where(lineages.c.id == ended.id, ~_HAS_VERSIONS))
-    return True
-
-
-def _delete_some(connection: Connection, table: Table, key: str, which: ColumnElement[bool]) -> bool:
-    some = select(table.c[key]).where(which).limit(SWEPT_AT_ONCE).correlate(None)
-    return connection.execute(table.delete().where(which, table.c[key].in_(some))).rowcount > 0
 
 
 def _other_than(numbers: Iterable[int | None]) -> ColumnElement[bool]:

@@ -5,15 +5,15 @@ from datetime import datetime
 from typing import NamedTuple
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, exists, func, select
 
 from app.access import audit
 from app.access.roles import Caller
-from app.database.tables import lineages, period_ends, serving, versions
+from app.database.tables import lineages, period_ends, rebuilds, serving, versions
 from app.errors import NotFound
-from app.labels.rebuilds import withdrawal_is_due
+from app.labels.rebuilds import Reason, withdrawal_is_due
 from app.versions.checkpoints import HAS_WEIGHTS
-from app.versions.lineages import IS_ACTIVE, Status
+from app.versions.lineages import IS_ACTIVE, Status, lineage_of
 from app.wording.message import translatable
 
 PUBLISHED = (
@@ -61,10 +61,14 @@ def list_versions(connection: Connection) -> list[Version]:
 
 
 def servable(connection: Connection, wanted: int) -> list[int]:
-    """That version if it is kept, then those to serve should it be damaged. None of them has learned later labels."""
-    own = versions.alias()
+    """That version if it is kept, then those to serve should it be damaged. They know no label that it does not."""
+    own, lineage = versions.alias(), lineage_of(connection, wanted)
+    if lineage is None:
+        return []
     last_event = select(own.c.last_event).where(own.c.version == wanted).scalar_subquery()
-    return list(connection.scalars(PUBLISHED.where(versions.c.version <= wanted, versions.c.last_event <= last_event)))
+    withdrawn_since = exists().where(rebuilds.c.id > lineages.c.rebuild, rebuilds.c.reason == Reason.WITHDRAWAL)
+    earlier = PUBLISHED.where(versions.c.version <= wanted, versions.c.last_event <= last_event)
+    return list(connection.scalars(earlier.where((lineages.c.id == lineage.id) | ~withdrawn_since)))
 
 
 def roll_back(connection: Connection, caller: Caller, version: int) -> None:

@@ -253,6 +253,7 @@ def _change_tables() -> None:
         _nullable("replaces_version"),
         _nullable("plan_length"),
         _nullable("held_from"),
+        _nullable("skips_from"),
         _nullable("caught_up_version"),
         _nullable("embedding", sa.Text),
         _nullable("error", sa.Text),

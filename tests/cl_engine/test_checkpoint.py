@@ -104,7 +104,7 @@ def test_base_plus_changes_is_the_whole_state_whatever_happens(chosen, seed, tin
         assert pack(served) == pack(assemble(stored)) == single_file(steady)
         assert earlier is None or pack(earlier) == earlier_bytes
         if rng.random() < 0.3:
-            training = Training.from_state(served, None, lambda ids: [cases[id] for id in ids])
+            training = Training.from_state(assemble(stored), None, lambda ids: [cases[id] for id in ids])
     assert single_file(training) == single_file(steady)
 
 
@@ -174,7 +174,7 @@ def test_a_served_state_is_shared_and_outlives_further_training():
     state = assemble(trained(FIRST).whole())
     data, classifier = pack(state), Classifier.from_state(state)
     assert np.shares_memory(classifier.state()["model"]["counts"]["by_class"], state["model"]["counts"]["by_class"])
-    training = Training.from_state(state, None, lookup)
+    training = Training.from_bytes(data, None, lookup)
     learn(training, [replace(FIRST[0], label="kitchen"), *SECOND])
     assemble(training.changes(), state)
     assert classifier.predict(PROBES) == trained(FIRST).classifier.predict(PROBES)

@@ -56,6 +56,7 @@ def models(context: Monitoring) -> Models:
 @router.post("/models/{version}/rollback")
 def rollback(version: Annotated[int, Path(ge=0, le=MAX_NUMBER)], context: Administering) -> Models:
     """Serve an earlier version until POST /models/resume. Learning goes on behind it."""
+    _held = context.service.loader.load(version)  # So that a damaged one is refused.
     with context.writing() as connection:
         roll_back(connection, context.caller, version)
     return _models(context)

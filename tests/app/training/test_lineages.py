@@ -9,6 +9,8 @@ from app.database.tables import chunks, lineages, links, prequential, vectors
 from app.training import feed, run
 from app.training.feed import Feed
 from app.versions.lineages import Status
+from cl_engine import EngineError
+from cl_engine.training import Training
 from tests.corpus import PROBES, TOPICS, labels
 from tests.servers import run as command
 from tests.servers import wait_for
@@ -33,6 +35,20 @@ def gate(monkeypatch):
 
     monkeypatch.setattr(Feed, "entries", held)
     return gate
+
+
+@pytest.fixture
+def failing(monkeypatch):
+    """Updates fail in each lineage whose replay.size is added to this set."""
+    sizes, update = set(), Training.update
+
+    def unless_failing(training, examples):
+        if training.classifier.settings.replay.size in sizes:
+            raise EngineError("It cannot learn.")
+        return update(training, examples)
+
+    monkeypatch.setattr(Training, "update", unless_failing)
+    return sizes
 
 
 def learned(service, *parts):
@@ -207,3 +223,71 @@ def test_the_command_keeps_as_many_versions_as_the_server_did(start, sqlite_url)
     service.close()
     command("rebuild", "--database-url", sqlite_url)
     assert len(kept(start(sqlite_url, trainer=False))) == 13
+
+
+def test_a_rollback_is_not_relearned_with_withdrawn_labels_that_it_had_passed_over(start, gate):
+    service, good, later = start(), labels(80), labels(10, ("music",), seed=2)
+    learned(service, good)
+    service.post("/learning/pause").raise_for_status()
+    service.label(labels(20, ("railway",), seed=1, officer="careless") + later)
+    service.post("/withdrawals", json={"officer": "careless"}).raise_for_status()
+    service.post("/learning/resume").raise_for_status()
+    wait_for(lambda: "music" in service.scores(["piano"])[0])
+    service.post(f"/models/{service.metrics()['latest_version']}/rollback").raise_for_status()
+    service.delete("/labels/0-0").raise_for_status()
+    gate.set()
+    service.settled()
+    assert service.scores(PROBES) == scores_of(start, good[1:] + later, flush=True)
+
+
+def test_a_failing_rebuild_gives_way_to_one_with_other_settings(start, failing):
+    service = start()
+    learned(service, labels(20))
+    failing.add(90)
+    service.delete("/labels/0-0").raise_for_status()
+    wait_for(lambda: service.metrics()["trainer"]["error"])
+    service.post("/rebuild", json={"settings": {"replay.size": 5}}).raise_for_status()
+    assert service.settled()["trainer"]["error"] is None
+
+
+def test_a_candidate_that_has_begun_to_fail_cannot_be_promoted(start, failing):
+    service = start()
+    learned(service, labels(20))
+    service.post("/rebuild", json={"candidate": True, "settings": {"replay.size": 5}}).raise_for_status()
+    wait_for(lambda: service.get("/candidate").json()["verdict"])
+    failing.add(5)
+    learned(service, labels(20, seed=1))
+    wait_for(lambda: service.get("/candidate").json()["error"])
+    assert service.post("/candidate/promote").status_code == 409
+
+
+def test_damage_does_not_bring_back_a_model_with_withdrawn_labels(start, sqlite_url):
+    service = start(sqlite_url)
+    learned(service, labels(40), labels(20, ("railway",), seed=1, officer="careless"), labels(10, seed=2))
+    service.post("/withdrawals", json={"officer": "careless"}).raise_for_status()
+    version = service.settled()["latest_version"]
+    service.close()
+    damage(service.database, version, 0)
+    assert "railway" not in start(sqlite_url, trainer=False).scores(["tracks"])[0]
+
+
+def test_damage_during_a_pause_is_mended_without_learning_what_waits(start, sqlite_url):
+    service = start(sqlite_url)
+    version, scores = learned(service, labels(40)), service.scores(PROBES)
+    service.post("/learning/pause").raise_for_status()
+    service.label(labels(10, ("railway",), seed=1))
+    service.close()
+    damage(service.database, version, 0)
+    service = start(sqlite_url)
+    wait_for(lambda: service.metrics()["model_version"] > version)
+    assert service.scores(PROBES) == scores
+    assert "damaged" in service.metrics()["trainer"]["notice"]
+
+
+def test_a_rollback_to_a_damaged_version_is_refused(start):
+    service = start()
+    earlier = learned(service, labels(10))
+    latest = learned(service, labels(200, list(TOPICS), seed=1))
+    damage(service.database, earlier)
+    assert service.post(f"/models/{earlier}/rollback").status_code == 404
+    assert kept(service) == [latest]
