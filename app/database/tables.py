@@ -266,7 +266,7 @@ rebuilds = Table(
     Column("requested_at", Moment, nullable=False),
     Column("finished_at", Moment),
     Column("error", Text),
-    Column("last_event", Integer, nullable=False, server_default="0"),  # The log's head at the request.
+    Column("last_event", Integer, nullable=False),  # The log's head at the request.
 )
 
 # A row stands until the model is rebuilt and the files are scrubbed.

@@ -72,8 +72,8 @@ class Sketches:
         self._segments = [_Segment()]
 
     def ids(self) -> Ids:
-        ids = np.concatenate([segment.ids for segment in self._segments])
-        return ids[ids != 0]
+        ids: Ids = np.concatenate([segment.ids for segment in self._segments])
+        return ids.compress(ids != 0)
 
     def add(self, ids: Ids, texts: Sequence[Buckets]) -> None:
         segments = self._segments.copy()

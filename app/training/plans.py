@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, case, func, null, select
+from sqlalchemy import ColumnElement, Connection, case, null, select
 
 from app.database.tables import cases, events, rebuilds, versions
 from app.versions.learning import read_learning
@@ -20,8 +20,7 @@ class Planned(NamedTuple):
 def plan_for(connection: Connection, lineage: Lineage) -> Planned:
     if lineage.replaces_version:
         return _as_learned_by(connection, lineage.replaces_version)
-    # The highest, since a server of release 1.0 that outlives the upgrade leaves it at 0 in its requests.
-    asked_at = connection.scalar(select(func.max(rebuilds.c.last_event)).where(rebuilds.c.id <= lineage.rebuild)) or 0
+    asked_at = connection.scalar(select(rebuilds.c.last_event).where(rebuilds.c.id == lineage.rebuild)) or 0
     if read_learning(connection).paused:
         return _during_pause(connection, lineage, asked_at)
     # The labels as they stood at the request, so that the result does not depend on when the trainer got to it.

@@ -36,6 +36,8 @@ def upgrade() -> None:
 
     _split_state(state, versions)
     op.execute(f"UPDATE rebuilds SET last_event = {state.last_event}")
+    with op.batch_alter_table("rebuilds") as table:  # No default, so a server of 1.0 that still runs can add no row.
+        table.alter_column("last_event", nullable=False)
     op.execute("UPDATE erasures SET first_event = case_id, rebuild = (SELECT max(id) FROM rebuilds)")
     if state.learner_settings:  # Otherwise no server has run yet.
         _sort_into_lineages(state, versions, requests)
@@ -226,7 +228,7 @@ def _change_tables() -> None:
     op.rename_table("checkpoints", "chunks")
     if _on_postgresql():
         op.execute("ALTER TABLE chunks RENAME CONSTRAINT pk_checkpoints TO pk_chunks")
-    op.add_column("rebuilds", _column("last_event", default="0"))
+    op.add_column("rebuilds", _nullable("last_event"))
     op.add_column("erasures", _nullable("first_event"))
     op.add_column("erasures", _nullable("rebuild"))
 

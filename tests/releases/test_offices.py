@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from sqlalchemy.exc import IntegrityError
 
 from app.database.opening import locate, open_database
 from app.database.tables import now, rebuilds
@@ -97,10 +98,8 @@ def test_period_ends_stay_until_the_operator_names_a_number(office, start, datab
     wait_for(lambda: period_ends(service) == [*ends[-2:], "2026-08"])
 
 
-def test_a_request_of_a_server_that_outlives_the_upgrade_brings_no_withdrawn_label_back(start, sqlite_url):
-    """On SQLite, 1.0 can still merge classes, and its request does not say where the log stood."""
+def test_a_server_that_outlives_the_upgrade_cannot_merge_classes(start, sqlite_url):
+    """On SQLite, 1.0 could until its last statement, which is this one."""
     install("rolled_back_into_rebuild", sqlite_url)
-    service = start(sqlite_url, None)
-    with service.database.writing() as connection:
+    with pytest.raises(IntegrityError), start(sqlite_url, None).database.writing() as connection:
         connection.execute(rebuilds.insert().values(reason="classes were merged", by_date=False, requested_at=now()))
-    assert "2025-07" not in service.settled()["buffer_contents"]
