@@ -21,7 +21,15 @@ def _commas(value: object) -> object:
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
 
+def _count_or_all(value: object) -> object:
+    """Pydantic would refuse a wrong value once for each half of the union."""
+    if value != "all" and not str(value).isdecimal():
+        raise ValueError("give a number from 0 up, or all")
+    return value
+
+
 Names = Annotated[tuple[str, ...], BeforeValidator(_commas)]
+CountOrAll = Annotated[int | Literal["all"], BeforeValidator(_count_or_all)]
 
 
 class LabelRules(Group):
@@ -39,7 +47,7 @@ class TrainerRules(Group):
     """A server that trains records them, and `rebuild` follows them."""
 
     keep_versions: int = Field(10, ge=2, description="Recent versions kept, besides the periods' ends.")
-    keep_period_ends: Annotated[int, Field(ge=0)] | Literal["all"] = Field(12, description="Those that keep weights.")
+    keep_period_ends: CountOrAll = Field(12, description="The latest periods whose last version keeps its weights.")
     alert_drop: float = Field(0.1, gt=0, description="The fall in held-out F1 that raises an alert.")
     lease_seconds: float = Field(8, ge=1, description="How long a silent trainer keeps its lease.")
 

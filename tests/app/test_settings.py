@@ -24,3 +24,13 @@ def test_a_wrong_setting_is_refused_with_the_choices():
         gather({"holdot": "0"}, {})
     with pytest.raises(Invalid, match=r"period=decade: .*'quarter'"):
         validated(ServiceSettings, {"period": "decade"})
+
+
+@pytest.mark.parametrize("value", ["alle", "-1", "1.5"])
+def test_keep_period_ends_takes_a_count_or_all(value):
+    assert [validated(ServiceSettings, {"keep_period_ends": each}).keep_period_ends for each in ("0", "all")] == [
+        0,
+        "all",
+    ]
+    with pytest.raises(Invalid, match=f"keep_period_ends={value}: .* or all"):
+        validated(ServiceSettings, {"keep_period_ends": value})
