@@ -29,10 +29,13 @@ def show(store: Store) -> None:
 @with_store
 def promote(store: Store) -> None:
     """Make the candidate the latest version. A running server takes it up by itself."""
+    from app.metrics.candidate_report import read_candidate
     from app.training.candidates import promote_candidate
 
     with store.open(create=False).writing() as connection:
-        version, notes = promote_candidate(connection, COMMAND_LINE)
+        found = read_candidate(connection, COMMAND)
+        version, notes = promote_candidate(connection, COMMAND_LINE, with_paths=True)
+    print(_verdict(found))
     print(f"Promoted the candidate as version {version}.", *map(COMMAND.word, notes), sep="\n")
 
 
@@ -55,6 +58,8 @@ def print_candidate(found: "Candidate") -> None:
     table.add_row("preset", found.active_preset, found.preset)
     for name, value in found.settings.items():
         table.add_row(name, str(found.active_settings[name]), str(value))
+    if found.by_date:
+        table.add_row("--by-date", "", "yes")
     if found.held_out:
         table.add_row("macro-F1", f"{found.active_f1:.3f}", f"{found.f1:.3f}", str(found.held_out))
         table.add_row("95% interval", _span(found.active_f1_interval), _span(found.f1_interval))
@@ -67,14 +72,18 @@ def print_candidate(found: "Candidate") -> None:
         table.add_row("95% interval", "", _span(found.difference_interval, "+"))
         table.add_row("answered differently", "", "", str(found.differing))
     Console(markup=False, emoji=False, highlight=False).print(table)  # Class names are anybody's.
-    if found.verdict is None:
-        print(f"Verdict: none yet. The candidate has learned {found.progress:.0%} of the labels.")
-    else:
-        print(f"Verdict: {found.verdict}. {found.meaning}")
-        if not found.current:
-            print("Newer labels are not in this comparison yet. A running trainer adds them.")
+    if found.verdict or not found.error:
+        print(_verdict(found))
     if found.error:
         print(f"It cannot learn. {found.error}")
+    elif found.verdict and not found.current:
+        print("Newer labels are not in this comparison yet. A running trainer adds them.")
+
+
+def _verdict(found: "Candidate") -> str:
+    if found.verdict is None:
+        return f"Verdict: none yet. The candidate has learned {found.progress:.0%} of the labels."
+    return f"Verdict: {found.verdict}. {found.meaning}"
 
 
 def _span(interval: tuple[float, float] | None, sign: str = "") -> str:

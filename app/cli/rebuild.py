@@ -55,8 +55,14 @@ def rebuild(
     jobs.train(rules, Loader(database, local), seize=False, only_rebuilds=not candidate)
     with jobs:
         if candidate:
-            print_candidate(_wait(database, "Building the candidate", _compared))
-            print("End the trial with `replaydesk candidate promote` or `replaydesk candidate drop`.")
+            found = _wait(database, "Building the candidate", partial(_compared, request))
+            print_candidate(found)
+            if found.verdict == "better":
+                print(
+                    "Serve it with `replaydesk candidate promote`, or end the trial with `replaydesk candidate drop`."
+                )
+            else:
+                print("End the trial with `replaydesk candidate drop`. Nothing here speaks for promoting it.")
         else:
             print(f"Rebuilt the model as version {_wait(database, 'Rebuilding', partial(_rebuilt, request))}.")
 
@@ -98,9 +104,12 @@ def _rebuilt(request: int, connection: "Connection") -> tuple[float, int | None]
     return building.share_done(log.head(connection), read_learning(connection).paused) if building else 0, None
 
 
-def _compared(connection: "Connection") -> "tuple[float, Candidate | None]":
+def _compared(request: int, connection: "Connection") -> "tuple[float, Candidate | None]":
     from app.metrics.candidate_report import read_candidate
+    from app.versions.trial import is_on_trial
 
+    if not is_on_trial(connection, request):
+        raise CommandError("candidate_gone", "The candidate was dropped or promoted while this command waited for it.")
     found = read_candidate(connection, COMMAND, with_paths=True)
     if found.error:
         raise CommandError(

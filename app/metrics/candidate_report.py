@@ -15,6 +15,7 @@ from app.metrics.comparison import Comparison, Outcome, waiting_for
 from app.metrics.forgetting import LEAST_FOR_INTERVAL
 from app.versions.learning import read_learning
 from app.versions.lineages import Lineage, active_lineage, is_ready, the_candidate
+from app.versions.trial import candidate_request, differing_names
 from app.wording.audiences import Audience
 from app.wording.message import Message, Plural
 from app.wording.stored import worded
@@ -26,6 +27,8 @@ SettingValues = dict[str, bool | int | float | str | None]
 class Candidate(Outcome):
     """The fields that begin with `active` describe the latest version, and the others the candidate."""
 
+    rebuild: int = Field(description="The number that POST /rebuild answered. It stays when the candidate starts over.")
+    by_date: bool = Field(description="Whether that request asked for the order of the dates.")
     meaning: str | None = Field(description="The verdict as a sentence.")
     differing: int | None = Field(description="Held-out cases that the two answer differently.")
     preset: str
@@ -71,14 +74,17 @@ def read_candidate(connection: Connection, audience: Audience, *, with_paths: bo
     *compared, comparison = stored = _stored(connection, candidate) if ready else _NOT_COMPARED
     settings, active_settings = candidate.settings, active.settings
     own, theirs = settings.flat(), active_settings.flat()
-    shown = {name: with_paths or name not in LOCAL for name in own if own[name] != theirs[name]}
+    shown = {name: with_paths or name not in LOCAL for name in differing_names(settings, active_settings)}
     waiting, active_waiting = waiting_for(connection, candidate) if ready else None, waiting_for(connection, active)
     learning = rebuild_is_due(connection) or (
         not paused and any(each and each.is_due for each in (waiting, active_waiting))
     )
     starts_over = candidate.has_caught_up and not ready
+    request = candidate_request(connection)
     return Candidate(
         **dict(comparison, classes={classes.name(int(id)): each for id, each in comparison.classes.items()}),
+        rebuild=request.number,
+        by_date=request.by_date,
         meaning=audience.word(_meaning(comparison)) if comparison.verdict else None,
         differing=len(comparison.differences) if comparison.verdict else None,
         preset=settings.preset,
@@ -118,9 +124,9 @@ def _stored(connection: Connection, candidate: Lineage) -> _Stored:
     return _Stored(row.version, row.active_version, Comparison.model_validate(row.figures)) if row else _NOT_COMPARED
 
 
-def _meaning(outcome: Outcome) -> Message:
+def _meaning(outcome: Comparison) -> Message:
     if not outcome.held_out:
-        return Message("compared_on_nothing", "There are no held-out cases yet, so nothing tells the two models apart.")
+        return _meaning_without_cases(outcome)
     if outcome.difference_interval is None:
         return Plural(
             "compared_on_few",
@@ -143,8 +149,26 @@ def _meaning(outcome: Outcome) -> Message:
             "would explain.",
             count=outcome.held_out,
         )
+    if not outcome.differences:
+        return Message(
+            "candidate_alike", "The two models answered all {count} held-out cases alike.", count=outcome.held_out
+        )
     return Message(
         "candidate_same",
         "On the same {count} held-out cases, the two models differ by no more than chance would explain.",
         count=outcome.held_out,
+    )
+
+
+def _meaning_without_cases(outcome: Outcome) -> Message:
+    if outcome.verdict == "worse":
+        return Message(
+            "candidate_untrained",
+            "The candidate has learned nothing yet and gives no answers, so it cannot be promoted.",
+            hint="It waits until `update_every` labels have come.",
+        )
+    if outcome.verdict == "better":
+        return Message("active_untrained", "The candidate gives answers, and the active model has learned nothing yet.")
+    return Message(
+        "compared_on_nothing", "There are no held-out cases yet that both models answer, so nothing tells them apart."
     )

@@ -23,6 +23,7 @@ from app.versions.learning import read_learning
 from app.versions.lineages import Lineage, Status, is_ready, live_lineages
 from app.versions.loading import Loader
 from app.versions.progress import BACKLOG, Progress, has_backlog
+from app.versions.trial import has_learned
 from cl_engine.evaluation.scores import class_scores, confusion
 from cl_engine.features.base import Ints
 
@@ -47,7 +48,9 @@ class ClassComparison(BaseModel):
 
 class Outcome(BaseModel):
     verdict: Literal["better", "same", "worse"] | None = Field(
-        None, description="Null until the candidate has caught up. `same` unless the interval leaves out zero."
+        None,
+        description="Null until the candidate has caught up. `same` unless the interval leaves out zero, or only one "
+        "of the two has learned anything.",
     )
     held_out: int | None = Field(None, description="The number of cases that both models were scored on.")
     f1: float | None = None
@@ -127,13 +130,24 @@ class Comparer:
                 return False
             pair, merged = (live[Status.CANDIDATE], live[Status.ACTIVE]), after_merges(Classes(connection))
             case_ids, labels = _reached_by_all(connection, *pair)
-        answers = np.array([Answers(self._database, self._loader).of(each.head_version, case_ids) for each in pair])
-        answered = (answers != NO_ANSWER).all(axis=0)  # A model that has seen only held-out labels answers nothing.
-        if answered.all() or self._have_weights(*pair):
+            own, theirs = (has_learned(connection, each) for each in pair)
+        comparison: Comparison | None
+        if own and theirs:
+            comparison = self._compare(pair, case_ids, labels, merged)
+        else:  # A model that has learned nothing gives no answer, so there is no case to score both on.
+            comparison = Comparison(verdict="better" if own else "worse" if theirs else "same", held_out=0)
+        if comparison:
             with suppress(LeaseLost):
-                self._store(*pair, compare(case_ids[answered], merged[labels[answered]], *merged[answers[:, answered]]))
+                self._store(*pair, comparison)
         self._rested_at = time.monotonic() + REST_FACTOR * (time.monotonic() - started)
         return False
+
+    def _compare(self, pair: tuple[Lineage, Lineage], case_ids: Ints, labels: Ints, merged: Ints) -> Comparison | None:
+        answers = np.array([Answers(self._database, self._loader).of(each.head_version, case_ids) for each in pair])
+        answered = (answers != NO_ANSWER).all(axis=0)
+        if not (answered.all() or self._have_weights(*pair)):
+            return None
+        return compare(case_ids[answered], merged[labels[answered]], *merged[answers[:, answered]])
 
     def _have_weights(self, *pair: Lineage) -> bool:
         """A head loses them when the next version takes its place, which may be before it has been asked."""

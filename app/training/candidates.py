@@ -26,7 +26,10 @@ from app.versions.lineages import (
 from app.versions.progress import BACKLOG
 from app.versions.pruning import drop
 from app.versions.published import read_pointer
+from app.versions.trial import differing_names, has_learned, is_on_trial
 from app.wording.message import Message, translatable
+from cl_engine import Settings
+from cl_engine.settings import LOCAL
 
 
 class Promotion(NamedTuple):
@@ -45,11 +48,7 @@ def order_candidate(
             "There is no model yet to compare a candidate with. Run `replaydesk rebuild` or `replaydesk serve` first.",
         )
     if Status.CANDIDATE in live:
-        raise Conflict(
-            "candidate_exists",
-            "There is a candidate already. Promote or drop it first.",
-            hint="Use POST /candidate/promote or DELETE /candidate, or `replaydesk candidate`.",
-        )
+        raise Conflict("candidate_exists", "There is a candidate already. Promote or drop it first.")
     settings = settings_with(connection, preset, changes)
     request = request_rebuild(connection, Reason.CANDIDATE, settings, by_date=by_date)
     dated = dated_through(connection, live[Status.ACTIVE])
@@ -60,28 +59,67 @@ def order_candidate(
     return request
 
 
-def promote_candidate(connection: Connection, caller: Caller) -> Promotion:
-    """Make it the active lineage."""
-    candidate, replaced = the_candidate(connection), active_lineage(connection)
-    if rebuild_is_due(connection):
-        raise Conflict("rebuild_first", "The model is being rebuilt. Promote the candidate once that has ended.")
-    lag = replaced.last_event_at(replaced.place) - candidate.last_event_at(candidate.place)
-    if (
-        candidate.error
-        or lag > max(BACKLOG, 2 * candidate.settings.update_every)
-        or not is_ready(connection, candidate)
-    ):
-        raise Conflict("candidate_behind", "The candidate has not caught up yet. Promote it once it has.")
+def promote_candidate(
+    connection: Connection, caller: Caller, request: int | None = None, *, with_paths: bool = False
+) -> Promotion:
+    """Make it the active lineage. With a `request`, only if it is the candidate which that one asked for."""
+    candidate, replaced = _meant(connection, request), active_lineage(connection)
+    _refuse_unfit(connection, candidate, replaced)
     version = _renumber_head(connection, candidate)
     make_active(connection, candidate)
-    audit.record(connection, caller.name, translatable("promoted the candidate"), version)
-    return Promotion(version, list(_left_to_do(connection, candidate, replaced)))
+    changes = [f"{replaced.head_version} → {version}", *_changes(replaced.settings, candidate.settings)]
+    audit.record(connection, caller.name, translatable("promoted the candidate"), ", ".join(changes))
+    way_back = _way_back(replaced, candidate.settings, with_paths)
+    return Promotion(version, [way_back, *_left_to_do(connection, candidate, replaced)])
 
 
-def drop_candidate(connection: Connection, caller: Caller) -> None:
-    candidate = the_candidate(connection)
+def drop_candidate(connection: Connection, caller: Caller, request: int | None = None) -> None:
+    candidate = _meant(connection, request)
     drop(connection, candidate)
     audit.record(connection, caller.name, translatable("dropped the candidate"), candidate.settings.preset)
+
+
+def _meant(connection: Connection, request: int | None) -> Lineage:
+    candidate = the_candidate(connection)
+    if request is not None and not is_on_trial(connection, request):
+        raise Conflict("other_candidate", "The candidate has changed meanwhile. Look at it again.")
+    return candidate
+
+
+def _refuse_unfit(connection: Connection, candidate: Lineage, active: Lineage) -> None:
+    if candidate.error:
+        raise Conflict("candidate_failing", "The candidate fails to learn. Remove the cause, or drop the candidate.")
+    if rebuild_is_due(connection):
+        raise Conflict("rebuild_first", "The model is being rebuilt. Promote the candidate once that has ended.")
+    lag = active.last_event_at(active.place) - candidate.last_event_at(candidate.place)
+    if lag > max(BACKLOG, 2 * candidate.settings.update_every) or not is_ready(connection, candidate):
+        raise Conflict("candidate_behind", "The candidate has not caught up yet. Promote it once it has.")
+    if has_learned(connection, active) and not has_learned(connection, candidate):
+        raise Conflict(
+            "candidate_empty", "The candidate has learned nothing yet. Promoting it would end all suggestions."
+        )
+
+
+def _changes(old: Settings, new: Settings) -> Iterator[str]:
+    """For the audit log, which names no path on the server."""
+    if old.preset != new.preset:
+        yield f"preset={old.preset} → {new.preset}"
+    for name in differing_names(old, new):
+        yield f"{name}=…" if name in LOCAL else f"{name}={old.flat()[name]} → {new.flat()[name]}"
+
+
+def _way_back(replaced: Lineage, new: Settings, with_paths: bool) -> Message:
+    """Names what a rebuild must be given to bring the replaced model back."""
+    old, version = replaced.settings, str(replaced.head_version)
+    names, preset = differing_names(old, new), []
+    if old.preset != new.preset:  # Naming a preset resets every setting, also those in which the two agree.
+        names, preset = differing_names(old, Settings.of(old.preset, {})), [f"preset={old.preset}"]
+    values = [f"{name}={old.flat()[name] if with_paths or name not in LOCAL else '…'}" for name in names]
+    if settings := ", ".join(preset + values):
+        return Message(
+            "promoted_over", "It replaces version {version}, which had {settings}.", version=version, settings=settings
+        )
+    return Message("promoted_over_same", "It replaces version {version}, which had the same settings.", version=version)
 
 
 def _left_to_do(connection: Connection, promoted: Lineage, replaced: Lineage) -> Iterator[Message]:

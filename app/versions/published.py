@@ -44,6 +44,7 @@ class Version(BaseModel):
     last_event: int
     ends_periods: list[str] = Field(description="The periods at whose end it stands.")
     serving: bool
+    latest: bool = Field(description="Served unless a rollback stands. A relearned rollback has a higher number.")
 
 
 def read_pointer(connection: Connection) -> Pointer:
@@ -52,12 +53,20 @@ def read_pointer(connection: Connection) -> Pointer:
 
 def list_versions(connection: Connection) -> list[Version]:
     """Newest first."""
-    served, ends = read_pointer(connection).served, defaultdict(list)
+    pointer, ends = read_pointer(connection), defaultdict(list)
     for end in connection.execute(select(period_ends).order_by(period_ends.c.place)):
         ends[end.version].append(end.period)
     preset = lineages.c.stored_settings["preset"].as_string().label("preset")
     rows = connection.execute(PUBLISHED.add_columns(*versions.c["created_at", "updates", "last_event"], preset))
-    return [Version(**row._mapping, ends_periods=ends[row.version], serving=row.version == served) for row in rows]
+    return [
+        Version(
+            **row._mapping,
+            ends_periods=ends[row.version],
+            serving=row.version == pointer.served,
+            latest=row.version == pointer.latest_version,
+        )
+        for row in rows
+    ]
 
 
 def servable(connection: Connection, wanted: int) -> list[int]:

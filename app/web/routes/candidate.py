@@ -4,6 +4,7 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from app.labels.queries import Paging
+from app.labels.schemas import MAX_NUMBER
 from app.metrics.candidate_report import Candidate, Differences, list_differences, read_candidate
 from app.training.candidates import drop_candidate, promote_candidate
 from app.web.context import Administering, Labelling, Monitoring
@@ -11,9 +12,14 @@ from app.web.routes.models import Models, models
 
 router = APIRouter(tags=["models"])
 
+Meant = Annotated[
+    int | None,
+    Query(ge=1, le=MAX_NUMBER, description="The `rebuild` of GET /candidate. Any other candidate gives 409."),
+]
+
 
 class Promoted(Models):
-    notes: list[str] = Field(description="What the promotion leaves to do: ending a rollback, changing start-up flags.")
+    notes: list[str] = Field(description="The version and settings that it replaces, and what is left to do.")
 
 
 @router.get("/candidate")
@@ -31,14 +37,14 @@ def differences(paging: Annotated[Paging, Query()], context: Labelling) -> Diffe
 
 
 @router.post("/candidate/promote")
-def promote(context: Administering) -> Promoted:
+def promote(context: Administering, rebuild: Meant = None) -> Promoted:
     """Make the candidate the latest version. It is served at once, unless a rollback stands."""
     with context.writing() as connection:
-        notes = promote_candidate(connection, context.caller).notes
+        notes = promote_candidate(connection, context.caller, rebuild).notes
     return Promoted(**dict(models(context)), notes=[context.audience.word(note) for note in notes])
 
 
 @router.delete("/candidate", status_code=204)
-def drop(context: Administering) -> None:
+def drop(context: Administering, rebuild: Meant = None) -> None:
     with context.writing() as connection:
-        drop_candidate(connection, context.caller)
+        drop_candidate(connection, context.caller, rebuild)

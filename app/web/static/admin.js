@@ -1,6 +1,6 @@
-import { revealCandidate, showCandidate } from "./admin_candidate.js";
+import { showCandidate, showRollback, tryCandidate } from "./admin_candidate.js";
 import { showErasures, showHolds, showRetention } from "./admin_erasure.js";
-import { acting, ask, call, post, refuse } from "./asking.js";
+import { acting, ask, call, clearingStale, post, refuse } from "./asking.js";
 import { $, element } from "./base.js";
 import { moment, percent, plural, t } from "./language.js";
 import { VERSION_HEAD, follow, name, refill, showState, table, versionCells } from "./status.js";
@@ -22,6 +22,7 @@ async function showModel() {
   $("resuming").hidden = !metrics.rolled_back || metrics.resuming;
   $("awaiting").hidden = !metrics.resuming;
   showRebuild(metrics.trainer);
+  showRollback(metrics);
   const versions = `${metrics.model_version} ${metrics.latest_version}`;
   if (listed !== versions) refill($("version-list"), (await call("/models")).items, versionTable);
   listed = versions;
@@ -104,10 +105,7 @@ $("rebuild").onsubmit = acting(async ({ preset, settings, by_date, candidate }) 
   const changes = settings.split("\n").filter((line) => line.trim()).map((line) =>
     line.match(/^\s*([^=]+?)\s*=\s*(.*?)\s*$/)?.slice(1) ?? refuse(t("Write “{line}” as NAME=VALUE, such as replay.size=90.", { line: line.trim() })));
   const order = { preset: preset || null, settings: Object.fromEntries(changes), by_date: Boolean(by_date) };
-  if (candidate) {
-    await post("/rebuild", { ...order, candidate: true });
-    return revealCandidate();
-  }
+  if (candidate) return tryCandidate(order);
   await ask(plural("Relearn from {count} label?", "Relearn from {count} labels?", (await call("/metrics")).labels.total), [
     preset && preset !== metrics.preset &&
       t("The preset changes from {old} to {preset}, which starts from its own settings.", { old: metrics.preset, preset }),
@@ -156,9 +154,12 @@ $("merge").onsubmit = acting(async (names) => {
 let occasions = 0;
 let listsShow;
 async function refresh() {
-  const seen = occasions;
-  await showModel();
-  await showCandidate(seen);
+  const [seen, clearStale] = [occasions, clearingStale()];
+  const [candidate] = await Promise.all([call("/admin/candidate"), showModel()]);
+  const trial = [candidate?.rebuild, candidate?.verdict, Boolean(candidate?.error)];
+  const rollback = [metrics.rolled_back && metrics.model_version, metrics.resuming];
+  clearStale({ learning: metrics.trainer.paused, versions: rollback, rebuilding: trial, candidate: [trial, rollback] });
+  await showCandidate(candidate, seen);
   const state = `${seen} ${metrics.erasures_pending}`;
   if (listsShow !== state) await showLists();
   listsShow = state;

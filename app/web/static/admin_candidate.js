@@ -1,5 +1,5 @@
 // The admin page's part for the candidate: its progress, its comparison with the active model, and its end.
-import { acting, ask, call, post, refuse } from "./asking.js";
+import { acting, ask, call, post } from "./asking.js";
 import { $, element } from "./base.js";
 import { locale, number, percent, plural, t } from "./language.js";
 import { rememberBlur, veil } from "./officer.js";
@@ -16,8 +16,7 @@ let listed; // The comparison and the page that the differing cases were fetched
 const unlessGone = (refusal) => (refusal.code === "no_candidate" ? null : Promise.reject(refusal));
 
 /** `changes` differs whenever this page has done something, such as renaming a class. */
-export async function showCandidate(changes) {
-  const candidate = await call("/admin/candidate");
+export async function showCandidate(candidate, changes) {
   // The part stays for as long as it says how the trial ended.
   part.hidden = !candidate && !part.querySelector(".outcome").hasChildNodes();
   $("trial").hidden = !candidate;
@@ -28,7 +27,10 @@ export async function showCandidate(changes) {
     showProgress(candidate);
     refill($("models"), modelRows(candidate), (rows) => table([t("What is compared"), t("Active model"), t("Candidate")], rows));
     refill($("by-class"), candidate.classes, classTable);
-    $("promote").disabled = !candidate.verdict;
+    $("by-date").hidden = !candidate.by_date;
+    const empty = candidate.verdict === "worse" && !candidate.held_out;
+    $("promote").disabled = !candidate.verdict || Boolean(candidate.error) || empty;
+    $("promote").classList.toggle("primary", candidate.verdict === "better");
   }
   const state = candidate?.differing ? `${candidate.compared_version} ${candidate.active_compared_version} ${changes}` : null;
   if (!state) showDifferences(0, { items: [], total: 0 }); // One of them may just have been erased.
@@ -36,15 +38,22 @@ export async function showCandidate(changes) {
   listed = state;
 }
 
+export function showRollback({ rolled_back, model_version, latest_version }) {
+  $("not-served").hidden = !rolled_back || model_version === latest_version;
+  $("not-served").textContent = t("The active model here is the latest version, {latest}. Because of a rollback, version {served} is served instead.",
+    { latest: `${latest_version}`, served: `${model_version}` });
+}
+
+const notice = ([title, tone, text]) => element("p", { class: `notice ${tone}` }, element("strong", {}, title), " ", text);
+
 function showProgress({ verdict, meaning, progress, error, current }) {
-  $("catching-up").hidden = Boolean(verdict);
+  $("catching-up").hidden = Boolean(verdict || error);
   $("progress").value = progress;
   $("progress-text").textContent = progress < 1
     ? t("Catching up: {share} of the labels are learned.", { share: percent(Math.floor(100 * progress) / 100) })
     : t("It has caught up, and is being compared with the active model.");
   const notices = [error && [t("The candidate cannot learn."), "bad", error], verdict && [...VERDICTS[verdict], meaning]];
-  refill($("verdict"), notices.filter(Boolean), (all) =>
-    all.map(([title, tone, text]) => element("p", { class: `notice ${tone}` }, element("strong", {}, title), " ", text)));
+  refill($("verdict"), notices.filter(Boolean), (all) => all.map(notice));
   $("outdated").hidden = current;
 }
 
@@ -82,11 +91,13 @@ async function turnTo(start) {
 function showDifferences(start, { items, total }) {
   requests += 1;
   offset = start;
-  const answer = (caption, value) => element("div", {}, element("dt", {}, caption), element("dd", {}, name(value)));
+  const fact = (caption, value, ...marks) => element("div", {}, element("dt", {}, caption), element("dd", {}, name(value), " ", marks));
+  const answer = (caption, value, label) => fact(caption, value, value === label && element("span", { class: "badge good" }, t("right")));
   const item = (each) => element("li", {},
     element("p", { class: "reported", dir: "auto" }, each.text),
     element("dl", { class: "small" },
-      answer(t("Label"), each.label), answer(t("Active model"), each.active), answer(t("Candidate"), each.candidate), answer(t("Id"), each.id)));
+      answer(t("Active model"), each.active, each.label), answer(t("Candidate"), each.candidate, each.label),
+      fact(t("Label"), each.label), fact(t("Id"), each.id)));
   refill($("differences"), items, (all) => all.map(item));
   applyBlur();
   $("differing-count").textContent = plural("{count} case that the two answer differently", "{count} cases that the two answer differently", total);
@@ -105,39 +116,42 @@ rememberBlur(applyBlur);
 $("newer-differences").onclick = acting(() => turnTo(offset - PAGE));
 $("older-differences").onclick = acting(() => turnTo(offset + PAGE));
 
-/** Show the part at once, and lead the reader to it. */
-export async function revealCandidate() {
-  await showCandidate();
+/** Ask for a candidate, show its part at once, and lead the reader to it. */
+export async function tryCandidate(order) {
+  await post("/rebuild", { ...order, candidate: true }).catch(async (refusal) => {
+    // A browser sends a request again if the connection breaks, and then meets the candidate that it asked for.
+    if (refusal.code !== "candidate_exists" || !fulfils(await call("/candidate"), order)) throw refusal;
+  });
+  await showCandidate(await call("/admin/candidate"));
   part.focus();
 }
 
-const trial = ({ preset, active_preset, settings }) => JSON.stringify([preset, active_preset, settings]);
-
-/** Ask about the candidate as it is now, and make sure afterwards that it is still the one that was meant. */
-async function askAbout(question) {
-  const meant = await call("/candidate");
-  await question(meant);
-  if (trial(await call("/candidate")) !== trial(meant)) refuse(t("The candidate has changed meanwhile. Look at it again."));
+function fulfils({ preset, active_preset, settings, by_date }, order) {
+  const names = Object.keys(preset === active_preset ? { ...settings, ...order.settings } : order.settings);
+  return preset === (order.preset ?? active_preset) && by_date === order.by_date && names.every((key) => `${settings[key]}` === order.settings[key]);
 }
 
 $("promote").onclick = acting(async () => {
-  const { rolled_back, model_version } = await call("/models");
-  await askAbout(({ meaning, settings, preset, active_preset }) => ask(t("Promote the candidate?"), [
-    meaning,
+  const [{ rolled_back, model_version }, meant] = await Promise.all([call("/models"), call("/candidate")]);
+  const { verdict, settings, preset, active_preset } = meant;
+  await ask(t("Promote the candidate?"), [
+    verdict && notice([...VERDICTS[verdict], meant.meaning]),
+    meant.held_out && t("Its held-out F1 is {f1}, and the active model's is {active}.", { f1: score(meant.f1), active: score(meant.active_f1) }),
     rolled_back
       ? t("It becomes the latest version, but version {version} is served until you end the rollback.", { version: `${model_version}` })
       : t("It is served at once, and goes on learning. All scores are then measured anew."),
     (preset !== active_preset || Object.keys(settings).length) &&
       t("A server whose configuration names the old settings then refuses to start."),
-  ], t("Promote"), { destroys: false }));
-  const { latest_version, notes } = await post("/candidate/promote");
+  ], verdict === "worse" ? t("Promote anyway") : t("Promote"), { destroys: verdict === "worse" });
+  const { latest_version, notes } = await post(`/candidate/promote?rebuild=${meant.rebuild}`);
   part.focus(); // The button is about to go.
   return [t("The candidate is now version {version}.", { version: `${latest_version}` }), ...notes].join("\n");
 });
 
 $("drop").onclick = acting(async () => {
-  await askAbout(() => ask(t("Drop the candidate?"), [t("What it has learned is deleted. The active model and the labels stay as they are.")], t("Drop")));
-  await call("/candidate", { method: "DELETE" });
+  const { rebuild } = await call("/candidate");
+  await ask(t("Drop the candidate?"), [t("What it has learned is deleted. The active model and the labels stay as they are.")], t("Drop"));
+  await call(`/candidate?rebuild=${rebuild}`, { method: "DELETE" });
   part.focus();
   return t("Dropped the candidate.");
 });

@@ -2,7 +2,15 @@
 import { $, Refused, api, element } from "./base.js";
 import { t } from "./language.js";
 
-export const call = (path, options) => api(path, { ...options, quiet: true });
+const IN_DOUBT = t("No answer came, so this may or may not have been carried out. Trying again does no harm.");
+
+let sent = false; // Whether the running action has asked for a change, and not only read.
+
+export function call(path, options = {}) {
+  sent ||= Boolean(options.body || options.method);
+  return api(path, { ...options, quiet: true });
+}
+
 export const post = (path, body = {}) => call(path, { body });
 
 class Cancelled extends Error {}
@@ -21,6 +29,24 @@ export async function ask(title, lines, yes, { destroys = true } = {}) {
 }
 
 let busy = false;
+let actions = 0; // Those that have ended.
+const spokenOf = new Map(); // By a part's outcome: the state that its message was given in.
+
+/**
+ * Call before reading the service's state. The result takes that state by the parts' ids, and clears the message of each
+ * part whose state has changed. A reading that overlaps an action may be from before or after it, and is passed over.
+ */
+export function clearingStale() {
+  const before = actions;
+  return (states) => {
+    if (busy || actions !== before) return;
+    for (const [id, state] of Object.entries(states)) {
+      const [outcome, now] = [$(id).querySelector(".outcome"), JSON.stringify(state)];
+      if ((spokenOf.get(outcome) ?? now) !== now) outcome.replaceChildren();
+      spokenOf.set(outcome, now);
+    }
+  };
+}
 
 /**
  * A listener for a button or form. `action` gets the form's values and a function that notes an interim result, and
@@ -38,25 +64,26 @@ export function acting(action) {
     document.querySelectorAll(".outcome").forEach((each) => each.replaceChildren());
     outcome.append(underWay);
     setBusy(true);
+    sent = false;
+    let inDoubt = false;
     try {
       const interim = (text) => underWay.before(notice(text, "good"));
       const result = await action(Object.fromEntries(form ? new FormData(form, event.submitter) : []), interim);
       if (result) outcome.replaceChildren(notice(result, "good"));
       form?.reset();
     } catch (error) {
-      if (error instanceof Refused) outcome.append(notice(failure(error), "bad"));
+      inDoubt = sent && error.code === "no_answer";
+      if (error instanceof Refused) outcome.append(notice(inDoubt ? IN_DOUBT : error.message, "bad"));
       else if (!(error instanceof Cancelled)) throw error;
     } finally {
       underWay.remove();
       outcome.firstChild?.scrollIntoView({ block: "nearest" });
+      if (!inDoubt) spokenOf.delete(outcome); // A doubt is settled by any change from the state before the action.
+      actions += 1;
       setBusy(false);
       dispatchEvent(new Event("acted"));
     }
   };
-}
-
-function failure({ code, message }) {
-  return code === "no_answer" ? t("No answer came, so this may or may not have been carried out. Trying again does no harm.") : message;
 }
 
 /** Not `disabled`, which would take the focus from the button that was pressed. */

@@ -63,7 +63,8 @@ export function showState(metrics) {
 
 export function versionCells(version) {
   const serving = version.serving && element("span", { class: "badge good" }, t("serving"));
-  return [element("span", {}, `${version.version} `, serving), name(version.ends_periods.join(", ")), version.preset,
+  const latest = version.latest && !version.serving && element("span", { class: "badge" }, t("latest"));
+  return [element("span", {}, `${version.version} `, serving, latest), name(version.ends_periods.join(", ")), version.preset,
     moment(version.created_at), number(version.updates)];
 }
 

@@ -35,6 +35,9 @@ def test_a_candidate_is_tried_read_and_promoted_by_keyboard_on_a_phone(start, vi
         page.keyboard.press("Enter")
         expect(texts).to_have_text([each["text"] for each in cases[first : first + 10]])
     expect(page.locator("#newer-differences")).to_be_focused()
+    right = [each["label"] in (each["active"], each["candidate"]) for each in cases[last:]]
+    expect(page.locator("#differences .badge")).to_have_count(sum(right))
+    assert page.locator("#by-class").evaluate("table => table.scrollWidth <= table.clientWidth")
     assert page.locator("#injected").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert serious_faults(page) == []
@@ -43,7 +46,15 @@ def test_a_candidate_is_tried_read_and_promoted_by_keyboard_on_a_phone(start, vi
     expect(part).not_to_contain_text(cases[-1]["text"])
     service.compared()
     expect(page.locator("#verdict")).to_contain_text("On the same 79")
-    confirm(page, service, "Promote…", "Promote the candidate?", "Promote", "is still served, because of a rollback")
+    latest = service.metrics()["latest_version"]
+    expect(page.locator("#not-served")).to_contain_text(f"the latest version, {latest}.")
+    press(page, "Promote…")
+    expect(page.get_by_role("dialog").locator(".notice.bad")).to_contain_text("Worse.")
+    expect(page.get_by_role("dialog")).to_contain_text("F1 is {f1:.3f}, and".format(**service.compared()))
+    press(page, "Cancel")
+    confirm(
+        page, service, "Promote…", "Promote the candidate?", "Promote anyway", "is still served, because of a rollback"
+    )
     expect(page.locator("#trial")).to_be_hidden()
     expect(part).to_contain_text("refuses to start")
     assert service.metrics()["update_every"] == 5
@@ -63,18 +74,38 @@ def test_a_lost_answer_and_a_replaced_candidate_end_no_other_trial(start, visit)
     press(page, "Promote")
     expect(page.locator("#candidate .outcome")).to_contain_text("The candidate has changed meanwhile.")
 
-    def lose_answer(route):
-        if route.request.method != "DELETE":
-            return route.fallback()
-        route.fetch()
-        route.abort()
-
-    page.route("/candidate", lose_answer)
+    page.route("**/candidate?rebuild=*", lambda route: route.abort())
     press(page, "Drop…")
     press(page, "Drop")
     expect(page.locator("#candidate .outcome")).to_contain_text("may or may not have been carried out")
-    expect(page.locator("#trial")).to_be_hidden()
+    service.delete("/candidate").raise_for_status()  # The request arrives late.
+    expect(page.locator("#candidate")).to_be_hidden()
     assert service.metrics()["update_every"] == 10
+
+
+def test_a_message_goes_when_the_state_that_it_speaks_of_changes(start, visit):
+    service = start()
+    service.label(LOG)
+    page = admin(visit, service)
+    press(page, "Pause learning")
+    expect(page.locator("#pause")).to_have_text("Resume learning")
+    expect(page.locator("#learning .outcome")).to_have_text("Learning is paused.")
+    expect(page.locator("#audit")).to_contain_text("paused learning")
+    service.post("/learning/resume").raise_for_status()
+    expect(page.locator("#learning .outcome")).to_be_empty()
+
+    def send_twice(route):
+        route.fetch()
+        route.continue_()
+
+    page.route("/rebuild", send_twice)
+    press(page, "Try as a candidate")
+    expect(page.locator("#candidate")).to_be_focused()
+    expect(page.locator("#rebuilding .outcome")).to_be_empty()
+    expect(page.locator("#promote")).to_be_enabled()
+    page.context.set_offline(True)
+    press(page, "Promote…")
+    expect(page.locator("#candidate .outcome")).to_contain_text("The service does not answer.")
 
 
 def test_what_cannot_run_says_why_where_it_was_asked_for(start, visit):
@@ -89,6 +120,7 @@ def test_what_cannot_run_says_why_where_it_was_asked_for(start, visit):
     press(page, "Try as a candidate")
     expect(page.locator("#verdict")).to_contain_text("The candidate cannot learn. fastText features need word vectors.")
     expect(page.locator("#promote")).to_be_disabled()
+    expect(page.locator("#catching-up")).to_be_hidden()
     confirm(page, service, "Drop…", "Drop the candidate?", "Drop", "Dropped the candidate.")
     expect(page.locator("#try")).to_be_enabled()
 

@@ -1,9 +1,11 @@
 """Candidates on the command line, with and without a server."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
+from app.database.lease import Lease
 from tests.corpus import PROBES, labels
-from tests.servers import run
+from tests.servers import run, wait_for
 from tests.trial import LOG, NAIVE
 
 SETTINGS = [f"--set={name}={value}" for name, value in NAIVE.items()]
@@ -23,6 +25,8 @@ def test_without_a_trainer_the_command_has_both_models_learn_the_log(start, data
 
     promoted = run("candidate", "promote", *store).stdout
     assert f"as version {api.metrics()['model_version']}." in promoted and "--preset, --set" in promoted
+    assert promoted.startswith("Verdict: worse.") and "which had strategy=replay" in promoted
+    assert "End the trial with `replaydesk candidate drop`." in printed
     fresh.settled()
     assert [list(each.values()) for each in api.scores(PROBES)] == [
         list(each.values()) for each in fresh.scores(PROBES)
@@ -35,9 +39,19 @@ def test_a_candidate_that_cannot_run_ends_the_command_and_can_be_dropped(start):
     store = "--database-url", service.database_url
     failed = run("rebuild", "--candidate", "--preset=thesis-mlp", *store, check=False)
     assert failed.returncode == 1 and "The candidate cannot run. fastText features need" in failed.stderr
-    assert "It cannot learn. fastText" in run("candidate", "show", *store).stdout
+    shown = run("candidate", "show", *store).stdout
+    assert "It cannot learn. fastText" in shown and "0%" not in shown
     assert run("candidate", "drop", *store).stdout == "Dropped the candidate.\n"
     assert "There is no candidate." in run("candidate", "show", *store, check=False).stderr
+
+
+def test_a_waiting_command_says_that_its_candidate_was_dropped(start):
+    api = start(trainer=False)
+    Lease(api.database, 600, seize=True).renew()  # A trainer that never gets to it.
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(run, "rebuild", "--candidate", "--database-url", api.database_url, check=False)
+        wait_for(lambda: api.delete("/candidate").is_success)
+    assert "The candidate was dropped or promoted while" in waiting.result().stderr
 
 
 def test_a_candidate_does_not_become_the_first_model(tmp_path):

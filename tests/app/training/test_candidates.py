@@ -49,7 +49,11 @@ def test_a_promoted_candidate_equals_a_new_service_and_goes_on_learning(service,
     promoted = service.post("/candidate/promote").raise_for_status().json()
     assert service.scores(PROBES) == fresh.scores(PROBES)
     assert promoted["model_version"] == promoted["latest_version"] == promoted["items"][0]["version"] > before
-    assert ["refuses to start" in note for note in promoted["notes"]] == [True]
+    way_back, restart = promoted["notes"]
+    assert way_back == f"It replaces version {before}, which had strategy=replay, update_every=10."
+    assert "refuses to start" in restart
+    subject = f"{before} → {promoted['latest_version']}, strategy=replay → naive, update_every=10 → 5"
+    assert service.get("/audit").json()["items"][0]["subject"] == subject
     with pytest.raises(Conflict, match="learned with strategy=naive"):
         adopt_settings(service.database, None, {"strategy": "replay"})
     assert service.get("/candidate").status_code == 404
@@ -103,7 +107,9 @@ def test_the_same_settings_give_the_same_model_and_a_better_one_is_called_so(ser
     service.order_candidate()
     same = service.compared()
     assert (same["verdict"], same["difference_interval"], same["differing"]) == ("same", [0, 0], 0)
-    assert service.post("/candidate/promote").json()["notes"] == []
+    assert same["meaning"] == "The two models answered all 80 held-out cases alike."
+    [note] = service.post("/candidate/promote").json()["notes"]
+    assert "the same settings" in note
     service.order_candidate(settings={"strategy": "replay"})
     assert service.compared()["verdict"] == "better"
 
@@ -123,6 +129,62 @@ def test_few_cases_give_a_verdict_that_says_so(start, rows, held_out, words):
     service.post("/candidate/promote").raise_for_status()
     service.label(labels(10, seed=5))
     assert service.settled()["labels"]["pending"] == 0
+
+
+def test_one_that_has_learned_nothing_is_worse_and_is_not_promoted_until_it_has(start):
+    service = start()
+    service.label(LOG)
+    service.order_candidate(settings={"update_every": 5000})
+    found = service.compared()
+    assert found["verdict"] == "worse" and "has learned nothing yet" in found["meaning"]
+    assert service.post("/candidate/promote").json()["code"] == "candidate_empty"
+    service.post("/update").raise_for_status()
+    assert service.compared()["held_out"] == 80
+    service.post("/candidate/promote").raise_for_status()
+
+
+def test_one_that_answers_is_better_than_a_model_that_has_learned_nothing(start):
+    service = start(settings={"update_every": 80})
+    service.label(HELD_OUT + TRAINED[:20])  # The active model's only update is of held-out labels.
+    service.order_candidate(settings={"update_every": 10})
+    assert service.compared()["verdict"] == "better"
+
+
+def test_the_request_s_number_outlasts_starting_over_and_guards_against_another_candidate(service):
+    old = service.compared()["rebuild"]
+    service.delete("/candidate", params={"rebuild": old}).raise_for_status()
+    asked = service.post("/rebuild", json={"candidate": True, "by_date": True}).json()
+    service.delete("/labels/1-0").raise_for_status()
+    found = service.compared()
+    assert (found["rebuild"], found["by_date"]) == (asked["rebuild"], True)
+    for method, path in ("POST", "/candidate/promote"), ("DELETE", "/candidate"):
+        refused = service.request(method, path, params={"rebuild": old})
+        assert (refused.status_code, refused.json()["code"]) == (409, "other_candidate")
+    service.post("/candidate/promote", params=asked).raise_for_status()
+
+
+def test_a_rebuild_with_the_values_in_the_note_undoes_a_promotion(start):
+    service = start(settings={"update_every": 5})
+    service.label(LOG)
+    service.settled()
+    scores = service.scores(PROBES)
+    service.order_candidate(preset="balanced", settings=NAIVE | {"features": "ngrams"})
+    service.compared()
+    note = service.post("/candidate/promote").json()["notes"][0]
+    assert note.endswith("which had preset=fast, update_every=5.") and service.scores(PROBES) != scores
+    service.post("/rebuild", json={"preset": "fast", "settings": {"update_every": 5}}).raise_for_status()
+    service.settled()
+    assert service.scores(PROBES) == scores
+
+
+def test_the_latest_version_is_marked_below_a_relearned_rollback(start):
+    service = start()
+    service.label(LOG)
+    service.post(f"/models/{service.settled()['model_version']}/rollback").raise_for_status()
+    service.delete("/labels/1-0").raise_for_status()
+    latest = service.settled()["latest_version"]
+    marked = [(each["version"], each["serving"]) for each in service.get("/models").json()["items"] if each["latest"]]
+    assert marked == [(latest, False)]
 
 
 def test_only_cases_that_both_have_reached_are_compared(service):
@@ -250,7 +312,7 @@ def test_a_rollback_goes_on_standing(service, start):
     service.post(f"/models/{version}/rollback").raise_for_status()
     promoted = service.post("/candidate/promote").raise_for_status().json()
     assert (promoted["rolled_back"], promoted["model_version"]) == (True, version)
-    assert f"Version {version} is still served" in promoted["notes"][0]
+    assert f"Version {version} is still served" in promoted["notes"][1]
     assert service.scores(PROBES) == scores
     service.post("/models/resume").raise_for_status()
     assert service.scores(PROBES) == new_service(start, LOG).scores(PROBES)
@@ -280,7 +342,7 @@ def test_one_that_cannot_run_says_why_and_holds_up_nothing(start, database_url):
     trainer = service.settled()["trainer"]
     assert (trainer["error"], trainer["rebuild_error"]) == (None, None)
     assert service.get("/candidate").json()["verdict"] is None
-    assert service.post("/candidate/promote").status_code == 409
+    wait_for(lambda: service.post("/candidate/promote").json()["code"] == "candidate_failing")
     service.delete("/candidate").raise_for_status()
 
 
