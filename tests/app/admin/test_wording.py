@@ -9,6 +9,7 @@ from app.database.tables import learning
 from cl_engine import EngineError, Settings
 from tests.corpus import labels
 from tests.servers import wait_for
+from tests.stores import damage
 
 GERMAN = {"Replaydesk-Page": "user=local%20user", "Accept-Language": "de"}
 
@@ -17,16 +18,16 @@ def test_the_trainers_messages_are_worded_for_each_reader(start):
     service = start()
     service.label(labels(10))
     version = service.settled()["latest_version"]
-    service.post(f"/models/{version}/rollback").raise_for_status()
-    service.delete("/labels/0-0").raise_for_status()
-    service.settled()
+    damage(service.database, version)
+    start(service.database_url, trainer=False)  # It finds the damage.
+    wait_for(lambda: service.settled()["trainer"]["notice"])
     service.post("/rebuild", json={"preset": "thesis-mlp"}).raise_for_status()
     wait_for(lambda: service.metrics()["trainer"]["rebuild_error"])
     english, german = (service.get("/metrics", headers=each).json()["trainer"] for each in ({}, GERMAN))
     assert english["rebuild_error"].startswith("fastText features need word vectors. Make them with `replaydesk")
     assert german["rebuild_error"] == "Für fastText-Merkmale werden Wortvektoren gebraucht."
-    assert f" UTC: an erasure ended the rollback to version {version}." in english["notice"]
-    assert f" UTC: Eine Löschung hat die Rückkehr zu Version {version} beendet." in german["notice"]
+    assert f" UTC: the checkpoint of version {version} was damaged." in english["notice"]
+    assert f" UTC: Der Speicherstand von Version {version} war beschädigt." in german["notice"]
     assert english["notice"][4] + german["notice"][2] == "-."
 
     with service.database.writing() as connection:
