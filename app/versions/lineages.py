@@ -17,6 +17,7 @@ from app.errors import NotFound
 from app.labels.rebuilds import newest_rebuild
 from app.versions.checkpoints import Chain
 from app.versions.learning import read_learning
+from app.wording.message import Option
 from cl_engine import Settings
 
 FLUSH = 0  # In a plan, instead of an event's number: the labels before it make an update, however few.
@@ -128,7 +129,10 @@ def the_candidate(connection: Connection) -> Lineage:
     if candidate := live_lineages(connection).get(Status.CANDIDATE):
         return candidate
     raise NotFound(
-        "no_candidate", "There is no candidate.", hint='POST /rebuild with {{"candidate": true}} starts one.'
+        "no_candidate",
+        "There is no candidate.",
+        hint="A rebuild with {option} starts one.",
+        option=Option("candidate", True),
     )
 
 

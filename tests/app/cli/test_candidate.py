@@ -42,7 +42,8 @@ def test_a_candidate_that_cannot_run_ends_the_command_and_can_be_dropped(start):
     shown = run("candidate", "show", *store).stdout
     assert "It cannot learn. fastText" in shown and "0%" not in shown
     assert run("candidate", "drop", *store).stdout == "Dropped the candidate.\n"
-    assert "There is no candidate." in run("candidate", "show", *store, check=False).stderr
+    refused = run("candidate", "show", *store, check=False).stderr
+    assert "There is no candidate. A rebuild with --candidate starts one." in refused
 
 
 def test_a_waiting_command_says_that_its_candidate_was_dropped(start):
