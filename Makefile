@@ -12,7 +12,7 @@ run: install
 	$(BIN)/replaydesk serve $(ARGS)
 
 test: .venv/installed-test
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-lowest: $(LOWEST)/installed
 	$(LOWEST)/bin/pytest -p tests.marks -m 'not server' $(ARGS)
