@@ -6,13 +6,12 @@ The trainer runs only when a step lets it, so that each step can cut it off at a
 import itertools
 import math
 import os
-import random
 import string
 from pathlib import Path
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, note, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 from hypothesis.stateful import run_state_machine_as_test as run_machine
 from sqlalchemy import select
 
@@ -33,12 +32,11 @@ from tests.corpus import PROBES, TOPICS, labels
 from tests.embedded import Embedded
 from tests.stores import unused_chunks
 
-EXAMPLES = int(os.environ.get("ORDERS_TRIED", 3))
+EXAMPLES = int(os.environ.get("ORDERS_TRIED", 2))
 SETTINGS = {"keep_versions": 3, "keep_period_ends": 1}
 OFFICERS = "early shift", "late shift", "night shift"
 
-officers, picks = st.sampled_from(OFFICERS), st.integers(0, 999)
-other_settings = st.sampled_from([{}, {"update_every": 4}, {"replay.size": 5}])
+OTHER_SETTINGS = {}, {"update_every": 4}, {"replay.size": 5}
 
 
 class ShortTrainer(Trainer):
@@ -78,63 +76,57 @@ class Office(RuleBasedStateMachine):
     def call(self, method, path, **options):
         return self.service.request(method, path, **options).raise_for_status()
 
+    @initialize(rng=st.randoms(use_true_random=True))
+    def first_labels(self, rng):
+        self.rng, self.deck = rng, []
+        self.send(23, OFFICERS[0], False)
+
+    @rule()
+    def next_step(self):
+        """Steps come from a shuffled deck, since Hypothesis would leave most rules out of each run."""
+        self.deck = self.deck or self.rng.sample(self.STEPS, len(self.STEPS))
+        step = self.deck.pop()
+        note(step.__name__)
+        step(self)
+
     # What the office does.
 
-    @initialize()
-    def first_labels(self):
-        self.label(23, OFFICERS[0], False)
+    def label(self):
+        self.send(self.rng.randint(1, 25), self.rng.choice(OFFICERS), self.toss())
 
-    @rule(count=st.integers(1, 25), officer=officers, new_period=st.booleans())
-    def label(self, count, officer, new_period):
-        seed = next(self.batches)
-        self.period, rng = f"period {next(self.periods)}" if new_period else self.period, random.Random(seed)
-        rows = labels(count, list(TOPICS)[: 2 + seed % 3], seed=seed, period=self.period, officer=officer)
-        for row in rows:
-            row["text"] += " " + "".join(rng.choices(string.ascii_lowercase, k=16))
-            row["split"] = "test" if rng.random() < 0.2 else "train"
-        self.service.label(rows)
-        self.rows |= {row["id"]: row for row in rows}
-        self.opinions |= {row["id"]: [(row["label"], officer)] for row in rows}
-
-    @rule(pick=picks, label=st.sampled_from(list(TOPICS)), officer=officers)
-    def correct(self, pick, label, officer):
-        id = self.case(pick)
+    def correct(self):
+        id, label, officer = self.any_case(), self.rng.choice(list(TOPICS)), self.rng.choice(OFFICERS)
         [receipt] = self.service.label([{"id": id, "text": self.rows[id]["text"], "label": label, "officer": officer}])
         if receipt["status"] != "duplicate":
             self.opinions[id].append((label, officer))
 
-    @rule(pick=picks)
-    def undo(self, pick):
+    def undo(self):
         with self.service.database.writing() as connection:
-            withdraw_case(connection, COMMAND_LINE, self.case(pick))
-        self.opinions[self.case(pick)] = []
+            withdraw_case(connection, COMMAND_LINE, id := self.any_case())
+        self.opinions[id] = []
 
-    @rule(officer=st.sampled_from(OFFICERS[1:]))
-    def withdraw(self, officer):
+    def withdraw(self):
+        officer = self.rng.choice(OFFICERS[1:])
         if self.call("POST", "/withdrawals", json={"officer": officer}).json()["labels"]:
             self.opinions = {id: [each for each in own if each[1] != officer] for id, own in self.opinions.items()}
             self.expect_rebuild()
 
-    @precondition(lambda self: len(self.opinions) > 1)
-    @rule(pick=picks)
-    def erase(self, pick):
-        id = self.case(pick)
+    def erase(self):
+        id = self.any_case()
         assert self.call("DELETE", f"/labels/{id}").json()["ends_rollback"] is False
         del self.opinions[id]
         self.erased.append(id)
         self.expect_rebuild()
 
-    @rule(changes=other_settings)
-    def rebuild(self, changes):
+    def rebuild(self):
+        changes = self.rng.choice(OTHER_SETTINGS)
         self.call("POST", "/rebuild", json={"settings": changes})
         self.expect_rebuild(changes)
 
-    @precondition(lambda self: self.paused_at is None)
-    @rule()
     def flush(self):
-        self.call("POST", "/update")
+        if self.paused_at is None:
+            self.call("POST", "/update")
 
-    @rule()
     def pause_or_resume(self):
         self.call("POST", "/learning/pause" if self.paused_at is None else "/learning/resume")
         self.paused_at = max(read_log(self.service.database)) if self.paused_at is None else None
@@ -143,54 +135,64 @@ class Office(RuleBasedStateMachine):
         elif self.paused_at is None and self.candidate and self.candidate.horizon is None:
             self.candidate = self.relearning(self.candidate.changes, self.asked_at)
 
-    @rule(pick=picks)
-    def roll_back(self, pick):
-        if kept := [
-            each["version"] for each in self.call("GET", "/models").json()["items"] if each["version"] in self.seen
-        ]:
-            self.pinned = kept[pick % len(kept)]
+    def roll_back_or_forward(self):
+        if self.pinned and self.toss():
+            self.call("POST", "/models/resume")
+            self.pinned = None
+        elif kept := {each["version"] for each in self.call("GET", "/models").json()["items"]} & set(self.seen):
+            self.pinned = self.rng.choice(sorted(kept))
             self.call("POST", f"/models/{self.pinned}/rollback")
 
-    @precondition(lambda self: self.pinned)
-    @rule()
-    def end_rollback(self):
-        self.call("POST", "/models/resume")
-        self.pinned = None
+    def try_or_end_candidate(self):
+        if not self.candidate:
+            changes = self.rng.choice(OTHER_SETTINGS)
+            self.call("POST", "/rebuild", json={"candidate": True, "settings": changes})
+            self.asked_at = max(read_log(self.service.database))
+            self.candidate = self.relearning(self.active.changes | changes, self.asked_at)
+        elif self.toss():
+            self.call("POST", "/candidate/promote")
+            self.active, self.candidate = self.candidate, None
+        else:
+            self.call("DELETE", "/candidate")
+            self.candidate = None
 
-    @precondition(lambda self: not self.candidate)
-    @rule(changes=other_settings)
-    def try_candidate(self, changes):
-        self.call("POST", "/rebuild", json={"candidate": True, "settings": changes})
-        self.asked_at = max(read_log(self.service.database))
-        self.candidate = self.relearning(self.active.changes | changes, self.asked_at)
-
-    @precondition(lambda self: self.candidate)
-    @rule(promote=st.booleans())
-    def end_candidate(self, promote):
-        self.call("POST", "/candidate/promote") if promote else self.call("DELETE", "/candidate")
-        self.active, self.candidate = self.candidate if promote else self.active, None
-
-    @rule(turns=st.integers(0, 12))
-    def restart(self, turns):
-        self.work(turns)
+    def restart(self):
+        self.work(self.rng.randint(0, 12))
         self.service.close()
         self.start()
 
-    @precondition(lambda self: len(self.opinions) > 2)
-    @rule(first=picks, second=picks, turns=st.integers(0, 20), officer=officers, restart=st.booleans())
-    def much_at_once(self, first, second, turns, officer, restart):
+    def much_at_once(self):
         """Labels and a second erasure arrive while the rebuild for the first is under way."""
-        self.erase(first)
-        self.restart(turns) if restart else self.work(turns)
-        self.label(12, officer, True)
-        self.work(turns)
-        self.erase(second)
-        self.correct(first, "music", officer)
+        self.erase()
+        self.restart() if self.toss() else self.work(self.rng.randint(0, 20))
+        self.send(12, self.rng.choice(OFFICERS), True)
+        self.work(self.rng.randint(0, 20))
+        self.erase()
+        self.correct()
+
+    STEPS = (
+        *(label, label, correct, undo, withdraw, erase, rebuild, flush, restart, much_at_once),
+        *(pause_or_resume, roll_back_or_forward, try_or_end_candidate),
+    )
+
+    def toss(self):
+        return self.rng.random() < 0.5
+
+    def any_case(self):
+        return self.rng.choice(list(self.opinions))
+
+    def send(self, count, officer, new_period):
+        seed = next(self.batches)
+        self.period = f"period {next(self.periods)}" if new_period else self.period
+        rows = labels(count, list(TOPICS)[: 2 + seed % 3], seed=seed, period=self.period, officer=officer)
+        for row in rows:
+            row["text"] += " " + "".join(self.rng.choices(string.ascii_lowercase, k=16))
+            row["split"] = "test" if self.rng.random() < 0.2 else "train"
+        self.service.label(rows)
+        self.rows |= {row["id"]: row for row in rows}
+        self.opinions |= {row["id"]: [(row["label"], officer)] for row in rows}
 
     # What follows from it.
-
-    def case(self, pick):
-        return list(self.opinions)[pick % len(self.opinions)]
 
     def expect_rebuild(self, changes=None):
         self.asked_at = max(read_log(self.service.database))
@@ -243,7 +245,7 @@ class Office(RuleBasedStateMachine):
             answered = {id for pairs in connection.scalars(select(answers.c.pairs)) for id in pairs_from(pairs)[:, 0]}
             assert not erased & {*answered, *connection.scalars(select(prequential.c.case_id))}
             kept = connection.scalars(select(versions.c.version).where(HAS_WEIGHTS)).all()
-        assert self.rows[self.case(0)]["text"].encode() in stored
+        assert self.rows[next(iter(self.opinions))]["text"].encode() in stored
         assert not any(marker.encode() in stored for marker in markers)
         for version in kept:
             if version not in self.ngrams:
@@ -275,7 +277,8 @@ def test_any_order_of_steps(database_url, request, tmp_path, monkeypatch):
             return Office(f"sqlite:///{tmp_path}/{next(numbers)}/replaydesk.sqlite")
         return Office(request.getfixturevalue("postgres").new_database())
 
+    steps = 4 * len(Office.STEPS)
     tries = settings(
-        max_examples=EXAMPLES, stateful_step_count=30, suppress_health_check=list(HealthCheck), phases=["generate"]
+        max_examples=EXAMPLES, stateful_step_count=steps, suppress_health_check=list(HealthCheck), phases=["generate"]
     )
     run_machine(office, settings=tries)
