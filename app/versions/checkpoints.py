@@ -15,6 +15,7 @@ from cl_engine import checkpoint
 from cl_engine.errors import CheckpointError
 
 HAS_WEIGHTS = exists().where(links.c.version == versions.c.version)
+_DELETE_UNLINKED = chunks.delete().where(~exists().where(links.c.chunk_id == chunks.c.id))
 
 
 class DamagedChunk(Exception):
@@ -59,7 +60,7 @@ class Chain:
 
     def attach(self, connection: Connection, version: int) -> None:
         """Make this the version's chain, instead of any that it has."""
-        connection.execute(links.delete().where(links.c.version == version))
+        replaced = connection.execute(links.delete().where(links.c.version == version)).rowcount
         connection.execute(
             links.insert(),
             [
@@ -67,6 +68,8 @@ class Chain:
                 for place, link in enumerate(self.links)
             ],
         )
+        if replaced:
+            connection.execute(_DELETE_UNLINKED)
 
 
 def assemble(connection: Connection, chain: Sequence[Link], start: checkpoint.State | None = None) -> checkpoint.State:
@@ -88,4 +91,4 @@ def assemble(connection: Connection, chain: Sequence[Link], start: checkpoint.St
 def release_weights(connection: Connection, which: ColumnElement[bool]) -> None:
     """Delete the weights of these versions. Their rows and their answers stay."""
     connection.execute(links.delete().where(links.c.version.in_(select(versions.c.version).where(which))))
-    connection.execute(chunks.delete().where(~exists().where(links.c.chunk_id == chunks.c.id)))
+    connection.execute(_DELETE_UNLINKED)

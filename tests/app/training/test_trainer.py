@@ -109,6 +109,14 @@ def test_pruning_keeps_the_recent_versions_and_each_periods_last(start, database
     assert not unused_chunks(service.database)
 
 
+def test_a_periods_end_that_is_stored_anew_leaves_none_of_its_old_chunks(start, database_url):
+    service = start(database_url, settings={"keep_versions": 20})
+    for seed, period in enumerate("aaaabbbbc"):
+        service.label(labels(10, seed=seed, period=period))
+        service.settled()
+        assert not unused_chunks(service.database)
+
+
 def test_a_rollback_serves_the_old_version_while_learning_goes_on(start, database_url):
     service = start(database_url, settings={"keep_versions": 2})
     service.label(labels(10))
