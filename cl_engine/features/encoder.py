@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import HFValidationError
 from tokenizers import Tokenizer
 
 from cl_engine.errors import SettingsError
@@ -113,6 +114,10 @@ def _files(source: str) -> list[Path]:
     name, _, revision = source.partition("@")
     try:
         return [Path(hf_hub_download(name, file, revision=revision or None)) for file in FILES]
+    except HFValidationError as error:
+        raise SettingsError(
+            "no_such_encoder", "The encoder {encoder} is neither a folder nor a name on the hub.", encoder=source
+        ) from error
     except Exception as error:  # The hub client passes on its HTTP library's errors, which have no common root.
         raise SettingsError(
             "encoder_not_downloaded",

@@ -54,6 +54,11 @@ def test_a_failed_download_names_the_preset_that_needs_none(monkeypatch):
         Learner(Settings.of("balanced", {"encoder": "never/cached"}))
 
 
+def test_a_mistyped_folder_is_not_called_a_failed_download(tmp_path):
+    with pytest.raises(EngineError, match="missing is neither a folder nor a name on the hub"):
+        Encoder(str(tmp_path / "missing"), "cpu")
+
+
 def test_a_folder_that_lacks_a_file(copy):
     (copy / "tokenizer.json").unlink()
     with pytest.raises(EngineError, match=r"lacks tokenizer\.json"):
