@@ -9,7 +9,7 @@ import os
 import string
 from pathlib import Path
 
-from hypothesis import HealthCheck, note, settings
+from hypothesis import HealthCheck, Phase, note, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 from hypothesis.stateful import run_state_machine_as_test as run_machine
@@ -279,6 +279,9 @@ def test_any_order_of_steps(database_url, request, tmp_path, monkeypatch):
 
     steps = 4 * len(Office.STEPS)
     tries = settings(
-        max_examples=EXAMPLES, stateful_step_count=steps, suppress_health_check=list(HealthCheck), phases=["generate"]
+        max_examples=EXAMPLES,
+        stateful_step_count=steps,
+        suppress_health_check=list(HealthCheck),
+        phases=[Phase.generate],
     )
     run_machine(office, settings=tries)
