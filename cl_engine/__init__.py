@@ -8,10 +8,10 @@
 The names exported here are the library's public interface. Its modules are internal.
 """
 
-from cl_engine.classifier import Prediction
 from cl_engine.errors import EngineError
 from cl_engine.examples import Example
 from cl_engine.learner import Learner
+from cl_engine.predictions import Answer, Prediction
 from cl_engine.settings import Settings
 
-__all__ = ["EngineError", "Example", "Learner", "Prediction", "Settings"]
+__all__ = ["Answer", "EngineError", "Example", "Learner", "Prediction", "Settings"]

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +15,7 @@ from cl_engine.buffers.reservoir import Reservoir
 from cl_engine.errors import SettingsError
 from cl_engine.features.base import Featurizer
 from cl_engine.features.text import TextFeaturizer
+from cl_engine.kinds import ONE, Kind
 from cl_engine.models.base import Model
 from cl_engine.settings import CumulativeSettings, PreprocessingSettings, Settings
 from cl_engine.strategies.base import Strategy
@@ -48,20 +49,21 @@ def make_featurizer(settings: Settings) -> Featurizer:
             return Featurizer()
 
 
-def make_model(settings: Settings, featurizer: Featurizer, random: np.random.Generator) -> Model:
+def make_model(settings: Settings, kind: Kind, random: np.random.Generator) -> Model:
     match settings.model:
         case "linear":
-            from cl_engine.models.linear import Linear
+            from cl_engine.models.linear_many import LinearMany
+            from cl_engine.models.linear_one import LinearOne
 
-            return Linear(settings.linear, settings.half_life)
+            return (LinearOne if kind is ONE else LinearMany)(settings.linear, settings.half_life)
         case "mlp":
             from cl_engine.models.mlp import Mlp
 
-            return Mlp(settings.mlp, random)
+            return Mlp(settings.mlp, kind, random)
         case "lstm":
             from cl_engine.models.lstm import Lstm
 
-            return Lstm(settings.lstm, random)
+            return Lstm(settings.lstm, kind, random)
         case "svm":
             from cl_engine.models.svm import Svm
 
@@ -81,7 +83,7 @@ def make_buffer(settings: Settings, model: Model, random: np.random.Generator) -
     return Adaptive(buffer, selections[buffer.selection], random)
 
 
-def make_strategy(settings: Settings, model: Model, random: np.random.Generator) -> Strategy:
+def make_strategy(settings: Settings, kind: Kind, model: Model, random: np.random.Generator) -> Strategy:
     match settings.strategy:
         case "replay":
             # Replayed at full size, a small buffer's few examples would be memorised and outweigh the stream.
@@ -105,10 +107,8 @@ def make_strategy(settings: Settings, model: Model, random: np.random.Generator)
             return Ewc(model, settings.ewc, settings.periodic, random)
         case "cumulative":
             training = CumulativeSettings(passes=1, batch=sys.maxsize) if settings.model == "svm" else None
-            featurizer = make_featurizer(settings)
-            return Cumulative(
-                model, lambda: make_model(settings, featurizer, random), training or settings.cumulative, random
-            )
+            blank = partial(make_model, settings, kind, random)
+            return Cumulative(model, kind, blank, training or settings.cumulative, random)
 
 
 @lru_cache(maxsize=2)

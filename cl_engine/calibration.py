@@ -1,40 +1,40 @@
 """From logits to calibrated probabilities, fitted on predictions made before their labels were learned."""
 
+from abc import ABC, abstractmethod
+
 import numpy as np
 from numpy.typing import NDArray
 
 from cl_engine.checkpoint import State
-from cl_engine.features.base import Floats, Ints
+from cl_engine.examples import YES, Targets
+from cl_engine.features.base import Floats
+from cl_engine.models.arrays import padded
 
 MEMORY = 5000  # The scale averages over about so many answers, so that a short run of hard texts barely moves it.
 WINDOW = 1000  # Recent answers from which a threshold is read.
 MARGIN = 1.645  # Standard errors: a one-sided bound at 95%.
 _SCALES = 0.01, 100.0
 
+Probabilities = NDArray[np.float64]
 
-class Calibration:
-    """Temperature scaling, online: the logits' scale rises while answers are right more often than they claim."""
+
+class Calibration(ABC):
+    """Keeps how confident the recent answers were of their likeliest class, and whether that class was right."""
 
     def __init__(self) -> None:
-        self._scale, self._answers = 0.7, 0
         self._confidences = np.empty(0, np.float64)
         self._hits = np.empty(0, np.bool_)
 
-    def probabilities(self, logits: Floats) -> NDArray[np.float64]:
-        odds = np.exp(self._scale * (logits - logits.max(axis=1, keepdims=True)).astype(np.float64))
-        probabilities: NDArray[np.float64] = odds / odds.sum(axis=1, keepdims=True)
-        return probabilities
+    @abstractmethod
+    def probabilities(self, logits: Floats) -> Probabilities: ...
 
-    def observe(self, logits: Floats, targets: Ints) -> None:
-        """Compare the model's answers with labels that it is about to learn. A class that it lacks is a miss."""
-        if logits.shape[1] < 2:
-            return  # With one class, confidence is 1 whatever the text.
-        confidences, hits = self.probabilities(logits).max(axis=1), logits.argmax(axis=1) == targets
-        self._answers = min(self._answers + len(hits), MEMORY)
-        rate = 6 / (50 + self._answers)
-        self._scale = float(np.clip(self._scale * np.exp(rate * (hits - confidences).sum()), *_SCALES))
-        self._confidences = np.append(self._confidences, confidences)[-WINDOW:]
-        self._hits = np.append(self._hits, hits)[-WINDOW:]
+    @abstractmethod
+    def observe(self, logits: Floats, targets: Targets) -> None:
+        """Compare the model's answers with labels that it is about to learn."""
+
+    def cutoffs(self, classes: int) -> Probabilities:
+        """(classes,): the least probability at which each class can be in an answer."""
+        return np.zeros(classes)
 
     def threshold(self, precision: float) -> float:
         """The lowest confidence from which on recent answers were right at least that often; infinite if none.
@@ -49,8 +49,77 @@ class Calibration:
         return float(reached.min(initial=np.inf))
 
     def state(self) -> State:
-        return {"scale": self._scale, "answers": self._answers, "confidences": self._confidences, "hits": self._hits}
+        return {"confidences": self._confidences, "hits": self._hits}
 
     def restore(self, state: State) -> None:
-        self._scale, self._answers = state["scale"], state["answers"]
         self._confidences, self._hits = state["confidences"], state["hits"]
+
+    def _remember(self, confidences: Probabilities, hits: NDArray[np.bool_]) -> None:
+        self._confidences = np.append(self._confidences, confidences)[-WINDOW:]
+        self._hits = np.append(self._hits, hits)[-WINDOW:]
+
+
+class Temperature(Calibration):
+    """Temperature scaling, online: the logits' scale rises while answers are right more often than they claim."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._scale, self._answers = 0.7, 0
+
+    def probabilities(self, logits: Floats) -> Probabilities:
+        odds = np.exp(self._scale * (logits - logits.max(axis=1, keepdims=True)).astype(np.float64))
+        probabilities: Probabilities = odds / odds.sum(axis=1, keepdims=True)
+        return probabilities
+
+    def observe(self, logits: Floats, targets: Targets) -> None:
+        """A class that the model lacks is a miss."""
+        if logits.shape[1] < 2:
+            return  # With one class, confidence is 1 whatever the text.
+        confidences, hits = self.probabilities(logits).max(axis=1), logits.argmax(axis=1) == targets
+        self._answers = min(self._answers + len(hits), MEMORY)
+        rate = 6 / (50 + self._answers)
+        self._scale = float(np.clip(self._scale * np.exp(rate * (hits - confidences).sum()), *_SCALES))
+        self._remember(confidences, hits)
+
+    def state(self) -> State:
+        return {"scale": self._scale, "answers": self._answers} | super().state()
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._scale, self._answers = state["scale"], state["answers"]
+
+
+_GRID = np.linspace(-12, 12, 97)
+
+
+class Cutoffs(Calibration):
+    """For each class, the cutoff that would have given its earlier predictions the best F1."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._counts = np.zeros((0, 2, len(_GRID)), np.float32)
+
+    def probabilities(self, logits: Floats) -> Probabilities:
+        probabilities: Probabilities = 1 / (1 + np.exp(-logits.astype(np.float64).clip(-30, 30)))
+        return probabilities
+
+    def observe(self, logits: Floats, targets: Targets) -> None:
+        targets = targets[:, : logits.shape[1]]
+        texts, classes = np.nonzero(targets)
+        self._counts = padded(self._counts, logits.shape[1], 2, len(_GRID)) * 0.5 ** (len(logits) / MEMORY)
+        bins = (_GRID.searchsorted(logits[texts, classes], "right") - 1).clip(0)
+        np.add.at(self._counts, (classes, (targets[texts, classes] == YES).astype(int), bins), 1)
+        best = targets[np.arange(len(logits)), logits.argmax(axis=1)]
+        self._remember(self.probabilities(logits).max(axis=1)[best != 0], best[best != 0] == YES)
+
+    def cutoffs(self, classes: int) -> Probabilities:
+        above = padded(self._counts, classes, 2, len(_GRID))[..., ::-1].cumsum(axis=2)[..., ::-1]
+        f1 = 2 * above[:, 1] / (above.sum(axis=1) + above[:, 1, :1] + 1e-9)
+        return self.probabilities(np.where(above[:, 1, 0] >= 5, _GRID[f1.argmax(axis=1)], 0).astype(np.float32))
+
+    def state(self) -> State:
+        return {"counts": self._counts} | super().state()
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._counts = state["counts"]

@@ -1,58 +1,56 @@
-"""The part of a learner that predicts. Servers load it alone from a checkpoint, without the buffer."""
+"""The part of a learner that predicts. Servers load it alone from a checkpoint, without the buffers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-from numpy.typing import NDArray
-
-from cl_engine.assembly import make_featurizer, make_model
-from cl_engine.calibration import Calibration
+from cl_engine import layout
+from cl_engine.assembly import make_featurizer
 from cl_engine.checkpoint import State
 from cl_engine.errors import SettingsError
-from cl_engine.features.base import Features, Floats
+from cl_engine.examples import LABEL
+from cl_engine.features.base import Floats
+from cl_engine.head import Head
+from cl_engine.kinds import ONE, Kind
+from cl_engine.predictions import Prediction
 from cl_engine.settings import LOCAL, Settings
 
 
-@dataclass(frozen=True, slots=True)
-class Prediction:
-    """The likeliest class and every class's probability. Before anything is learned: None, None and no scores."""
-
-    label: str | None
-    confidence: float | None
-    scores: dict[str, float]
-
-
 class Classifier:
+    """A featurizer, and a head for each question."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.random = np.random.default_rng(settings.seed)
         self.featurizer = make_featurizer(settings)
-        self.model = make_model(settings, self.featurizer, self.random)
-        self.calibration = Calibration()
-        self.classes: list[str] = []
+        self.heads: dict[str, Head] = {}  # In the order of their first answers.
 
-    def probabilities(self, features: Features) -> NDArray[np.float64]:
-        """(texts, classes)"""
-        if not self.classes or not len(features):
-            return np.empty((len(features), len(self.classes)))
-        return self.calibration.probabilities(self.model.logits(features))
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        return {key: head.kind for key, head in self.heads.items()}
+
+    @property
+    def first(self) -> Head:
+        """The first question's head, or before there is any, one that has learned nothing."""
+        return next(iter(self.heads.values()), None) or Head(self.settings, ONE)
+
+    def add_head(self, key: str, kind: Kind) -> Head:
+        self.heads[key] = Head(self.settings, kind)
+        return self.heads[key]
 
     def predict(self, texts: Sequence[str], vectors: Floats | None = None) -> list[Prediction]:
-        if not self.classes:
+        if not (self.heads and len(texts)):
             return [Prediction(None, None, {}) for _ in texts]
-        return predictions(self.classes, self.probabilities(self.featurizer(texts, vectors)))
+        features = self.featurizer(texts, vectors)
+        rows = zip(*(head.answers(features) for head in self.heads.values()), strict=True)
+        keys = () if self.kinds == {LABEL: ONE} else self.heads
+        return [
+            Prediction(row[0].label, row[0].confidence, row[0].scores, dict(zip(keys, row, strict=False)))
+            for row in rows
+        ]
 
-    def state(self) -> State:
-        return {
-            "settings": self.settings.model_dump(),
-            "features": self.featurizer.version,
-            "classes": self.classes,
-            "random": self.random.bit_generator.state,
-            "model": self.model.state(),
-            "calibration": self.calibration.state(),
-        }
+    def description(self) -> State:
+        """Its state but for the heads."""
+        shared = {"settings": self.settings.model_dump(), "features": self.featurizer.version}
+        return layout.described(self.kinds) | shared
 
     @classmethod
     def from_state(cls, state: State, local: Mapping[str, object] | None = None) -> Self:
@@ -76,13 +74,6 @@ class Classifier:
                 learned=state["features"],
                 found=self.featurizer.version,
             )
-        self.classes = state["classes"]
-        self.model.restore(state["model"])
-        self.calibration.restore(state["calibration"])
-        self.random.bit_generator.state = state["random"]
+        for key, kind, part in layout.parts_of(state):
+            self.add_head(key, kind).restore(part)
         return self
-
-
-def predictions(classes: Sequence[str], probabilities: NDArray[np.float64]) -> list[Prediction]:
-    rows = zip(probabilities.argmax(axis=1).tolist(), probabilities.tolist(), strict=True)
-    return [Prediction(classes[best], row[best], dict(zip(classes, row, strict=True))) for best, row in rows]

@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
-from cl_engine.examples import Example
-from cl_engine.training import Guess, Training
+from cl_engine.examples import Example, first_of
+from cl_engine.head_training import Guess
+from cl_engine.training import Training
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +39,7 @@ Entry = Example | HeldOut | Withdrawal | Flush
 @dataclass(frozen=True, slots=True)
 class Updated:
     entries: int  # How many of the log's entries it used up.
-    predictions: list[tuple[Example, Guess | None]]  # Each trained example with what was predicted just before.
+    predictions: list[tuple[Example, dict[str, Guess]]]  # Each trained example, and what was predicted just before.
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,14 +56,14 @@ class Driver:
     def run(self, entries: Iterable[Entry]) -> Iterator[Updated | PeriodEnded]:
         """Learn the entries, pausing after each update and at each period's end. Too few for an update are left."""
         for update in _cut(entries, self._training.classifier.settings.update_every):
-            examples, withdrawn = _outcome(update)
+            examples, withdrawn = _outcome(update, list(self._training.heads))
             periods = _with_new_periods(self.periods, examples)
             # A new period ends those before it. If an update opens several, all but the newest end after the update.
             newest = [name for name in periods if name not in self.periods] or self._training.periods[-1:]
             yield from self._end(periods.index(newest[0]) if newest else 0)
             self.periods = periods
             for id in withdrawn:
-                self._training.strategy.discard(id)
+                self._training.discard(id)
             predicted = self._training.update(examples) if examples else []
             yield Updated(len(update), list(zip(examples, predicted, strict=True)))
 
@@ -77,7 +78,7 @@ class Driver:
 
     def _end(self, count: int) -> Iterator[PeriodEnded]:
         while self._ended < count:
-            self._training.strategy.end_period()
+            self._training.end_period()
             self._ended += 1
             yield PeriodEnded(self.periods[self._ended - 1])
 
@@ -116,10 +117,15 @@ def _cut(entries: Iterable[Entry], every: int) -> Iterator[list[Entry]]:
             update, labels = [], 0
 
 
-def _outcome(update: Sequence[Entry]) -> tuple[list[Example], list[str]]:
-    """What to train on and what to withdraw. A label that is replaced within its own update is never learned."""
+def _outcome(update: Sequence[Entry], questions: Sequence[str]) -> tuple[list[Example], list[str]]:
+    """What to train on and what to withdraw. An answer that is replaced within its own update is never learned."""
     last: dict[object, Example | Withdrawal] = {}
     for place, entry in enumerate(update):
+        if isinstance(entry, Example) and (earlier := last.get(entry.id)):
+            first = first_of(questions or getattr(earlier, "answers", None) or ())
+            kept = earlier.given(first) if isinstance(earlier, Example) else dict.fromkeys(questions)
+            if kept.keys() - entry.given(first).keys():
+                entry = replace(entry, label=None, answers={**kept, **entry.given(first)})
         if isinstance(entry, Example | Withdrawal):
             last[place if entry.id is None else entry.id] = entry
     return (

@@ -1,45 +1,76 @@
 """What a learner learns from: an example as the caller gives it, and the item that it becomes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cl_engine.errors import EngineError
-from cl_engine.features.base import Features, Featurizer, Floats, Ints
+from cl_engine.features.base import Features, Featurizer, Floats
+from cl_engine.models.arrays import padded
+
+LABEL = "label"  # The key of a learner's first question, unless its examples name another.
+YES, NO = 1, -1
+
+Given = str | Sequence[str] | Mapping[str, bool]
+"""An answer: one class, a list of any number of classes, or yes or no for some classes with the others left open."""
+
+Target = int | NDArray[np.int8]
+"""An answer in numbers: its class, or a row with YES, NO or 0 for each class that there was when it was given."""
+
+Targets = NDArray[Any]
+"""Several of those: (texts,) or (texts, classes)."""
 
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """A text and its label.
+    """A text with its label, or with `answers` to several questions.
 
-    Learning an `id` a second time corrects it: the earlier example leaves the buffer. `vector` takes the place of the
-    text's embedding, when that is cached or when there is no text, as with images.
+    Learning an `id` a second time corrects it: the earlier answer leaves the buffer. A question that `answers` leaves
+    out stays as it was, and None takes its answer back. `vector` takes the place of the text's embedding, when that is
+    cached or when there is no text, as with images.
     """
 
     text: str
-    label: str
+    label: str | None = None
     _: KW_ONLY
+    answers: Mapping[str, Given | None] | None = field(default=None, hash=False)
     id: str | None = None
     period: str = ""
     vector: Floats | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         """A NumPy number or a missing value from a data frame would learn well enough, and spoil the saved model."""
-        for name in "text", "label", "id", "period":
-            value = getattr(self, name)
-            if not isinstance(value, str) and not (name == "id" and value is None):
+        for name in "text", "period", *["id"] * (self.id is not None), *["label"] * (self.answers is None):
+            if not isinstance(value := getattr(self, name), str):
                 raise TypeError(f"An example's {name} must be a string, not {type(value).__name__}.")
+        if self.answers is None:
+            return
+        if self.label is not None or not isinstance(self.answers, Mapping):
+            raise TypeError("An example takes either a label, or answers as a dictionary.")
+        for key, answer in self.answers.items():
+            if not (isinstance(key, str) and _is_answer(answer)):
+                raise TypeError(f"The answer to {key!r} must be a string or a list of strings, not {answer!r}.")
+
+    def given(self, first: str) -> Mapping[str, Given | None]:
+        """Its answers by question. A label answers the `first`."""
+        return {first: self.label} if self.answers is None else self.answers
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Item:
-    """An example as strategies and buffers see it. Classes and periods are numbered from 0 in order of arrival."""
+    """An example as one question's strategy and buffer see it. Classes and periods count from 0 in order of arrival."""
 
     id: str
     features: Features
-    target: int
+    target: Target
     period: int
+
+
+def first_of(keys: Iterable[str]) -> str:
+    return next(iter(keys), LABEL)
 
 
 def featurize(featurizer: Featurizer, examples: Sequence[Example]) -> Features:
@@ -50,5 +81,18 @@ def featurize(featurizer: Featurizer, examples: Sequence[Example]) -> Features:
     return featurizer.assemble([example.text for example in examples], vectors)
 
 
-def collate(items: Sequence[Item]) -> tuple[Features, Ints]:
-    return Features.join([item.features for item in items]), np.array([item.target for item in items], np.int64)
+def collate(items: Sequence[Item]) -> tuple[Features, Targets]:
+    return Features.join([item.features for item in items]), targets_of(items)
+
+
+def targets_of(items: Sequence[Item]) -> Targets:
+    """Rows from the time before a class are widened with zeros."""
+    if rows := [item.target for item in items if not isinstance(item.target, int)]:
+        width = max(map(len, rows))
+        return np.array([padded(row, width) for row in rows])
+    return np.array([item.target for item in items], np.int64)
+
+
+def _is_answer(answer: object) -> bool:
+    """A set is refused, since its order would make the model differ from run to run."""
+    return answer is None or (isinstance(answer, Sequence | Mapping) and all(isinstance(each, str) for each in answer))

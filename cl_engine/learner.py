@@ -9,10 +9,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cl_engine.classifier import Classifier, Prediction
+from cl_engine.classifier import Classifier
 from cl_engine.driver import Driver, Entry, Flush
 from cl_engine.examples import Example
 from cl_engine.files import write_whole
+from cl_engine.predictions import Prediction
 from cl_engine.settings import Settings
 from cl_engine.training import Training
 
@@ -33,8 +34,8 @@ class Learner:
 
     @property
     def classes(self) -> tuple[str, ...]:
-        """The labels learned so far, in order of arrival. They are compared exactly: "Hate" and "hate " are two."""
-        return tuple(self._training.classifier.classes)
+        """The first question's so far, in order of arrival. They are compared exactly: "Hate" and "hate " are two."""
+        return tuple(self._training.classifier.first.classes)
 
     def learn(self, examples: Iterable[Example]) -> None:
         """Learn in order, `update_every` at a time. A shorter rest makes an update of its own."""
@@ -44,7 +45,7 @@ class Learner:
 
     def end_period(self) -> None:
         """Have a strategy that trains a period at a time do so now. The first example of a new period implies it."""
-        self._training.strategy.end_period()
+        self._training.end_period()
 
     def predict(self, texts: Sequence[str] = (), *, vectors: ArrayLike | None = None) -> list[Prediction]:
         """A prediction for each text, or for each row of `vectors` if the examples had vectors."""

@@ -46,6 +46,14 @@ _NEEDS: list[tuple[str, tuple[str, ...], str, tuple[str, ...]]] = [
     ("preprocessing.language", ("german",), "preprocessing.forms", ("stems", "unchanged")),
 ]
 
+# The values of these settings with which a question of the kind `many` can be learned.
+_FOR_MANY = {
+    "strategy": ("replay", "naive", "cumulative"),
+    "model": ("linear", "mlp", "lstm"),
+    "buffer.balance": ("none", "period"),
+    "buffer.selection": ("random", "centre", "similarity"),
+}
+
 
 class Group(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -200,6 +208,21 @@ class Settings(Group):
     def flat(self) -> dict[str, Any]:
         """Every setting but the preset's name, under its dotted name."""
         return dict(_flatten(self.model_dump(exclude={"preset"})))
+
+    def check_kind(self, key: str, kind: str) -> None:
+        """Raises `SettingsError` if a question of that kind cannot be learned with these settings."""
+        values = self.flat()
+        for name, choices in _FOR_MANY.items() if kind == "many" else ():
+            if values[name] not in choices:
+                raise SettingsError(
+                    "kind_not_learnable",
+                    "{name}={value} needs exactly one class for each text, but the question {key!r} takes several. "
+                    "Choose {name} from {choices}.",
+                    name=name,
+                    value=values[name],
+                    key=key,
+                    choices=", ".join(choices),
+                )
 
     @model_validator(mode="after")
     def _refuse_impossible_combinations(self) -> Self:

@@ -6,7 +6,9 @@ from operator import is_not
 import numpy as np
 
 from cl_engine.checkpoint import State
-from cl_engine.examples import Item
+from cl_engine.examples import Item, targets_of
+from cl_engine.kinds import Kind
+from cl_engine.models.arrays import padded
 from cl_engine.tables import Table, Touched
 
 
@@ -25,25 +27,30 @@ class BufferSlots:
             return
         replaced = np.flatnonzero(np.frombuffer(bytes(map(is_not, items, self._items)), np.bool_))
         slots = np.concatenate([replaced, np.arange(len(self._items), len(items))])
-        if len(items) > len(self._ids):
-            tables = self._ids, self._targets, self._periods
-            self._ids, self._targets, self._periods = (np.resize(table, 2 * len(items)) for table in tables)
+        changed = [items[slot] for slot in slots.tolist()]
+        targets = targets_of(changed)
+        room = len(self._ids) if len(items) <= len(self._ids) else 2 * len(items)
+        if targets.ndim > self._targets.ndim:  # The first items show that their targets are rows.
+            self._targets = np.zeros((0, 0), targets.dtype)
+        widths = np.maximum(self._targets.shape[1:], targets.shape[1:] or 0).tolist()
+        self._ids, self._periods = padded(self._ids, room), padded(self._periods, room)
+        self._targets = padded(self._targets, room, *widths)
         del self._items[len(items) :]
         self._items += items[len(self._items) :]
         for slot in replaced.tolist():
             self._items[slot] = items[slot]
-        changed = [items[slot] for slot in slots.tolist()]
         self._ids[slots] = np.array([item.id for item in changed], object)
-        self._targets[slots] = [item.target for item in changed]
+        if changed:
+            self._targets[slots] = padded(targets, len(changed), *widths)
         self._periods[slots] = [item.period for item in changed]
         self._touched.add(slots)
 
-    def counts(self) -> list[tuple[int, int, int]]:
+    def counts(self, kind: Kind) -> list[tuple[int, int, int]]:
         """Each pair of a class and a period that has items, in rising order, and how many."""
-        used = len(self._items)
-        pairs, counts = np.unique(
-            self._targets[:used].astype(np.int64) << 32 | self._periods[:used], return_counts=True
-        )
+        if not self._items:
+            return []
+        slots, classes = kind.chosen(self._targets[: len(self._items)])
+        pairs, counts = np.unique(classes.astype(np.int64) << 32 | self._periods[slots], return_counts=True)
         return list(zip((pairs >> 32).tolist(), (pairs & 0xFFFFFFFF).tolist(), counts.tolist(), strict=True))
 
     def state(self) -> State:

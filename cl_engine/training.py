@@ -1,17 +1,17 @@
 """Everything that learning changes, and the one step that changes it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
-from cl_engine import checkpoint
-from cl_engine.assembly import make_strategy
+from cl_engine import checkpoint, layout
 from cl_engine.classifier import Classifier
 from cl_engine.errors import EngineError
-from cl_engine.examples import Example, Item, collate, featurize
+from cl_engine.examples import Example, Given, featurize, first_of
 from cl_engine.features.base import Features
-from cl_engine.slots import BufferSlots
+from cl_engine.head_training import Answered, Guess, HeadTraining
+from cl_engine.kinds import Kind, kind_of, numbered
 
 Lookup = Callable[[Sequence[str]], Sequence[Example]]
 """Gives the examples with these ids, in the same order. Only their texts and vectors are read."""
@@ -19,53 +19,52 @@ Lookup = Callable[[Sequence[str]], Sequence[Example]]
 _LOOKUP_SIZE = 1000
 
 
-class Guess(NamedTuple):
-    """What the model answered for an example just before it learned it, and its calibrated confidence."""
-
-    label: str
-    confidence: float
-
-
 class Training:
-    """A classifier with the strategy that trains it.
+    """A classifier with the strategies that train its heads. A question gets its head with its first answer.
 
     Nothing here depends on how ids, classes or periods are spelled, only on the order in which they arrive.
     """
 
     def __init__(self, classifier: Classifier) -> None:
         self.classifier = classifier
-        self.strategy = make_strategy(classifier.settings, classifier.model, classifier.random)
+        self.heads = {key: HeadTraining(classifier.settings, head) for key, head in classifier.heads.items()}
         self.periods: list[str] = []
         self._learned = 0
-        self._slots = BufferSlots()
         self._stored: checkpoint.State | None = None  # Identifies the last stored state, which changes must follow.
 
-    def update(self, examples: Sequence[Example]) -> list[Guess | None]:
+    def update(self, examples: Sequence[Example]) -> list[dict[str, Guess]]:
         """Learn from one update's examples, whose ids differ. Returns what was predicted for each just before."""
-        classifier = self.classifier
-        features = featurize(classifier.featurizer, examples)
-        logits = classifier.model.uncached_logits(features) if classifier.classes else None
-        items = [self._item(example, row) for example, row in zip(examples, features.split(), strict=True)]
-        targets = np.array([item.target for item in items], np.int64)
-        for item in items:
-            self.strategy.discard(item.id)
-        classifier.model.observe(features, targets)
-        self.strategy.update(items)
-        if logits is None:
-            return [None] * len(examples)
-        confidences = classifier.calibration.probabilities(logits).max(axis=1).tolist()
-        classifier.calibration.observe(logits, targets)
-        labels = [classifier.classes[best] for best in logits.argmax(axis=1)]
-        return list(map(Guess, labels, confidences))
+        given, kinds = self._answers_in(examples)
+        features = featurize(self.classifier.featurizer, examples).split()
+        for key in (key for key in kinds if key not in self.heads):
+            self.heads[key] = HeadTraining(self.classifier.settings, self.classifier.add_head(key, kinds[key]))
+        ids = [self._id_of(example) for example in examples]
+        answered: dict[str, list[Answered]] = {}
+        for example, id, row, answers in zip(examples, ids, features, given, strict=True):
+            period = numbered(self.periods, example.period)
+            for key, answer in answers.items():
+                if answer is not None:
+                    answered.setdefault(key, []).append(Answered(id, row, answer, period))
+                elif key in self.heads:
+                    self.heads[key].strategy.discard(id)
+        guesses = {key: self.heads[key].update(own) for key, own in answered.items()}
+        return [{key: own[id] for key, own in guesses.items() if id in own} for id in ids]
+
+    def discard(self, id: str) -> None:
+        for head in self.heads.values():
+            head.strategy.discard(id)
+
+    def end_period(self) -> None:
+        for head in self.heads.values():
+            head.strategy.end_period()
 
     def buffer_counts(self) -> list[tuple[str, str, int]]:
-        """How many items the buffer holds of each class and period, both in order of arrival."""
-        self._slots.follow(self.strategy.items)
-        classes, periods = self.classifier.classes, self.periods
-        return [(classes[target], periods[period], count) for target, period, count in self._slots.counts()]
+        """How many items the buffers hold of each class and period, question by question."""
+        counts = (row for head in self.heads.values() for row in head.buffer_counts())
+        return [(name, self.periods[period], count) for name, period, count in counts]
 
     def whole(self) -> Iterator[bytes]:
-        """The state without the buffer's features, as chunks. Nothing may be learned until the last is taken."""
+        """The state without the buffers' features, as chunks. Nothing may be learned until the last is taken."""
         yield from checkpoint.Series(self._state()).chunks()
         self._mark_stored()
 
@@ -79,11 +78,16 @@ class Training:
         return self._changes().size()
 
     def to_bytes(self, *, with_features: bool) -> bytes:
-        """The state as a single file. Without the buffer's features it is far smaller, and loading needs a lookup."""
+        """The state as a single file. Without the buffers' features it is far smaller, and loading needs a lookup."""
         state = self._state()
-        if with_features and (items := self.strategy.items):
-            features, _ = collate(items)
-            state["items"] |= {"vectors": features.vectors, "tokens": features.tokens, "lengths": features.lengths}
+        shared = {id(item.features): item.features for head in self.heads.values() for item in head.strategy.items}
+        if with_features and shared:
+            rows = {key: row for row, key in enumerate(shared)}
+            for key, _, part in layout.parts_of(state):
+                part["items"]["rows"] = np.array([rows[id(item.features)] for item in self.heads[key].strategy.items])
+            features = Features.join(list(shared.values()))
+            arrays = {"vectors": features.vectors, "tokens": features.tokens, "lengths": features.lengths}
+            state["items"] = state.get("items", {}) | arrays
         return checkpoint.pack(state)
 
     @classmethod
@@ -97,26 +101,36 @@ class Training:
         """Learning changes the arrays of `state`, so nothing else may use it afterwards."""
         self = cls(Classifier.from_state(state, local))
         self.periods, self._learned = state["periods"], state["learned"]
-        stored = state["items"]
-        rows = self._features(stored, lookup)
-        items = map(Item, stored["ids"], rows, stored["targets"].tolist(), stored["periods"].tolist())
-        self.strategy.restore(state["strategy"], list(items))
-        self.classifier.random.bit_generator.state = state["random"]  # Rebuilding the parts may have drawn from it.
-        self._slots.follow(self.strategy.items)
+        parts = {key: part for key, _, part in layout.parts_of(state)}
+        features = self._features(state.get("items", {}), [part["items"] for part in parts.values()], lookup)
+        for (key, part), own in zip(parts.items(), features, strict=True):
+            self.heads[key].restore(part, own)
         self._mark_stored()
         return self
 
+    def _answers_in(self, examples: Sequence[Example]) -> tuple[list[Mapping[str, Given | None]], dict[str, Kind]]:
+        """Each example's answers, and the kinds of all questions. What cannot be learned is refused before any work."""
+        given, kinds = [], self.classifier.kinds
+        for example in examples:
+            given.append(example.given(first_of(kinds)))
+            for key, answer in given[-1].items():
+                if answer is not None and kinds.setdefault(key, kind_of(answer)) is not kind_of(answer):
+                    wanted = "one class" if kinds[key].name == "one" else "a list of classes"
+                    raise EngineError(f"The question {key!r} has so far taken {wanted}, and now got {answer!r}.")
+        for key in kinds.keys() - self.heads.keys():
+            self.classifier.settings.check_kind(key, kinds[key].name)
+        return given, kinds
+
+    def _id_of(self, example: Example) -> str:
+        self._learned += 1
+        return f"\0{self._learned}" if example.id is None else example.id
+
     def _state(self) -> checkpoint.State:
-        self._slots.follow(self.strategy.items)
-        return self.classifier.state() | {
-            "periods": self.periods,
-            "learned": self._learned,
-            "strategy": self.strategy.state(),
-            "items": self._slots.state(),
-        }
+        heads = layout.joined({key: head.state() for key, head in self.heads.items()})
+        return self.classifier.description() | {"periods": self.periods, "learned": self._learned} | heads
 
     def _touched(self) -> checkpoint.State:
-        return {"model": self.classifier.model.touched(), "items": self._slots.touched()}
+        return layout.joined({key: head.touched() for key, head in self.heads.items()})
 
     def _changes(self) -> checkpoint.Series:
         return checkpoint.Series(self._state(), self._touched(), self._stored)
@@ -125,25 +139,17 @@ class Training:
         checkpoint.mark_stored(self._touched())
         self._stored = {"learned": self._learned}
 
-    def _features(self, stored: checkpoint.State, lookup: Lookup | None) -> list[Features]:
+    def _features(
+        self, stored: checkpoint.State, buffers: Sequence[checkpoint.State], lookup: Lookup | None
+    ) -> list[list[Features]]:
+        """Those of each buffer's items. Buffers that hold the same example share its features."""
         if "vectors" in stored:
-            return Features(stored["vectors"], stored["tokens"], stored["lengths"]).split()
-        rows = []
-        for start in range(0, len(stored["ids"]), _LOOKUP_SIZE):
+            rows = Features(stored["vectors"], stored["tokens"], stored["lengths"]).split()
+            return [[rows[row] for row in buffer.get("rows", range(len(rows)))] for buffer in buffers]
+        ids, rows = list(dict.fromkeys(id for buffer in buffers for id in buffer["ids"])), []
+        for start in range(0, len(ids), _LOOKUP_SIZE):
             if lookup is None:
                 raise EngineError("This checkpoint belongs to a service, whose database holds its buffer.")
-            rows += featurize(self.classifier.featurizer, lookup(stored["ids"][start : start + _LOOKUP_SIZE])).split()
-        return rows
-
-    def _item(self, example: Example, features: Features) -> Item:
-        self._learned += 1
-        id = f"\0{self._learned}" if example.id is None else example.id
-        return Item(
-            id, features, _number(self.classifier.classes, example.label), _number(self.periods, example.period)
-        )
-
-
-def _number(names: list[str], name: str) -> int:
-    if name not in names:
-        names.append(name)
-    return names.index(name)
+            rows += featurize(self.classifier.featurizer, lookup(ids[start : start + _LOOKUP_SIZE])).split()
+        by_id = dict(zip(ids, rows, strict=True))
+        return [[by_id[id] for id in buffer["ids"]] for buffer in buffers]

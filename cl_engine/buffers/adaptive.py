@@ -65,7 +65,7 @@ class Adaptive(Buffer):
         self._lots.setdefault(self._key(item), {})[item.id] = lot
 
     def _key(self, item: Item) -> Key:
-        return item.target * self._by_class, item.period * self._by_period
+        return int(item.target) if self._by_class else 0, item.period * self._by_period
 
     def _surplus(self) -> Counter[Key]:
         """How many items each group must drop.

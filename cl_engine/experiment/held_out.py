@@ -23,8 +23,10 @@ class HeldOutSet:
 
     def counts(self, period: int) -> Ints:
         """The confusion of the model as it stands, on one period."""
-        numbers = np.array([self._numbers[name] for name in self._classifier.classes], np.int64)
-        answers = [numbers[self._classifier.probabilities(batch).argmax(axis=1)] for batch in self._batches[period]]
+        numbers = np.array([self._numbers[name] for name in self._classifier.first.classes], np.int64)
+        answers = [
+            numbers[self._classifier.first.probabilities(batch).argmax(axis=1)] for batch in self._batches[period]
+        ]
         return confusion(self._truths[period], np.concatenate(answers) if answers else [], len(self._numbers))
 
     def chance(self, period: int) -> float | None:

@@ -11,6 +11,7 @@ import numpy as np
 from cl_engine.classifier import Classifier
 from cl_engine.driver import Driver, PeriodEnded, Updated
 from cl_engine.evaluation.scores import accuracy, class_scores, confusion, macro_f1
+from cl_engine.examples import LABEL
 from cl_engine.experiment.held_out import HeldOutSet
 from cl_engine.experiment.stream import Stream
 from cl_engine.settings import Settings
@@ -74,8 +75,8 @@ class _Observer:
         self._shots, self._labels, self.seconds = [self._held_out.chance(0)], 0, 0.0
 
     def updated(self, event: Updated) -> None:
-        for example, guess in event.predictions:
-            self._answers[example.period].append((example.label, guess.label if guess else None))
+        for example, guesses in event.predictions:
+            self._answers[example.period].append((example.label, guesses[LABEL].labels[0] if guesses else None))
         if len(self._shots) <= self._protocol.shots:
             self._shots.append(macro_f1(self._held_out.counts(len(self._record.matrix))))
         before, every = self._labels, self._protocol.every
@@ -95,8 +96,8 @@ class _Observer:
         record.pooled_f1.append(macro_f1(pooled))
         record.class_f1.append([classes.get(number) for number in range(len(pooled))])
         record.accuracy.append(accuracy(np.sum(counts, axis=0)))
-        record.parameters.append(self._training.classifier.model.size)
-        record.stored.append(len(self._training.strategy.items))
+        record.parameters.append(self._training.classifier.first.model.size)
+        record.stored.append(len(self._training.heads[LABEL].strategy.items))
         record.seconds.append(self.seconds)
         record.chance.append(self._held_out.chance(period))
         # A period with fewer updates than shots stays at its last score.

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from cl_engine.features.base import Floats
 
-Number = TypeVar("Number", bound=np.number)
+Number = TypeVar("Number", bound=np.generic)
 
 _FADED_AT_ONCE = 8192  # Rows, so that no temporary array is as large as the table.
 

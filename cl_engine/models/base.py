@@ -3,18 +3,19 @@
 from abc import ABC, abstractmethod
 
 from cl_engine.checkpoint import State
-from cl_engine.features.base import Features, Floats, Ints
+from cl_engine.examples import Targets
+from cl_engine.features.base import Features, Floats
 
 
 class Model(ABC):
     """A classifier over features whose classes, numbered from 0, grow as they appear."""
 
     @abstractmethod
-    def observe(self, features: Features, targets: Ints) -> None:
+    def observe(self, features: Features, targets: Targets) -> None:
         """Meet new examples, once, before any `fit` on them: make room for their classes and update statistics."""
 
     @abstractmethod
-    def fit(self, features: Features, targets: Ints, iterations: int) -> None:
+    def fit(self, features: Features, targets: Targets, iterations: int) -> None:
         """Take `iterations` optimiser steps on one batch."""
 
     @abstractmethod

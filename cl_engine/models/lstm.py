@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from cl_engine.features.base import Features
+from cl_engine.kinds import Kind
 from cl_engine.models.network import Network
 from cl_engine.settings import LstmSettings
 
@@ -16,8 +17,8 @@ _GATES = "input.weight", "state.weight", "input.bias", "state.bias"
 
 
 class Lstm(Network):
-    def __init__(self, settings: LstmSettings, random: np.random.Generator) -> None:
-        super().__init__(settings.rate, settings.hidden, random)
+    def __init__(self, settings: LstmSettings, kind: Kind, random: np.random.Generator) -> None:
+        super().__init__(settings.rate, settings.hidden, kind, random)
         self._settings = settings
 
     def _build(self, features: Features) -> None:

@@ -6,13 +6,14 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from cl_engine.features.base import Features
+from cl_engine.kinds import Kind
 from cl_engine.models.network import Network
 from cl_engine.settings import MlpSettings
 
 
 class Mlp(Network):
-    def __init__(self, settings: MlpSettings, random: np.random.Generator) -> None:
-        super().__init__(settings.rate, settings.hidden, random)
+    def __init__(self, settings: MlpSettings, kind: Kind, random: np.random.Generator) -> None:
+        super().__init__(settings.rate, settings.hidden, kind, random)
         self._settings = settings
 
     def _build(self, features: Features) -> None:

@@ -13,7 +13,9 @@ from torch.nn import functional as F
 from torch.optim.adam import adam
 
 from cl_engine.checkpoint import State
-from cl_engine.features.base import Features, Floats, Ints
+from cl_engine.examples import Targets
+from cl_engine.features.base import Features, Floats
+from cl_engine.kinds import Kind
 from cl_engine.models.base import Model
 
 _PARTS = "weights", "means", "squares"
@@ -22,9 +24,9 @@ _PARTS = "weights", "means", "squares"
 class Network(Model):
     """Trains with Adam on the cross-entropy. A strategy with a loss of its own uses `forward`, `weights` and `step`."""
 
-    def __init__(self, rate: float, width: int, random: np.random.Generator) -> None:
+    def __init__(self, rate: float, width: int, kind: Kind, random: np.random.Generator) -> None:
         """`width` is that of the body's output."""
-        self._rate, self._width, self._random = rate, width, random
+        self._rate, self._width, self._kind, self._random = rate, width, kind, random
         self.restore({"steps": 0} | {part: {} for part in _PARTS})
 
     @abstractmethod
@@ -35,10 +37,10 @@ class Network(Model):
     def _body(self, features: Features, training: bool) -> Tensor:
         """(texts, width)"""
 
-    def observe(self, features: Features, targets: Ints) -> None:
+    def observe(self, features: Features, targets: Targets) -> None:
         if not self.weights:
             self._build(features)
-        added = int(targets.max()) + 1 - len(self.weights.get("output.bias", ()))
+        added = self._kind.classes_in(targets) - len(self.weights.get("output.bias", ()))
         if added > 0:
             self._grow("output.weight", (added, self._width), self._width)
             self._grow("output.bias", (added,), self._width)
@@ -58,10 +60,9 @@ class Network(Model):
         )  # fmt: skip
         self._steps += 1
 
-    def fit(self, features: Features, targets: Ints, iterations: int) -> None:
-        truth = torch.from_numpy(targets)
+    def fit(self, features: Features, targets: Targets, iterations: int) -> None:
         for _ in range(iterations):
-            self.step(F.cross_entropy(self.forward(features, training=True), truth))
+            self.step(self._kind.loss(self.forward(features, training=True), targets))
 
     @torch.no_grad()
     def logits(self, features: Features) -> Floats:

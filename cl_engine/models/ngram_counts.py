@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cl_engine.checkpoint import State
-from cl_engine.features.base import Features, Floats, Ints
+from cl_engine.features.base import Features, Floats
 from cl_engine.features.ngrams import BUCKETS
 from cl_engine.models.arrays import fade, padded
 from cl_engine.tables import Touched
@@ -37,17 +37,18 @@ class NgramCounts:
         """Rows, the spare ones included, and classes."""
         return self._by_class.shape
 
-    def observe(self, features: Features, targets: Ints, kept: float) -> None:
-        """`kept` is the share of their weight that earlier labels keep."""
+    def observe(self, features: Features, counted: NDArray[np.bool_], kept: float) -> None:
+        """`counted` (texts, classes) says where each text counts. `kept` is the share that earlier labels keep."""
         unseen = np.unique(features.tokens[self.rows(features) == 0])
         self._row_of[unseen] = np.arange(self.used, self.used + len(unseen))
         self.used += len(unseen)
         room = self.shape[0] if self.used <= self.shape[0] else min(self.used * 3 // 2, BUCKETS + 1)
-        classes = max(self.shape[1], int(targets.max()) + 1)
+        classes = max(self.shape[1], counted.shape[1])
         self._frequencies, self._by_class = padded(self._frequencies, room), padded(self._by_class, room, classes)
         self._totals = padded(self._totals, classes) * kept
         rows = self.rows(features)
-        cells = rows, targets.repeat(features.lengths)
+        tokens, where = np.nonzero(counted.repeat(features.lengths, axis=0))
+        cells, (texts, columns) = (rows[tokens], where), np.nonzero(counted)
         # A text has each n-gram once, so no count rises by more than there are texts.
         if kept < 1 or int(self._by_class[cells].max(initial=0)) + len(features) > np.iinfo(np.uint16).max:
             self._by_class = self._by_class.astype(np.float32, copy=False)
@@ -59,7 +60,7 @@ class NgramCounts:
         self._texts += len(features)
         np.add.at(self._frequencies, rows, np.float32(1))
         np.add.at(self._by_class, cells, self._by_class.dtype.type(1))
-        np.add.at(self._totals, targets, features.lengths)
+        np.add.at(self._totals, columns, features.lengths[texts])
 
     def rows(self, features: Features) -> Rows:
         return self._row_of.take(features.tokens)
@@ -72,6 +73,14 @@ class NgramCounts:
         """(rows, classes): each n-gram's log-likelihood in each class, up to a constant for the row."""
         totals = self._totals + 1
         evidence: Floats = np.log(1 + self._by_class.take(rows, axis=0) * (totals.sum() / (SMOOTHING * totals)))
+        return evidence
+
+    def evidence_in_pairs(self, rows: Rows) -> Floats:
+        """(rows, pairs): for classes that come in pairs, each n-gram's log-likelihood ratio of the second's."""
+        totals = (self._totals + 1).reshape(-1, 2)
+        scales = (totals.sum(axis=1, keepdims=True) / (SMOOTHING * totals)).ravel()
+        each = np.log(1 + self._by_class.take(rows, axis=0) * scales)
+        evidence: Floats = each[:, 1::2] - each[:, ::2]
         return evidence
 
     def state(self) -> State:

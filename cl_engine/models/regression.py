@@ -1,4 +1,4 @@
-"""Softmax regression on sparse features: AdaGrad with one accumulator a feature, and two pulls towards few weights.
+"""Logistic regression on sparse features: AdaGrad with one accumulator a feature, and two pulls towards few weights.
 
 A text's class mostly hangs on a few of its n-grams, while the rest only serve to memorise it. So a feature's step grows
 with its weights, and each step takes a little off the weights that it touches (a group lasso).
@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from torch.nn import functional as F
 
 from cl_engine.checkpoint import State
+from cl_engine.examples import Targets
 from cl_engine.features.base import Floats, Ints
+from cl_engine.kinds import Kind
 from cl_engine.models.arrays import fade, padded
 from cl_engine.tables import Touched
 
@@ -50,8 +52,8 @@ class Sparse:
 
 
 class Regression:
-    def __init__(self, rate: float, sparsity: float) -> None:
-        self._rate, self._sparsity = rate, sparsity
+    def __init__(self, kind: Kind, rate: float, sparsity: float) -> None:
+        self._kind, self._rate, self._sparsity = kind, rate, sparsity
         self.weights = np.zeros((1, 0), np.float32)  # (features, classes)
         self.bias = np.zeros(0, np.float32)
         self._squares = np.zeros(1, np.float32)  # (features,)
@@ -69,13 +71,12 @@ class Regression:
         self._bias_squares *= kept
         self._touched.add_all()
 
-    def fit(self, texts: Sparse, targets: Ints, offsets: Floats, iterations: int) -> None:
+    def fit(self, texts: Sparse, targets: Targets, offsets: Floats, iterations: int) -> None:
         """`offsets` are added to the logits while training, so the weights need not learn what they say."""
         touched, by_feature = texts.transposed()
         weights, squares = self.weights.take(touched, axis=0), self._squares[touched]
         for _ in range(iterations):
-            errors = torch.from_numpy(texts @ self.weights + self.bias + offsets).softmax(dim=1).numpy()
-            errors[np.arange(len(targets)), targets] -= 1
+            errors = self._kind.errors(torch.from_numpy(texts @ self.weights + self.bias + offsets), targets)
             self._step(weights, squares, by_feature @ errors)
             torch.from_numpy(self.weights).index_copy_(0, torch.from_numpy(touched), torch.from_numpy(weights))
             gradient = errors.sum(axis=0)

@@ -67,4 +67,4 @@ class Conformance:
     def test_memory_is_bounded(self, settings):
         learner = taught(settings.changed({"buffer.size": 20}), FIRST, SECOND)
         bound = {"replay": 20, "cumulative": 200}.get(settings.strategy, 0)
-        assert len(learner._training.strategy.items) <= bound
+        assert len(learner._training.heads["label"].strategy.items) <= bound

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cl_engine.calibration import Calibration
+from cl_engine.calibration import Temperature
 
 
 def answers(count, exaggeration=1.0, seed=0):
@@ -12,7 +12,7 @@ def answers(count, exaggeration=1.0, seed=0):
 
 
 def calibrated(logits, targets):
-    calibration = Calibration()
+    calibration = Temperature()
     for start in range(0, len(targets), 10):
         calibration.observe(logits[start : start + 10], targets[start : start + 10])
     return calibration
@@ -40,13 +40,13 @@ def test_answers_above_the_threshold_have_the_wanted_precision(labels):
 
 def test_a_lucky_few_make_nothing_certain():
     logits = np.array([[3, 0]] * 40, np.float32)
-    assert Calibration().threshold(0.9) == np.inf
+    assert Temperature().threshold(0.9) == np.inf
     assert calibrated(logits[:10], np.zeros(10, int)).threshold(0.9) == np.inf
     assert calibrated(logits, np.zeros(40, int)).threshold(0.9) < 1
 
 
 def test_answers_of_equal_confidence_count_together():
-    calibration = Calibration()
+    calibration = Temperature()
     calibration.observe(np.array([[3, 0]] * 200, np.float32), np.repeat([0, 1], 100))
     assert calibration.threshold(0.8) == np.inf
 

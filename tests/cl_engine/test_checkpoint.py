@@ -173,7 +173,9 @@ def test_a_table_that_grows_in_every_series_is_seldom_copied():
 def test_a_served_state_is_shared_and_outlives_further_training():
     state = assemble(trained(FIRST).whole())
     data, classifier = pack(state), Classifier.from_state(state)
-    assert np.shares_memory(classifier.state()["model"]["counts"]["by_class"], state["model"]["counts"]["by_class"])
+    assert np.shares_memory(
+        classifier.first.state()["model"]["counts"]["by_class"], state["model"]["counts"]["by_class"]
+    )
     training = Training.from_bytes(data, None, lookup)
     learn(training, [replace(FIRST[0], label="kitchen"), *SECOND])
     assemble(training.changes(), state)
@@ -206,7 +208,7 @@ def test_a_missing_or_misplaced_chunk_is_refused(small_chunks):
 def test_weights_that_are_not_finite_are_not_stored(store):
     training = trained(FIRST)
     list(training.whole())
-    training.classifier.state()["model"]["regression"]["weights"][1:] = np.nan
+    training.classifier.first.state()["model"]["regression"]["weights"][1:] = np.nan
     learn(training, FIRST[:10])
     with pytest.raises(DivergedError):
         list(store(training))
@@ -234,8 +236,8 @@ def test_the_buffer_is_counted_by_class_and_period_in_order_of_arrival():
 
 def test_an_update_reports_the_answers_from_before_it():
     training = trained()
-    assert [guess for _, guess in learn(training, FIRST[:10])[0].predictions] == [None] * 10
+    assert [guess for _, guess in learn(training, FIRST[:10])[0].predictions] == [{}] * 10
     stream = [replace(example, period="first") for example in SECOND[:10]]
     before = training.classifier.predict([example.text for example in stream])
     [updated] = learn(training, stream)
-    assert [guess for _, guess in updated.predictions] == [(each.label, each.confidence) for each in before]
+    assert [guess["label"] for _, guess in updated.predictions] == [([each.label], each.confidence) for each in before]

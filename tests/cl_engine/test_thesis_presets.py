@@ -42,7 +42,7 @@ def test_the_models_have_the_published_sizes(preset, parameters, nltk_data, tmp_
 
     train([example.text for example in FIRST], tmp_path / "wide.bin", str.split, buckets=10, epochs=1)
     learner = taught(Settings.of(preset, {"embeddings": str(tmp_path / "wide.bin")}), FIRST[:10], SECOND[:10])
-    assert learner._training.classifier.model.size == parameters
+    assert learner._training.classifier.first.model.size == parameters
 
 
 @pytest.mark.parametrize("preset", ["thesis-mlp", "thesis-lstm"])
@@ -51,7 +51,10 @@ def test_a_service_checkpoint_without_features_continues_exactly(preset, tiny_em
     by_id = {example.id: example for example in FIRST + SECOND}
     steady, restarted = Training(Classifier(settings)), Training(Classifier(settings))
     for start in range(0, 200, 40):
-        entries = [*(Withdrawal(item.id) for item in steady.strategy.items[:3]), *(FIRST + SECOND)[start : start + 40]]
+        entries = [
+            *(Withdrawal(item.id) for item in steady.heads["label"].strategy.items[:3]),
+            *(FIRST + SECOND)[start : start + 40],
+        ]
         for training in steady, restarted:
             list(Driver(training).run(entries))
         data = restarted.to_bytes(with_features=False)

@@ -5,6 +5,7 @@ import torch
 from torch import nn
 
 from cl_engine.features.base import Features
+from cl_engine.kinds import ONE
 from cl_engine.models.lstm import Lstm
 from cl_engine.models.mlp import Mlp
 from cl_engine.settings import LstmSettings, MlpSettings
@@ -20,7 +21,7 @@ def copy(weights, module):
 
 
 def test_the_mlp_trains_as_torchs_layers_do_under_adam():
-    features, model = Features.of_vectors(VECTORS), Mlp(MlpSettings(hidden=7, dropout=0), np.random.default_rng(1))
+    features, model = Features.of_vectors(VECTORS), Mlp(MlpSettings(hidden=7, dropout=0), ONE, np.random.default_rng(1))
     model.observe(features, TARGETS)
     oracle = copy(model.weights.values(), nn.Sequential(nn.Linear(5, 7), nn.ReLU(), nn.Linear(7, 3)))
     optimiser = torch.optim.Adam(oracle.parameters())
@@ -34,7 +35,7 @@ def test_the_mlp_trains_as_torchs_layers_do_under_adam():
 
 def test_the_lstm_reads_each_text_as_torchs_layer_does_alone():
     features = Features(np.zeros((3, 0), np.float32), VECTORS, np.array([2, 6, 1]))
-    model = Lstm(LstmSettings(hidden=4), np.random.default_rng(1))
+    model = Lstm(LstmSettings(hidden=4), ONE, np.random.default_rng(1))
     model.observe(features, TARGETS[:3])
     weights = list(model.weights.values())
     body, output = copy(weights, nn.LSTM(5, 4)), copy(weights[4:], nn.Linear(4, 3))
@@ -43,7 +44,7 @@ def test_the_lstm_reads_each_text_as_torchs_layer_does_alone():
 
 
 def test_a_new_class_leaves_the_others_as_they_were_and_torchs_generator_alone():
-    features, model = Features.of_vectors(VECTORS), Mlp(MlpSettings(), np.random.default_rng(1))
+    features, model = Features.of_vectors(VECTORS), Mlp(MlpSettings(), ONE, np.random.default_rng(1))
     global_state = torch.get_rng_state()
     model.observe(features, TARGETS)
     model.fit(features, TARGETS, 3)

@@ -78,7 +78,8 @@ def test_ewc_protects_the_first_of_several_permutations():
 
 def test_ewc_s_one_penalty_pulls_as_the_sum_of_a_penalty_for_each_period(monkeypatch):
     learner = Learner(quick("ewc", {"periodic.passes": 1}))
-    ewc, model = learner._training.strategy, learner._training.classifier.model
+    learner.learn(blobs([0, 1], "a"))
+    ewc, model = learner._training.heads["label"].strategy, learner._training.classifier.first.model
     estimate, periods = ewc._estimate_fisher, []
 
     def recording(items):
@@ -87,7 +88,7 @@ def test_ewc_s_one_penalty_pulls_as_the_sum_of_a_penalty_for_each_period(monkeyp
         return fisher
 
     monkeypatch.setattr(ewc, "_estimate_fisher", recording)
-    learner.learn(blobs([0, 1], "a") + blobs([1, 2], "b") + blobs([2, 3], "c"))
+    learner.learn(blobs([1, 2], "b") + blobs([2, 3], "c"))
     learner.end_period()
     terms = (
         (fisher * (model.weights[name][: len(anchor)] - anchor).square()).sum()

@@ -1,0 +1,75 @@
+"""One question's head with the strategy that trains it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cl_engine.assembly import make_strategy
+from cl_engine.checkpoint import State
+from cl_engine.examples import Given, Item, collate
+from cl_engine.features.base import Features
+from cl_engine.head import Head
+from cl_engine.settings import Settings
+from cl_engine.slots import BufferSlots
+
+
+class Answered(NamedTuple):
+    """An example as one question sees it."""
+
+    id: str
+    features: Features
+    answer: Given
+    period: int
+
+
+class Guess(NamedTuple):
+    """What a head chose for an example just before it learned it, and the probability of its likeliest class."""
+
+    labels: list[str]
+    confidence: float
+
+
+class HeadTraining:
+    def __init__(self, settings: Settings, head: Head) -> None:
+        self.head = head
+        self.strategy = make_strategy(settings, head.kind, head.model, head.random)
+        self._slots = BufferSlots()
+
+    def update(self, examples: Sequence[Answered]) -> dict[str, Guess]:
+        """Returns what was predicted just before, by the examples' ids."""
+        head, has_learned = self.head, bool(self.head.classes)
+        items = [Item(id, row, head.kind.target(answer, head.classes), period) for id, row, answer, period in examples]
+        if not head.classes:
+            return {}  # Every answer so far was "none", and there is no class yet that it could speak against.
+        features, targets = collate(items)
+        logits = head.model.uncached_logits(features) if has_learned else None
+        for item in items:
+            self.strategy.discard(item.id)
+        head.model.observe(features, targets)
+        self.strategy.update(items)
+        if logits is None:
+            return {}
+        probabilities = head.calibration.probabilities(logits)
+        guesses = zip(items, head.decide(probabilities), probabilities.max(axis=1).tolist(), strict=True)
+        head.calibration.observe(logits, targets)
+        return {item.id: Guess([head.classes[each] for each in own], confidence) for item, own, confidence in guesses}
+
+    def buffer_counts(self) -> list[tuple[str, int, int]]:
+        """How many items the buffer holds of each class and period, both in order of arrival."""
+        self._slots.follow(self.strategy.items)
+        return [(self.head.classes[each], period, count) for each, period, count in self._slots.counts(self.head.kind)]
+
+    def state(self) -> State:
+        self._slots.follow(self.strategy.items)
+        return self.head.state() | {"strategy": self.strategy.state(), "items": self._slots.state()}
+
+    def touched(self) -> State:
+        return {"model": self.head.model.touched(), "items": self._slots.touched()}
+
+    def restore(self, state: State, features: Sequence[Features]) -> None:
+        """The head is restored already. `features` are those of the stored items."""
+        stored = state["items"]
+        targets = stored["targets"].tolist() if stored["targets"].ndim == 1 else stored["targets"]
+        items = map(Item, stored["ids"], features, targets, stored["periods"].tolist())
+        self.strategy.restore(state["strategy"], list(items))
+        self.head.random.bit_generator.state = state["random"]  # Rebuilding the parts may have drawn from it.
+        self._slots.follow(self.strategy.items)

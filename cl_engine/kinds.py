@@ -1,0 +1,153 @@
+"""The two kinds of question: `one` takes exactly one class, and `many` any number of them.
+
+A kind holds what differs between the two: how an answer is numbered, its errors, and how probabilities become an answer.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from cl_engine.calibration import Calibration, Cutoffs, Probabilities, Temperature
+from cl_engine.examples import NO, YES, Given, Target, Targets
+from cl_engine.features.base import Floats, Ints
+from cl_engine.models.arrays import padded
+
+if TYPE_CHECKING:  # Loading torch takes seconds, which a command that learns nothing should not pay.
+    from torch import Tensor
+
+KindName = Literal["one", "many"]
+
+
+class Kind(ABC):
+    name: KindName
+    calibration: type[Calibration]
+
+    @abstractmethod
+    def target(self, answer: Any, classes: list[str]) -> Target:
+        """The answer in numbers. New classes are added to `classes`."""
+
+    @abstractmethod
+    def classes_in(self, targets: Targets) -> int:
+        """How many classes a model needs for them."""
+
+    @abstractmethod
+    def blank(self, classes: int) -> Targets:
+        """The targets of one example that makes a model provide for so many classes."""
+
+    @abstractmethod
+    def chosen(self, targets: Targets) -> tuple[Ints, Ints]:
+        """The example and the class of each choice."""
+
+    @abstractmethod
+    def errors(self, logits: "Tensor", targets: Targets) -> Floats:
+        """(texts, classes): the gradient of each text's cross-entropy."""
+
+    @abstractmethod
+    def loss(self, logits: "Tensor", targets: Targets) -> "Tensor":
+        """The mean cross-entropy, for a model that learns by autograd."""
+
+    @abstractmethod
+    def decide(self, probabilities: Probabilities, cutoffs: Probabilities) -> list[list[int]]:
+        """Each text's classes, the likeliest first."""
+
+    @abstractmethod
+    def pooled(self, probabilities: Probabilities) -> Probabilities:
+        """(texts,): the probability of a class that stands for all of these."""
+
+    @abstractmethod
+    def against(self, probabilities: Probabilities, column: int) -> Probabilities:
+        """(texts,): the probability that the answer lacks that class."""
+
+
+class One(Kind):
+    name, calibration = "one", Temperature
+
+    def target(self, answer: str, classes: list[str]) -> Target:
+        return numbered(classes, answer)
+
+    def classes_in(self, targets: Targets) -> int:
+        return int(targets.max()) + 1
+
+    def blank(self, classes: int) -> Targets:
+        return np.array([classes - 1])
+
+    def chosen(self, targets: Targets) -> tuple[Ints, Ints]:
+        return np.arange(len(targets)), targets
+
+    def errors(self, logits: "Tensor", targets: Targets) -> Floats:
+        errors: Floats = logits.softmax(dim=1).numpy()
+        errors[np.arange(len(targets)), targets] -= 1
+        return errors
+
+    def loss(self, logits: "Tensor", targets: Targets) -> "Tensor":
+        return -logits.log_softmax(dim=1)[np.arange(len(targets)), targets].mean()
+
+    def decide(self, probabilities: Probabilities, cutoffs: Probabilities) -> list[list[int]]:
+        best: list[list[int]] = probabilities.argmax(axis=1, keepdims=True).tolist()
+        return best
+
+    def pooled(self, probabilities: Probabilities) -> Probabilities:
+        pooled: Probabilities = probabilities.sum(axis=1)
+        return pooled
+
+    def against(self, probabilities: Probabilities, column: int) -> Probabilities:
+        return self.pooled(np.delete(probabilities, column, 1))  # Exact even where the class's own rounds to 1.
+
+
+class Many(Kind):
+    """A target has YES or NO for each class that was on offer. It is 0 for any other, which then teaches nothing."""
+
+    name, calibration = "many", Cutoffs
+
+    def target(self, answer: Sequence[str] | Mapping[str, bool], classes: list[str]) -> Target:
+        if not isinstance(answer, Mapping):
+            answer = dict.fromkeys(classes, False) | dict.fromkeys(answer, True)
+        classes += [name for name, chosen in answer.items() if chosen and name not in classes]
+        return np.array([0 if name not in answer else YES if answer[name] else NO for name in classes], np.int8)
+
+    def classes_in(self, targets: Targets) -> int:
+        return int(targets.shape[1])
+
+    def blank(self, classes: int) -> Targets:
+        return np.zeros((1, classes), np.int8)
+
+    def chosen(self, targets: Targets) -> tuple[Ints, Ints]:
+        examples, classes = np.nonzero(targets == YES)
+        return examples, classes
+
+    def errors(self, logits: "Tensor", targets: Targets) -> Floats:
+        said = padded(targets, *logits.shape)
+        errors: Floats = (logits.sigmoid().numpy() - (said == YES)) * (said != 0)
+        return errors
+
+    def loss(self, logits: "Tensor", targets: Targets) -> "Tensor":
+        said = logits.new_tensor(padded(targets, *logits.shape))
+        return ((-said * logits).logaddexp(logits.new_zeros(())) * said.abs()).sum() / len(targets)
+
+    def decide(self, probabilities: Probabilities, cutoffs: Probabilities) -> list[list[int]]:
+        orders = np.argsort(-probabilities, axis=1, kind="stable")
+        return [order[reached[order]].tolist() for order, reached in zip(orders, probabilities >= cutoffs, strict=True)]
+
+    def pooled(self, probabilities: Probabilities) -> Probabilities:
+        pooled: Probabilities = probabilities.max(axis=1)
+        return pooled
+
+    def against(self, probabilities: Probabilities, column: int) -> Probabilities:
+        return 1 - probabilities[:, column]
+
+
+ONE, MANY = One(), Many()
+KINDS: dict[str, Kind] = {kind.name: kind for kind in (ONE, MANY)}
+
+
+def kind_of(answer: Given) -> Kind:
+    return ONE if isinstance(answer, str) else MANY
+
+
+def numbered(names: list[str], name: str) -> int:
+    """The name's place in the list, to which it is added if it is new."""
+    if name not in names:
+        names.append(name)
+    return names.index(name)

@@ -1,0 +1,26 @@
+"""Where each question's part lies in a stored state.
+
+That of the question `label` lies at the top, so a learner that has no other question is a file of format 1. The others
+lie under `heads`, by their place in `questions`, which lists each question's key and kind.
+"""
+
+from collections.abc import Iterator, Mapping
+
+from cl_engine.checkpoint import SINGLE_FILE, WITH_HEADS, State
+from cl_engine.examples import LABEL
+from cl_engine.kinds import KINDS, ONE, Kind
+
+
+def described(kinds: Mapping[str, Kind]) -> State:
+    questions = [[key, kind.name] for key, kind in kinds.items()]
+    return {"format": SINGLE_FILE if kinds == {LABEL: ONE} else WITH_HEADS, "questions": questions}
+
+
+def joined(parts: Mapping[str, State]) -> State:
+    others = {str(place): part for place, (key, part) in enumerate(parts.items()) if key != LABEL}
+    return parts.get(LABEL, {}) | {"heads": others}
+
+
+def parts_of(state: State) -> Iterator[tuple[str, Kind, State]]:
+    for place, (key, kind) in enumerate(state.get("questions", [[LABEL, ONE.name]])):
+        yield key, KINDS[kind], state if key == LABEL else state["heads"][str(place)]
