@@ -19,6 +19,7 @@ from app.web.routes import (
     desk,
     erasure,
     files,
+    form,
     health,
     labels,
     metrics,
@@ -32,6 +33,7 @@ from app.web.shortcut import Shortcut
 ROUTERS = [
     predictions.router,
     labels.router,
+    form.router,
     metrics.router,
     models.router,
     candidate.router,

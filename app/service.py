@@ -6,7 +6,7 @@ from app.access.keys import Keyring
 from app.database.connection import Database
 from app.desk.ranking import Ranking
 from app.desk.screen import Desk
-from app.labels.classes import Classes
+from app.labels.form import admit_fixed_classes
 from app.labels.reports import close_labelled_reports
 from app.labels.rules import SERVERS_RULES
 from app.serving.explanation import Explainer
@@ -40,7 +40,5 @@ class Service:
         """
         with self.database.writing() as connection:
             SERVERS_RULES.write(connection, self.settings)
-            classes = Classes(connection)
-            for name in self.settings.classes:
-                classes.admit(connection, "classes", name, self.settings)
+            admit_fixed_classes(connection, self.settings)
             close_labelled_reports(connection)

@@ -21,7 +21,8 @@ from app.errors import CommandError
 
 _ALEMBIC = "alembic_version"
 _CHECKPOINTS = "checkpoints", "chunks"  # The table's name in schema 0001, and since 0004.
-_NO_DATA = "log_head", "serving", "learning", "leases", "stored_settings", "lineages"  # A start alone fills these.
+# A start alone fills these.
+_NO_DATA = "log_head", "serving", "learning", "leases", "stored_settings", "lineages", "questions"
 
 
 def back_up(database: Database, file: Path) -> None:

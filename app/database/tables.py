@@ -19,6 +19,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    UniqueConstraint,
 )
 
 
@@ -92,10 +93,26 @@ stored_settings = Table(
     Column("value", JSON, nullable=False),
 )
 
+# The form. A question that has left it keeps its row, since old versions may still have a head under its id.
+questions = Table(
+    "questions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("place", Integer),  # In the form, from 0. Null once it has left.
+    Column("key", Text, nullable=False),
+    Column("aliases", JSON, nullable=False),
+    Column("kind", Text, nullable=False),  # one or many
+    Column("title", Text),
+    Column("retired", Boolean, nullable=False),
+    Column("listed", JSON, nullable=False),  # Rows of class id and description. Without any, new classes may come.
+    Column("conditions", JSON, nullable=False),  # Rows of an earlier question's id and a list of its classes' ids.
+)
+
 classes = Table(
     "classes",
     metadata,
     Column("id", Integer, primary_key=True),
+    Column("question_id", ForeignKey("questions.id"), nullable=False),
     Column("name", Text, nullable=False),
     Column("merged_into", ForeignKey("classes.id")),
 )
@@ -104,6 +121,7 @@ classes = Table(
 class_names = Table(
     "class_names",
     metadata,
+    Column("question_id", ForeignKey("questions.id"), primary_key=True),
     Column("folded", Text, primary_key=True),
     Column("class_id", ForeignKey("classes.id"), nullable=False),
 )
@@ -133,9 +151,8 @@ cases = Table(
     Column("id", Integer, primary_key=True, autoincrement=False),  # The number of its first event.
     Column("public_id", Text, nullable=False, unique=True),
     Column("status", Text, nullable=False),  # labelled, withdrawn or erased
-    Column("last_event", Integer, nullable=False, index=True),
+    Column("last_event", Integer, nullable=False, index=True),  # Its choices are the case's answers.
     Column("text_id", ForeignKey("texts.id"), index=True),
-    Column("class_id", ForeignKey("classes.id")),
     Column("split", Text),
     Column("period", Text),
     Column("occurred_at", Moment),
@@ -143,9 +160,7 @@ cases = Table(
     # One for each way to filter History, so that a page is read in its order.
     Index(None, "status", "last_event"),
     Index(None, "status", "split", "last_event"),
-    Index(None, "class_id", "last_event"),
     Index(None, "period", "last_event"),
-    Index(None, "period", "class_id", "last_event"),
     Index(None, "period", "occurred_at"),  # Periods are listed by their newest cases.
 )
 
@@ -153,8 +168,9 @@ cases = Table(
 tallies = Table(
     "tallies",
     metadata,
+    Column("question_id", Integer, primary_key=True),  # 0 counts the cases that answer any question.
+    Column("class_id", Integer, primary_key=True),  # After merges. 0 counts the cases that answer the question.
     Column("split", Text, primary_key=True),
-    Column("class_id", ForeignKey("classes.id"), primary_key=True),
     Column("period", Text, primary_key=True),
     Column("cases", Integer, nullable=False),
     sqlite_with_rowid=False,
@@ -177,15 +193,30 @@ events = Table(
     Column("kind", Text, nullable=False),  # label, correction, withdrawal or flush
     Column("created_at", Moment, nullable=False),
     Column("case_id", ForeignKey("cases.id"), index=True),
-    Column("class_id", ForeignKey("classes.id")),  # Set for labels and corrections, and only for them.
     Column("officer", Text, index=True),
     Column("suggested", Text),  # A name, not an id: a client may have shown something that is no class here.
     Column("blind", Boolean, nullable=False, server_default="0"),  # The desk held its suggestion back on purpose.
     Column("import_id", ForeignKey("imports.id")),
     Column("replaced_by", Integer),  # The case's next event.
     Column("withdrawn", Boolean, nullable=False, server_default="0"),
+    Column("taken_back", JSON(none_as_null=True)),  # The ids of the questions whose answers it took back.
+    Column("suggestions", JSON(none_as_null=True)),  # The desk's, with a form: rows of question id and class ids.
 )
-_partial_index(events.c.class_id, where=~events.c.withdrawn)
+
+# All the answers that a case has after a label or a correction, with a row for each chosen class.
+choices = Table(
+    "choices",
+    metadata,
+    Column("event", ForeignKey("events.number", ondelete="CASCADE"), primary_key=True),
+    Column("question_id", ForeignKey("questions.id"), primary_key=True),
+    Column("place", Integer, primary_key=True),  # Within the answer, from 0.
+    Column("class_id", ForeignKey("classes.id")),  # As it was named, whatever merges followed. Null for "none".
+    Column("newest_class", Integer, nullable=False),  # Of a `many` question when the answer was given, or else 0.
+    Column("is_given", Boolean, nullable=False),  # By this event, and not carried over from the one before.
+    Index(None, "question_id", "event"),
+    Index(None, "class_id", "event"),
+    sqlite_with_rowid=False,
+)
 
 lineages = Table(
     "lineages",
@@ -226,6 +257,7 @@ versions = Table(
     Column("labels_per_second", Double),
     Column("periods", JSON, nullable=False),  # In the order in which they end.
     Column("buffer", JSON, nullable=False),  # Rows of class id, period and the number of such examples in it.
+    Column("buffer_sizes", JSON, nullable=False, server_default="[]"),  # Rows of question id and its examples in it.
     sqlite_autoincrement=True,
 )
 
@@ -280,12 +312,14 @@ erasures = Table(
     sqlite_autoincrement=True,
 )
 
-# What a version answers for held-out cases: little-endian int32 pairs of case id and class id.
+# What a version answers for held-out cases: little-endian int32 pairs of case id and class id. An answer has a
+# pair for each of its classes, or one with the class 0 if it has none.
 answers = Table(
     "answers",
     metadata,
     Column("id", Integer, primary_key=True),
     Column("version", ForeignKey("versions.version", ondelete="CASCADE"), nullable=False, index=True),
+    Column("question_id", ForeignKey("questions.id"), nullable=False),
     Column("pairs", LargeBinary, nullable=False),
 )
 
@@ -295,7 +329,8 @@ prequential = Table(
     metadata,
     Column("lineage_id", ForeignKey("lineages.id"), primary_key=True),
     Column("case_id", ForeignKey("cases.id"), primary_key=True),
-    Column("class_id", ForeignKey("classes.id"), nullable=False),
+    Column("question_id", ForeignKey("questions.id"), primary_key=True),
+    Column("class_ids", Text, nullable=False),  # With commas between them, or 0 for none.
     Column("place", Integer, nullable=False),  # Where in the lineage it learned the case.
     Column("confidence", Double),  # Release 1.0 did not store it.
 )
@@ -305,16 +340,18 @@ comparisons = Table(
     "comparisons",
     metadata,
     Column("lineage_id", ForeignKey("lineages.id"), primary_key=True),
+    Column("question_id", ForeignKey("questions.id"), primary_key=True),
     Column("version", Integer, nullable=False),
     Column("active_version", Integer, nullable=False),
     Column("figures", JSON, nullable=False),
 )
 
-# At most one row: the newest evaluation.
+# The newest evaluation. All rows have the same version.
 evaluations = Table(
     "evaluations",
     metadata,
-    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("question_id", ForeignKey("questions.id"), primary_key=True),
+    Column("version", Integer, nullable=False),
     Column("baseline_version", Integer),  # The recent best, which a fall is measured from. Kept from pruning.
     Column("figures", JSON, nullable=False),
 )
@@ -324,8 +361,10 @@ past_scores = Table(
     "past_scores",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("period", Text, nullable=False, unique=True),
+    Column("question_id", ForeignKey("questions.id"), nullable=False),
+    Column("period", Text, nullable=False),
     Column("figures", JSON, nullable=False),
+    UniqueConstraint("question_id", "period"),
 )
 
 reports = Table(
@@ -343,6 +382,7 @@ reports = Table(
     Column("suggested", Text),  # The model's answer when it was last handed out, whether shown or not.
     Column("blind", Boolean),  # Drawn once, when there first is a suggestion to hold back.
     Column("legal_hold", Boolean, nullable=False, server_default="0"),
+    Column("suggestions", JSON(none_as_null=True)),  # Like `suggested`, for every question, as in `events`.
 )
 # The inbox. Without `decided` as a column, SQLite would rather walk the index of `text_id`.
 _partial_index(reports.c.decided, reports.c.id, where=~reports.c.decided & reports.c.text_id.is_not(None))

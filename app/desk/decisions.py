@@ -13,7 +13,8 @@ from app.access.roles import Caller
 from app.database.tables import cases, events, reports
 from app.desk.claims import Claimed, Seat, available, keep
 from app.errors import Conflict
-from app.labels.classes import Classes
+from app.labels.choices import read_choices
+from app.labels.form import Form
 from app.labels.history import case_history, find_case
 from app.labels.intake import submit
 from app.labels.schemas import Decided, Label
@@ -114,8 +115,8 @@ def _event_after(connection: Connection, case_id: int | None, seen: int) -> Row[
 
 
 def _names(connection: Connection, event: Row[Any], label: str) -> bool:
-    known = Classes(connection)
-    return event.class_id is not None and known.current[event.class_id] == known.find(label)
+    first, choices = Form(connection).first, read_choices(connection, [event.number])[event.number]
+    return first.id in choices and first.classes.merged(choices[first.id].class_ids) == (first.classes.find(label),)
 
 
 def _case_name(connection: Connection, report: Claimed) -> str:

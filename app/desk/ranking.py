@@ -62,7 +62,7 @@ class Ranking:
         Until its turn, a report keeps an older version's score.
         """
         started, snapshot = time.monotonic(), self._serving.snapshot
-        if not snapshot.labels:
+        if not snapshot.first.labels:
             return False
         if started < self._rested_at:
             return True
@@ -80,7 +80,7 @@ class Ranking:
 
     def _plan(self, connection: Connection, snapshot: Snapshot) -> None:
         """Queue the reports without a score, then those with the oldest, so that none waits for ever."""
-        model = snapshot.version, snapshot.labels
+        model = snapshot.version, snapshot.first.labels
         situation = model, log.head(connection), connection.scalar(select(func.max(reports.c.id)))
         if situation == self._planned_for:
             return
@@ -98,9 +98,9 @@ class Ranking:
         featurizer = snapshot.classifier.featurizer
         known = vectors_for(self._database, featurizer, {row.text_id: row.text for row in rows})
         vectors = np.stack([known[row.text_id] for row in rows]) if known else None
-        probabilities = snapshot.probabilities(featurizer([row.text for row in rows], vectors)).astype(np.float32)
+        probabilities = snapshot.first.probabilities(featurizer([row.text for row in rows], vectors)).astype(np.float32)
         for row, own, confidence in zip(rows, probabilities, probabilities.max(axis=1).tolist(), strict=True):
-            self._scores[row.id] = _Ranked(snapshot.version, snapshot.labels, own, confidence)
+            self._scores[row.id] = _Ranked(snapshot.version, snapshot.first.labels, own, confidence)
         self._planned_for = planned_for
 
 

@@ -12,7 +12,7 @@ from app.desk.claims import Claimed, Seat, record_shown
 from app.desk.decisions import why_gone
 from app.desk.inbox import count_waiting
 from app.desk.ranking import Ranking
-from app.labels.classes import Classes
+from app.labels.form import Form
 from app.serving.explanation import Precedents, precedents, same_text, suggest
 from app.serving.similar import SimilarTexts
 from app.serving.snapshot import Serving
@@ -72,8 +72,8 @@ class Desk:
     ranking: Ranking
 
     def overview(self, connection: Connection) -> Overview:
-        known = Classes(connection)
-        allowed = {known.find(name) for name in self.settings.classes}
+        first = Form(connection).first
+        known, allowed = first.classes, set(first.allowed(self.settings))
         offered = allowed or known.in_use(connection)
         return Overview(
             waiting=count_waiting(connection),
@@ -96,7 +96,7 @@ class Desk:
                 raise why_gone(connection, report.id)
         with self.database.reading() as connection:
             others = None if blind else precedents(connection, self.similar, report.text)
-            decided_before = bool(others.same_text if others else same_text(connection, report.text))
+            decided_before = bool(others.same_text if others else same_text(connection, Form(connection), report.text))
         return Shown(
             number=report.id,
             event=report.event,
@@ -112,11 +112,16 @@ class Desk:
 
     def _suggestion(self, report: Claimed) -> Suggestion | None:
         snapshot = self.serving.snapshot
-        if not snapshot.labels:
+        if not snapshot.first.labels:
             return None
         known = vectors_for(self.database, snapshot.classifier.featurizer, {report.text_id: report.text})
-        prediction, words = suggest(snapshot, report.text, known.get(report.text_id))
+        key = snapshot.form.first.key
+        answers, all_words = suggest(snapshot, report.text, known.get(report.text_id))
+        prediction, words = answers[key], all_words[key]
         confidence = prediction.confidence or 0
         return Suggestion(
-            label=str(prediction.label), confidence=confidence, uncertain=confidence < snapshot.threshold, words=words
+            label=str(prediction.label),
+            confidence=confidence,
+            uncertain=snapshot.first.is_uncertain(prediction),
+            words=words,
         )

@@ -17,6 +17,7 @@ from app.errors import Conflict, NotFound
 from app.labels import log
 from app.labels.history import find_case
 from app.labels.rebuilds import Reason, erasures_pending, request_rebuild
+from app.labels.tallies import tallying
 from app.labels.texts import delete_unused_texts
 from app.versions.erased import delete_prequential
 from app.wording.message import translatable
@@ -113,7 +114,8 @@ def erase_cases(connection: Connection, case_ids: Sequence[int]) -> None:
         )
         firsts = select(events.c.case_id, func.min(events.c.number).label("first_event")).group_by(events.c.case_id)
         pending += map(dict, connection.execute(firsts.where(events.c.case_id.in_(batch))).mappings())
-        connection.execute(events.delete().where(events.c.case_id.in_(batch)))
+        with tallying(connection, cases.c.id.in_(batch)):
+            connection.execute(events.delete().where(events.c.case_id.in_(batch)))  # With their choices.
         delete_prequential(connection, batch)
         log.append(connection, [log.Event("withdrawal", case_id) for case_id in batch])  # For those who follow the log.
         blank = {"status": "erased", "text_id": None, "split": None, "period": None, "occurred_at": None}
@@ -136,7 +138,9 @@ def _blank_reports(connection: Connection, numbers: Sequence[int]) -> list[str]:
     for batch in batches(numbers):
         chosen = reports.c.id.in_(batch)
         rows = [row for row in connection.execute(select(reports).where(chosen).order_by(reports.c.id)) if row.text_id]
-        connection.execute(reports.update().where(chosen).values(text_id=None, link=None))
+        connection.execute(
+            reports.update().where(chosen).values(text_id=None, link=None, suggested=None, suggestions=None)
+        )
         delete_unused_texts(connection, list({row.text_id for row in rows}))
         blanked += [row.public_id for row in rows]
     return blanked

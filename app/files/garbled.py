@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from app.files.ids import Ids
 from app.files.rows import AnyRow, File, ReportRow, Row
 from app.files.stored import LookUp, StoredText, stored_cases, stored_reports
-from app.labels.classes import Classes
+from app.labels.form import Form
 from app.text import clean
 
 _SAMPLE = 12
@@ -26,7 +26,7 @@ _ENCODINGS = (  # The likeliest mistake comes first.
 
 def garbled_labels(connection: Connection, file: File[Row], longest: int) -> dict[int, Row]:
     """By their index, the rows that are stored garbled, each as it is stored."""
-    classes = Classes(connection)
+    classes = Form(connection).first.classes
 
     def as_stored(row: Row, wrong: Row, case: StoredText) -> Row | None:
         if case.text is not None and not (case.class_ids and case.has_text(wrong.text)):

@@ -17,8 +17,8 @@ from app.files.garbled import garbled_labels
 from app.files.rows import File, Row
 from app.files.stored import stored_cases
 from app.files.twins import find_twins
-from app.labels.classes import Classes
 from app.labels.dates import NewDate, change_dates
+from app.labels.form import Form
 from app.labels.intake import submit
 from app.labels.rules import check_date, check_name
 from app.labels.schemas import Decided
@@ -70,7 +70,7 @@ def import_labels(
         job.refuse_faults()
         added = job.outcomes["queued"] + job.outcomes["corrected"]
         mended = job.mend_dates()
-        after = Classes(connection)
+        after = Form(connection).first.classes
         if added:
             connection.execute(imports.update().where(imports.c.id == job.id).values(labels=added))
             audit.record(connection, caller.name, translatable("imported"), f"{added} labels as import {job.id}")
@@ -112,8 +112,8 @@ class _Importer:
         self._rules, self._options = rules, options
         self.started, self.outcomes = now(), Counter[str]()
         self.maybe_erased: list[Place] = []
-        self.before = Classes(connection)
-        self._has_cases = bool(Classes.in_use(connection))
+        self.before = Form(connection).first.classes
+        self._has_cases = bool(self.before.in_use(connection))
         self._new_classes: dict[str, Row] = {}  # The first row of each.
         self._seen: set[str] = set()
         self._other_dates: dict[str, Row] = {}
@@ -214,7 +214,10 @@ class _Importer:
 
     def _unseen(self, batch: Sequence[Row]) -> Iterator[Row]:
         """Without erased cases and labels that a case has had, so that an old file undoes nothing."""
-        stored, classes = stored_cases(self._connection, (row.id for row in batch)), Classes(self._connection)
+        stored, classes = (
+            stored_cases(self._connection, (row.id for row in batch)),
+            Form(self._connection).first.classes,
+        )
         for row in batch:
             case = stored.get(row.id)
             first = row.id not in self._seen  # A case has its first row's date. A later row is a correction.

@@ -26,6 +26,7 @@ class Row:
     legal_hold: bool = False
     own_label: str = ""  # As the file spells it, before any renaming.
     own_id: str | None = None  # As the file gives it. None if `id` is made from the row's content.
+    answers: None = None
 
     def made_id(self, ids: Ids, date: datetime | None) -> str:
         return ids.of_label(self.text, self.own_label, date)

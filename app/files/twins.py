@@ -10,12 +10,14 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select
 
 from app.database.batches import rows_in
-from app.database.tables import cases, events, imports, texts
+from app.database.tables import cases, choices, events, imports, texts
 from app.files.earlier import stored_earlier
 from app.files.ids import MADE_ID
 from app.files.rows import File, Row
 from app.files.stored import stored_cases
+from app.labels.choices import HAS_LABEL
 from app.labels.classes import Classes
+from app.labels.form import Form
 from app.text import digest
 
 _FIRST_LABELS = cases.join(events, events.c.number == cases.c.id)
@@ -52,7 +54,7 @@ def find_twins(connection: Connection, file: File[Row], *, any_date: bool) -> Tw
     The same words can well be reported twice, so twins count only if the file holds most of their import. With
     `any_date`, the dates may differ in the one import that has most of the file's rows.
     """
-    classes, rows, look_up = Classes(connection), file.rows, partial(stored_cases, connection)
+    classes, rows, look_up = Form(connection).first.classes, file.rows, partial(stored_cases, connection)
     if not classes.names:
         return Twins()
     known = set(look_up({row.id for row in rows}))
@@ -99,11 +101,11 @@ def find_twins(connection: Connection, file: File[Row], *, any_date: bool) -> Tw
 
 
 def _with_texts(connection: Connection, wanted: Sequence[str], classes: Classes) -> Iterator[_Candidate]:
-    columns = *cases.c["public_id", "occurred_at"], texts.c.text, *events.c["class_id", "import_id"]
+    columns = *cases.c["public_id", "occurred_at"], texts.c.text, events.c.import_id, choices.c.class_id
     labelled = (
         select(*columns, imports.c.created_at)
-        .select_from(_FIRST_LABELS.join(texts).outerjoin(imports))
-        .where(cases.c.class_id.is_not(None))
+        .select_from(_FIRST_LABELS.join(choices).join(texts).outerjoin(imports))
+        .where(HAS_LABEL, choices.c.class_id.in_(classes.current))
         .order_by(cases.c.id)
     )
     for row in rows_in(connection, labelled, texts.c.digest, map(digest, wanted)):

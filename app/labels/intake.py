@@ -1,8 +1,9 @@
 """Taking labels into the log. Routes, the desk, adapters and imports all come through `submit`."""
 
 import uuid
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -12,11 +13,13 @@ from app.access import audit
 from app.access.roles import Caller
 from app.database.batches import batches
 from app.database.tables import cases, now, reports
-from app.errors import Faults
+from app.errors import Faults, Invalid
 from app.labels import log
-from app.labels.classes import Classes
+from app.labels.answering import Answering, no_answer, same_answers
+from app.labels.choices import Choices, read_choices
 from app.labels.dates import NewDate, change_dates
-from app.labels.reports import close_labelled_reports
+from app.labels.form import Form, admit_fixed_classes
+from app.labels.reports import close_labelled_reports, reopen_reports
 from app.labels.rules import (
     ALWAYS_TRAINED,
     check_date,
@@ -29,10 +32,9 @@ from app.labels.rules import (
     taken_id,
 )
 from app.labels.schemas import Decided, Label, Receipt, Split
-from app.labels.tallies import tallying
-from app.labels.texts import store_texts, texts_by_id
+from app.labels.texts import delete_unused_texts, store_texts, texts_by_id
 from app.settings import LabelRules
-from app.wording.message import Place, translatable
+from app.wording.message import Field, Place, translatable
 
 _ACTIONS = {"queued": translatable("labelled"), "corrected": translatable("corrected")}
 
@@ -47,19 +49,26 @@ def submit(
     *,
     places: Sequence[Place] = (),
     blind: bool = False,
+    suggestions: log.Suggestions | None = None,
     import_id: int | None = None,
     faults: Faults | None = None,
+    dropped: Counter[str] | None = None,
 ) -> list[Receipt]:
     """Queue labels in a writing transaction. Bad ones are refused together, so that it takes all or none.
 
     `places` say where each label stood. Given `faults`, the bad ones are added to those, and the caller refuses.
     An import keeps its file's officers and is audited as a whole; other labels are the caller's and audited singly.
+    Given `dropped`, an answer to a question that is not asked is left out and counted there by the question's key,
+    and a label that is left without any answer gets no receipt.
     """
     found = Faults() if faults is None else faults
     sound = found.passing(labels, places, lambda label: check(label, rules))
     if import_id is None:
         sound = [(place, label.model_copy(update={"officer": caller.officer(label.officer)})) for place, label in sound]
-    intake = _Intake(connection, rules, blind, import_id, found)
+    if rules.classes:  # No server with this setting may have run on this database yet.
+        admit_fixed_classes(connection, rules)
+    answering = Answering(connection, Form(connection), rules, import_id is not None, dropped)
+    intake = _Intake(answering, log.Event("label", blind=blind, import_id=import_id, suggestions=suggestions), found)
     taken = [each for batch in batches(sound) for each in intake.take(batch)]
     if faults is None:
         found.refuse()
@@ -76,6 +85,10 @@ def submit(
 
 
 def check(label: Label, rules: LabelRules) -> None:
+    if label.label is None and label.answers is None:
+        raise Invalid("missing_field", "{field}: Field required.", field=Field("label"))
+    if label.label is not None and label.answers is not None:
+        raise Invalid("label_and_answers", "A label has either `label` or `answers`. Leave one of them out.")
     check_text("text", label.text, rules)
     check_id("id", label.id, rules)
     for field in "label", "period":
@@ -98,7 +111,7 @@ def _actor(caller: Caller, officer: str | None) -> str:
 class _Case:
     id: int
     text_id: int | None
-    class_id: int | None
+    choices: Choices
     split: Split
     occurred_at: datetime
 
@@ -106,27 +119,21 @@ class _Case:
 class _Intake:
     """Works out a batch's events in memory, so that the number of queries does not grow with its size."""
 
-    def __init__(
-        self, connection: Connection, rules: LabelRules, blind: bool, import_id: int | None, faults: Faults
-    ) -> None:
-        self._connection, self._rules, self._blind, self._import_id = connection, rules, blind, import_id
-        self._faults = faults
-        self._classes = Classes(connection)
+    def __init__(self, answering: Answering, origin: log.Event, faults: Faults) -> None:
+        """`origin` has what all the new events share."""
+        self._answering, self._origin, self._faults = answering, origin, faults
+        self._connection, self._rules = answering.connection, answering.rules
         self._now = now()
-        self._last_event = log.head(connection)
+        self._last_event = log.head(self._connection)
         first_cases = select(cases.c.id).where(cases.c.status == "labelled").limit(ALWAYS_TRAINED).subquery()
-        self._case_count: int = connection.execute(select(func.count()).select_from(first_cases)).scalar_one()
+        self._case_count: int = self._connection.execute(select(func.count()).select_from(first_cases)).scalar_one()
 
     def take(self, batch: Sequence[Placed]) -> list[tuple[Label, Receipt]]:
         connection = self._connection
         self._text_ids = store_texts(connection, (label.text for _, label in batch))
         ids = [label.id for _, label in batch if label.id]
         self._erased = {id for id, text in texts_by_id(connection, ids, prefer="case").items() if text is None}
-        known = select(cases).where(cases.c.public_id.in_(ids))
-        self._cases = {
-            row.public_id: _Case(row.id, row.text_id, row.class_id, row.split, row.occurred_at)
-            for row in connection.execute(known)
-        }
+        self._cases = self._known_cases(ids)
         splits = select(cases.c.text_id, cases.c.split).where(cases.c.text_id.in_(self._text_ids.values()))
         self._splits: dict[int, Split] = {row.text_id: row.split for row in connection.execute(splits)}
         self._new_cases: list[dict[str, Any]] = []
@@ -135,11 +142,14 @@ class _Intake:
         taken = []
         for place, label in batch:
             with self._faults.at(place):
-                taken.append((label, self._take_one(label)))
+                if receipt := self._take_one(label):
+                    taken.append((label, receipt))
         if self._new_cases:
-            with tallying(connection, cases.c.id >= self._new_cases[0]["id"]):
-                connection.execute(cases.insert(), self._new_cases)
+            connection.execute(cases.insert(), self._new_cases)
         log.append(connection, self._events)
+        if len(taken) < len(batch):
+            delete_unused_texts(connection, list(self._text_ids.values()))
+        reopen_reports(connection, {event.case_id for event in self._events if event.case_id and not event.choices})
         if self._dates:
             change_dates(connection, self._dates, self._rules)
         if held := [receipt.id for label, receipt in taken if isinstance(label, Decided) and label.legal_hold]:
@@ -147,45 +157,58 @@ class _Intake:
         close_labelled_reports(connection, reports.c.public_id.in_(ids))
         return taken
 
-    def _take_one(self, label: Label) -> Receipt:
+    def _known_cases(self, ids: Sequence[str]) -> dict[str, _Case]:
+        rows = self._connection.execute(select(cases).where(cases.c.public_id.in_(ids))).all()
+        answers, form = read_choices(self._connection, (row.last_event for row in rows)), self._answering.form
+        return {
+            row.public_id: _Case(row.id, row.text_id, form.merged(answers[row.last_event]), row.split, row.occurred_at)
+            for row in rows
+        }
+
+    def _take_one(self, label: Label) -> Receipt | None:
         public_id = label.id or str(uuid.uuid4())
         case = self._cases.get(public_id)
         if public_id in self._erased:
             raise erased_id(public_id)
         if case and case.text_id != self._text_ids[label.text]:
-            raise taken_id(public_id, from_file=self._import_id is not None)
-        class_id = self._classes.admit(self._connection, "label", label.label, self._rules)
-        if case and case.class_id == class_id:
+            raise taken_id(public_id, from_file=self._origin.import_id is not None)
+        choices, taken_back = self._answering.revise(case.choices if case else {}, label)
+        if label.answers == {} or not (case or choices):
+            if self._answering.dropped is None:
+                raise no_answer()
+            return None
+        if case and same_answers(case.choices, choices):
             return Receipt(id=public_id, status="duplicate", split=case.split)
         self._last_event += 1
-        corrects = case is not None and case.class_id is not None
+        corrects = bool(case and case.choices)
         if case and not corrects and (label.occurred_at or label.period):  # A withdrawn case takes the new date.
             occurred_at = label.occurred_at or case.occurred_at
             self._dates[public_id] = NewDate(occurred_at, period_for(occurred_at, label.period, self._rules))
-        case = case or self._open_case(public_id, label, class_id)
-        case.class_id = class_id
+        case = case or self._open_case(public_id, label)
+        case.choices = choices
         self._events.append(
-            log.Event(
-                "correction" if corrects else "label",
-                case.id,
-                class_id,
-                label.officer or None,
-                label.suggested or None,
-                self._blind,
-                self._import_id,
-                _decided_at(label),
+            replace(
+                self._origin,
+                kind="withdrawal" if not choices else "correction" if corrects else "label",
+                case_id=case.id,
+                choices=choices,
+                taken_back=taken_back or None,
+                officer=label.officer or None,
+                suggested=label.suggested or None,
+                created_at=_decided_at(label),
             )
         )
         return Receipt(id=public_id, status="corrected" if corrects else "queued", split=case.split)
 
-    def _open_case(self, public_id: str, label: Label, class_id: int) -> _Case:
+    def _open_case(self, public_id: str, label: Label) -> _Case:
         text_id, occurred_at = self._text_ids[label.text], label.occurred_at or self._now
         held_out = self._case_count >= ALWAYS_TRAINED and is_held_out(label.text, self._rules.holdout)
         split = self._splits.setdefault(text_id, label.split or ("test" if held_out else "train"))
         self._case_count += 1
-        case = self._cases[public_id] = _Case(self._last_event, text_id, class_id, split, occurred_at)
+        case = self._cases[public_id] = _Case(self._last_event, text_id, {}, split, occurred_at)
         period = period_for(occurred_at, label.period, self._rules)
         self._new_cases.append(
-            vars(case) | {"public_id": public_id, "status": "labelled", "last_event": case.id, "period": period}
+            {"id": case.id, "public_id": public_id, "status": "labelled", "last_event": case.id}
+            | {"text_id": text_id, "split": split, "period": period, "occurred_at": occurred_at}
         )
         return case

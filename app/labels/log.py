@@ -4,7 +4,7 @@ Events are numbered under the lock on its head, so a reader that has seen number
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
@@ -12,19 +12,25 @@ from sqlalchemy import Connection, bindparam, select
 
 from app.database.batches import batches
 from app.database.tables import cases, events, log_head, now
+from app.labels.choices import Choices, write_choices
 from app.labels.tallies import tallying
 
+Suggestions = Sequence[tuple[int, Sequence[int]]]
+"""Pairs of a question and the classes that the model chose for it."""
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(frozen=True)
 class Event:
     kind: Literal["label", "correction", "withdrawal", "flush"]
     case_id: int | None = None
-    class_id: int | None = None
+    choices: Choices = field(default_factory=dict)  # All the case's answers from here on.
     officer: str | None = None
     suggested: str | None = None
     blind: bool = False
     import_id: int | None = None
     created_at: datetime | None = None  # Now, unless it restores or imports an earlier label.
+    taken_back: Sequence[int] | None = None
+    suggestions: Suggestions | None = None
 
 
 def head(connection: Connection) -> int:
@@ -36,23 +42,21 @@ def append(connection: Connection, new: Sequence[Event]) -> None:
     """Add events in a writing transaction, and bring their cases up to date."""
     first, written = head(connection) + 1, now()
     for batch in batches(list(enumerate(new, first))):
-        rows = [asdict(each) | {"number": number, "created_at": each.created_at or written} for number, each in batch]
-        connection.execute(events.insert(), rows)
-        # A new case's id is the number of its first event, and its row already holds that event's label.
-        if later := [(number, event) for number, event in batch if event.case_id not in {None, number}]:
-            with tallying(connection, cases.c.id.in_({event.case_id for _, event in later})):
+        rows = [vars(each) | {"number": number, "created_at": each.created_at or written} for number, each in batch]
+        with tallying(connection, cases.c.id.in_({event.case_id for _, event in batch if event.case_id})):
+            connection.execute(
+                events.insert(), [{name: row[name] for name in row.keys() - {"choices"}} for row in rows]
+            )
+            write_choices(connection, {number: event.choices for number, event in batch})
+            # A new case's id is the number of its first event, which its row already names.
+            if later := [(number, event) for number, event in batch if event.case_id not in {None, number}]:
                 _supersede(connection, later)
     connection.execute(log_head.update().values(last_event=first + len(new) - 1))
 
 
 def _supersede(connection: Connection, later: Sequence[tuple[int, Event]]) -> None:
     changes = [
-        {
-            "case": event.case_id,
-            "event": number,
-            "class": event.class_id,
-            "outcome": "labelled" if event.class_id else "withdrawn",
-        }
+        {"case": event.case_id, "event": number, "outcome": "labelled" if event.choices else "withdrawn"}
         for number, event in later
     ]
     connection.execute(
@@ -66,6 +70,6 @@ def _supersede(connection: Connection, later: Sequence[tuple[int, Event]]) -> No
     connection.execute(
         cases.update()
         .where(cases.c.id == bindparam("case"))
-        .values(last_event=bindparam("event"), class_id=bindparam("class"), status=bindparam("outcome")),
+        .values(last_event=bindparam("event"), status=bindparam("outcome")),
         changes,
     )

@@ -1,8 +1,11 @@
 """What a label does to the report of its case."""
 
+from collections.abc import Collection
+
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from app.database.tables import cases, reports
+from app.labels.choices import HAS_LABEL
 
 
 def close_labelled_reports(connection: Connection, *among: ColumnElement[bool]) -> None:
@@ -10,7 +13,7 @@ def close_labelled_reports(connection: Connection, *among: ColumnElement[bool]) 
     same = (cases.c.public_id == reports.c.public_id) & (cases.c.text_id == reports.c.text_id)
     labelled = select(reports.c.id.label("report"), cases.c.id.label("case"), reports.c.legal_hold)
     rows = connection.execute(
-        labelled.join_from(reports, cases, same).where(~reports.c.decided, cases.c.class_id.is_not(None), *among)
+        labelled.join_from(reports, cases, same).where(~reports.c.decided, HAS_LABEL, *among)
     ).all()
     if not rows:
         return
@@ -21,3 +24,11 @@ def close_labelled_reports(connection: Connection, *among: ColumnElement[bool]) 
     )
     if held := [row.case for row in rows if row.legal_hold]:
         connection.execute(cases.update().where(cases.c.id.in_(held)).values(legal_hold=True))
+
+
+def reopen_reports(connection: Connection, case_ids: Collection[int]) -> None:
+    """Put the reports of these cases, which have lost their last answer, back into the inbox."""
+    if case_ids:
+        connection.execute(
+            reports.update().where(reports.c.case_id.in_(case_ids)).values(decided=False, claimed_by=None)
+        )

@@ -11,6 +11,8 @@ from app.text import clean
 Split = Literal["train", "test"]
 
 MAX_NUMBER = 2**31 - 1  # The most that an Integer column holds on PostgreSQL.
+MOST_QUESTIONS = 20
+MOST_CHOSEN = 1000  # Classes in one answer.
 MOST_FIELDS = 30  # More than any body has.
 
 
@@ -32,6 +34,26 @@ Text = Annotated[str, BeforeValidator(lambda value: clean(value) if isinstance(v
 Time = Annotated[datetime, BeforeValidator(_from_iso), AfterValidator(_in_utc)]
 
 
+def _answer(value: object) -> object:
+    """Pydantic would refuse a wrong value once for each part of the union, and each wrong entry of a list."""
+    if isinstance(value, list) and len(value) > MOST_CHOSEN:
+        raise ValueError(f"an answer holds at most {MOST_CHOSEN} classes")
+    if value is None or all(isinstance(name, str) for name in (value if isinstance(value, list) else [value])):
+        return value
+    raise ValueError("give a class's name, a list of names, or null")
+
+
+def _few_answers(value: object) -> object:
+    if isinstance(value, dict) and len(value) > MOST_QUESTIONS:
+        raise ValueError(f"a form has at most {MOST_QUESTIONS} questions")
+    return value
+
+
+Answers = Annotated[
+    dict[Text, Annotated[Text | list[Text] | None, BeforeValidator(_answer)]], BeforeValidator(_few_answers)
+]
+
+
 class Body(BaseModel):
     """A request body. An unknown field is refused, since a misspelled one would otherwise be lost in silence."""
 
@@ -49,7 +71,12 @@ class Body(BaseModel):
 
 class Label(Body):
     text: Text
-    label: Text = Field(description="The class. A new name adds one.")
+    label: Text | None = Field(None, description="The class. A new name adds one. Required unless there are `answers`.")
+    answers: Answers | None = Field(
+        None,
+        description="With a form, by question: a class, a list of classes, or null to take the answer back. A question "
+        "that is left out stays as it was.",
+    )
     id: Text | None = Field(None, description="Your name for the case. Safe retries and corrections need one.")
     officer: Text | None = None
     suggested: Text | None = Field(None, description="What the officer was shown.")

@@ -1,22 +1,29 @@
-"""How many labelled cases there are of each class, period and split, so that counting need not read the cases."""
+"""How many labelled cases there are of each question, class, period and split, so that counting reads no cases."""
 
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from app.database.batches import insert_or_add
-from app.database.tables import cases, tallies
+from app.database.tables import cases, choices, classes, tallies
 
-_KEY = "class_id", "period", "split"
+ANY = 0  # In place of a class: the cases that answer the question. In place of both: all that have any answer.
+
+_KEY = "question_id", "class_id", "period", "split"
 _SUM = func.coalesce(func.sum(tallies.c.cases), 0)
+_CHOSEN = (
+    select(*cases.c["id", "period", "split"], choices.c.question_id)
+    .add_columns(func.coalesce(classes.c.merged_into, classes.c.id).label("class_id"))
+    .join_from(cases, choices, choices.c.event == cases.c.last_event)
+    .outerjoin(classes, classes.c.id == choices.c.class_id)
+)
 
 
 @contextmanager
 def tallying(connection: Connection, which: ColumnElement[bool]) -> Iterator[None]:
-    """Goes around every write that adds cases or changes their class, period or split. Such blocks must not nest.
+    """Goes around every write that changes cases' answers, period or split. Such blocks must not nest.
 
     `which` selects those cases, before the change as well as after it.
     """
@@ -30,17 +37,28 @@ def tallying(connection: Connection, which: ColumnElement[bool]) -> Iterator[Non
         connection.execute(tallies.delete().where(tallies.c.cases == 0))
 
 
-def count_labelled(connection: Connection, **having: object) -> int:
-    """The cases that have the given `class_id`, `period` and `split`."""
-    return int(connection.execute(select(_SUM).select_from(tallies).filter_by(**having)).scalar_one())
+def count_labelled(connection: Connection, question_id: int = ANY, class_id: int = ANY, **having: object) -> int:
+    """`having` may give a `period` and a `split`."""
+    query = select(_SUM).select_from(tallies).filter_by(question_id=question_id, class_id=class_id, **having)
+    return int(connection.execute(query).scalar_one())
 
 
-def count_labelled_by(connection: Connection, column: str) -> Counter[Any]:
-    """The cases by `class_id`, `period` or `split`."""
-    key = tallies.c[column]
-    return Counter(dict(connection.execute(select(key, _SUM).group_by(key)).all()))
+def count_labelled_by(connection: Connection, column: str, question_id: int = ANY) -> Counter[str]:
+    """The cases by `period` or `split`."""
+    key, own = tallies.c[column], (tallies.c.question_id == question_id) & (tallies.c.class_id == ANY)
+    return Counter(dict(connection.execute(select(key, _SUM).where(own).group_by(key)).all()))
+
+
+def count_by_class(connection: Connection, question_id: int) -> Counter[int]:
+    key, own = tallies.c.class_id, (tallies.c.question_id == question_id) & (tallies.c.class_id != ANY)
+    return Counter(dict(connection.execute(select(key, _SUM).where(own).group_by(key)).all()))
 
 
 def _recount(connection: Connection, which: ColumnElement[bool]) -> Counter[tuple[object, ...]]:
-    rows = connection.execute(select(*cases.c[_KEY]).where(which))
-    return Counter(tuple(row) for row in rows if row.class_id)
+    counts, counted = Counter[tuple[object, ...]](), set[tuple[int, int, int]]()
+    for row in connection.execute(_CHOSEN.where(which)):
+        for key in (ANY, ANY), (row.question_id, ANY), (row.question_id, row.class_id or ANY):
+            if (row.id, *key) not in counted:
+                counted.add((row.id, *key))
+                counts[*key, row.period, row.split] += 1
+    return counts

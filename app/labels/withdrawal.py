@@ -1,5 +1,6 @@
 """Taking labels back. Unlike an erasure, a withdrawal keeps the text and the history."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,15 +10,20 @@ from sqlalchemy import ColumnElement, Connection, Row, select
 from app.access import audit
 from app.access.roles import Caller
 from app.database.batches import batches
-from app.database.tables import cases, events, imports, reports
+from app.database.tables import cases, events, imports
 from app.errors import Invalid
 from app.labels import log
-from app.labels.classes import Classes
+from app.labels.answering import replayed, same_answers
+from app.labels.choices import IS_LABEL, Choices, read_choices
+from app.labels.form import Form
 from app.labels.rebuilds import Reason, request_rebuild
+from app.labels.reports import reopen_reports
 from app.labels.schemas import MAX_NUMBER, Body, Text, Time
 from app.wording.message import translatable
 
-_RESTORED = "officer", "suggested", "blind", "import_id", "created_at"  # What an earlier label comes back with.
+# What an earlier label comes back with.
+_RESTORED = "officer", "suggested", "suggestions", "taken_back", "blind", "import_id", "created_at"
+_CAN_BE_WITHDRAWN = (IS_LABEL | events.c.taken_back.is_not(None)) & ~events.c.withdrawn
 
 
 class Withdrawal(Body):
@@ -44,7 +50,8 @@ def withdraw_case(connection: Connection, caller: Caller, public_id: str) -> boo
 def withdraw_labels(connection: Connection, caller: Caller, withdrawal: Withdrawal) -> int:
     """Withdraw labels and rebuild the model. Returns the count.
 
-    A case that had another label before gets it back. One that came from a report and has none returns to the inbox.
+    Each case is left with the answers that its other labels gave it. One that came from a report and has none returns
+    to the inbox.
     """
     chosen = _conditions(withdrawal)
     found = connection.execute(select(events).where(*chosen).order_by(events.c.number)).all()
@@ -53,11 +60,11 @@ def withdraw_labels(connection: Connection, caller: Caller, withdrawal: Withdraw
     connection.execute(events.update().where(*chosen).values(withdrawn=True))
     if withdrawal.model_dump(exclude_defaults=True).keys() == {"import_id"}:
         connection.execute(imports.update().where(imports.c.id == withdrawal.import_id).values(withdrawn=True))
-    for batch in batches([event.case_id for event in found if event.replaced_by is None]):
-        replacements = _replacements(connection, caller, batch)
+    form = Form(connection)
+    for batch in batches(list(reversed(dict.fromkeys(event.case_id for event in reversed(found))))):
+        replacements = _replacements(connection, caller, form, batch)
         log.append(connection, replacements)
-        unlabelled = reports.c.case_id.in_([event.case_id for event in replacements if event.class_id is None])
-        connection.execute(reports.update().where(unlabelled).values(decided=False, claimed_by=None))
+        reopen_reports(connection, [event.case_id for event in replacements if event.case_id and not event.choices])
     conditions = withdrawal.model_dump_json(exclude_defaults=True)
     audit.record(connection, caller.name, translatable("withdrew"), f"{len(found)} labels: {conditions}")
     request_rebuild(connection, Reason.WITHDRAWAL)
@@ -80,19 +87,30 @@ def _conditions(withdrawal: Withdrawal) -> list[ColumnElement[bool]]:
             "Say which labels to withdraw: by officer, import or time span.",
             hint="The fields are officer, since, until and import_id.",
         )
-    return [*conditions, events.c.class_id.is_not(None), ~events.c.withdrawn]
+    return [*conditions, _CAN_BE_WITHDRAWN]
 
 
-def _replacements(connection: Connection, caller: Caller, case_ids: Sequence[int]) -> list[log.Event]:
-    valid = select(events).where(events.c.case_id.in_(case_ids), events.c.class_id.is_not(None), ~events.c.withdrawn)
-    earlier: dict[int, Row[Any]] = {row.case_id: row for row in connection.execute(valid.order_by(events.c.number))}
+def _replacements(connection: Connection, caller: Caller, form: Form, case_ids: Sequence[int]) -> list[log.Event]:
+    """An event for each of the cases whose latest one no longer says what its answers are."""
+    histories: defaultdict[int, list[Row[Any]]] = defaultdict(list)
+    rows = select(events, _CAN_BE_WITHDRAWN.label("stands")).where(events.c.case_id.in_(case_ids))
+    for row in connection.execute(rows.order_by(events.c.number)):
+        histories[row.case_id].append(row)
+    stored = read_choices(connection, (row.number for history in histories.values() for row in history))
+    replacements, copied = [], []
+    for case_id in case_ids:
+        latest, standing = histories[case_id][-1], [row for row in histories[case_id] if row.stands]
+        choices: Choices = {}
+        for row in standing:
+            choices = replayed(form, choices, form.merged(stored[row.number]), row.taken_back or ())
+        if not (choices and latest.withdrawn) and same_answers(choices, form.merged(stored[latest.number])):
+            continue
+        if choices:
+            restored = {name: getattr(standing[-1], name) for name in _RESTORED}
+            replacements.append(log.Event("correction", case_id, choices, **restored))
+            copied.append(standing[-1].number)
+        else:
+            replacements.append(log.Event("withdrawal", case_id, officer=caller.officer(None)))
     # The copy takes the earlier label's place, so that a later withdrawal of either cannot bring the other back.
-    copied = events.c.number.in_([event.number for event in earlier.values()])
-    connection.execute(events.update().where(copied).values(withdrawn=True))
-    current = Classes(connection).current
-    return [
-        log.Event("correction", case_id, current[old.class_id], **{name: getattr(old, name) for name in _RESTORED})
-        if (old := earlier.get(case_id))
-        else log.Event("withdrawal", case_id, officer=caller.officer(None))
-        for case_id in case_ids
-    ]
+    connection.execute(events.update().where(events.c.number.in_(copied)).values(withdrawn=True))
+    return replacements

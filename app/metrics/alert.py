@@ -1,6 +1,6 @@
 """The alert: the latest version does far worse than its baseline, a recent best, on the same held-out cases.
 
-The baseline is stored beside the evaluation. The trainer clears it when an operator's own rebuild or candidate takes
+Each question's is stored beside its evaluation. The trainer clears it when an operator's own rebuild or candidate takes
 over, and moves it to the successor of a rolled-back version that had to be relearned.
 """
 
@@ -10,10 +10,11 @@ import numpy as np
 from sqlalchemy import Connection, exists, select
 
 from app.database.tables import answers, evaluations, events, versions
+from app.metrics.codebooks import NO_ANSWER, Codebook
 from app.metrics.figures import Alert
 from app.metrics.intervals import score
 from app.metrics.past import stored_figures
-from app.versions.answers import NO_ANSWER, stored_answers
+from app.versions.answers import NO_PAIRS, stored_answers
 from app.versions.lineages import Lineage, lineage_of
 from cl_engine.features.base import Ints
 
@@ -30,10 +31,12 @@ class Baseline(NamedTuple):
     is_inherited: bool  # From before a rebuild. It then serves only until the alert ends.
     case_ids: Ints  # Those of its own time. Later ones may have been labelled as badly as what caused the fall.
 
-    def compare(self, version: int, truth: Ints, live: Ints, earlier: Ints, drop: float) -> tuple[int, Alert | None]:
+    def compare(
+        self, codebook: Codebook, version: int, truth: Ints, live: Ints, earlier: Ints, drop: float
+    ) -> tuple[int, Alert | None]:
         """The next baseline, and an alert if F1 fell by `drop` from the `earlier` answers to the version's."""
         shared = earlier != NO_ANSWER
-        now, then = (score(truth, each, shared.astype(np.int64), 2).value(1) for each in (live, earlier))
+        now, then = (score(codebook, truth, each, shared.astype(np.int64), 2).value(1) for each in (live, earlier))
         if now is None or then is None or shared.sum() < LEAST_FOR_ALERT or now >= then:
             return version, None
         if then - now >= drop:
@@ -41,13 +44,19 @@ class Baseline(NamedTuple):
         return version if self.is_inherited or version - self.version > BASELINE_VERSIONS else self.version, None
 
 
-def read_baseline(connection: Connection, active: Lineage) -> Baseline | None:
+def baseline_version(connection: Connection, question_id: int) -> int | None:
+    own = evaluations.c.question_id == question_id
+    version: int | None = connection.scalar(select(evaluations.c.baseline_version).where(own))
+    return version
+
+
+def read_baseline(connection: Connection, active: Lineage, question_id: int) -> Baseline | None:
     """A rebuild starts afresh, unless an alert stands: relearning the same bad labels must not end that."""
-    version = connection.scalar(select(evaluations.c.baseline_version)) or 0
+    version = baseline_version(connection, question_id) or 0
     lineage = lineage_of(connection, version)
-    if not lineage or (lineage.id != active.id and not stored_figures(connection)[1].alert):
+    if not lineage or (lineage.id != active.id and not stored_figures(connection, question_id)[1].alert):
         return None
-    case_ids = stored_answers(connection, version)[:, 0].astype(np.int64)
+    case_ids = stored_answers(connection, version).get(question_id, NO_PAIRS)[:, 0].astype(np.int64)
     if not len(case_ids):  # It has just taken the place of a rolled-back version.
         last_event = select(versions.c.last_event).where(versions.c.version == version).scalar_subquery()
         labelled = select(events.c.case_id).where(events.c.kind == "label", events.c.number <= last_event)

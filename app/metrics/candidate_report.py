@@ -8,9 +8,11 @@ from sqlalchemy import Connection, select
 from app.database.batches import rows_in
 from app.database.tables import cases, comparisons, texts
 from app.labels import log
-from app.labels.classes import Classes
+from app.labels.choices import HAS_LABEL, Choice, read_choices
+from app.labels.form import Answer, Form, Question
 from app.labels.queries import Paging
 from app.labels.rebuilds import rebuild_is_due
+from app.labels.schemas import Text
 from app.metrics.comparison import Comparison, Outcome, waiting_for
 from app.metrics.forgetting import LEAST_FOR_INTERVAL
 from app.versions.learning import read_learning
@@ -27,6 +29,8 @@ SettingValues = dict[str, bool | int | float | str | None]
 class Candidate(Outcome):
     """The fields that begin with `active` describe the latest version, and the others the candidate."""
 
+    question: str = Field(description="The key of the question that the figures and the verdict are about.")
+    questions: dict[str, Outcome] = Field(description="Each question's, without its classes. Empty without a form.")
     rebuild: int = Field(description="The number that POST /rebuild answered. It stays when the candidate starts over.")
     by_date: bool = Field(description="Whether that request asked for the order of the dates.")
     meaning: str | None = Field(description="The verdict as a sentence.")
@@ -49,9 +53,13 @@ class Candidate(Outcome):
 class Difference(BaseModel):
     id: str
     text: str
-    label: str
-    candidate: str = Field(description="The candidate's answer.")
-    active: str
+    label: Answer | None = Field(description="Like the two answers, a list for a question of the kind `many`.")
+    candidate: Answer = Field(description="The candidate's answer.")
+    active: Answer
+
+
+class DifferencesQuery(Paging):
+    question: Text | None = Field(None, description="The first, unless given.")
 
 
 class Differences(BaseModel):
@@ -68,10 +76,13 @@ class _Stored(NamedTuple):
 _NOT_COMPARED = _Stored(None, None, Comparison())
 
 
-def read_candidate(connection: Connection, audience: Audience, *, with_paths: bool = False) -> Candidate:
+def read_candidate(
+    connection: Connection, audience: Audience, key: str | None = None, *, with_paths: bool = False
+) -> Candidate:
     candidate, active = the_candidate(connection), active_lineage(connection)
-    ready, paused, classes = is_ready(connection, candidate), read_learning(connection).paused, Classes(connection)
-    *compared, comparison = stored = _stored(connection, candidate) if ready else _NOT_COMPARED
+    ready, paused, form = is_ready(connection, candidate), read_learning(connection).paused, Form(connection)
+    question, by_question = form.get(key), _stored(connection, candidate, form)
+    *compared, comparison = stored = by_question[question]
     settings, active_settings = candidate.settings, active.settings
     own, theirs = settings.flat(), active_settings.flat()
     shown = {name: with_paths or name not in LOCAL for name in differing_names(settings, active_settings)}
@@ -82,7 +93,13 @@ def read_candidate(connection: Connection, audience: Audience, *, with_paths: bo
     starts_over = candidate.has_caught_up and not ready
     request = candidate_request(connection)
     return Candidate(
-        **dict(comparison, classes={classes.name(int(id)): each for id, each in comparison.classes.items()}),
+        **dict(comparison, classes={question.classes.name(int(id)): each for id, each in comparison.classes.items()}),
+        question=question.key,
+        questions={
+            each.key: Outcome(**dict(own.comparison, classes={}))
+            for each, own in by_question.items()
+            if not form.is_plain
+        },
         rebuild=request.number,
         by_date=request.by_date,
         meaning=audience.word(_meaning(comparison)) if comparison.verdict else None,
@@ -103,25 +120,35 @@ def read_candidate(connection: Connection, audience: Audience, *, with_paths: bo
     )
 
 
-def list_differences(connection: Connection, paging: Paging) -> Differences:
+def list_differences(connection: Connection, query: DifferencesQuery) -> Differences:
     """The newest cases first. None while there is no verdict, so an erasure empties the list at once."""
-    candidate, classes = the_candidate(connection), Classes(connection)
-    stored = _stored(connection, candidate) if is_ready(connection, candidate) else _NOT_COMPARED
-    answers = {case_id: both for case_id, *both in stored.comparison.differences}
-    labelled = rows_in(connection, select(cases.c.id).where(cases.c.class_id.is_not(None)), cases.c.id, answers)
+    candidate, form = the_candidate(connection), Form(connection)
+    question = form.get(query.question)
+    differences = _stored(connection, candidate, form)[question].comparison.differences
+    answers = {case_id: [question.answer(Choice(tuple(ids))) for ids in both] for case_id, *both in differences}
+    labelled = rows_in(connection, select(cases.c.id).where(HAS_LABEL), cases.c.id, answers)
     case_ids = sorted((row.id for row in labelled), reverse=True)
-    page = case_ids[paging.offset : paging.offset + paging.limit]
-    query = select(*cases.c["id", "public_id", "class_id"], texts.c.text).join(texts).order_by(cases.c.id.desc())
-    items = []
-    for row in rows_in(connection, query, cases.c.id, page):
-        label, own, theirs = map(classes.name, [row.class_id, *answers[row.id]])
+    shown = select(*cases.c["id", "public_id", "last_event"], texts.c.text).join(texts).order_by(cases.c.id.desc())
+    rows = list(rows_in(connection, shown, cases.c.id, case_ids[query.offset : query.offset + query.limit]))
+    stored, items = read_choices(connection, (row.last_event for row in rows)), []
+    for row in rows:
+        label, (own, theirs) = form.answers(stored[row.last_event]).get(question.key), answers[row.id]
         items.append(Difference(id=row.public_id, text=row.text, label=label, candidate=own, active=theirs))
     return Differences(items=items, total=len(case_ids))
 
 
-def _stored(connection: Connection, candidate: Lineage) -> _Stored:
-    row = connection.execute(select(comparisons).where(comparisons.c.lineage_id == candidate.id)).first()
-    return _Stored(row.version, row.active_version, Comparison.model_validate(row.figures)) if row else _NOT_COMPARED
+def _stored(connection: Connection, candidate: Lineage, form: Form) -> dict[Question, _Stored]:
+    rows = connection.execute(select(comparisons).where(comparisons.c.lineage_id == candidate.id)).all()
+    if not (rows and is_ready(connection, candidate)):
+        return dict.fromkeys(form.questions, _NOT_COMPARED)
+    figures = {row.question_id: row.figures for row in rows}
+    added_since = Comparison(verdict="same", held_out=0)  # Neither version knows such a question.
+    return {
+        question: _Stored(
+            rows[0].version, rows[0].active_version, Comparison.model_validate(figures.get(id, added_since))
+        )
+        for id, question in form.by_id.items()
+    }
 
 
 def _meaning(outcome: Comparison) -> Message:

@@ -1,30 +1,32 @@
 """The candidate against the active lineage, on the same held-out cases. The trainer's process works it out."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 from sqlalchemy import Connection, exists, func, select
 
 from app.database.connection import Database
 from app.database.lease import Lease, LeaseLost
 from app.database.tables import cases, comparisons, events, lineages, versions
-from app.labels.classes import Classes
+from app.labels.choices import IS_LABEL, chosen_classes
+from app.labels.form import Form, Question
+from app.metrics.codebooks import NO_ANSWER, Codebook, codebook_for
 from app.metrics.evaluator import QUIET_SECONDS, REST_FACTOR
 from app.metrics.figures import Interval
 from app.metrics.forgetting import LEAST_FOR_INTERVAL
 from app.metrics.intervals import around, jackknife, score
-from app.metrics.ledger import after_merges
-from app.versions.answers import NO_ANSWER, Answers
+from app.metrics.scoring import count_classes
+from app.versions.answers import NO_PAIRS, Answers, ByQuestion
 from app.versions.checkpoints import HAS_WEIGHTS
 from app.versions.learning import read_learning
 from app.versions.lineages import Lineage, Status, is_ready, live_lineages
 from app.versions.loading import Loader
 from app.versions.progress import BACKLOG, Progress, has_backlog
 from app.versions.trial import has_learned
-from cl_engine.evaluation.scores import class_scores, confusion
 from cl_engine.features.base import Ints
 
 _active = lineages.alias()
@@ -62,19 +64,24 @@ class Outcome(BaseModel):
     classes: dict[str, ClassComparison] = {}
 
 
+# A comparison that was stored before there were forms has a single id.
+ClassIds = Annotated[Sequence[int], BeforeValidator(lambda ids: [ids] if isinstance(ids, int) else ids)]
+
+
 class Comparison(Outcome):
     """As it is stored. Classes are ids, and are named when they are read."""
 
-    differences: list[tuple[int, int, int]] = []  # A case, the candidate's answer, and the active model's.
+    differences: list[tuple[int, ClassIds, ClassIds]] = []  # A case, the candidate's answer, and the active model's.
 
 
-def compare(case_ids: Ints, truth: Ints, answers: Ints, active_answers: Ints) -> Comparison:
-    """All four have one entry for each case."""
-    if not len(case_ids):
+def compare(codebook: Codebook, case_ids: Ints, truth: Ints, answers: Ints, active_answers: Ints) -> Comparison:
+    """The four arrays have one entry for each case."""
+    together = np.zeros_like(truth)
+    own, active = (score(codebook, truth, each, together, 1) for each in (answers, active_answers))
+    if own.value(0) is None:
         return Comparison(verdict="same", held_out=0)
-    together, classes = np.zeros_like(truth), int(max(truth.max(), answers.max(), active_answers.max())) + 1
-    own, active = (score(truth, each, together, 1) for each in (answers, active_answers))
-    by_class, active_by_class = (class_scores(confusion(truth, each, classes)) for each in (answers, active_answers))
+    by_class, active_by_class = (count_classes(codebook, truth, each).figures() for each in (answers, active_answers))
+    differing = np.column_stack([case_ids, answers, active_answers])[answers != active_answers].tolist()
     difference = float(own.f1[0] - active.f1[0])
     low, high = around(difference, float(jackknife(own.left_out - active.left_out, together, 1)[0]))
     enough = len(case_ids) >= LEAST_FOR_INTERVAL
@@ -91,7 +98,7 @@ def compare(case_ids: Ints, truth: Ints, answers: Ints, active_answers: Ints) ->
             str(id): ClassComparison(support=each.support, f1=each.f1, active_f1=active_by_class[id].f1)
             for id, each in by_class.items()
         },
-        differences=np.column_stack([case_ids, answers, active_answers])[answers != active_answers].tolist(),
+        differences=[(id, codebook.class_ids(own), codebook.class_ids(theirs)) for id, own, theirs in differing],
     )
 
 
@@ -101,9 +108,25 @@ class Waiting(NamedTuple):
 
 
 def waiting_for(connection: Connection, lineage: Lineage) -> Waiting:
-    counts = select(func.count(events.c.class_id), func.count().filter(events.c.kind == "flush"))
+    counts = select(func.count().filter(IS_LABEL), func.count().filter(events.c.kind == "flush"))
     labels, flushes = connection.execute(counts.where(Progress.of(connection, lineage.head_version).is_pending())).one()
     return Waiting(labels, labels >= (1 if flushes else lineage.settings.update_every))
+
+
+class _Labels(NamedTuple):
+    """The held-out cases that answer a question."""
+
+    question_id: int
+    codebook: Codebook
+    case_ids: Ints
+    truth: Ints
+
+    def compare(self, both: Sequence[ByQuestion]) -> Comparison:
+        answers = np.array(
+            [self.codebook.answers_in(own.get(self.question_id, NO_PAIRS), self.case_ids) for own in both]
+        )
+        answered = (answers != NO_ANSWER).all(axis=0)
+        return compare(self.codebook, self.case_ids[answered], self.truth[answered], *answers[:, answered])
 
 
 class Comparer:
@@ -128,26 +151,28 @@ class Comparer:
             live = live_lineages(connection)
             if not (is_ready(connection, live[Status.CANDIDATE]) and _is_fair(connection, live)):
                 return False
-            pair, merged = (live[Status.CANDIDATE], live[Status.ACTIVE]), after_merges(Classes(connection))
-            case_ids, labels = _reached_by_all(connection, *pair)
+            pair = live[Status.CANDIDATE], live[Status.ACTIVE]
+            labels = [_reached_by_all(connection, question, *pair) for question in Form(connection).questions]
             own, theirs = (has_learned(connection, each) for each in pair)
-        comparison: Comparison | None
         if own and theirs:
-            comparison = self._compare(pair, case_ids, labels, merged)
+            outcomes = self._compare(pair, labels)
         else:  # A model that has learned nothing gives no answer, so there is no case to score both on.
-            comparison = Comparison(verdict="better" if own else "worse" if theirs else "same", held_out=0)
-        if comparison:
+            outcome = Comparison(verdict="better" if own else "worse" if theirs else "same", held_out=0)
+            outcomes = {each.question_id: outcome for each in labels}
+        if outcomes:
             with suppress(LeaseLost):
-                self._store(*pair, comparison)
+                self._store(*pair, outcomes)
         self._rested_at = time.monotonic() + REST_FACTOR * (time.monotonic() - started)
         return False
 
-    def _compare(self, pair: tuple[Lineage, Lineage], case_ids: Ints, labels: Ints, merged: Ints) -> Comparison | None:
-        answers = np.array([Answers(self._database, self._loader).of(each.head_version, case_ids) for each in pair])
-        answered = (answers != NO_ANSWER).all(axis=0)
-        if not (answered.all() or self._have_weights(*pair)):
-            return None
-        return compare(case_ids[answered], merged[labels[answered]], *merged[answers[:, answered]])
+    def _compare(self, pair: tuple[Lineage, Lineage], labels: Sequence[_Labels]) -> dict[int, Comparison]:
+        """By question. Empty if a head could not be asked any more."""
+        case_ids = np.unique(np.concatenate([each.case_ids for each in labels]))
+        both = [Answers(self._database, self._loader).of(each.head_version, case_ids) for each in pair]
+        asked = (next(iter(own.values()), NO_PAIRS)[:, 0] for own in both)
+        if not (all(np.isin(case_ids, own).all() for own in asked) or self._have_weights(*pair)):
+            return {}
+        return {each.question_id: each.compare(both) for each in labels}
 
     def _have_weights(self, *pair: Lineage) -> bool:
         """A head loses them when the next version takes its place, which may be before it has been asked."""
@@ -155,14 +180,14 @@ class Comparer:
         with self._database.reading() as connection:
             return connection.scalar(kept) == len(pair)
 
-    def _store(self, candidate: Lineage, active: Lineage, comparison: Comparison) -> None:
+    def _store(self, candidate: Lineage, active: Lineage, outcomes: dict[int, Comparison]) -> None:
         row = {"version": candidate.head_version, "active_version": active.head_version}
-        figures = comparison.model_dump()
+        figures = [{"question_id": id, "figures": outcome.model_dump()} for id, outcome in outcomes.items()]
         with self._database.writing() as connection:
             self._lease.check(connection)
             if {candidate.id, active.id} <= {each.id for each in live_lineages(connection).values()}:
                 connection.execute(comparisons.delete())
-                connection.execute(comparisons.insert().values(lineage_id=candidate.id, figures=figures, **row))
+                connection.execute(comparisons.insert().values(lineage_id=candidate.id, **row), figures)
 
 
 def _is_fair(connection: Connection, live: dict[Status, Lineage]) -> bool:
@@ -179,10 +204,10 @@ def _is_fair(connection: Connection, live: dict[Status, Lineage]) -> bool:
     return not lags or read_learning(connection).paused
 
 
-def _reached_by_all(connection: Connection, *compared: Lineage) -> tuple[Ints, Ints]:
-    """The held-out cases that have the same label for each of the head versions, and those labels."""
+def _reached_by_all(connection: Connection, question: Question, *compared: Lineage) -> _Labels:
+    """The held-out cases that have the same label for each of the head versions."""
     in_force = (Progress.of(connection, each.head_version).is_in_force() for each in compared)
-    held_out = select(cases.c.id, events.c.class_id).join_from(events, cases).where(cases.c.split == "test", *in_force)
-    rows = connection.execute(held_out.order_by(cases.c.id))
-    case_ids, labels = np.fromiter(map(tuple, rows), np.dtype((np.int64, 2))).T
-    return case_ids, labels
+    held_out = select(cases.c.id, chosen_classes(question.id).label("chosen")).join_from(events, cases)
+    found = connection.execute(held_out.where(cases.c.split == "test", *in_force).order_by(cases.c.id))
+    chosen, codebook = {row.id: row.chosen for row in found if row.chosen}, codebook_for(question)
+    return _Labels(question.id, codebook, np.array(list(chosen), np.int64), codebook.codes(list(chosen.values())))

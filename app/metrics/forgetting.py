@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from app.metrics.codebooks import NO_ANSWER, Codebook
 from app.metrics.figures import Interval, Retained
 from app.metrics.intervals import Scores, around, jackknife, score
-from app.versions.answers import NO_ANSWER
 from cl_engine.features.base import Ints
 
 LEAST_FOR_INTERVAL = 20  # Held-out cases. Two models often answer fewer alike, which would look like certainty.
@@ -31,8 +31,8 @@ AnswersOf = Callable[[int, Ints], Ints]
 class Column:
     """A period's held-out cases, scored by the model at its own end and at each later one."""
 
-    def __init__(self, case_ids: Ints, truth: Ints) -> None:
-        self.case_ids, self.truth = case_ids, truth
+    def __init__(self, codebook: Codebook, case_ids: Ints, truth: Ints) -> None:
+        self._codebook, self.case_ids, self.truth = codebook, case_ids, truth
         self.cells: Cells = np.zeros(0, _CELL)
         self._own_and_best = np.zeros((0, len(truth)), np.int64)  # The answers that later ones are compared with.
 
@@ -64,7 +64,7 @@ class Column:
 
     def _score(self, models: Ints, chosen: NDArray[np.bool_]) -> Scores:
         model, case = np.nonzero(chosen)
-        return score(self.truth[case], models[chosen], model, len(models))
+        return score(self._codebook, self.truth[case], models[chosen], model, len(models))
 
 
 class Matrix(NamedTuple):

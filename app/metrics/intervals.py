@@ -11,9 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from app.metrics.codebooks import NO_ANSWER, Codebook
 from app.metrics.figures import Interval
-from app.versions.answers import NO_ANSWER
-from cl_engine.evaluation.scores import confusion
 from cl_engine.features.base import Ints
 
 Reals = NDArray[np.float64]
@@ -27,6 +26,7 @@ class Scores:
     left_out: Reals  # (cases,) The F1 of the case's group without it.
     group: Ints  # (cases,)
     support: Ints  # (groups, classes)
+    sizes: Ints  # (groups,)
     times: Ints | None = None  # (cases,) How many like cases each stands for, if not one.
 
     def value(self, group: int) -> float | None:
@@ -37,41 +37,45 @@ class Scores:
 
     def intervals(self) -> list[Interval | None]:
         """Wilson's interval, at the number of cases for which a plain share would be as uncertain as the F1 is."""
-        rows = zip(self.f1.tolist(), self.variances().tolist(), self.support, strict=True)
+        rows = zip(self.f1.tolist(), self.variances().tolist(), self.support, self.sizes.tolist(), strict=True)
         return [None if math.isnan(row[0]) else wilson(row[0], _effective_size(*row)) for row in rows]
 
 
-def score(truth: Ints, answers: Ints, group: Ints, groups: int, times: Ints | None = None) -> Scores:
-    """As `cl_engine.evaluation.scores.macro_f1` for each group. All the arrays have one entry for each case."""
-    classes = int(max(truth.max(initial=0), answers.max(initial=0))) + 1
-    own, given, right = group * classes + truth, group * classes + answers, truth == answers
+def score(
+    codebook: Codebook, truth: Ints, answers: Ints, group: Ints, groups: int, times: Ints | None = None
+) -> Scores:
+    """For each group, the mean F1 of the classes that occur among its labels. Each array has an entry a case."""
+    case, class_id, is_true, is_named = codebook.cells(truth, answers)
+    classes, is_hit = int(class_id.max(initial=0)) + 1, is_true & is_named
+    own = group[case] * classes + class_id
     hits, support, named = (
-        np.bincount(cells, weights, groups * classes).astype(np.int64)
-        for cells, weights in [(own, right if times is None else right * times), (own, times), (given, times)]
+        np.bincount(own, which if times is None else which * times[case], groups * classes).astype(np.int64)
+        for which in (is_hit, is_true, is_named)
     )
     each = _f1(hits, support + named)
     # A running sum, since the rounding of `sum` depends on how many classes the other groups bring along.
     total, present = each.reshape(-1, classes).cumsum(axis=1)[:, -1], (support > 0).reshape(-1, classes).sum(axis=1)
-    answered = (present > 0) & (named[NO_ANSWER::classes] == 0)
+    answered = (present > 0) & (np.bincount(group[answers == NO_ANSWER], minlength=groups) == 0)
 
-    # Leaving a case out changes the F1 of its own class and, if it was answered wrongly, of the class it was given.
-    change = _f1(hits[own] - right, support[own] + named[own] - 1 - right) - each[own]
-    change += np.where(right, 0, _f1(hits[given], support[given] + named[given] - 1) - each[given])
+    # Leaving a case out changes the F1 of the classes that it has or was given, and may take a class's last case.
+    changes = _f1(hits[own] - is_hit, support[own] + named[own] - is_true - is_named) - each[own]
+    change, emptied = (np.bincount(case, part, len(truth)) for part in (changes, is_true & (support[own] == 1)))
     return Scores(
         f1=np.where(answered, total / np.maximum(present, 1), np.nan),
-        left_out=(total[group] + change) / np.maximum(present[group] - (support[own] == 1), 1),
+        left_out=(total[group] + change) / np.maximum(present[group] - emptied, 1),
         group=group,
         support=support.reshape(-1, classes),
+        sizes=np.bincount(group, times, groups).astype(np.int64),
         times=times,
     )
 
 
-def score_tallies(groups: Sequence[tuple[Ints, Ints]]) -> Scores:
+def score_tallies(codebook: Codebook, groups: Sequence[tuple[Ints, Ints]]) -> Scores:
     """From each group's labels and answers. Quicker than `score` on many cases, as like ones are scored only once."""
-    classes = int(max(part.max(initial=0) for group in groups for part in group)) + 1
-    counts = np.array([confusion(truth, answers, classes) for truth, answers in groups])
-    group, truth, answers = cells = np.nonzero(counts)
-    return score(truth, answers, group, len(groups), counts[cells])
+    distinct = [np.unique(truth.astype(np.int64) << 32 | answers, return_counts=True) for truth, answers in groups]
+    pairs, times = map(np.concatenate, zip(*distinct, strict=True))
+    group = np.arange(len(groups)).repeat([len(own) for own, _ in distinct])
+    return score(codebook, pairs >> 32, pairs & 0xFFFFFFFF, group, len(groups), times)
 
 
 def jackknife(left_out: Reals, group: Ints, groups: int, times: Ints | None = None) -> Reals:
@@ -107,7 +111,7 @@ def _f1(hits: Ints, labelled_and_named: Ints) -> Reals:
     return 2 * hits / np.maximum(labelled_and_named, 1)
 
 
-def _effective_size(f1: float, variance: float, support: Ints) -> float:
+def _effective_size(f1: float, variance: float, support: Ints, cases: int) -> float:
     if 0 < f1 < 1 and variance > 1e-12:
-        return min(f1 * (1 - f1) / variance, float(support.sum()))
-    return balanced_size(support)  # All right or all wrong shows no variance.
+        return min(f1 * (1 - f1) / variance, cases)
+    return min(balanced_size(support), cases)  # All right or all wrong shows no variance.

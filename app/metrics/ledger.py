@@ -1,4 +1,4 @@
-"""What the evaluator knows of every case. It follows the log, so an evaluation reads only the events that are new."""
+"""What the evaluator knows of every case's answer to one question. It follows the log, reading only new events."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,17 +10,18 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, Row, Select, case, func, select
 
 from app.database.tables import cases, events, prequential
-from app.labels.classes import Classes
-from app.versions.answers import NO_ANSWER
+from app.labels.choices import chosen_classes
+from app.labels.form import Question
+from app.metrics.codebooks import NO_ANSWER, Codebook
 from app.versions.progress import Progress
-from cl_engine.features.base import Ints
 
 _PAGE = 2000
+_NOT_SUGGESTED = -1
 
 _LABEL = [
     ("id", np.int32),
     ("event", np.int32),  # The number of its latest event.
-    ("truth", np.int32),  # The class in force, or 0.
+    ("truth", np.int32),  # The code of the answer in force, or NO_ANSWER.
     ("held_out", bool),
     ("first_answer", np.int32),  # What the model said just before it learned the case.
     ("learned_at", np.int32),  # The lineage's place when it did.
@@ -36,30 +37,27 @@ Cases = NDArray[np.void]
 """An array of `CASE`."""
 
 
-def after_merges(classes: Classes) -> Ints:
-    """For each class id, the class that it now belongs to."""
-    return np.array([classes.current.get(id, NO_ANSWER) for id in range(max(classes.current, default=0) + 1)])
-
-
 class Ledger:
     """The cases that a lineage's version knows. It holds classes as they are after merges, and must not outlive one."""
 
-    def __init__(self, lineage_id: int) -> None:
-        self._lineage_id = lineage_id
+    def __init__(self, lineage_id: int, codebook: Codebook) -> None:
+        self._lineage_id, self._codebook = lineage_id, codebook
         self.progress = Progress()
         self._cases: Cases = np.zeros(0, CASE)  # By id, with gaps and room to grow.
         self._period_numbers: defaultdict[str | None, int] = defaultdict(count().__next__)
         self._members: dict[int, NDArray[np.int32]] = {}  # The ids of each period's cases.
 
-    def follow(self, connection: Connection, progress: Progress, classes: Classes) -> Iterator[tuple[str, Cases]]:
+    def follow(self, connection: Connection, progress: Progress, question: Question) -> Iterator[tuple[str, Cases]]:
         """Catch up with a later version. Yields each period that has changed, with its cases in their labels' order."""
         touched, changed = [np.zeros(0, np.int32)], set[int]()
-        for page in connection.execute(self._events_until(progress).execution_options(yield_per=_PAGE)).partitions():
+        for page in connection.execute(
+            self._events_until(progress, question).execution_options(yield_per=_PAGE)
+        ).partitions():
             ids = np.array([event.id for event in page], np.int32)
             if ids.max() >= len(self._cases):
                 self._cases = np.pad(self._cases, (0, ids.max() * 5 // 4 + 1 - len(self._cases)))
             changed.update(self._periods_of(ids))
-            self._apply(page, classes)
+            self._apply(page, question)
             changed.update(self._periods_of(ids))
             touched.append(ids)
         self.progress = progress
@@ -74,46 +72,57 @@ class Ledger:
                 self._members[period] = ids[start:end].copy()
                 yield name, self._cases[self._members[period]]
 
-    def _events_until(self, progress: Progress) -> Select[Any]:
-        advised = (events.c.suggested != "") & events.c.import_id.is_(None) & ~events.c.withdrawn
-        own_answer = (prequential.c.lineage_id == self._lineage_id) & (prequential.c.case_id == cases.c.id)
+    def _events_until(self, progress: Progress, question: Question) -> Select[Any]:
+        own_answer = (prequential.c.lineage_id == self._lineage_id) & (prequential.c.question_id == question.id)
         return (
             select(
                 cases.c.id,
                 events.c.number.label("event"),
-                case((progress.is_in_force(), events.c.class_id), else_=0).label("truth"),
+                chosen_classes(question.id).label("chosen"),
+                case((progress.is_in_force(), 1), else_=0).label("in_force"),
                 case((cases.c.split == "test", 1), else_=0).label("held_out"),
-                func.coalesce(prequential.c.class_id, NO_ANSWER).label("first_answer"),
+                prequential.c.class_ids.label("first_answer"),
                 func.coalesce(prequential.c.place, 0).label("learned_at"),
                 cases.c.period,
-                case((events.c.kind == "label", events.c.class_id), else_=0).label("decided"),
-                case((advised, events.c.suggested)).label("suggested"),
-                events.c.blind,
+                (events.c.import_id.is_(None) & ~events.c.withdrawn).label("is_own_decision"),
+                *events.c["kind", "suggested", "suggestions", "blind"],
             )
             .join_from(events, cases)
-            .outerjoin(prequential, own_answer)
+            .outerjoin(prequential, own_answer & (prequential.c.case_id == cases.c.id))
             .where(self.progress.is_pending(), ~progress.is_pending())
             .order_by(events.c.number)
         )
 
-    def _apply(self, page: Sequence[Row[Any]], classes: Classes) -> None:
+    def _apply(self, page: Sequence[Row[Any]], question: Question) -> None:
         """Of several events of one case, the last counts, as it does in NumPy's assignments."""
-        column, merged = dict(zip(page[0]._fields, zip(*page, strict=True), strict=True)), after_merges(classes)
-        ids = np.array(column["id"])
+        column: dict[str, Any] = dict(zip(page[0]._fields, zip(*page, strict=True), strict=True))
+        ids, chosen = np.array(column["id"]), self._codebook.codes(column["chosen"])
+        column |= {"truth": chosen * column["in_force"], "first_answer": self._codebook.codes(column["first_answer"])}
         for field, _ in _LABEL:
             self._cases[field][ids] = column[field]
-        for field in "truth", "first_answer":
-            self._cases[field][ids] = merged[self._cases[field][ids]]
         self._cases["period"][ids] = [self._period_numbers[name] for name in column["period"]]
 
-        class_of = {name: classes.find(name) or NO_ANSWER for name in set(column["suggested"]) if name}
-        suggested, decided = (
-            np.array([class_of.get(name, -1) for name in column["suggested"]]),
-            merged[[*column["decided"]]],
-        )
-        first_decision = {"advised": suggested >= 0, "blind": np.array(column["blind"]), "agreed": suggested == decided}
+        suggested = self._suggested(page, question)
+        advised = (suggested != _NOT_SUGGESTED) & np.array(column["is_own_decision"], np.bool_) & (chosen != NO_ANSWER)
+        decides = (np.array(column["kind"]) == "label") | advised
+        first_decision = {"advised": advised, "blind": np.array(column["blind"]), "agreed": suggested == chosen}
         for field, values in first_decision.items():
-            self._cases[field][ids[decided > 0]] = values[decided > 0]
+            self._cases[field][ids[decides]] = values[decides]
+
+    def _suggested(self, page: Sequence[Row[Any]], question: Question) -> NDArray[np.int64]:
+        """The desk records what it suggested for each question. Other clients name one class of the first question."""
+        names = {event.suggested for event in page if event.suggested and question.is_first}
+        named = {
+            name: self._codebook.code([found]) if (found := question.classes.find(name)) else NO_ANSWER
+            for name in names
+        }
+
+        def code(event: Row[Any]) -> int:
+            if event.suggestions and question.id in (recorded := dict(event.suggestions)):
+                return self._codebook.code(recorded[question.id])
+            return named.get(event.suggested, _NOT_SUGGESTED) if event.kind == "label" else _NOT_SUGGESTED
+
+        return np.array(list(map(code, page)))
 
     def _periods_of(self, ids: NDArray[np.int32]) -> list[int]:
         labelled = ids[self._cases["truth"][ids] > 0]

@@ -6,56 +6,60 @@ from collections.abc import Mapping
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, select
 
-from app.database.tables import cases, evaluations, lineages, prequential
-from app.labels.classes import Classes
+from app.database.tables import cases, evaluations, events, lineages, prequential
+from app.labels.choices import chosen_classes
+from app.labels.form import Question
 from app.labels.tallies import count_labelled_by
-from app.metrics.figures import Class, ClassFigures, PeriodFigures, PeriodFiguresBy
+from app.metrics.codebooks import NO_ANSWER, codebook_for
+from app.metrics.figures import Class, PeriodFigures, PeriodFiguresBy
 from app.metrics.intervals import balanced_size, wilson
-from app.metrics.ledger import after_merges
-from app.metrics.scoring import held_out_figures, label_figures
-from app.versions.answers import NO_ANSWER, answers_in, stored_answers
+from app.metrics.scoring import Counts, held_out_figures, label_figures
+from app.versions.answers import NO_PAIRS, stored_answers
 from app.versions.lineages import IS_ACTIVE
 from cl_engine.evaluation.scores import mean
 
 
 def figures_of_parts(
-    connection: Connection, spans: Mapping[str, tuple[int, int]], *among: ColumnElement[bool]
+    connection: Connection, question: Question, spans: Mapping[str, tuple[int, int]], *among: ColumnElement[bool]
 ) -> dict[str, PeriodFigures]:
-    """For each period that has any, the labelled cases with ids above its span's start and up to its end.
+    """For each period that has any, the cases that answer the question, from above its span's start to its end.
 
     The scores come from the answers that are stored. A case that has none yet is only counted among the labels.
     """
     if not spans:
         return {}
     active = select(lineages.c.id).where(IS_ACTIVE).scalar_subquery()
+    own_answer = (prequential.c.lineage_id == active) & (prequential.c.question_id == question.id)
     query = (
-        select(*cases.c["id", "class_id", "period", "split"], prequential.c.class_id.label("first_answer"))
-        .outerjoin_from(
-            cases, prequential, (prequential.c.lineage_id == active) & (prequential.c.case_id == cases.c.id)
-        )
-        .where(cases.c.class_id.is_not(None), *among)
+        select(*cases.c["id", "split"], chosen_classes(question.id).label("chosen"), prequential.c.class_ids)
+        .join_from(cases, events, events.c.number == cases.c.last_event)
+        .outerjoin(prequential, own_answer & (prequential.c.case_id == cases.c.id))
+        .where(*among)
     )
-    with_labels = count_labelled_by(connection, "period")
+    with_labels = count_labelled_by(connection, "period", question.id)
     # No case's last event comes before its id, so the index of those passes over the cases before the span.
     rows = sorted(
-        (row.id, row.class_id, place, row.split == "test", row.first_answer or NO_ANSWER)
+        (row.id, place, row.split == "test", row.chosen, row.class_ids)
         for place, (period, (start, end)) in enumerate(spans.items())
         if with_labels[period]
         for row in connection.execute(query.where(cases.c.period == period, cases.c.last_event > start))
-        if start < row.id <= end
+        if start < row.id <= end and row.chosen
     )
     if not rows:
         return {}
-    ids, truth, period_of, held_out, first_answer = np.array(rows, np.int64).T
-    merged = after_merges(Classes(connection))
+    codebook, columns = codebook_for(question), list(zip(*rows, strict=True))
+    (ids, period_of, held_out), (truth, first_answer) = (
+        np.array(columns[:3], np.int64),
+        map(codebook.codes, columns[3:]),
+    )
     evaluated = connection.scalar(select(evaluations.c.version)) or 0
-    answers = merged[answers_in(stored_answers(connection, evaluated), ids)]
+    answers = codebook.answers_in(stored_answers(connection, evaluated).get(question.id, NO_PAIRS), ids)
     answered = (held_out == 1) & (answers != NO_ANSWER)
     return {
         period: PeriodFigures(
             period=period,
-            **label_figures(truth[own], merged[first_answer[own]]),
-            **held_out_figures(truth[own & answered], answers[own & answered]),
+            **label_figures(codebook, truth[own], first_answer[own]),
+            **held_out_figures(codebook, truth[own & answered], answers[own & answered]),
         )
         for place, period in enumerate(spans)
         if (own := period_of == place).any()
@@ -86,19 +90,16 @@ def held_out_counts(period: PeriodFiguresBy[Class]) -> tuple[Counter[Class], Cou
     )
 
 
+def answered_rightly(period: PeriodFiguresBy[Class]) -> tuple[int, int]:
+    """The held-out cases whose whole answer is right, and all that have one."""
+    return (0, 0) if period.accuracy is None else (round(period.accuracy * period.support), period.support)
+
+
 def _add_held_out(period: PeriodFigures, part: PeriodFigures) -> None:
     support, correct = (own + added for own, added in zip(held_out_counts(period), held_out_counts(part), strict=True))
-    named = Counter(period.predicted) + Counter(part.predicted)
-    period.classes = {
-        id: ClassFigures(
-            precision=correct[id] / named[id] if named[id] else None,
-            recall=correct[id] / count,
-            f1=2 * correct[id] / (count + named[id]),
-            support=count,
-        )
-        for id, count in support.items()
-    }
-    period.predicted, period.support = dict(named), support.total()
-    period.accuracy = correct.total() / support.total()
-    period.f1 = f1 = mean(each.f1 for each in period.classes.values()) or 0.0
-    period.f1_interval = wilson(f1, balanced_size(np.array(list(support.values()))))
+    right, answered = map(sum, zip(answered_rightly(period), answered_rightly(part), strict=True))
+    period.predicted = dict(Counter(period.predicted) + Counter(part.predicted))
+    period.classes = Counts(correct, support, period.predicted).figures()
+    period.support, period.accuracy = answered, right / answered
+    period.f1 = f1 = mean(each.f1 for each in period.classes.values())
+    period.f1_interval = None if f1 is None else wilson(f1, balanced_size(np.array(list(support.values()))))

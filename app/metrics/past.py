@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, exists, func, select
 from app.database.lease import trainer_is_alive
 from app.database.tables import cases, evaluations, events, now, past_scores
 from app.labels import log
+from app.labels.form import Form, Question
 from app.labels.rules import calendar_periods
 from app.metrics.figures import Figures, PeriodFigures
 from app.metrics.parts import combined, figures_of_parts
@@ -22,10 +23,10 @@ class _Kept(PeriodFigures):
     through: int
 
 
-def stored_figures(connection: Connection) -> tuple[int, Figures]:
-    """The version that was last evaluated, or 0, and its figures."""
-    row = connection.execute(select(evaluations)).first()
-    return (row.version, Figures.model_validate(row.figures)) if row else (0, Figures())
+def stored_figures(connection: Connection, question_id: int) -> tuple[int, Figures]:
+    """The version that was last evaluated, or 0, and its figures. A question that is newer has none yet."""
+    figures = connection.scalar(select(evaluations.c.figures).where(evaluations.c.question_id == question_id))
+    return connection.scalar(select(evaluations.c.version)) or 0, Figures.model_validate(figures or {})
 
 
 def ask_for_scores(connection: Connection, expired: ColumnElement[bool]) -> bool:
@@ -57,36 +58,47 @@ def ask_for_scores(connection: Connection, expired: ColumnElement[bool]) -> bool
 def keep_scores(connection: Connection, expired: ColumnElement[bool]) -> None:
     """Store the figures of the periods that are about to lose these cases, as they stand while those are there."""
     scored = events.c.number <= _evaluated_progress(connection).last_event
-    kept, newest_scored = _stored(connection), connection.scalar(select(func.max(events.c.case_id)).where(scored)) or 0
+    newest_scored = connection.scalar(select(func.max(events.c.case_id)).where(scored)) or 0
     newest = select(cases.c.period, func.max(cases.c.id)).where(expired).group_by(cases.c.period)
     ends = {
         period: max(last, newest_scored) for period, last in connection.execute(newest.order_by(func.min(cases.c.id)))
     }
+    for question in Form(connection).questions:
+        _keep_scores_of(connection, question, ends, expired)
+
+
+def _keep_scores_of(
+    connection: Connection, question: Question, ends: dict[str, int], expired: ColumnElement[bool]
+) -> None:
+    kept = _stored(connection, question)
     spans = {period: (kept[period].through if period in kept else 0, end) for period, end in ends.items()}
-    evaluated = {each.period: each for each in stored_figures(connection)[1].periods}
+    evaluated = {each.period: each for each in stored_figures(connection, question.id)[1].periods}
     running = set(calendar_periods(now()).values())
-    for period, part in figures_of_parts(connection, spans, expired | cases.c.period.not_in(running)).items():
+    for period, part in figures_of_parts(connection, question, spans, expired | cases.c.period.not_in(running)).items():
         if period in kept:
             part = combined(kept[period], part)
         elif whole := evaluated.get(period):
             part.forgetting, part.at_end, part.new_word_share = whole.forgetting, whole.at_end, whole.new_word_share
         kept[period] = _Kept(**dict(part, through=spans[period][0] if period in running else ends[period]))
-    connection.execute(past_scores.delete())
+    connection.execute(past_scores.delete().where(past_scores.c.question_id == question.id))
     if kept:
         connection.execute(
-            past_scores.insert(), [{"period": name, "figures": each.model_dump()} for name, each in kept.items()]
+            past_scores.insert().values(question_id=question.id),
+            [{"period": name, "figures": each.model_dump()} for name, each in kept.items()],
         )
 
 
-def kept_periods(connection: Connection) -> list[PeriodFigures]:
+def kept_periods(connection: Connection, question: Question) -> list[PeriodFigures]:
     """The periods that retention has reached, each with all the cases that it ever had."""
-    kept, newest = _stored(connection), connection.scalar(select(func.max(cases.c.id))) or 0
-    gained = figures_of_parts(connection, {period: (each.through, newest) for period, each in kept.items()})
+    kept, newest = _stored(connection, question), connection.scalar(select(func.max(cases.c.id))) or 0
+    gained = figures_of_parts(connection, question, {period: (each.through, newest) for period, each in kept.items()})
     return [combined(each, gained[period]) if period in gained else each for period, each in kept.items()]
 
 
-def _stored(connection: Connection) -> dict[str, _Kept]:
-    rows = connection.execute(select(past_scores).order_by(past_scores.c.id))
+def _stored(connection: Connection, question: Question) -> dict[str, _Kept]:
+    rows = connection.execute(
+        select(past_scores).where(past_scores.c.question_id == question.id).order_by(past_scores.c.id)
+    )
     return {row.period: _Kept.model_validate(row.figures) for row in rows}
 
 

@@ -6,59 +6,64 @@ from collections.abc import Sequence
 import numpy as np
 from sqlalchemy import Connection
 
-from app.labels.classes import Classes
+from app.labels.form import Question
+from app.metrics.codebooks import NO_ANSWER, Codebook, codebook_for
 from app.metrics.figures import Figures, PeriodFigures, Retained
 from app.metrics.forgetting import AnswersOf, Column, answers_by_column, joined, matrix, score_ends
-from app.metrics.ledger import CASE, Cases, Ledger, after_merges
+from app.metrics.ledger import CASE, Cases, Ledger
 from app.metrics.scoring import agreement, agreement_counts, held_out_figures, label_figures, pooled_figures
 from app.metrics.trend import learning_curve, trend
 from app.metrics.words import NewWords, Words
-from app.versions.answers import NO_ANSWER
 from app.versions.progress import Progress
 from cl_engine.features.base import Ints
 
 
 class Period:
-    def __init__(self, cases: Cases, words: Words) -> None:
+    def __init__(self, codebook: Codebook, cases: Cases, words: Words) -> None:
         held_out, scored_first = cases[cases["held_out"]], cases[cases["first_answer"] != NO_ANSWER]
         scored_first = scored_first[np.argsort(scored_first["learned_at"], kind="stable")]
         self.words = words
-        self.column = Column(held_out["id"].astype(np.int64), held_out["truth"].astype(np.int64))
+        self.column = Column(codebook, held_out["id"].astype(np.int64), held_out["truth"].astype(np.int64))
         self.first_held_out = int(held_out["event"][0]) if len(held_out) else 0
         self.prequential = np.array([scored_first["truth"], scored_first["first_answer"]])
-        self.label_figures = label_figures(cases["truth"], cases["first_answer"])
+        self.label_figures = label_figures(codebook, cases["truth"], cases["first_answer"])
         self.agreement_counts = agreement_counts(cases)
 
 
 class Periods:
-    """Those of one lineage. A failure in `follow` leaves them half changed."""
+    """Those of one lineage and one question. A failure in `follow` leaves them half changed."""
 
-    def __init__(self, lineage_id: int) -> None:
-        self.lineage_id = lineage_id
-        self._ledger, self._new_words = Ledger(lineage_id), NewWords()
-        self._by_name: defaultdict[str, Period] = defaultdict(lambda: Period(np.zeros(0, CASE), Words()))
-        self._merged = np.zeros(0, np.int64)
+    def __init__(self, lineage_id: int, question: Question) -> None:
+        self.codebook = codebook = codebook_for(question)
+        self._ledger, self._new_words = Ledger(lineage_id, codebook), NewWords()
+        self._by_name: defaultdict[str, Period] = defaultdict(lambda: Period(codebook, np.zeros(0, CASE), Words()))
         self._ends: Sequence[int] = ()
         self._trained: Sequence[str] = ()
 
-    def can_follow(self, progress: Progress, classes: Classes, ends: Sequence[int]) -> bool:
+    def can_follow(self, progress: Progress, question: Question, ends: Sequence[int]) -> bool:
         """Not after a merge, nor when the lineage has gone back because of a damaged checkpoint."""
         return (
-            np.array_equal(after_merges(classes)[: len(self._merged)], self._merged)
+            self.codebook.current.items() <= question.classes.current.items()
             and progress.last_event >= self._ledger.progress.last_event
             and list(ends[: len(self._ends)]) == list(self._ends)
         )
 
     def follow(
-        self, connection: Connection, progress: Progress, classes: Classes, trained: Sequence[str], ends: Sequence[int]
+        self,
+        connection: Connection,
+        progress: Progress,
+        question: Question,
+        trained: Sequence[str],
+        ends: Sequence[int],
     ) -> None:
         """Catch up with a version that has trained on these periods, the first of which have these ends."""
-        for name, cases in self._ledger.follow(connection, progress, classes):
+        self.codebook.current |= question.classes.current
+        for name, cases in self._ledger.follow(connection, progress, question):
             before = self._by_name[name]
-            period = self._by_name[name] = Period(cases, before.words.following(connection, cases["id"]))
+            period = self._by_name[name] = Period(self.codebook, cases, before.words.following(connection, cases["id"]))
             if period.column.has_cases_of(before.column):
                 period.column = before.column
-        self._merged, self._trained, self._ends = after_merges(classes), trained, ends
+        self._trained, self._ends = trained, ends
 
     def held_out(self) -> tuple[Ints, Ints]:
         """The ids and classes of all held-out cases."""
@@ -67,7 +72,7 @@ class Periods:
 
     def figures(self, version: int, answers_of: AnswersOf) -> Figures:
         """`version` is the one that was last followed."""
-        periods, trained = self._in_order(), len(self._trained)
+        periods, trained, codebook = self._in_order(), len(self._trained), self.codebook
         columns = [period.column for period in periods.values()]
         live = answers_by_column(columns, version, answers_of)
         score_ends(columns[:trained], self._ends, answers_of)
@@ -75,7 +80,10 @@ class Periods:
         shares = self._new_words.shares([period.words for period in periods.values()])
         each = [
             PeriodFigures(
-                period=name, new_word_share=share, **own.label_figures, **held_out_figures(own.column.truth, answers)
+                period=name,
+                new_word_share=share,
+                **own.label_figures,
+                **held_out_figures(codebook, own.column.truth, answers),
             )
             for (name, own), answers, share in zip(periods.items(), live, shares, strict=True)
         ]
@@ -84,12 +92,12 @@ class Periods:
         truth, first_answers = np.hstack([np.zeros((2, 0), np.int32), *(own.prequential for own in periods.values())])
         return Figures(
             **dict(over_time.retained[-1] if trained else Retained()),
-            **pooled_figures(self.held_out()[1], joined(live)),
+            **pooled_figures(codebook, self.held_out()[1], joined(live)),
             periods=each,
             matrix=over_time.rows,
             agreement=agreement([own.agreement_counts for own in periods.values()]),
-            learning_curve=learning_curve(truth, first_answers),
-            trend=trend(truth, first_answers),
+            learning_curve=learning_curve(codebook, truth, first_answers),
+            trend=trend(codebook, truth, first_answers),
         )
 
     def _in_order(self) -> dict[str, Period]:

@@ -5,15 +5,17 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, exists, func, select
 
 from app.database.lease import trainer_is_alive
-from app.database.tables import cases, evaluations, events, rebuilds, versions
+from app.database.tables import cases, choices, events, rebuilds, versions
 from app.labels import log
 from app.labels.classes import Classes
+from app.labels.form import Form, Question
 from app.labels.rebuilds import Reason, erasures_pending, rebuild_is_due
-from app.labels.tallies import count_labelled_by
-from app.metrics.figures import Alert, FiguresBy, PeriodFigures, PeriodFiguresBy
+from app.labels.tallies import count_labelled, count_labelled_by
+from app.metrics.alert import baseline_version
+from app.metrics.figures import Alert, FiguresBy, Interval, PeriodFigures, PeriodFiguresBy, Trend
 from app.metrics.past import kept_periods, stored_figures
 from app.metrics.timeline import timeline
 from app.versions.learning import read_learning
@@ -23,6 +25,7 @@ from app.versions.published import PUBLISHED, read_pointer
 from app.wording.audiences import API, Audience
 from app.wording.message import translatable
 from app.wording.stored import worded
+from cl_engine.kinds import KindName
 
 T = TypeVar("T")
 
@@ -36,10 +39,11 @@ class _Latest(NamedTuple):
     labels_per_second: float | None = None
     periods: Sequence[str] = ()
     buffer: Sequence[tuple[int, str, int]] = ()
+    buffer_sizes: Sequence[tuple[int, int]] = ()
 
 
 class LabelCounts(BaseModel):
-    total: int = Field(description="Cases that have a label.")
+    total: int = Field(description="Cases that have a label: with a form, an answer to the question.")
     pending: int = Field(description="Labels and corrections that wait to be learned.")
     trained: int
     held_out: int
@@ -73,7 +77,21 @@ class HistoricalPeriod(NamedPeriod):
     historical: Literal[True] = True
 
 
+class QuestionSummary(BaseModel):
+    key: str
+    kind: KindName
+    title: str | None
+    retired: bool
+    answers: int = Field(description="Cases that answer it.")
+    macro_f1: float | None
+    macro_f1_interval: Interval | None
+    trend: Trend | None
+    alert: bool
+
+
 class Metrics(FiguresBy[str]):
+    question: str = Field(description="The key of the question that the scores, labels and buffer are about.")
+    questions: list[QuestionSummary] = Field(description="All of the form's. Empty without a form.")
     periods: list[NamedPeriod]
     alert: StandingAlert | None
     model_version: int = Field(description="The version being served.")
@@ -93,17 +111,20 @@ class Metrics(FiguresBy[str]):
     period_order: list[str] = Field(description="The names in `historical_periods` and `periods`, in one order.")
 
 
-def read_metrics(connection: Connection, audience: Audience = API) -> Metrics:
+def read_metrics(connection: Connection, audience: Audience = API, key: str | None = None) -> Metrics:
+    """About the question with that key, or the first."""
     current, status, progress = read_pointer(connection), read_learning(connection), Progress.latest(connection)
-    names = _names(Classes(connection), audience)
+    form = Form(connection)
+    question = form.get(key)
+    names = _names(question.classes, audience)
     live = live_lineages(connection)
     settings, building = live[Status.ACTIVE].settings, live.get(Status.BUILDING)
     latest_row = select(*versions.c[_Latest._fields]).where(versions.c.version == current.latest_version)
     latest = _Latest(*connection.execute(latest_row).first() or ())
     errors = (lineage.error for lineage in live.values() if lineage.error and lineage.status != Status.CANDIDATE)
-    evaluated, figures = stored_figures(connection)
-    over_time = timeline(figures, kept_periods(connection))
-    labels = _label_counts(connection, progress)
+    evaluated, figures = stored_figures(connection, question.id)
+    over_time = timeline(figures, kept_periods(connection, question))
+    labels = _label_counts(connection, question, progress)
     last_rebuild = (
         select(rebuilds.c.error).where(rebuilds.c.reason != Reason.CANDIDATE).order_by(rebuilds.c.id.desc()).limit(1)
     )
@@ -113,10 +134,12 @@ def read_metrics(connection: Connection, audience: Audience = API) -> Metrics:
             figures,
             periods=[_named_period(period, names) for period in over_time.periods],
             matrix=over_time.matrix,
-            alert=_standing(connection, figures.alert),
+            alert=_standing(connection, question, figures.alert),
             classes=_named(figures.classes, names),
             confusion={names[id]: _named(row, names) for id, row in figures.confusion.items()},
         ),
+        question=question.key,
+        questions=[] if form.is_plain else [_summary(connection, each) for each in form.questions],
         model_version=current.served,
         latest_version=current.latest_version,
         evaluated_version=evaluated,
@@ -127,7 +150,7 @@ def read_metrics(connection: Connection, audience: Audience = API) -> Metrics:
         update_every=settings.update_every,
         labels=labels,
         buffer=BufferCounts(
-            size=sum(count for _, _, count in latest.buffer),
+            size=dict(latest.buffer_sizes).get(question.id, 0),
             capacity=settings.buffer.size if settings.strategy == "replay" else 0,
         ),
         buffer_contents=_buffer_contents(latest.periods, latest.buffer, names),
@@ -149,20 +172,36 @@ def read_metrics(connection: Connection, audience: Audience = API) -> Metrics:
     )
 
 
-def _label_counts(connection: Connection, progress: Progress) -> LabelCounts:
-    everything = count_labelled_by(connection, "split")
+def _summary(connection: Connection, question: Question) -> QuestionSummary:
+    _, figures = stored_figures(connection, question.id)
+    return QuestionSummary(
+        key=question.key,
+        kind=question.kind,
+        title=question.title,
+        retired=question.retired,
+        answers=count_labelled(connection, question.id),
+        macro_f1=figures.macro_f1,
+        macro_f1_interval=figures.macro_f1_interval,
+        trend=figures.trend,
+        alert=_standing(connection, question, figures.alert) is not None,
+    )
+
+
+def _label_counts(connection: Connection, question: Question, progress: Progress) -> LabelCounts:
+    everything = count_labelled_by(connection, "split", question.id)
     # A case that was learned and now waits with a correction counts as learned.
     new = select(events.c.case_id).where((events.c.kind == "label") & progress.is_pending() | progress.is_waiting())
-    waiting = select(cases.c.split, func.count(cases.c.class_id)).where(cases.c.id.in_(new)).group_by(cases.c.split)
+    answers = exists().where(choices.c.event == cases.c.last_event, choices.c.question_id == question.id)
+    waiting = select(cases.c.split, func.count()).where(cases.c.id.in_(new), answers).group_by(cases.c.split)
     learned = everything - Counter(dict(connection.execute(waiting).all()))
     return LabelCounts(
         total=everything.total(), pending=pending_labels(connection), trained=learned["train"], held_out=learned["test"]
     )
 
 
-def _standing(connection: Connection, alert: Alert | None) -> StandingAlert | None:
+def _standing(connection: Connection, question: Question, alert: Alert | None) -> StandingAlert | None:
     """With the baseline as it is now, which the trainer may have cleared or moved since the evaluation."""
-    if not (alert and (baseline := connection.scalar(select(evaluations.c.baseline_version)))):
+    if not (alert and (baseline := baseline_version(connection, question.id))):
         return None
     is_kept = connection.scalar(PUBLISHED.where(versions.c.version == baseline)) is not None
     return StandingAlert(**dict(alert, baseline_version=baseline), can_roll_back=is_kept)
@@ -191,5 +230,6 @@ def _buffer_contents(
 ) -> dict[str, dict[str, int]]:
     contents: dict[str, dict[str, int]] = {period: {} for period in periods}
     for class_id, period, count in buffer:
-        contents[period][names[class_id]] = count
+        if class_id in names:
+            contents[period][names[class_id]] = count
     return contents

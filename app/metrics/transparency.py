@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from app.metrics.parts import held_out_counts
+from app.metrics.parts import answered_rightly, held_out_counts
 from app.metrics.report import HistoricalPeriod, Metrics, NamedPeriod
 from app.spreadsheet import csv_bytes
 from cl_engine.evaluation.scores import mean
@@ -34,7 +34,8 @@ def _rows(periods: Sequence[NamedPeriod]) -> Iterator[list[object]]:
         predicted.update(period.predicted)
         for tally, counts in zip((held_out, correct), held_out_counts(period), strict=True):
             tally.update(counts)
-    total, averaged = held_out.total(), []
+    right, total = (sum(answered_rightly(period)[part] for period in periods) for part in (0, 1))
+    averaged = []
     for name in sorted({*labels, *predicted}):
         hits, support, named = correct[name], held_out[name], predicted[name]
         scores = _share(hits, named), _share(hits, support), _share(2 * hits, support + named)
@@ -44,7 +45,7 @@ def _rows(periods: Sequence[NamedPeriod]) -> Iterator[list[object]]:
         yield [name, *(tally[name] for tally in tallies), *map(_rounded, (against_the_rest, *scores))]
     if labels:
         means = (mean(scores[column] for scores in averaged) for column in range(3))
-        yield [None, *(tally.total() for tally in tallies), *map(_rounded, (_share(correct.total(), total), *means))]
+        yield [None, *(tally.total() for tally in tallies), *map(_rounded, (_share(right, total), *means))]
 
 
 def _share(part: int, whole: int) -> float | None:

@@ -3,6 +3,7 @@
 import math
 from itertools import pairwise
 
+from app.metrics.codebooks import Codebook
 from app.metrics.figures import Stretch, Trend
 from app.metrics.intervals import around, score_tallies
 from cl_engine.features.base import Ints
@@ -12,24 +13,28 @@ MOST_STRETCHES = 12
 LONGEST_TREND = 5000  # Labels in each half, so that an old service is not judged by its first years.
 
 
-def learning_curve(truth: Ints, answers: Ints) -> list[Stretch]:
+def learning_curve(codebook: Codebook, truth: Ints, answers: Ints) -> list[Stretch]:
     """The labels are in the order of learning. They are cut into stretches of equal length."""
     count = min(MOST_STRETCHES, len(truth) // LEAST_LABELS)
     if not count:
         return []
     bounds = [math.ceil(stretch * len(truth) / count) for stretch in range(count + 1)]
-    scores = score_tallies([(truth[start:end], answers[start:end]) for start, end in pairwise(bounds)])
+    scores = score_tallies(codebook, [(truth[start:end], answers[start:end]) for start, end in pairwise(bounds)])
     points = zip(bounds[1:], scores.f1.tolist(), scores.intervals(), strict=True)
-    return [Stretch(through=through, f1=f1, interval=interval) for through, f1, interval in points]
+    return [Stretch(through=through, f1=f1, interval=interval) for through, f1, interval in points if interval]
 
 
-def trend(truth: Ints, answers: Ints) -> Trend | None:
+def trend(codebook: Codebook, truth: Ints, answers: Ints) -> Trend | None:
     """A change counts only if its interval leaves out zero."""
     half = min(LONGEST_TREND, len(truth) // 2)
     if half < LEAST_LABELS:
         return None
-    scores = score_tallies([(truth[part], answers[part]) for part in (slice(-2 * half, -half), slice(-half, None))])
+    scores = score_tallies(
+        codebook, [(truth[part], answers[part]) for part in (slice(-2 * half, -half), slice(-half, None))]
+    )
     earlier, latest = scores.f1.tolist()
+    if math.isnan(earlier + latest):  # All the labels of a half were the answer "none".
+        return None
     low, high = around(latest - earlier, float(scores.variances().sum()))
     return Trend(
         verdict="better" if low > 0 else "worse" if high < 0 else "steady",

@@ -7,15 +7,15 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection, func, select
 
 from app.database.connection import Database
-from app.database.tables import cases, classes, events, texts
+from app.database.tables import cases, choices, classes, events, texts
 from app.errors import Unavailable
+from app.labels.choices import HAS_LABEL, read_choices
+from app.labels.form import Answer, Form
 from app.serving.similar import SimilarTexts
-from app.serving.snapshot import Serving, Snapshot
+from app.serving.snapshot import Answers, Serving, Snapshot
 from app.serving.turns import Turns
 from app.serving.words import Word, moving_words
 from app.text import digest
-from cl_engine import Prediction
-from cl_engine.classifier import predictions
 from cl_engine.features.base import Floats
 
 MOST_SIMILAR = 3
@@ -24,12 +24,14 @@ MOST_SIMILAR = 3
 class SimilarCase(BaseModel):
     id: str
     text: str
-    label: str
+    label: str | None
+    answers: dict[str, Answer] = Field({}, description="Only with a form.")
     similarity: float = Field(description="From 0 to 1, by shared words and parts of words.")
 
 
 class SameText(BaseModel):
-    label: str
+    label: str | None
+    answers: dict[str, Answer] = Field({}, description="Only with a form: those of the latest of these cases.")
     cases: int
     id: str = Field(description="The latest of these cases.")
     decided_at: datetime
@@ -40,47 +42,60 @@ class Precedents(BaseModel):
     similar: list[SimilarCase]
 
 
-Explained = tuple[Prediction, list[Word], Precedents | None]
+Words = dict[str, list[Word]]
+"""By question: those for and against its likeliest class."""
+
+Explained = tuple[Answers, Words, Precedents | None]
 
 
-def suggest(snapshot: Snapshot, text: str, vector: Floats | None = None) -> tuple[Prediction, list[Word]]:
+def suggest(snapshot: Snapshot, text: str, vector: Floats | None = None) -> tuple[Answers, Words]:
     """The prediction and the words behind it. The text is encoded at most once, and not at all given its `vector`."""
-    if not snapshot.labels:
-        return Prediction(None, None, {}), []
+    if not snapshot.has_learned:
+        return snapshot.predict([text])[0], {key: [] for key in snapshot.questions}
     features = snapshot.classifier.featurizer([text], None if vector is None else vector[None])
-    [prediction] = predictions(snapshot.labels, snapshot.probabilities(features))
-    return prediction, moving_words(snapshot, text, features, str(prediction.label))
+    [answers] = snapshot.answers(features)
+    return answers, {
+        key: moving_words(snapshot.classifier, served, text, features, answers[key].label)
+        for key, served in snapshot.questions.items()
+    }
 
 
-def same_text(connection: Connection, text: str) -> list[SameText]:
+def same_text(connection: Connection, form: Form, text: str) -> list[SameText]:
     text_id = connection.scalar(select(texts.c.id).where(texts.c.digest == digest(text)))
-    return _labels_of(connection, text_id) if text_id else []
+    return _labels_of(connection, form, text_id) if text_id else []
 
 
 def precedents(connection: Connection, index: SimilarTexts, text: str) -> Precedents:
+    form = Form(connection)
     similar = [
-        SimilarCase(id=latest.id, text=other, label=latest.label, similarity=round(similarity, 3))
+        SimilarCase(text=other, similarity=round(similarity, 3), **latest.model_dump(exclude_unset=True))
         for text_id, other, similarity in index.nearest(connection, text, MOST_SIMILAR)
-        for latest in _labels_of(connection, text_id)[:1]
+        for latest in _labels_of(connection, form, text_id)[:1]
     ]
-    return Precedents(same_text=same_text(connection, text), similar=similar)
+    return Precedents(same_text=same_text(connection, form, text), similar=similar)
 
 
-def _labels_of(connection: Connection, text_id: int) -> list[SameText]:
+def _labels_of(connection: Connection, form: Form, text_id: int) -> list[SameText]:
+    label = (choices.c.event == cases.c.last_event) & (choices.c.question_id == form.first.id) & (choices.c.place == 0)
     by_class = (
         select(func.count().label("cases"), func.max(cases.c.last_event).label("event"))
-        .where(cases.c.text_id == text_id, cases.c.class_id.is_not(None))
-        .group_by(cases.c.class_id)
+        .outerjoin_from(cases, choices, label)
+        .outerjoin(classes, classes.c.id == choices.c.class_id)
+        .where(cases.c.text_id == text_id, HAS_LABEL)
+        .group_by(func.coalesce(classes.c.merged_into, classes.c.id))
         .subquery()
     )
     rows = connection.execute(
-        select(classes.c.name, by_class.c.cases, cases.c.public_id, events.c.created_at)
+        select(*by_class.c["cases", "event"], cases.c.public_id.label("id"), events.c.created_at.label("decided_at"))
         .join_from(by_class, events, events.c.number == by_class.c.event)
         .join(cases, cases.c.id == events.c.case_id)
-        .join(classes, classes.c.id == cases.c.class_id)
         .order_by(by_class.c.event.desc())
-    )
-    return [SameText(label=row.name, cases=row.cases, id=row.public_id, decided_at=row.created_at) for row in rows]
+    ).all()
+    stored = read_choices(connection, (row.event for row in rows))
+    found = [SameText(label=form.first.label(stored[row.event]), **row._mapping) for row in rows]
+    for each, row in zip(found, rows, strict=True) if not form.is_plain else ():
+        each.answers = form.answers(stored[row.event])
+    return found
 
 
 class Explainer:

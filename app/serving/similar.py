@@ -13,6 +13,7 @@ from sqlalchemy import Connection, select
 from app.database.batches import batches
 from app.database.connection import Database
 from app.database.tables import cases, texts
+from app.labels.choices import HAS_LABEL
 from app.serving.sketches import Buckets, Sketches
 from cl_engine.features.base import Floats
 from cl_engine.features.ngrams import BUCKETS, hashed_ngrams
@@ -24,7 +25,7 @@ LEAST_SIMILARITY = 0.12  # Among thousands of texts, some unrelated one reaches 
 PAGE = 2000
 SLICE_SECONDS = 0.25
 
-_LABELLED = select(cases.c.id).where(cases.c.text_id == texts.c.id, cases.c.class_id.is_not(None)).exists()
+_LABELLED = select(cases.c.id).where(cases.c.text_id == texts.c.id, HAS_LABEL).exists()
 
 
 class SimilarTexts:
@@ -65,7 +66,9 @@ class SimilarTexts:
         return weights
 
     def _read_page(self) -> bool:
-        changed = select(*cases.c["last_event", "class_id", "text_id"], texts.c.text).outerjoin_from(cases, texts)
+        changed = select(*cases.c["last_event", "text_id"], HAS_LABEL.label("has_label"), texts.c.text).outerjoin_from(
+            cases, texts
+        )
         with self._database.reading() as connection:
             if self._followed is None:
                 self._followed = _before_the_newest(connection)
@@ -77,8 +80,8 @@ class SimilarTexts:
                 self._saw_erasure = False
                 return False
             self._saw_erasure |= any(row.text_id is None for row in rows)
-            self._forget_unlabelled(connection, [row.text_id for row in rows if row.text_id and not row.class_id])
-        labelled = {row.text_id: row.text for row in rows if row.class_id}
+            self._forget_unlabelled(connection, [row.text_id for row in rows if row.text_id and not row.has_label])
+        labelled = {row.text_id: row.text for row in rows if row.has_label}
         new = np.setdiff1d(np.array(list(labelled), np.int32), self._sketches.ids(), assume_unique=True)
         buckets = _buckets([labelled[text_id] for text_id in new])
         self._sketches.add(new, buckets)
@@ -99,13 +102,13 @@ class SimilarTexts:
 def _before_the_newest(connection: Connection) -> int:
     """The event after which the log holds as many labelled texts as are kept, or 0 if it has fewer."""
     seen: set[int] = set()
-    newest = select(*cases.c["last_event", "text_id", "class_id"]).order_by(cases.c.last_event.desc())
+    newest = select(*cases.c["last_event", "text_id"], HAS_LABEL.label("has_label")).order_by(cases.c.last_event.desc())
     with connection.execute(newest.execution_options(yield_per=PAGE)) as rows:
-        for event, text_id, class_id in rows:
+        for row in rows:
             if len(seen) == CAPACITY:
-                return int(event)
-            if class_id:
-                seen.add(text_id)
+                return int(row.last_event)
+            if row.has_label:
+                seen.add(row.text_id)
     return 0
 
 

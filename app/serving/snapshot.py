@@ -1,67 +1,57 @@
 """The version being served: immutable, so that predictions need no lock and outlive the database."""
 
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from typing import Self
-
-import numpy as np
-from numpy.typing import NDArray
 
 from app.database.connection import Database
 from app.errors import NotFound
-from app.labels.classes import Classes
-from app.text import fold, name_key
+from app.labels.choices import Choice
+from app.labels.form import Form
+from app.serving.served import ServedQuestion
 from app.versions.lineages import active_lineage
 from app.versions.loading import Loaded, Loader
-from app.versions.naming import class_ids_of
+from app.versions.naming import head_for
 from app.versions.published import read_pointer, servable
-from cl_engine import Prediction
-from cl_engine.classifier import Classifier, predictions
+from cl_engine import Answer
+from cl_engine.classifier import Classifier
 from cl_engine.features.base import Features
+from cl_engine.predictions import no_answers
+
+Answers = dict[str, Answer]
+"""A text's prediction: an answer for each question of the form, by key and in the form's order."""
 
 
-@dataclass(frozen=True)
 class Snapshot:
-    version: int
-    classifier: Classifier
-    threshold: float  # An answer with less confidence is uncertain.
-    labels: tuple[str, ...] = ()  # Today's names of the classes that it knows.
-    columns: tuple[int, ...] = ()  # For each of the classifier's classes, its place in `labels`. Merged ones share one.
-    spellings: Mapping[str, str] = field(default_factory=dict)  # Each label under its folded and former names.
-
-    def probabilities(self, features: Features) -> NDArray[np.float64]:
-        """(texts, labels)"""
-        probabilities = self.classifier.probabilities(features)
-        if len(self.labels) == len(self.columns):
-            return probabilities
-        return probabilities @ np.eye(len(self.labels))[list(self.columns)]
-
-    def predict(self, texts: Sequence[str]) -> list[Prediction]:
-        if not self.labels:
-            return [Prediction(None, None, {}) for _ in texts]
-        return predictions(self.labels, self.probabilities(self.classifier.featurizer(texts)))
-
-    def learned(self, names: Iterable[str]) -> dict[str, str]:
-        """The label for each of the names that means a class this version has learned."""
-        return {
-            name: label
-            for name in names
-            if (label := self.spellings.get(fold(name), self.spellings.get(name_key(name))))
+    def __init__(self, version: int, classifier: Classifier, form: Form, wanted_precision: float) -> None:
+        self.version, self.classifier, self.form = version, classifier, form
+        self.questions = {
+            each.key: ServedQuestion(each, classifier.heads.get(head_for(each.id)), wanted_precision)
+            for each in form.questions
         }
+        self.first = self.questions[form.first.key]
+        self.has_learned = any(each.labels for each in self.questions.values())
 
-    def named(self, classes: Classes) -> Self:
-        names = [classes.name(class_id) for class_id in class_ids_of(self.classifier)]
-        labels = tuple(dict.fromkeys(names))
-        meanings = ((spelling, classes.name(class_id)) for spelling, class_id in classes.spellings.items())
-        spellings = {spelling: name for spelling, name in meanings if name in labels}
-        spellings = {name_key(spelling): name for spelling, name in spellings.items()} | spellings
-        return replace(self, labels=labels, columns=tuple(map(labels.index, names)), spellings=spellings)
+    def predict(self, texts: Sequence[str]) -> list[Answers]:
+        if not self.has_learned:
+            return [dict.fromkeys(self.questions, answer) for answer in no_answers(len(texts))]
+        return self.answers(self.classifier.featurizer(texts))
+
+    def answers(self, features: Features) -> list[Answers]:
+        rows = zip(*(each.answers(features) for each in self.questions.values()), strict=True)
+        return [dict(zip(self.questions, row, strict=True)) for row in rows]
+
+    def applying(self, answers: Answers) -> set[str]:
+        """The questions that would be asked if every answer before them were the predicted one."""
+        choices: dict[int, Choice] = {}
+        for key, each in self.questions.items():
+            if not each.question.retired and each.question.applies(choices):
+                choices[each.question.id] = Choice(tuple(each.class_ids[label] for label in answers[key].labels))
+        return {self.form.by_id[id].key for id in choices}
 
 
 class Serving:
-    """Follows the serving pointer and the classes' names."""
+    """Follows the serving pointer, the form and the classes' names."""
 
     def __init__(self, database: Database, loader: Loader, wanted_precision: float) -> None:
         self._database, self._loader, self._precision = database, loader, wanted_precision
@@ -69,22 +59,23 @@ class Serving:
         self._followed = 0
         self._loaded: Loaded | None = None  # Held so that the next version costs only its changes.
         with database.reading() as connection:
-            active = active_lineage(connection)
-        self.snapshot = Snapshot(0, Classifier(active.settings.changed(loader.local_for(active))), np.inf)
+            active, form = active_lineage(connection), Form(connection)
+        self.snapshot = Snapshot(
+            0, Classifier(active.settings.changed(loader.local_for(active))), form, wanted_precision
+        )
         self.refresh()
 
     def refresh(self) -> None:
         """Catch up. A route that tells which version is served calls this after its read, to make its word true."""
         with self._lock:
             with self._database.reading() as connection:
-                wanted, classes = read_pointer(connection).served, Classes(connection)
+                wanted, form = read_pointer(connection).served, Form(connection)
                 choices = servable(connection, wanted) if wanted != self._followed else []
-            self.snapshot, self._followed = self._load(choices).named(classes), wanted
+            self.snapshot, self._followed = Snapshot(*self._load(choices), form, self._precision), wanted
 
-    def _load(self, choices: Sequence[int]) -> Snapshot:
+    def _load(self, choices: Sequence[int]) -> tuple[int, Classifier]:
         for version in choices:
             with suppress(NotFound):
                 self._loaded = self._loader.load(version)
-                classifier = self._loaded.classifier
-                return Snapshot(version, classifier, classifier.calibration.threshold(self._precision))
-        return self.snapshot
+                return version, self._loaded.classifier
+        return self.snapshot.version, self.snapshot.classifier

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from app.serving.snapshot import Snapshot
+from app.serving.served import ServedQuestion
+from cl_engine.classifier import Classifier
 from cl_engine.features.base import Features
 
 BUDGET = 100_000  # Characters that the model may read to leave out single words.
@@ -37,13 +38,15 @@ class _Token(NamedTuple):
 _Odds = Callable[[Sequence[str]], NDArray[np.float64]]
 
 
-def moving_words(snapshot: Snapshot, text: str, features: Features, label: str) -> list[Word]:
+def moving_words(
+    classifier: Classifier, served: ServedQuestion, text: str, features: Features, label: str | None
+) -> list[Word]:
     """The words for and against `label`, strongest for it first. `features` are the whole text's."""
-    if len(snapshot.labels) < 2:
+    if label is None or (served.labels, served.kind.name) == ((label,), "one"):  # No word can speak against it.
         return []
-    if snapshot.classifier.settings.features == "encoder":
+    if classifier.settings.features == "encoder":
         text = text[:ENCODED_CHARACTERS]
-    tokens, odds = [_token(match) for match in _TOKEN.finditer(text)], _log_odds(snapshot, features, label)
+    tokens, odds = [_token(match) for match in _TOKEN.finditer(text)], _log_odds(classifier, served, features, label)
     candidates = _narrowed(odds, tokens)
     words = _distinct(candidates)
     weights = _weights(odds, candidates, [[word] for word in words])
@@ -61,14 +64,14 @@ def _token(match: re.Match[str]) -> _Token:
     return _Token(match[0], core.casefold(), (start, start + len(core)))
 
 
-def _log_odds(snapshot: Snapshot, features: Features, label: str) -> _Odds:
-    column = snapshot.labels.index(label)
+def _log_odds(classifier: Classifier, served: ServedQuestion, features: Features, label: str) -> _Odds:
+    column = served.labels.index(label)
 
     def odds(variants: Sequence[str]) -> NDArray[np.float64]:
         # Encoding is slow, so each variant reuses the whole text's vector, unless the model reads nothing else.
         vectors = features.vectors.repeat(len(variants), axis=0) if len(features.tokens) else None
-        scores = snapshot.probabilities(snapshot.classifier.featurizer(variants, vectors)).clip(1e-300)
-        result: NDArray[np.float64] = np.log(scores[:, column]) - np.log(np.delete(scores, column, 1).sum(axis=1))
+        scores = served.probabilities(classifier.featurizer(variants, vectors)).clip(1e-300)
+        result: NDArray[np.float64] = np.log(scores[:, column]) - np.log(served.kind.against(scores, column))
         return result
 
     return odds

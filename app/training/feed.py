@@ -2,32 +2,38 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from sqlalchemy import Connection, Row, select
 
 from app.database.connection import Database
 from app.database.tables import cases, events, texts
 from app.labels import log
-from app.labels.classes import Classes
+from app.labels.answering import same_answer
+from app.labels.choices import IS_LABEL, Choice, Choices, read_choices
+from app.labels.form import Form, Question
 from app.labels.rebuilds import withdrawal_is_due
 from app.labels.rules import calendar_periods
 from app.versions.learning import read_learning
 from app.versions.lineages import FLUSH, Lineage, Plan, Status
-from app.versions.naming import name_for
+from app.versions.naming import head_for, name_for
 from app.versions.vectors import vectors_for
 from cl_engine import Example
 from cl_engine.driver import Dated, Entry, Flush, HeldOut, Withdrawal
+from cl_engine.examples import Given
 from cl_engine.features.base import Featurizer, Floats
 
 PAGE = 100
 
 _EVENTS = (
-    select(*events.c["number", "kind", "case_id", "class_id", "created_at", "withdrawn"])
+    select(*events.c["number", "kind", "case_id", "created_at", "withdrawn"], IS_LABEL.label("is_label"))
     .add_columns(*cases.c["split", "period", "occurred_at", "text_id"], texts.c.text)
     .outerjoin_from(events, cases)
     .outerjoin(texts)
 )
+
+_Event: TypeAlias = "Row[*tuple[Any, ...]]"
+_Answers = dict[str, Given | None]
 
 
 class Fed(NamedTuple):
@@ -54,13 +60,14 @@ class Feed:
                     self.reached = end
                     return
                 numbers = [self._event_at(each) for each in range(place, min(end, place + PAGE))]
-                rows, current = self._read(connection, place, numbers), Classes(connection).current
-            labelled = {row.text_id: row.text for row in rows.values() if row.class_id}
+                rows = self._read(connection, place, numbers)
+                answers = self._answers(connection, place, numbers, rows)
+            labelled = {row.text_id: row.text for row in rows.values() if row.is_label}
             known = vectors_for(self._database, self._featurizer, labelled)  # Held-out ones too, for the evaluator.
             for number in numbers:
                 if (row := rows.get(number)) or number == FLUSH:
                     self._unused.append(Fed(place, number, row.case_id if row else None))
-                    yield _entry(row, current, known) if row else Flush()
+                    yield _entry(row, answers.get(number, {}), known) if row else Flush()
                 place += 1
 
     def use(self, count: int) -> list[Fed]:
@@ -70,24 +77,60 @@ class Feed:
     def _event_at(self, place: int) -> int:
         return int(self._plan[place]) if place < len(self._plan) else self._lineage.last_event_at(place + 1)
 
-    def _read(self, connection: Connection, place: int, numbers: list[int]) -> "dict[int, Row[*tuple[Any, ...]]]":
+    def _read(self, connection: Connection, place: int, numbers: list[int]) -> dict[int, _Event]:
         rows = connection.execute(_EVENTS.where(events.c.number.in_(numbers))).all()
         # Until the rebuild for a withdrawal ends, the older lineages learn on, but not the labels that it took back.
         if self._lineage.status != Status.ROLLBACK and withdrawal_is_due(connection, after=self._lineage.rebuild):
             self.skips_from = place if self.skips_from is None else self.skips_from
-            rows = [row for row in rows if not (row.class_id and row.withdrawn)]
+            rows = [row for row in rows if not (row.is_label and row.withdrawn)]
         return {row.number: row for row in rows}
 
+    def _answers(
+        self, connection: Connection, place: int, numbers: list[int], rows: dict[int, _Event]
+    ) -> dict[int, _Answers]:
+        """What each event has to teach: all its case's answers if it is in the plan, or else those that it changed."""
+        trained = {number: row for number, row in rows.items() if row.is_label and row.split != "test"}
+        followed = set(numbers[max(0, len(self._plan) - place) :])
+        corrections = {number: row.case_id for number, row in trained.items() if row.kind == "correction"}
+        replaced = select(events.c.replaced_by, events.c.number).where(
+            events.c.case_id.in_(corrections.values()), events.c.replaced_by.in_(followed & corrections.keys())
+        )
+        earlier: dict[int, int] = dict(connection.execute(replaced).all()) if corrections else {}
+        form, stored = Form(connection), read_choices(connection, [*trained, *earlier.values()])
+        return {
+            number: _changes(form, stored[earlier[number]] if number in earlier else None, stored[number])
+            for number in trained
+        }
 
-def _entry(row: "Row[*tuple[Any, ...]]", current: dict[int, int], known: dict[int, Floats]) -> Entry:
+
+def _changes(form: Form, before: Choices | None, after: Choices) -> _Answers:
+    """Without `before`, every question counts as changed."""
+    return {
+        head_for(id): _given(question, after[id]) if id in after else None
+        for id, question in form.by_id.items()
+        if before is None or not same_answer(before.get(id), after.get(id))
+    }
+
+
+def _given(question: Question, choice: Choice) -> Given:
+    """A `many` answer says no only to the classes that there were when it was given."""
+    known = question.classes
+    chosen = map(name_for, known.merged(choice.class_ids))
+    if question.kind == "one":
+        return next(chosen)
+    offered = (name_for(current) for id, current in known.current.items() if id <= choice.newest_class)
+    return dict.fromkeys(offered, False) | dict.fromkeys(chosen, True)
+
+
+def _entry(row: _Event, answers: _Answers, known: dict[int, Floats]) -> Entry:
     if row.kind == "flush":
         return Flush()
     if row.kind == "withdrawal":
         return Withdrawal(name_for(row.case_id))
     if row.split == "test":
         return HeldOut()
-    label, id, vector = name_for(current[row.class_id]), name_for(row.case_id), known.get(row.text_id)
+    id, vector = name_for(row.case_id), known.get(row.text_id)
     if row.period in calendar_periods(row.occurred_at).values():
         running = tuple(calendar_periods(row.created_at).values())
-        return Dated(row.text, label, running, id=id, period=row.period, vector=vector)
-    return Example(row.text, label, id=id, period=row.period, vector=vector)
+        return Dated(row.text, running=running, answers=answers, id=id, period=row.period, vector=vector)
+    return Example(row.text, answers=answers, id=id, period=row.period, vector=vector)

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, case, null, select
+from sqlalchemy import ColumnElement, Connection, case, exists, null, select
 
-from app.database.tables import cases, events, rebuilds, versions
+from app.database.tables import cases, choices, events, rebuilds, versions
+from app.labels.choices import IS_LABEL
 from app.versions.learning import read_learning
 from app.versions.lineages import FLUSH, Lineage, Plan, active_lineage, lineage_of, read_plan
 from app.versions.progress import in_force_at
@@ -41,17 +42,33 @@ def _during_pause(connection: Connection, lineage: Lineage, asked_at: int) -> Pl
     """
     active = active_lineage(connection)
     horizon = max(asked_at, active.last_event_at(active.place))
-    # Withdrawing a correction restores the earlier label as a new event, and marks the original as withdrawn too.
-    standing = _labels(connection, lineage, ~events.c.withdrawn | (events.c.class_id == cases.c.class_id))
+    standing = _labels(connection, lineage, ~_holds_withdrawn_answer())
     known = standing[np.isin(standing, _learned(connection, active, active.place))]
     current = _labels(connection, lineage, in_force_at(horizon))
     return Planned(np.concatenate([known, [FLUSH], current[~np.isin(current, known)]]), horizon, len(known) + 1)
 
 
+def _holds_withdrawn_answer() -> ColumnElement[bool]:
+    """Selects the labels with an answer that may have been withdrawn, and that their case no longer has.
+
+    That a label is marked as withdrawn does not say so: withdrawing a correction restores the earlier label as a new
+    event, and marks the original too. A label that is not marked may have carried an answer over from one that is.
+    """
+    current, earlier = choices.alias(), events.alias()
+    still_has = exists().where(
+        current.c.event == cases.c.last_event,
+        current.c.question_id == choices.c.question_id,
+        current.c.class_id.is_not_distinct_from(choices.c.class_id),
+    )
+    after_withdrawn = exists().where(earlier.c.case_id == cases.c.id, earlier.c.withdrawn).correlate(cases)
+    doubtful = events.c.withdrawn | (~choices.c.is_given & after_withdrawn)
+    return exists().where(choices.c.event == events.c.number, doubtful, ~still_has.correlate(cases, choices))
+
+
 def _labels(connection: Connection, lineage: Lineage, which: ColumnElement[bool]) -> Plan:
     """Their event numbers, in the order of the log, or of the cases' dates as far as an operator has asked for that."""
     date = case((events.c.number <= lineage.dated_through, cases.c.occurred_at), else_=null())
-    query = select(events.c.number).join_from(events, cases).where(events.c.class_id.is_not(None), which)
+    query = select(events.c.number).join_from(events, cases).where(IS_LABEL, which)
     return np.fromiter(connection.scalars(query.order_by(date.nulls_last(), events.c.number)), np.int32)
 
 
@@ -59,7 +76,7 @@ def _learned(connection: Connection, lineage: Lineage, place: int) -> Plan:
     """Each case's last label before that place, in the order of learning. An erased case has no labels left."""
     last_event = lineage.last_event_at(place)
     case_of, is_label, is_withdrawn = columns = np.zeros((3, last_event + 1), np.int32)
-    query = select(events.c.number, events.c.case_id, events.c.class_id.is_not(None), events.c.withdrawn)
+    query = select(events.c.number, events.c.case_id, IS_LABEL, events.c.withdrawn)
     rows = connection.execute(query.where(events.c.number <= last_event, events.c.case_id.is_not(None)))
     for page in rows.partitions(10_000):
         values = np.array([tuple(row) for row in page]).T

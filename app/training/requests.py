@@ -9,12 +9,16 @@ from app.access.roles import Caller
 from app.database.tables import events
 from app.errors import Conflict
 from app.labels import log
+from app.labels.form import Form
+from app.labels.form_changes import replace_form
+from app.labels.form_schema import FormSpec
 from app.labels.rebuilds import Reason, rebuild_is_due, request_rebuild
+from app.settings import LabelRules
 from app.training.succession import coming_settings
 from app.versions.learning import read_learning, write_paused
 from app.versions.lineages import Status, live_lineages
 from app.versions.progress import Progress
-from app.versions.settings import resolve, start_with, stored_settings
+from app.versions.settings import check_learnable, resolve, start_with, stored_settings
 from app.wording.message import translatable
 from cl_engine import Settings
 
@@ -44,6 +48,15 @@ def set_paused(connection: Connection, caller: Caller, paused: bool) -> None:
         request_rebuild(connection, Reason.PAUSE)
 
 
+def apply_form(connection: Connection, caller: Caller, spec: FormSpec, rules: LabelRules) -> Form:
+    """Replace the form, unless a model that learns, or is about to, could not learn one of its questions."""
+    form = replace_form(connection, caller, spec, rules)
+    for settings in coming_settings(connection), *(each.settings for each in live_lineages(connection).values()):
+        if settings:
+            check_learnable(form, settings)
+    return form
+
+
 def order_rebuild(
     connection: Connection, caller: Caller, preset: str | None, changes: Mapping[str, object], *, by_date: bool
 ) -> int:
@@ -57,6 +70,7 @@ def settings_with(connection: Connection, preset: str | None, changes: Mapping[s
     """Settings that an unfinished rebuild will store count as stored, or a later request would undo them."""
     stored = stored_settings(connection)
     settings = resolve(coming_settings(connection) or stored, preset, changes)
+    check_learnable(Form(connection), settings)
     if stored is None:  # Labels were imported, and no server has run yet.
         start_with(connection, settings)
     return settings

@@ -12,6 +12,7 @@ from app.database.connection import Database
 from app.database.lease import Lease, LeaseLost
 from app.database.tables import lineages, now, period_ends, prequential, versions
 from app.labels import log
+from app.labels.choices import ids_as_text
 from app.settings import TrainerRules
 from app.training.feed import Fed, Feed
 from app.training.period_ends import release_old_ends
@@ -21,7 +22,7 @@ from app.versions.checkpoints import Chain
 from app.versions.learning import read_learning
 from app.versions.lineages import Lineage, Status, change_lineage, read_plan
 from app.versions.loading import Loader
-from app.versions.naming import id_of
+from app.versions.naming import id_of, question_of
 from app.versions.pruning import prune
 from app.versions.vectors import case_examples
 from cl_engine import Example
@@ -103,12 +104,13 @@ class Run:
             {
                 "lineage_id": self._lineage_id,
                 "case_id": id_of(example.id),
-                "class_id": id_of(guess.label),
+                "question_id": question_of(head),
+                "class_ids": ids_as_text(map(id_of, guess.labels)),
                 "confidence": guess.confidence,
                 "place": places[id_of(example.id)],
             }
-            for example, guess in update.predictions
-            if guess
+            for example, guesses in update.predictions
+            for head, guess in guesses.items()
         ]
 
     def _end_period(self, period: str) -> None:
@@ -186,4 +188,7 @@ class Run:
             "labels_per_second": self._entries / max(time.monotonic() - self._started, 1e-3),
             "periods": list(self._driver.periods),
             "buffer": [(id_of(label), period, count) for label, period, count in self._training.buffer_counts()],
+            "buffer_sizes": [
+                (question_of(key), len(head.strategy.items)) for key, head in self._training.heads.items()
+            ],
         }

@@ -1,5 +1,6 @@
 """What versions answer for held-out cases. A version is asked about a case once; the answer is stored."""
 
+from collections import defaultdict
 from collections.abc import Collection
 
 import numpy as np
@@ -12,32 +13,33 @@ from app.errors import NotFound
 from app.versions.checkpoints import HAS_WEIGHTS
 from app.versions.lineages import lineage_of
 from app.versions.loading import Loader
-from app.versions.naming import class_ids_of
+from app.versions.naming import id_of, question_of
 from app.versions.vectors import case_examples
 from cl_engine.classifier import Classifier
 from cl_engine.examples import featurize
 from cl_engine.features.base import Features, Featurizer, Ints
+from cl_engine.head import Head
 
-NO_ANSWER = 0  # Class ids start at 1.
 _BLOCK = 500  # Cases whose features are kept as one batch, and predicted together.
 
 Pairs = NDArray[np.int32]
-"""A row of case id and class id for each answer."""
+"""A row of case id and class id for each class in an answer, or one with the class 0 for the answer "none"."""
+
+ByQuestion = dict[int, Pairs]
 
 
 def pairs_from(stored: bytes) -> Pairs:
     return np.frombuffer(stored, "<i4").reshape(-1, 2)
 
 
-def stored_answers(connection: Connection, version: int) -> Pairs:
-    return pairs_from(b"".join(connection.scalars(select(answers.c.pairs).where(answers.c.version == version))))
+NO_PAIRS = pairs_from(b"")
 
 
-def answers_in(pairs: Pairs, ids: Ints) -> Ints:
-    case_ids, class_ids = pairs.T
-    by_case = np.full(max(case_ids.max(initial=0), ids.max(initial=0)) + 1, NO_ANSWER, np.int32)
-    by_case[case_ids] = class_ids
-    return by_case[ids].astype(np.int64)
+def stored_answers(connection: Connection, version: int) -> ByQuestion:
+    parts = defaultdict(list)
+    for row in connection.execute(select(answers).where(answers.c.version == version)):
+        parts[row.question_id].append(row.pairs)
+    return {question_id: pairs_from(b"".join(own)) for question_id, own in parts.items()}
 
 
 class Answers:
@@ -46,27 +48,29 @@ class Answers:
     def __init__(self, database: Database, loader: Loader) -> None:
         self._database, self._loader = database, loader
         self._features = _CaseFeatures(database)
-        self._pairs: dict[int, Pairs] = {}  # By version.
-        self._complete: set[int] = set()  # Versions without weights, which can answer nothing more.
+        self._pairs: dict[int, ByQuestion] = {}  # By version.
+        self._complete: set[int] = set()  # Versions that can answer nothing more: without weights, or untrained.
 
-    def of(self, version: int, ids: Ints) -> Ints:
-        """The version's answer for each case. It is asked about those that are new to it, if it still has weights."""
-        known = answers_in(self._pairs.get(version, pairs_from(b"")), ids)
-        if (known != NO_ANSWER).all() or version in self._complete:
-            return known
+    def of(self, version: int, ids: Ints) -> ByQuestion:
+        """All the version's answers, once it has been asked about those cases that are new to it, if it can be."""
+        if version in self._complete or (version in self._pairs and not len(self._new(version, ids))):
+            return self._pairs[version]
         self._read(version)
-        new = ids[answers_in(self._pairs[version], ids) == NO_ANSWER]
-        if len(new) and version not in self._complete:
+        if len(new := self._new(version, ids)) and version not in self._complete:
             try:
                 self._ask(version, new)
             except NotFound:
                 self._read(version)  # The trainer may have had it answer, just before taking its weights.
-        return answers_in(self._pairs[version], ids)
+        return self._pairs[version]
 
     def keep_only(self, kept: Collection[int]) -> None:
         """Forget the other versions' answers."""
         self._pairs = {version: self._pairs[version] for version in kept if version in self._pairs}
         self._complete.intersection_update(kept)
+
+    def _new(self, version: int, ids: Ints) -> Ints:
+        """A version answers all the questions that it knows at once, so any of them tells which cases it has had."""
+        return ids[~np.isin(ids, next(iter(self._pairs[version].values()), NO_PAIRS)[:, 0])]
 
     def _read(self, version: int) -> None:
         with self._database.reading() as connection:
@@ -76,15 +80,18 @@ class Answers:
 
     def _ask(self, version: int, ids: Ints) -> None:
         loaded = self._loader.load(version)  # Held meanwhile, so that serving shares it if it comes second.
-        if not loaded.classifier.classes:
+        if not (new := self._features.answers(loaded.classifier, ids)):
+            self._complete.add(version)
             return
-        pairs = self._features.answers(loaded.classifier, ids)
         with self._database.writing() as connection:
             if lineage := lineage_of(connection, version):
-                # An erasure may be through with an ended lineage, and would miss answers that came after.
-                stored = pairs if lineage.is_live else _without_erased(connection, pairs)
-                connection.execute(answers.insert().values(version=version, pairs=stored.tobytes()))
-        self._pairs[version] = np.concatenate([self._pairs[version], pairs])
+                for question_id, pairs in new.items():
+                    # An erasure may be through with an ended lineage, and would miss answers that came after.
+                    stored = pairs if lineage.is_live else _without_erased(connection, pairs)
+                    row = {"version": version, "question_id": question_id, "pairs": stored.tobytes()}
+                    connection.execute(answers.insert().values(row))
+        known = self._pairs[version]
+        self._pairs[version] = {id: np.concatenate([known.get(id, NO_PAIRS), pairs]) for id, pairs in new.items()}
 
 
 class _CaseFeatures:
@@ -95,12 +102,22 @@ class _CaseFeatures:
         self._ids = np.zeros(0, np.int64)  # In the order of the blocks.
         self._blocks: list[Features] = []  # All but the last are full.
 
-    def answers(self, classifier: Classifier, ids: Ints) -> Pairs:
+    def answers(self, classifier: Classifier, ids: Ints) -> ByQuestion:
         self._add(classifier.featurizer, ids[~np.isin(ids, self._ids)])
-        wanted, best = np.isin(self._ids, ids), np.zeros(len(self._ids), np.int64)
-        for block in np.unique(np.flatnonzero(wanted) // _BLOCK).tolist():
-            best[block * _BLOCK : (block + 1) * _BLOCK] = classifier.probabilities(self._blocks[block]).argmax(axis=1)
-        return np.column_stack([self._ids, np.array(class_ids_of(classifier))[best]])[wanted].astype("<i4")
+        wanted = np.isin(self._ids, ids)
+        blocks = np.unique(np.flatnonzero(wanted) // _BLOCK).tolist()
+        return {
+            question_of(key): np.concatenate([self._answers_in(block, head, wanted) for block in blocks])
+            for key, head in classifier.heads.items()
+            if head.classes
+        }
+
+    def _answers_in(self, block: int, head: Head, wanted: NDArray[np.bool_]) -> Pairs:
+        span, class_ids = slice(block * _BLOCK, (block + 1) * _BLOCK), list(map(id_of, head.classes))
+        chosen = head.decide(head.probabilities(self._blocks[block])[wanted[span]])
+        columns = [class_ids[each] if each >= 0 else 0 for own in chosen for each in own or [-1]]
+        case_ids = self._ids[span][wanted[span]].repeat([len(own) or 1 for own in chosen])
+        return np.column_stack([case_ids, columns]).astype("<i4")
 
     def _add(self, featurizer: Featurizer, ids: Ints) -> None:
         while len(ids):

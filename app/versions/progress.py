@@ -7,6 +7,7 @@ from typing import Self
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, or_, select
 
 from app.database.tables import events, versions
+from app.labels.choices import IS_LABEL
 from app.versions.lineages import FLUSH, IS_ACTIVE, Lineage, lineage_of, read_plan
 
 BACKLOG = 100
@@ -50,11 +51,11 @@ class Progress:
 def in_force_at(event: int) -> ColumnElement[bool]:
     """Selects the label that each case had just after that event."""
     current = or_(events.c.replaced_by.is_(None), events.c.replaced_by > event)
-    return and_(events.c.class_id.is_not(None), events.c.number <= event, current)
+    return and_(IS_LABEL, events.c.number <= event, current)
 
 
 def pending_labels(connection: Connection) -> int:
-    waiting = select(func.count(events.c.class_id)).where(Progress.latest(connection).is_pending())
+    waiting = select(func.count()).where(IS_LABEL, Progress.latest(connection).is_pending())
     return connection.execute(waiting).scalar_one()
 
 

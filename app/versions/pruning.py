@@ -42,7 +42,9 @@ def retire(connection: Connection, lineage: Lineage) -> None:
     """Its versions stay for rollbacks. Of its figures, the last evaluation stays until there is a newer one."""
     change_lineage(connection, lineage, status=Status.RETIRED, error=None)
     connection.execute(period_ends.delete().where(period_ends.c.lineage_id == lineage.id))
-    evaluated = connection.execute(select(evaluations.c.version, evaluations.c.baseline_version)).first() or ()
+    evaluated = [
+        each for row in connection.execute(select(*evaluations.c["version", "baseline_version"])) for each in row
+    ]
     unread = select(versions.c.version).where(versions.c.lineage_id == lineage.id, _other_than(evaluated))
     connection.execute(answers.delete().where(answers.c.version.in_(unread)))
 

@@ -9,9 +9,11 @@ from app.database.connection import Database
 from app.database.stored import Stored
 from app.errors import Conflict, Invalid
 from app.labels import log
+from app.labels.form import Form
 from app.settings import TrainerRules
 from app.versions.lineages import IS_ACTIVE, Lineage, Status, begin_lineage, change_lineage, portable
-from cl_engine import Settings
+from app.wording.engine import message_of
+from cl_engine import EngineError, Settings
 from cl_engine.assembly import make_featurizer
 from cl_engine.settings import LOCAL
 
@@ -71,13 +73,22 @@ def resolve(stored: Settings | None, preset: str | None, changes: Mapping[str, o
     return settings
 
 
+def check_learnable(form: Form, settings: Settings) -> None:
+    try:
+        for question in form.questions:
+            settings.check_kind(question.key, question.kind)
+    except EngineError as error:
+        raise Invalid.of(message_of(error)) from None
+
+
 def adopt_settings(database: Database, preset: str | None, changes: Mapping[str, object]) -> Local:
     """At a server's start: store the settings if there are none or nothing to learn yet, else insist on them."""
     with database.reading() as connection:
-        stored = stored_settings(connection)
+        stored, form = stored_settings(connection), Form(connection)
         open_to_change = stored is None or log.head(connection) == 0
     wanted = resolve(stored, preset, changes)
     if open_to_change:
+        check_learnable(form, wanted)
         make_featurizer(wanted)  # If the download fails, the operator must still be free to choose another preset.
         with database.writing() as connection:
             if stored_settings(connection) == stored != portable(wanted):

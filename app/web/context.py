@@ -5,11 +5,12 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
 
-from fastapi import Depends, Request
+from fastapi import Depends, Query, Request
 from starlette.requests import ClientDisconnect
 
 from app.access.roles import Caller, Right
 from app.database.connection import Transaction
+from app.labels.schemas import Text
 from app.service import Service
 from app.web.pages import audience_of
 from app.wording.audiences import Audience
@@ -62,6 +63,8 @@ async def _service(request: Request) -> Service:
     service: Service = request.app.state.service
     return service
 
+
+QuestionKey = Annotated[Text | None, Query(description="With a form: the question's key. The first, unless given.")]
 
 Predicting = Annotated[Context, Depends(_needing(Right.PREDICT))]
 Labelling = Annotated[Context, Depends(_needing(Right.LABEL))]

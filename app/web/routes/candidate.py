@@ -3,11 +3,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from app.labels.queries import Paging
 from app.labels.schemas import MAX_NUMBER
-from app.metrics.candidate_report import Candidate, Differences, list_differences, read_candidate
+from app.metrics.candidate_report import Candidate, Differences, DifferencesQuery, list_differences, read_candidate
 from app.training.candidates import drop_candidate, promote_candidate
-from app.web.context import Administering, Labelling, Monitoring
+from app.web.context import Administering, Labelling, Monitoring, QuestionKey
 from app.web.routes.models import Models, models
 
 router = APIRouter(tags=["models"])
@@ -23,17 +22,17 @@ class Promoted(Models):
 
 
 @router.get("/candidate")
-def candidate(context: Monitoring) -> Candidate:
+def candidate(context: Monitoring, question: QuestionKey = None) -> Candidate:
     """How far the candidate has come, and how it compares with the active model. POST /rebuild starts one."""
     with context.reading() as connection:
-        return read_candidate(connection, context.audience)
+        return read_candidate(connection, context.audience, question)
 
 
 @router.get("/candidate/differences")
-def differences(paging: Annotated[Paging, Query()], context: Labelling) -> Differences:
+def differences(query: Annotated[DifferencesQuery, Query()], context: Labelling) -> Differences:
     """The held-out cases that the two models answer differently, newest first."""
     with context.reading() as connection:
-        return list_differences(connection, paging)
+        return list_differences(connection, query)
 
 
 @router.post("/candidate/promote")

@@ -145,7 +145,9 @@ def heartbeat(body: Heartbeat, context: Labelling) -> HeartbeatReply:
     if report and body.active and claims.is_due_for_renewal(seat, report):
         with service.database.autocommitting() as connection:
             claims.keep(connection, seat, report.id)
-    advised = service.desk.show(seat, report) if report and body.unadvised and service.serving.snapshot.labels else None
+    advised = (
+        service.desk.show(seat, report) if report and body.unadvised and service.serving.snapshot.first.labels else None
+    )
     return HeartbeatReply(
         gone=context.audience.lines(gone.messages) if gone else None, advised=advised, overview=overview
     )

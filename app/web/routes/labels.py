@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from app.labels.classes import ClassList, merge_classes, rename_class, summarise_classes
+from app.labels.class_changes import ClassList, merge_classes, rename_class, summarise_classes
 from app.labels.dates import NewDate, change_date_of
 from app.labels.history import CaseHistory, CaseList, Search, case_history, search_cases
 from app.labels.intake import submit
@@ -11,7 +11,7 @@ from app.labels.schemas import Body, Label, Receipt, Text, Time
 from app.labels.withdrawal import Withdrawal, withdraw_labels
 from app.versions.progress import pending_labels
 from app.web.bodies import MANY, ONE, by_field, counted, item_places
-from app.web.context import Administering, Labelling
+from app.web.context import Administering, Labelling, QuestionKey
 
 router = APIRouter(tags=["labels"])
 
@@ -47,18 +47,18 @@ def label(body: LabelsBody, context: Labelling) -> Accepted | AllAccepted:
         return Accepted(**receipt.model_dump(), pending=pending_labels(connection))
 
 
-@router.get("/labels")
+@router.get("/labels", response_model_exclude_unset=True)
 def list_labels(search: Annotated[Search, Query()], context: Labelling) -> CaseList:
     """Cases with their current labels, in the order in which they last changed."""
     with context.reading() as connection:
         return search_cases(connection, search)
 
 
-@router.get("/labels/{id:path}")
-def read_label(id: Text, context: Labelling) -> CaseHistory:
+@router.get("/labels/{id:path}", response_model_exclude_unset=True)
+def read_label(id: Text, context: Labelling, question: QuestionKey = None) -> CaseHistory:
     """A case with every label that it had."""
     with context.reading() as connection:
-        return case_history(connection, id)
+        return case_history(connection, id, question)
 
 
 class Redating(Body):
@@ -68,7 +68,7 @@ class Redating(Body):
     )
 
 
-@router.patch("/labels/{id:path}")
+@router.patch("/labels/{id:path}", response_model_exclude_unset=True)
 def change_date(id: Text, body: Redating, context: Administering) -> CaseHistory:
     """Mend a case's date, which retention runs on. If its period changes, the model is rebuilt."""
     with context.writing() as connection:
@@ -87,37 +87,42 @@ def withdraw(body: Withdrawal, context: Administering) -> Withdrawn:
         return Withdrawn(labels=withdraw_labels(connection, context.caller, body))
 
 
-class Rename(Body):
+class ClassChange(Body):
     name: Text
+    question: Text | None = Field(None, description="Here or in the query. The first, unless given.")
+
+
+class Rename(ClassChange):
     to: Text
 
 
-class Merge(Body):
-    name: Text
+class Merge(ClassChange):
     into: Text
 
 
 @router.get("/classes")
-def list_classes(context: Labelling) -> ClassList:
+def list_classes(context: Labelling, question: QuestionKey = None) -> ClassList:
     with context.reading() as connection:
-        return summarise_classes(connection, context.service.settings)
+        return summarise_classes(connection, context.service.settings, question)
 
 
 @router.post("/classes/rename")
-def rename(body: Rename, context: Administering) -> ClassList:
+def rename(body: Rename, context: Administering, question: QuestionKey = None) -> ClassList:
     """Give a class another name. The old one stays as an alias."""
     with context.writing() as connection:
-        rename_class(connection, context.caller, body.name, body.to, context.service.settings)
-        result = summarise_classes(connection, context.service.settings)
+        rename_class(
+            connection, context.caller, body.name, body.to, context.service.settings, body.question or question
+        )
+        result = summarise_classes(connection, context.service.settings, body.question or question)
     context.service.serving.refresh()
     return result
 
 
 @router.post("/classes/merge")
-def merge(body: Merge, context: Administering) -> ClassList:
+def merge(body: Merge, context: Administering, question: QuestionKey = None) -> ClassList:
     """Move a class's cases into another, and rebuild the model."""
     with context.writing() as connection:
-        merge_classes(connection, context.caller, body.name, body.into)
-        result = summarise_classes(connection, context.service.settings)
+        merge_classes(connection, context.caller, body.name, body.into, body.question or question)
+        result = summarise_classes(connection, context.service.settings, body.question or question)
     context.service.serving.refresh()
     return result

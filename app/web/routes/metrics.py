@@ -3,7 +3,7 @@ from fastapi import APIRouter, Request, Response
 from app.metrics.prometheus import CONTENT_TYPE, exposition
 from app.metrics.report import Metrics, read_metrics
 from app.metrics.transparency import transparency_csv
-from app.web.context import Context, Monitoring
+from app.web.context import Context, Monitoring, QuestionKey
 from app.web.pages import render, wants_page
 from app.wording.audiences import API, Audience
 
@@ -11,7 +11,9 @@ router = APIRouter(tags=["metrics"])
 
 
 @router.get("/metrics", response_model=Metrics, responses={200: {"content": {"text/html": {}, "text/plain": {}}}})
-def metrics(request: Request, response: Response, context: Monitoring) -> Metrics | Response:
+def metrics(
+    request: Request, response: Response, context: Monitoring, question: QuestionKey = None
+) -> Metrics | Response:
     """JSON by default, the dashboard for a browser, the Prometheus format for a scraper."""
     accept = request.headers.get("accept", "").replace(" ", "")
     # Some HTTP clients list a plain text/plain and want JSON. Prometheus always names a version.
@@ -20,7 +22,7 @@ def metrics(request: Request, response: Response, context: Monitoring) -> Metric
     if wants_page(request):
         return dashboard(request, context)
     response.headers["Vary"] = "Accept"
-    return _read(context, context.audience)
+    return _read(context, context.audience, question)
 
 
 @router.get("/dashboard", include_in_schema=False)
@@ -34,15 +36,15 @@ def prometheus(context: Monitoring) -> Response:
 
 
 @router.get("/metrics/transparency.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
-def transparency(context: Monitoring) -> Response:
+def transparency(context: Monitoring, question: QuestionKey = None) -> Response:
     """Accuracy, precision, recall and counts by period and class."""
     headers = {"Content-Disposition": 'attachment; filename="replaydesk-transparency.csv"'}
-    return Response(transparency_csv(_read(context)), headers=headers, media_type="text/csv")
+    return Response(transparency_csv(_read(context, API, question)), headers=headers, media_type="text/csv")
 
 
-def _read(context: Context, audience: Audience = API) -> Metrics:
+def _read(context: Context, audience: Audience = API, question: str | None = None) -> Metrics:
     with context.reading() as connection:
-        metrics = read_metrics(connection, audience)
+        metrics = read_metrics(connection, audience, question)
     if metrics.model_version != context.service.serving.snapshot.version:
         context.service.serving.refresh()
     return metrics

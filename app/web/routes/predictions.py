@@ -9,11 +9,12 @@ from app.errors import Invalid
 from app.labels.rules import check_text
 from app.labels.schemas import Body, Text
 from app.serving.explanation import SameText, SimilarCase
-from app.serving.snapshot import Snapshot
+from app.serving.served import ServedQuestion
+from app.serving.snapshot import Answers, Snapshot
 from app.serving.words import Word
 from app.web.bodies import MANY, ONE, by_field, counted
 from app.web.context import Context, Predicting
-from cl_engine import Prediction
+from cl_engine import Answer
 
 router = APIRouter(tags=["predictions"])
 
@@ -37,12 +38,31 @@ TextsBody = Annotated[
 ]
 
 
+class QuestionReply(BaseModel):
+    applies: bool = Field(description="Whether the question is asked if the earlier ones are answered as predicted.")
+    scores: dict[str, float] = Field(
+        description="Each class's probability. For the kind `many` they need not sum to 1."
+    )
+    words: list[Word] = Field([], description="Only with `explain`: the words for and against the likeliest class.")
+
+
+class OneReply(QuestionReply):
+    label: str | None
+    confidence: float | None
+    uncertain: bool
+
+
+class ManyReply(QuestionReply):
+    labels: list[str] = Field(description="The classes that reach their own thresholds, the likeliest first.")
+
+
 class PredictionReply(BaseModel):
     label: str | None = Field(description="Null until something is learned.")
     confidence: float | None
     scores: dict[str, float]
     uncertain: bool = Field(description="Answers this unsure are right less often than the setting wanted_precision.")
     model_version: int
+    answers: dict[str, OneReply | ManyReply] = Field({}, description="Only with a form: for each of its questions.")
     words: list[Word] = Field([], description="Only with `explain`: the words for and against the label.")
     same_text: list[SameText] | None = Field(None, description="Only with `explain`: labels of this very text.")
     similar: list[SimilarCase] | None = Field(
@@ -80,20 +100,36 @@ async def _explained(texts: list[str], context: Context) -> list[dict[str, Any]]
         )
     work = context.service.explainer.explain(texts, with_cases=context.caller.may(Right.LABEL))
     snapshot, explained = await context.while_connected(work)
-    return [
-        answer(snapshot, prediction)
-        | {"words": [word.model_dump() for word in words]}
-        | (others.model_dump(mode="json") if others else {"same_text": None, "similar": None})
-        for prediction, words, others in explained
-    ]
+    replies = []
+    for answers, words, others in explained:
+        reply, listed = answer(snapshot, answers), {key: [each.model_dump() for each in words[key]] for key in words}
+        for key, own in reply.get("answers", {}).items():
+            own["words"] = listed[key]
+        cases = others.model_dump(mode="json", exclude_unset=True) if others else {"same_text": None, "similar": None}
+        replies.append(reply | {"words": listed[snapshot.form.first.key]} | cases)
+    return replies
 
 
-def answer(snapshot: Snapshot, prediction: Prediction) -> dict[str, Any]:
+def answer(snapshot: Snapshot, answers: Answers) -> dict[str, Any]:
     """A `PredictionReply` as plain data: validating our own output would take longer than the prediction."""
+    reply = _likeliest(snapshot.first, answers[snapshot.form.first.key]) | {"model_version": snapshot.version}
+    if not snapshot.form.is_plain:
+        applying = snapshot.applying(answers)
+        reply["answers"] = {
+            key: _of_its_kind(served, answers[key]) | {"applies": key in applying}
+            for key, served in snapshot.questions.items()
+        }
+    return reply
+
+
+def _of_its_kind(served: ServedQuestion, own: Answer) -> dict[str, Any]:
+    return _likeliest(served, own) if served.kind.name == "one" else {"labels": own.labels, "scores": own.scores}
+
+
+def _likeliest(served: ServedQuestion, own: Answer) -> dict[str, Any]:
     return {
-        "label": prediction.label,
-        "confidence": prediction.confidence,
-        "scores": prediction.scores,
-        "uncertain": prediction.confidence is None or prediction.confidence < snapshot.threshold,
-        "model_version": snapshot.version,
+        "label": own.label,
+        "confidence": own.confidence,
+        "scores": own.scores,
+        "uncertain": served.is_uncertain(own),
     }

@@ -16,8 +16,9 @@ async def suggest(service: Service, question: Question, tasks: list[dict[str, An
     Label Studio would store a prediction without a result, and then never ask about that task again.
     """
     texts = _usable_texts(question, tasks, service.settings)
-    snapshot, predictions = await service.predictor.predict(list(texts.values()))
-    learned = snapshot.learned(question.choices)
+    snapshot, answers = await service.predictor.predict(list(texts.values()))
+    predictions = [each[snapshot.form.first.key] for each in answers]
+    learned = snapshot.first.learned(question.choices)
     # After a rename or a merge, several choices may mean one class. The one that bears its name wins.
     choices = {label: choice for choice, label in sorted(learned.items(), key=lambda pair: pair[0] == pair[1])}
     found = {

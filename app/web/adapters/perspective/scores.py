@@ -28,12 +28,15 @@ async def attribute_scores(service: Service, request: AnalyzeCommentRequest) -> 
     supported = [attribute for attribute in wanted if service.settings.perspective.get(attribute.upper())]
     classes = classes_of(supported if supported and request.drop_unsupported_attributes else wanted, service.settings)
     snapshot, [prediction] = await service.predictor.predict([text])
-    if not snapshot.labels:
+    if not snapshot.first.labels:
         raise Conflict(
             "nothing_learned", "The model has learned nothing yet, so it has no score. Give it labels first."
         )
-    learned = snapshot.learned(name for names in classes.values() for name in names)
-    values = {attribute: _sum(attribute, names, learned, prediction.scores) for attribute, names in classes.items()}
+    learned = snapshot.first.learned(name for names in classes.values() for name in names)
+    values = {
+        attribute: _sum(attribute, names, learned, prediction[snapshot.form.first.key].scores)
+        for attribute, names in classes.items()
+    }
     return {
         attribute: _entry(value, text)
         for attribute, value in values.items()

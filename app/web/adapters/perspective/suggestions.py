@@ -9,7 +9,8 @@ from app.access.roles import Right
 from app.desk.inbox import MAX_LINK_LENGTH, Report, change_link, receive
 from app.errors import Invalid
 from app.labels.classes import Classes
-from app.labels.history import class_of
+from app.labels.form import Form
+from app.labels.history import choices_of
 from app.labels.intake import submit
 from app.labels.rules import check_id, check_text
 from app.labels.schemas import Label
@@ -34,10 +35,14 @@ def take_suggestion(context: Context, request: SuggestCommentScoreRequest) -> No
     with context.writing() as connection:
         case_id = _case_id(request, settings, partial(texts_by_id, connection, prefer="case"))
         if settings.trust_suggestions:
-            known = Classes(connection)
-            fitting, current = _fitting(request, known, settings), class_of(connection, case_id)
+            form = Form(connection)
+            known = form.first.classes
+            fitting, current = (
+                _fitting(request, known, settings),
+                choices_of(connection, form, case_id).get(form.first.id),
+            )
             # A case keeps a class that fits the scores, since an officer may have been more exact.
-            name = next((name for name in fitting if current and known.find(name) == current), fitting[0])
+            name = next((name for name in fitting if current and known.find(name) in current.class_ids), fitting[0])
             submit(connection, context.caller, [Label(text=text, label=name, id=case_id)], settings)
         else:
             source = _source(request)

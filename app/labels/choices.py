@@ -1,0 +1,73 @@
+"""Cases' answers as the log holds them. Each event lists all the answers that its case has from then on."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from sqlalchemy import Connection, ScalarSelect, Text, cast, func, select
+
+from app.database.batches import batches, rows_in
+from app.database.tables import cases, choices, events
+
+IS_LABEL = events.c.kind.in_(["label", "correction"])
+"""Selects the events after which their case has an answer."""
+
+HAS_LABEL = cases.c.status.not_in(["withdrawn", "erased"])
+"""Selects the cases that have an answer. Asked for the status `labelled`, SQLite might pass over a narrower index."""
+
+STANDS = (choices.c.event == events.c.number) & choices.c.is_given & ~events.c.withdrawn
+"""Selects the choices that somebody made and that were not withdrawn, whether or not they were corrected since."""
+
+
+class Choice(NamedTuple):
+    """A case's answer to one question."""
+
+    class_ids: tuple[int, ...]  # In the order in which they were chosen. Empty for the answer "none".
+    newest_class: int = 0  # For the kind `many`: it says nothing about the classes that came after this one.
+    is_given: bool = True  # By its event. If not, that has only carried it over from an earlier one.
+
+
+Choices = Mapping[int, Choice]
+"""By question."""
+
+
+def read_choices(connection: Connection, event_numbers: Iterable[int]) -> defaultdict[int, dict[int, Choice]]:
+    """By event."""
+    found: defaultdict[int, dict[int, Choice]] = defaultdict(dict)
+    in_order = select(choices).order_by(*choices.primary_key)
+    for row in rows_in(connection, in_order, choices.c.event, event_numbers):
+        earlier = found[row.event][row.question_id].class_ids if row.place else ()
+        class_ids = (*earlier, row.class_id) if row.class_id else ()
+        found[row.event][row.question_id] = Choice(class_ids, row.newest_class, row.is_given)
+    return found
+
+
+def write_choices(connection: Connection, by_event: Mapping[int, Choices]) -> None:
+    rows = [
+        {"event": event, "question_id": question_id, "place": place, "class_id": class_id}
+        | {"newest_class": choice.newest_class, "is_given": choice.is_given}
+        for event, own in by_event.items()
+        for question_id, choice in own.items()
+        for place, class_id in enumerate(choice.class_ids or [None])
+    ]
+    for batch in batches(rows):
+        connection.execute(choices.insert(), batch)
+
+
+def chosen_classes(question_id: int) -> ScalarSelect[str]:
+    """For a row of `events`: the ids in its answer to the question, as `ids_in` reads them, or null without one."""
+    listed = func.aggregate_strings(cast(func.coalesce(choices.c.class_id, 0), Text), ",")
+    own = (choices.c.event == events.c.number) & (choices.c.question_id == question_id)
+    return select(listed).where(own).correlate(events).scalar_subquery()
+
+
+def ids_as_text(class_ids: Iterable[int]) -> str:
+    return ",".join(map(str, class_ids)) or "0"
+
+
+def ids_in(text: str) -> list[int]:
+    """
+    >>> ids_in(ids_as_text([3, 7])), ids_in(ids_as_text([]))
+    ([3, 7], [])
+    """
+    return [int(id) for id in text.split(",") if id != "0"]

@@ -1,0 +1,58 @@
+"""One question as a version answers it, under today's names of its classes."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from app.labels.form import Question
+from app.text import fold, name_key
+from app.versions.naming import id_of
+from cl_engine import Answer
+from cl_engine.calibration import Probabilities
+from cl_engine.features.base import Features
+from cl_engine.head import Head
+from cl_engine.kinds import KINDS
+from cl_engine.predictions import answers_from, no_answers
+
+
+class ServedQuestion:
+    """Never changed once it is made."""
+
+    def __init__(self, question: Question, head: Head | None, wanted_precision: float) -> None:
+        """Without a head, the version has learned nothing about the question."""
+        self.question, self.kind, self._head = question, KINDS[question.kind], head
+        known = question.classes
+        learned = [known.current[id_of(name)] for name in head.classes] if head else []
+        self.class_ids = {known.name(id): id for id in learned}  # By label. Merged classes share one.
+        self.labels = tuple(self.class_ids)
+        self._columns = [np.flatnonzero(np.equal(learned, id)) for id in self.class_ids.values()]
+        cutoffs = head.calibration.cutoffs(len(learned)) if head else np.zeros(0)
+        self._cutoffs = np.array([cutoffs[columns].min() for columns in self._columns])
+        self._threshold = head.calibration.threshold(wanted_precision) if head else np.inf
+        meanings = ((spelling, known.name(class_id)) for spelling, class_id in known.spellings.items())
+        spellings = {spelling: name for spelling, name in meanings if name in self.class_ids}
+        self._spellings = {name_key(spelling): name for spelling, name in spellings.items()} | spellings
+
+    def probabilities(self, features: Features) -> Probabilities:
+        """(texts, labels)"""
+        probabilities = self._head.probabilities(features) if self._head else np.empty((len(features), 0))
+        if probabilities.shape[1] == len(self.labels):
+            return probabilities
+        return np.column_stack([self.kind.pooled(probabilities[:, columns]) for columns in self._columns])
+
+    def answers(self, features: Features) -> list[Answer]:
+        if not self.labels:
+            return no_answers(len(features))
+        probabilities = self.probabilities(features)
+        return answers_from(self.labels, probabilities, self.kind.decide(probabilities, self._cutoffs))
+
+    def is_uncertain(self, answer: Answer) -> bool:
+        return answer.confidence is None or answer.confidence < self._threshold
+
+    def learned(self, names: Iterable[str]) -> dict[str, str]:
+        """The label for each of the names that means a class this version has learned."""
+        return {
+            name: label
+            for name in names
+            if (label := self._spellings.get(fold(name), self._spellings.get(name_key(name))))
+        }
