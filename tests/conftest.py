@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.corpus import FORM
+
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # Tiny tensors, and several processes on few cores.
 
 pytest_plugins = ["tests.browser"]
@@ -99,3 +101,15 @@ def start(tmp_path):
     yield start
     for service in started:
         service.close()
+
+
+@pytest.fixture
+def with_form(start):
+    """Like `start`, for a service that has a form."""
+
+    def with_form(*arguments, form=FORM, **options):
+        service = start(*arguments, **options)
+        service.put("/form", json=form).raise_for_status()
+        return service
+
+    return with_form

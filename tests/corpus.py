@@ -24,3 +24,25 @@ def labels(count, classes=("garden", "kitchen"), *, seed=0, **fields):
 
 
 PROBES = [row["text"] for row in labels(30, ("garden", "kitchen", "railway"), seed=99)]
+
+FORM = {
+    "questions": [
+        {"key": "topic", "kind": "one", "title": "What is it about?"},
+        {"key": "days", "kind": "many"},
+        {"key": "mood", "kind": "one", "classes": ["glad", "cross"], "when": {"topic": ["garden"]}},
+    ]
+}
+DAYS = "monday", "friday", "sunday"
+MOODS = {"glad": "wonderful", "cross": "dreadful"}
+
+
+def answered(count, *, seed=0, **fields):
+    """Bodies for POST /label that answer `FORM`. A text names its days, of which it may have none."""
+    rng, rows = random.Random(seed), []
+    for row in labels(count, seed=seed, **fields):
+        answers = {"topic": row.pop("label"), "days": rng.sample(DAYS, rng.choice([0, 1, 1, 2]))}
+        if answers["topic"] == "garden":
+            answers["mood"] = rng.choice(list(MOODS))
+        words = [row["text"], *answers["days"], MOODS.get(answers.get("mood"), "")]
+        rows.append(row | {"text": " ".join(words).strip(), "answers": answers})
+    return rows
