@@ -1,7 +1,7 @@
 """The form: the questions that are asked about each text. A service without one has the one question `label`."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -100,12 +100,7 @@ class Form:
         raise NotFound.of(*self.unknown(str(key)).messages)
 
     def unknown(self, key: str) -> Invalid:
-        return Invalid(
-            "unknown_question",
-            "There is no question {key!r}. The questions are: {keys}.",
-            key=key,
-            keys=[question.key for question in self.questions],
-        )
+        return unknown_question(key, self.questions)
 
     def merged(self, choices: Choices) -> dict[int, Choice]:
         """With the classes that they now belong to, and without the questions that have left the form."""
@@ -135,6 +130,15 @@ class Form:
             listed=listed,
             when={id: self.by_id[id].classes.merged(class_ids) for id, class_ids in row.conditions},
         )
+
+
+def unknown_question(key: str, known: Iterable[Question]) -> Invalid:
+    return Invalid(
+        "unknown_question",
+        "There is no question {key!r}. The questions are: {keys}.",
+        key=key,
+        keys=[question.key for question in known],
+    )
 
 
 def admit_fixed_classes(connection: Connection, rules: LabelRules) -> None:
