@@ -1,18 +1,17 @@
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from app.cli.options import Set, Store, pairs, progress_bar, with_read_options, with_store
+from app.cli.options import Set, Store, pairs, progress_bar, scratch_database, with_read_options, with_store
 from app.errors import CommandError
 from app.files.options import ReadOptions, Split
 from app.wording.audiences import COMMAND
 
 if TYPE_CHECKING:
-    from app.database.connection import Database
+    from app.labels.form import Form
     from app.files.importing import Imported
 
 
@@ -48,9 +47,9 @@ def import_file(
         )
     check_size(file.stat().st_size)
     options = ImportOptions(new_classes, mend_dates, dry_run)
-    labels = read_every_way(read_labels, file.read_bytes(), file.name, read)
+    labels = read_every_way(partial(read_labels, form=_stored_form(store)), file.read_bytes(), file.name, read)
     only_checks = (dry_run or labels.faults) and not store.exists()
-    with _scratch_database() if only_checks else closing(store.open()) as database:
+    with scratch_database() if only_checks else closing(store.open()) as database:
         with database.reading() as connection:
             rules = validated(LabelRules, dict(SERVERS_RULES.read(connection)) | gather(flags).service)
         with progress_bar("Importing", len(labels.rows)) as advance:
@@ -58,15 +57,13 @@ def import_file(
     print(*result.notes, _summary(result, dry_run), sep="\n")
 
 
-@contextmanager
-def _scratch_database() -> Iterator["Database"]:
-    """An empty one, in which a file meets every check although its service has no database yet."""
-    from app.database.opening import FILE_NAME
+def _stored_form(store: Store) -> "Form | None":
+    from app.labels.form import Form
 
-    with TemporaryDirectory() as folder:
-        (Path(folder) / FILE_NAME).touch()  # So that the log does not announce a new database.
-        with closing(Store(Path(folder)).open()) as database:
-            yield database
+    if not store.exists():
+        return None
+    with closing(store.open()) as database, database.reading() as connection:
+        return Form(connection)
 
 
 def _summary(result: "Imported", dry_run: bool) -> str:
@@ -87,6 +84,7 @@ def export_file(
     file: Annotated[Path, Argument(dir_okay=False, help=".jsonl, .csv or .xlsx")],
     store: Store,
     q: Annotated[str | None, Option("--q", help="Only cases with this in their text, or with this id.")] = None,
+    question: Annotated[str | None, Option(help="Only cases that answer it; --label then means its class.")] = None,
     label: Annotated[str | None, Option(help="Only cases of this class.")] = None,
     officer: Annotated[str | None, Option(help="Only cases that this officer labelled.")] = None,
     period: Annotated[str | None, Option(help="Only cases of this period.")] = None,
@@ -97,7 +95,7 @@ def export_file(
     from app.files.exporting import export_labels
     from app.labels.history import Filters
 
-    filters = Filters(q=q, label=label, officer=officer, period=period, split=split)
+    filters = Filters(q=q, question=question, label=label, officer=officer, period=period, split=split)
     data, count = export_labels(store.open(create=False), COMMAND_LINE, file.suffix.lower(), filters)
     file.write_bytes(data)
     print(f"Wrote {count:,} labels to {file}.")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -93,6 +94,21 @@ class Store:
 def _read_options(
     text_column: Annotated[str | None, Option(help="A name, or a number from 1.")] = None,
     label_column: Annotated[str | None, Option(help="A name, or a number from 1.")] = None,
+    answers: Annotated[
+        list[str] | None,
+        Option(
+            "--answer",
+            metavar="KEY=COLUMN",
+            help="With a form: a question's column, or KEY=A,B,C for yes/no columns. May be repeated.",
+        ),
+    ] = None,
+    threshold: Annotated[
+        str | None, Option(metavar="SHARE", help="The least share of votes that means yes: 0.5.")
+    ] = None,
+    list_separator: Annotated[str | None, Option(help="What stands between the names in a cell, or none.")] = None,
+    blank_is_none: Annotated[
+        bool, Option("--blank-is-none", help='Read a blank list of classes as "none", not as unanswered.')
+    ] = False,
     time_column: Annotated[str | None, Option(help="A name, a number from 1, or none.")] = None,
     id_column: Annotated[str | None, Option(help="A name, a number from 1, or none.")] = None,
     officer_column: Annotated[str | None, Option(help="A name, a number from 1, or none.")] = None,
@@ -111,11 +127,25 @@ def _read_options(
     header: Annotated[bool | None, Option(help="Whether the first row names the columns.")] = None,
     quotes: Annotated[bool | None, Option(help="Whether quotation marks enclose cells.")] = None,
 ) -> ReadOptions:
-    return replace(ReadOptions(**locals()), mapping=pairs(mapping, "--map"))
+    given = ReadOptions(**locals())
+    from app.files.answer_columns import read_pairs
+
+    return replace(given, mapping=pairs(mapping, "--map"), answers=read_pairs(answers or ()))
 
 
 with_store = _flags_as("store", Store)
 with_read_options = _flags_as("read", _read_options)
+
+
+@contextmanager
+def scratch_database() -> Iterator["Database"]:
+    """An empty one, in which a file meets every check without a service."""
+    from app.database.opening import FILE_NAME
+
+    with TemporaryDirectory() as folder:
+        (Path(folder) / FILE_NAME).touch()  # So that the log does not announce a new database.
+        with closing(Store(Path(folder)).open()) as database:
+            yield database
 
 
 @contextmanager

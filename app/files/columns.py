@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from app.errors import Faults, Invalid
 from app.files.options import ReadOptions, Split
@@ -102,21 +102,42 @@ def titles(table: Table) -> list[str]:
 
 
 def find_columns(
-    table: Table, roles: tuple[str, ...], options: ReadOptions, faults: Faults, dispensable: Iterable[str] = ()
+    table: Table,
+    roles: tuple[str, ...],
+    options: ReadOptions,
+    faults: Faults,
+    dispensable: Iterable[str] = (),
+    answers: Mapping[str, list[int]] | None = None,
 ) -> dict[str, int]:
-    """The column, from 0, of each of these roles that has one. A tie for a dispensable role leaves it without."""
+    """The column, from 0, of each of these roles that has one. A tie for a dispensable role leaves it without.
+
+    `answers` are the columns that questions have taken. If there are any, the label is not required.
+    """
     found: dict[str, int] = {}
     choices, problems = chosen(options), list[Message]()
+    taken = {column for columns in (answers or {}).values() for column in columns}
     for role in sorted(roles, key=lambda role: role not in choices):
         try:
-            matches = _as_chosen(table, role, choices[role]) if role in choices else _by_name(table, role, found)
+            if role in choices:
+                matches = _as_chosen(table, role, choices[role])
+            else:
+                matches = _by_name(table, role, {*found.values(), *taken})
         except Invalid as problem:
             problems += problem.messages
             continue
         if len(matches) == 1:
             found[role] = matches[0]
-        elif role in REQUIRED or (matches and role not in dispensable):
-            problems.append(table.no_label if role == "label" and table.no_label else unclear_column(role, matches))
+        elif role == "label" and (matches or not taken):
+            problems.append(table.no_label or (no_answers() if options.questions else unclear_column(role, matches)))
+        elif role == "text" or (matches and role not in dispensable):
+            problems.append(unclear_column(role, matches))
+    if found.get("text") in taken:
+        del found["text"]
+        problems.append(
+            Message(
+                "same_column", "{text} and {label} name the same column.", text=OPTIONS["text"], label=Option("answer")
+            )
+        )
     if "text" in found and found["text"] == found.get("label"):
         del found["label"]
         problems.append(
@@ -125,18 +146,18 @@ def find_columns(
             )
         )
     if problems:
-        faults.add(Invalid.of(*problems, *_listing(table)))
+        faults.add(Invalid.of(*problems, *listing(table)))
     return {role: found[role] for role in roles if role in found}
 
 
-def _by_name(table: Table, role: str, found: dict[str, int]) -> list[int]:
+def _by_name(table: Table, role: str, taken: Collection[int]) -> list[int]:
     if role in table.known_columns:
-        return [table.known_columns[role]]
+        return [] if role == "label" and table.known_columns[role] in taken else [table.known_columns[role]]
     if role == "label" and table.no_label:
         return []
     if role in _ONLY_IN_EXPORTS:
         return [column] if table.is_export and (column := table.column(role)) is not None else []
-    free = ((index, name) for index, name in enumerate(table.header or []) if index not in found.values())
+    free = ((index, name) for index, name in enumerate(table.header or []) if index not in taken)
     ranks = {index: _RANKS[role][key(name)] for index, name in free if key(name) in _RANKS[role]}
     if not ranks and role == "text" and table.width == 1:
         return [0]
@@ -144,21 +165,36 @@ def _by_name(table: Table, role: str, found: dict[str, int]) -> list[int]:
     return [index for index, rank in ranks.items() if rank == best]
 
 
-def _as_chosen(table: Table, role: str, choice: str) -> list[int]:
+def named_columns(table: Table, choice: str, option: Option | None = None) -> list[int]:
+    """Those with this name or number. If the `option` that gave it is named, several are refused."""
     position = number(choice)
     if position is not None and 1 <= position <= table.width:
         return [position - 1]
     matches = [index for index, name in enumerate(table.header or []) if key(name) == key(choice)]
-    if len(matches) > 1:
+    if len(matches) > 1 and option:
         raise Invalid(
             "column_named_twice",
             "{option}: several columns are named {column!r}. Give the number of one.",
-            option=OPTIONS[role],
+            option=option,
             column=choice,
         )
+    return matches
+
+
+def _as_chosen(table: Table, role: str, choice: str) -> list[int]:
+    matches = named_columns(table, choice, OPTIONS[role])
     if not matches and (key(choice) != "none" or role in REQUIRED):
         raise Invalid("no_such_column", "{option}: there is no column {column!r}.", option=OPTIONS[role], column=choice)
     return matches
+
+
+def no_answers() -> Message:
+    return Message(
+        "column_missing",
+        "It is unclear which columns answer the form's questions. Choose them with {option}.",
+        hint="Write it as KEY=COLUMN, or as KEY=A,B,C for a yes/no column for each class.",
+        option=Option("answer"),
+    )
 
 
 def unclear_column(role: str, matches: list[int]) -> Message:
@@ -183,7 +219,7 @@ def unclear_column(role: str, matches: list[int]) -> Message:
     )
 
 
-def _listing(table: Table) -> list[Message]:
+def listing(table: Table) -> list[Message]:
     head = table.head()
     first = next((record for record in head if len(record.cells) > 1), head[0])
     cells = first.cells if table.header is None else table.header

@@ -6,13 +6,13 @@ That encoding was not recorded. So a sample of rows is garbled with each likely 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 from sqlalchemy import Connection
 
 from app.files.ids import Ids
 from app.files.rows import AnyRow, File, ReportRow, Row
-from app.files.stored import LookUp, StoredText, stored_cases, stored_reports
+from app.files.stored import LookUp, StoredText, has_cases, stored_cases, stored_reports
 from app.labels.form import Form
 from app.text import clean
 
@@ -26,16 +26,18 @@ _ENCODINGS = (  # The likeliest mistake comes first.
 
 def garbled_labels(connection: Connection, file: File[Row], longest: int) -> dict[int, Row]:
     """By their index, the rows that are stored garbled, each as it is stored."""
-    classes = Form(connection).first.classes
+    form = Form(connection)
 
     def as_stored(row: Row, wrong: Row, case: StoredText) -> Row | None:
-        if case.text is not None and not (case.class_ids and case.has_text(wrong.text)):
+        if case.text is not None and not (case.answers and case.has_text(wrong.text)):
             return None
-        had_wrong_label = wrong.own_label != row.own_label and classes.find(wrong.own_label) in case.class_ids
-        label = wrong.own_label if had_wrong_label else row.label
-        return replace(row, id=wrong.id, text=wrong.text if case.text else row.text, label=label)
+        answers = dict(row.answers)
+        for key, names in wrong.own_answers.items():
+            if key in answers and names != row.own_answers[key] and case.has_had(form.get(key), names):
+                answers[key] = names
+        return replace(row, id=wrong.id, text=wrong.text if case.text else row.text, answers=answers)
 
-    return _stored_garbled(file, longest, partial(stored_cases, connection), as_stored) if classes.names else {}
+    return _stored_garbled(file, longest, partial(stored_cases, connection), as_stored) if has_cases(connection) else {}
 
 
 def garbled_reports(connection: Connection, file: File[ReportRow], longest: int) -> dict[int, ReportRow]:
@@ -75,7 +77,7 @@ def _telling(rows: Iterable[AnyRow], longest: int) -> Iterable[AnyRow]:
     """Those with a character outside ASCII that no earlier row had. Such rows tell similar encodings apart."""
     seen = set(map(chr, range(128)))
     for row in rows:
-        cells = row.text, row.own_id or "", row.own_label if isinstance(row, Row) else ""
+        cells = row.text, row.own_id or "", *(chain(*row.own_answers.values()) if isinstance(row, Row) else ())
         if max(map(len, cells)) <= longest and not (characters := "".join(cells)).isascii():
             if not seen.issuperset(characters):
                 yield row
@@ -90,7 +92,8 @@ def _misread(rows: Iterable[AnyRow], prefix: str, right: str, wrong: str) -> lis
     for row in rows:
         changed = replace(row, text=garble(row.text))
         if isinstance(changed, Row):
-            changed = replace(changed, own_label=garble(changed.own_label).strip())
+            own = {key: tuple(garble(name).strip() for name in names) for key, names in changed.own_answers.items()}
+            changed = replace(changed, own_answers=own, own_label=garble(changed.own_label).strip())
         elif changed.link:
             changed = replace(changed, link=garble(changed.link))
         id = prefix + garble(row.own_id) if row.own_id else changed.made_id(ids, row.occurred_at)

@@ -79,13 +79,21 @@ def doubt_header(table: Table, found: dict[str, int]) -> Message | None:
 
 
 def _score(record: Record, options: ReadOptions) -> int:
-    """A point for each role that the row names, and two for each name that the user gave."""
-    given = {key(choice) for choice in chosen(options).values() if number(choice) is None} - {"none"}
+    """A point for each role that the row names, and two for each name that the user gave.
+
+    A question's key may well be a label too, so keys add a point only to a row that names a role.
+    """
+    choices = (
+        *chosen(options).values(),
+        *(name for each in options.answers.values() for name in (each, *each.split(","))),
+    )
+    given = {key(choice) for choice in choices if number(choice) is None} - {"none", ""}
     numbered = {number(choice): role for role, choice in chosen(options).items()}
     short = {position: cell for position, cell in enumerate(record.cells, 1) if len(cell) <= 200}
     # "comment" in the column that the user calls the label is a label.
     roles = {role for at, cell in short.items() if (role := role_of(cell)) and numbered.get(at, role) == role}
-    return len(roles) + 2 * len(given & set(map(key, short.values())))
+    names = set(map(key, short.values()))
+    return len(roles) + bool(roles and names & set(map(key, options.questions))) + 2 * len(given & names)
 
 
 def _recurs(top: Record, below: list[Record]) -> bool:

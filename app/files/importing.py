@@ -13,7 +13,9 @@ from app.access.roles import Caller
 from app.database.batches import batches
 from app.database.connection import Database
 from app.database.tables import imports, now
+from app.files.answers import as_answer
 from app.files.garbled import garbled_labels
+from app.files.notes import on_dropped
 from app.files.rows import File, Row
 from app.files.stored import stored_cases
 from app.files.twins import find_twins
@@ -42,7 +44,7 @@ class Imported(BaseModel):
     rows: int
     queued: int
     corrected: int
-    known: int = Field(description="Rows skipped because their case has or had that label.")
+    known: int = Field(description="Rows skipped because their case has or had that label, or those answers.")
     erased: int = Field(description="Rows skipped because their case was erased, or may have been.")
     dates_mended: int = Field(description="Stored cases that took the file's date, with `mend_dates`.")
     new_classes: list[str]
@@ -70,7 +72,7 @@ def import_labels(
         job.refuse_faults()
         added = job.outcomes["queued"] + job.outcomes["corrected"]
         mended = job.mend_dates()
-        after = Form(connection).first.classes
+        new_classes = job.added_classes()
         if added:
             connection.execute(imports.update().where(imports.c.id == job.id).values(labels=added))
             audit.record(connection, caller.name, translatable("imported"), f"{added} labels as import {job.id}")
@@ -86,7 +88,7 @@ def import_labels(
         known=job.outcomes["known"] + job.outcomes["duplicate"],
         erased=job.outcomes["erased"] + len(job.maybe_erased),
         dates_mended=mended,
-        new_classes=[name for id, name in after.names.items() if id not in job.before.names],
+        new_classes=new_classes,
         encoding=file.encoding,
         notes=[audience.word(note) for note in (*file.notes, *job.notes())],
     )
@@ -112,9 +114,15 @@ class _Importer:
         self._rules, self._options = rules, options
         self.started, self.outcomes = now(), Counter[str]()
         self.maybe_erased: list[Place] = []
-        self.before = Form(connection).first.classes
-        self._has_cases = bool(self.before.in_use(connection))
-        self._new_classes: dict[str, Row] = {}  # The first row of each.
+        self._form, self._dropped = Form(connection), file.dropped.copy()
+        # The questions in which a new class is more likely a misspelling. A fixed list refuses it in any case.
+        self._guarded = {
+            each.id
+            for each in self._form.questions
+            if not (options.new_classes or each.listed or (each.is_first and rules.classes))
+            and each.classes.in_use(connection)
+        }
+        self._new_classes: dict[tuple[str, str], tuple[str, Place]] = {}  # By question, with the first row of each.
         self._seen: set[str] = set()
         self._other_dates: dict[str, Row] = {}
         added = imports.insert().values(file=clean(file.name), created_at=self.started).returning(imports.c.id)
@@ -126,35 +134,48 @@ class _Importer:
         file = file.changed(garbled)
         twins = find_twins(self._connection, file, any_date=self._options.mend_dates)
         self.outcomes.update(garbled=len(garbled), twins=len(twins.ids | twins.erased), repeats=twins.repeats)
+        self.outcomes.update(by_text=len(twins.by_text))
         self.maybe_erased = [file.rows[index].place for index in sorted(twins.maybe_erased)]
-        rows = file.with_ids(twins.ids | twins.erased).rows
+        rows = file.with_ids(twins.ids | twins.erased | twins.by_text).rows
         return [row for index, row in enumerate(rows) if index not in twins.maybe_erased]
 
     def take(self, batch: Sequence[Row]) -> None:
         fresh = list(self._unseen(batch))
-        if self._has_cases and not (self._options.new_classes or self._rules.classes):
-            for row in fresh:
-                if not self.before.find(row.label):
-                    first = self._new_classes.setdefault(key := name_key(row.label), row)
-                    self._new_classes[key] = min(first, row, key=lambda each: each.place.number)
-        labels = [Decided(**{field: getattr(row, field) for field in Decided.model_fields}) for row in fresh]
-        places = [row.place for row in fresh]
+        for row in fresh if self._guarded else ():
+            self._note_new_classes(row)
         receipts = submit(
-            self._connection, self._caller, labels, self._rules, places=places, import_id=self.id, faults=self._faults
+            self._connection,
+            self._caller,
+            list(map(self._as_label, fresh)),
+            self._rules,
+            places=[row.place for row in fresh],
+            import_id=self.id,
+            faults=self._faults,
+            dropped=self._dropped,
         )
         self.outcomes.update(receipt.status for receipt in receipts)
 
+    def added_classes(self) -> list[str]:
+        return [
+            name if self._form.is_plain else f"{question.key}: {name}"
+            for question in Form(self._connection).questions
+            for id, name in question.classes.names.items()
+            if id not in self._form.by_id[question.id].classes.names
+        ]
+
     def refuse_faults(self) -> None:
-        for row in self._new_classes.values():
+        for (key, _), (name, place) in self._new_classes.items():
             new = Message(
                 "new_class",
                 "{label!r} would be a new class beside {classes!r}. Match it with {map}, or add it with {option}.",
-                label=row.label,
-                classes=list(self.before.names.values()),
+                label=name,
+                classes=list(self._form.get(key).classes.names.values()),
                 map=Option("map"),
                 option=Option("new_classes"),
             )
-            self._faults.note(new, row.place)
+            if not self._form.is_plain:
+                new = Message("new_class", "{name!r}: {cause}", name=key, cause=new, **new.values)
+            self._faults.note(new, place)
         for row in self._other_dates.values() if self._options.mend_dates else ():
             with self._faults.at(row.place):
                 check_date("occurred_at", row.occurred_at)
@@ -170,6 +191,15 @@ class _Importer:
         return count
 
     def notes(self) -> Iterator[Message]:
+        yield from on_dropped(self._dropped)
+        if count := self.outcomes["by_text"]:
+            yield Message(
+                "matched_by_text",
+                "Rows whose answers go to the one stored case with their text: {count}. "
+                "If they are other cases, set them apart with {option}.",
+                count=count,
+                option=Option("source"),
+            )
         if count := self.outcomes["garbled"]:
             yield Message(
                 "stored_garbled",
@@ -212,12 +242,25 @@ class _Importer:
                 option=Option("mend_dates"),
             )
 
+    def _as_label(self, row: Row) -> Decided:
+        fields = {name: getattr(row, name) for name in Decided.model_fields if name not in ("label", "answers")}
+        if self._form.is_plain:
+            return Decided(**fields, label=row.label)
+        answers = {key: as_answer(self._form.get(key), names) for key, names in row.answers.items()}
+        return Decided(**fields, answers={**answers})
+
+    def _note_new_classes(self, row: Row) -> None:
+        for key, names in row.answers.items():
+            question = self._form.get(key)
+            for name in names if question.id in self._guarded else ():
+                if not question.classes.find(name):
+                    first = self._new_classes.setdefault((key, name_key(name)), (name, row.place))
+                    if row.place.number < first[1].number:
+                        self._new_classes[key, name_key(name)] = name, row.place
+
     def _unseen(self, batch: Sequence[Row]) -> Iterator[Row]:
-        """Without erased cases and labels that a case has had, so that an old file undoes nothing."""
-        stored, classes = (
-            stored_cases(self._connection, (row.id for row in batch)),
-            Form(self._connection).first.classes,
-        )
+        """Without erased cases and the answers that a case has had, so that an old file undoes nothing."""
+        stored, form = stored_cases(self._connection, (row.id for row in batch)), Form(self._connection)
         for row in batch:
             case = stored.get(row.id)
             first = row.id not in self._seen  # A case has its first row's date. A later row is a correction.
@@ -229,9 +272,9 @@ class _Importer:
             elif not case.has_text(row.text):
                 yield row  # Its id belongs to another text, which `submit` refuses.
             else:
-                if first and case.class_ids and row.occurred_at not in (None, case.occurred_at):
+                if first and case.answers and row.occurred_at not in (None, case.occurred_at):
                     self._other_dates[row.id] = row
-                if classes.find(row.label) in case.class_ids:
-                    self.outcomes["known"] += 1
+                if new := {key: names for key, names in row.answers.items() if not case.has_had(form.get(key), names)}:
+                    yield replace(row, text=case.text, answers=new)
                 else:
-                    yield replace(row, text=case.text)
+                    self.outcomes["known"] += 1

@@ -10,24 +10,22 @@ from datetime import datetime
 from typing import TypeVar
 
 from app.errors import Invalid
+from app.files.answers import AnswerReader
 from app.files.cells import Cells
 from app.files.columns import OPTIONS, SPLITS
 from app.files.dates import EARLIEST_YEAR, evident_order, parse_date
 from app.files.faults import FileFaults
 from app.files.ids import Ids
+from app.files.marks import YES_OR_NO
 from app.files.options import ReadOptions
-from app.files.rows import ReportRow, Row
+from app.files.rows import Answers, ReportRow, Row
+from app.files.sources import Given
 from app.files.table import Record
 from app.labels.rules import check_date
-from app.text import clean, name_key
+from app.text import clean, fold
 from app.wording.message import Field, Message, Option, Place
 
 _T = TypeVar("_T")
-
-_HOLDS = {
-    **dict.fromkeys(("true", "wahr", "yes", "ja", "1"), True),
-    **dict.fromkeys(("false", "falsch", "no", "nein", "0"), False),
-}
 
 
 class _Maker:
@@ -94,59 +92,65 @@ class ReportMaker(_Maker):
 
 
 class LabelMaker(_Maker):
-    def __init__(self, cells: Cells, options: ReadOptions, faults: FileFaults) -> None:
+    def __init__(self, cells: Cells, reader: AnswerReader, options: ReadOptions, faults: FileFaults) -> None:
         super().__init__(cells, options, faults)
         self.skipped: Counter[str] = Counter()
-        self._heeds_verdicts = cells.found["label"] in cells.table.judged_columns
+        self._reader, self._first = reader, reader.first.key
         self._period, self._rejected = _typed(options.period), _typed(options.rejected_class)
         self._earliest_year = 2 if cells.table.is_export else EARLIEST_YEAR  # An export gives back whatever was stored.
-        self._mapping = {name_key(clean(old)): clean(new).strip() for old, new in options.mapping.items()}
-        if not all(self._mapping.values()):
-            faults.note(
-                Message("bad_map", "{option} needs a name on both sides, as in Hass=hate.", option=Option("map"))
-            )
+        # Label Studio's empty annotations are kept for a form, and are of no use if they answer nothing in it.
+        self._skips_unlabelled = options.skip_unlabelled or bool(options.questions and cells.table.tool)
+        with faults.at():
+            reader.renaming.check()
 
     def row(self, record: Record, cells: dict[str, str]) -> Row | None:
-        place, text, own_id = record.place, cells["text"], cells.get("id") or None
-        own_label = sys.intern(cells["label"])
-        label = self._label(record, own_label)
-        if label is None and self._options.skip_unlabelled and not own_label:
+        place, text, own_id = record.place, str(cells["text"]), cells.get("id") or None
+        try:
+            given = self._reader.given(record)
+        except Invalid as error:
+            for fault in error.messages:
+                (self._faults.once if fault.code == "separator_unclear" else self._faults.note)(fault, place)
+            return None
+        own_label = sys.intern(given[self._first].spelled) if self._first in given else ""
+        answers = self._answers(record, given)
+        if not answers and self._skips_unlabelled and not own_label:
             return None
         occurred_at = self._date(cells.get("time"), place)
         # Equal rows are numbered in their ids. A skipped row counts too, so that skipping changes no other row's id.
         made = None if own_id else self._ids.of_label(text, own_label, occurred_at)
-        case_id = self._given(own_id, text, place, label) if own_id and label else made
+        case_id = self._given(own_id, text, place, _comparable(answers)) if own_id and answers else made
         split = self._choice("split", cells, SPLITS, place) or self._options.split
         decided_at = self._date(cells.get("decided_at"), place)
-        held = self._choice("legal_hold", cells, _HOLDS, place)
-        if not (self._has_text(text, place) and label and case_id):
+        held = self._choice("legal_hold", cells, YES_OR_NO, place)
+        if not (self._has_text(text, place) and answers and case_id):
             return None
         return Row(
             place=place,
             id=case_id,
             text=text,
-            label=label,
+            answers=answers,
             occurred_at=occurred_at,
             period=cells.get("period") or self._period,
             split=split,
             officer=cells.get("officer") or None,
-            suggested=self._renamed(cells.get("suggested", "")) or None,
+            suggested=self._reader.renaming.renamed(self._first, cells.get("suggested", ""), counts=False) or None,
             decided_at=decided_at,
             legal_hold=bool(held),
+            own_answers=self._reader.shared({key: each.names for key, each in given.items()}),
             own_label=own_label,
             own_id=own_id,
         )
 
-    def _label(self, record: Record, own_label: str) -> str | None:
-        verdict, skip = record.verdict if self._heeds_verdicts else None, Option("skip_unlabelled")
+    def _answers(self, record: Record, given: dict[str, Given]) -> Answers:
+        verdict, skip = self._reader.verdict(record), Option("skip_unlabelled")
         if verdict == "rejected" and self._rejected:
-            return self._rejected
-        if not verdict and own_label.strip():
-            return self._renamed(own_label)
+            return self._reader.answers(given, self._rejected)
+        if not verdict and (answers := self._reader.answers(given)):
+            return answers
         if verdict == "unknown":
             unknown = Message("unknown_answer", "The answer is none of accept, reject and ignore. Correct it.")
             self._faults.note(unknown, record.place)
-        elif verdict == "ignored" or self._options.skip_unlabelled:
+        elif verdict == "ignored" or self._skips_unlabelled:
             self.skipped[verdict or "unlabelled"] += 1
         elif verdict:
             rejected = Message(
@@ -158,14 +162,29 @@ class LabelMaker(_Maker):
             )
             self._faults.once(rejected, record.place)
         else:
-            empty = Message(
+            self._note_empty(self._on_no_answer(), record.place)
+        return {}
+
+    def _on_no_answer(self) -> Message:
+        skip = Option("skip_unlabelled")
+        if not self._options.questions:
+            return Message(
                 "empty_label",
                 "The label is empty. Fill it in, check {option}, or leave such rows out with {skip}.",
                 option=OPTIONS["label"],
                 skip=skip,
             )
-            self._note_empty(empty, record.place)
-        return None
+        empty = Message(
+            "empty_label", "The row answers no question. Fill it in, or leave such rows out with {skip}.", skip=skip
+        )
+        if all(source.question.kind == "one" or source.question.when for source in self._reader.sources.values()):
+            return empty
+        return Message(
+            "empty_label",
+            "{cause} If a blank means “none”, choose {option}.",
+            cause=empty,
+            option=Option("blank_is_none"),
+        )
 
     def _date(self, cell: str | None, place: Place) -> datetime | None:
         try:
@@ -174,9 +193,6 @@ class LabelMaker(_Maker):
             tell = self._faults.once if error.code == "date_order_unclear" else self._faults.note
             tell(error.messages[0], place)
             return None
-
-    def _renamed(self, name: str) -> str:
-        return self._mapping.get(name_key(name), name) if self._mapping and name else name
 
     def _choice(self, role: str, cells: dict[str, str], meanings: dict[str, _T], place: Place) -> _T | None:
         cell = cells.get(role, "")
@@ -190,6 +206,10 @@ class LabelMaker(_Maker):
             )
             self._faults.note(fault, place)
         return meanings.get(cell.lower())
+
+
+def _comparable(answers: Answers) -> str:
+    return sys.intern(repr([(key, sorted(map(fold, names))) for key, names in answers.items()]))
 
 
 def _typed(name: str | None) -> str | None:

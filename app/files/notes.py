@@ -1,8 +1,8 @@
 """What to tell the user about how a file was read, so that no choice is made in silence."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 from app.errors import Invalid
 from app.files.columns import OPTIONS, field_of, titles
@@ -10,7 +10,6 @@ from app.files.dates import parse_date
 from app.files.options import ReadOptions
 from app.files.rows import ReportRow, Row
 from app.files.table import Record, Table
-from app.text import name_key
 from app.wording.message import Message, Option, Place, Plural
 
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+(e[+-]?\d+)?%?", re.IGNORECASE)
@@ -18,7 +17,9 @@ _FRACTION = re.compile(r"[+-]?0?[.,]\d*[1-9]\d*|.*[.,]\d{3,}.*")
 _JOINED = re.compile(r"[^#]+(#[^#]+)+")
 
 
-def on_columns(table: Table, found: dict[str, int], options: ReadOptions) -> Iterator[Message]:
+def on_columns(
+    table: Table, found: dict[str, int], options: ReadOptions, answers: Mapping[str, list[int]] | None = None
+) -> Iterator[Message]:
     names, head = titles(table), table.head()
     yield from table.notes
     if table.header is None and options.header is None:
@@ -32,8 +33,12 @@ def on_columns(table: Table, found: dict[str, int], options: ReadOptions) -> Ite
         Message("column_taken", "{field} from {column!r}", field=field_of(role), column=names[column])
         for role, column in found.items()
     ]
+    for key, columns in (answers or {}).items():
+        if columns:
+            own = [names[column] for column in columns]
+            taken.append(Message("answer_taken", "answers to {key!r} from {columns!r}", key=key, columns=own))
     yield Message("columns_taken", "Columns: {columns}.", columns=taken)
-    read = {*found.values(), table.known_columns.get("verdict")}
+    read = {*found.values(), table.known_columns.get("verdict")}.union(*(answers or {}).values())
     named = [column for column in range(table.width) if table.header and table.header[column].strip()]
     used = {*named, *(column for record in head for column, cell in enumerate(record.cells[: table.width]) if cell)}
     if unread := sorted(used - read):
@@ -48,7 +53,7 @@ def on_columns(table: Table, found: dict[str, int], options: ReadOptions) -> Ite
             )
 
 
-def on_labels(rows: list[Row], skipped: Counter[str], options: ReadOptions) -> Iterator[Message]:
+def on_labels(rows: list[Row], skipped: Counter[str]) -> Iterator[Message]:
     if count := skipped["ignored"]:
         yield Message("ignored_rows", "Rows skipped because the annotator ignored them: {count}.", count=count)
     if count := skipped["rejected"]:
@@ -64,11 +69,25 @@ def on_labels(rows: list[Row], skipped: Counter[str], options: ReadOptions) -> I
             count=count,
             option=Option("period"),
         )
-    own = {name_key(label) for label in {row.own_label for row in rows}}
-    for old in options.mapping:
-        if name_key(old) not in own:
-            yield Message("map_unused", "{option}: no row has the label {label!r}.", option=Option("map"), label=old)
-    yield from _on_odd_classes(list(dict.fromkeys(row.label for row in rows)))
+
+
+def on_classes(rows: list[Row]) -> Iterator[Message]:
+    by_question: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for answers in {id(row.answers): row.answers for row in rows}.values():  # Equal answers are one object.
+        for key, names in answers.items():
+            by_question[key] |= dict.fromkeys(names)
+    for classes in by_question.values():
+        yield from _on_odd_classes(list(classes))
+
+
+def on_dropped(dropped: Counter[str]) -> Iterator[Message]:
+    for key, count in dropped.items():
+        yield Message(
+            "answers_dropped",
+            "Answers to {key!r} that are dropped, since the question does not apply to their rows: {count}.",
+            key=key,
+            count=count,
+        )
 
 
 def on_reports(rows: list[ReportRow], undated: list[Place]) -> Iterator[Message]:

@@ -2,11 +2,22 @@
 
 from dataclasses import dataclass
 
-from app.errors import Faults
+from app.errors import Faults, Invalid
+from app.files.answer_columns import find_answer_columns
+from app.files.answers import AnswerReader, as_answer, asked
 from app.files.columns import OPTIONS, find_columns, titles
+from app.files.notes import on_dropped
 from app.files.options import ReadOptions
 from app.files.readers import read_table
+from app.files.rows import Answers
+from app.files.sources import MarkColumns
+from app.files.table import Table
+from app.labels.form import Answer, Form
 from app.wording.audiences import Audience
+from app.wording.message import Message
+from cl_engine.kinds import KindName
+
+_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -26,13 +37,33 @@ class Preview:
     notes: list[str]
 
 
-def preview(data: bytes, name: str, options: ReadOptions, audience: Audience) -> Preview:
+@dataclass(frozen=True)
+class QuestionPreview:
+    """`answers` has an entry for each of the first rows, which is null if the row will not answer the question."""
+
+    key: str
+    title: str | None
+    kind: KindName
+    columns: list[str]
+    column_per_class: bool
+    answers: list[Answer | None]
+
+
+@dataclass(frozen=True)
+class FormPreview(Preview):
+    questions: list[QuestionPreview]
+
+
+def preview(data: bytes, name: str, options: ReadOptions, audience: Audience, form: Form | None = None) -> Preview:
     """Fails only if the file is no table; a column that is unclear is None."""
+    questions, options = asked(form, options)
     table = read_table(data, name, options, labelled=True)
-    names, found = titles(table), find_columns(table, tuple(OPTIONS), options, Faults())
-    head = table.head(5)
+    columns, first = find_answer_columns(table, questions, options, Faults()), questions[0].key
+    roles = tuple(role for role in OPTIONS if role != "label" or first not in columns)
+    names, found = titles(table), find_columns(table, roles, options, Faults(), answers=columns)
+    head = table.head(_SHOWN)
     faults = [record.fault.at(record.place) for record in head if record.fault]
-    return Preview(
+    top = Preview(
         sheets=table.sheets,
         sheet=table.sheet,
         columns=names,
@@ -41,3 +72,37 @@ def preview(data: bytes, name: str, options: ReadOptions, audience: Audience) ->
         notes=[audience.word(note) for note in (*table.notes, *table.doubts, table.no_label, *faults) if note],
         **{option.name: names[found[role]] if role in found else None for role, option in OPTIONS.items()},
     )
+    if not options.questions:
+        return top
+    columns |= {first: [found["label"]]} if "label" in found else {}
+    reader = AnswerReader(table, questions, columns, options)
+    rows, notes = _read_answers(table, reader)
+    top.notes.extend(map(audience.word, notes))
+    shown = [
+        QuestionPreview(
+            key=each.key,
+            title=each.title,
+            kind=each.kind,
+            columns=[names[column] for column in columns.get(each.key, ())],
+            column_per_class=isinstance(reader.sources.get(each.key), MarkColumns),
+            answers=[as_answer(each, row[each.key]) if each.key in row else None for row in rows],
+        )
+        for each in questions
+    ]
+    return FormPreview(**vars(top), questions=shown)
+
+
+def _read_answers(table: Table, reader: AnswerReader) -> tuple[list[Answers], list[Message]]:
+    """Those of the first rows; and the notes on all rows, with the first fault of each kind."""
+    rows: list[Answers] = []
+    faults: dict[str, Message] = {}
+    for record in table.records():
+        answers: Answers = {}
+        try:
+            if not (record.fault or reader.verdict(record)):
+                answers = reader.answers(reader.given(record))
+        except Invalid as error:
+            faults.setdefault(error.code, error.messages[0].at(record.place))
+        if len(rows) < _SHOWN:
+            rows.append(answers)
+    return rows, [*faults.values(), *reader.notes(), *on_dropped(reader.dropped)]

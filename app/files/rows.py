@@ -1,6 +1,7 @@
 """What reading a file gives."""
 
 from collections.abc import Mapping
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Generic, Self, TypeVar
@@ -10,13 +11,16 @@ from app.files.ids import Ids
 from app.files.options import Split
 from app.wording.message import Message, Place
 
+Answers = Mapping[str, tuple[str, ...]]
+"""By the question's key, the names of the chosen classes. An unanswered question is left out."""
+
 
 @dataclass(frozen=True, slots=True)
 class Row:
     place: Place
     id: str
     text: str
-    label: str
+    answers: Answers
     occurred_at: datetime | None = None
     period: str | None = None
     split: Split | None = None
@@ -24,9 +28,14 @@ class Row:
     suggested: str | None = None
     decided_at: datetime | None = None
     legal_hold: bool = False
-    own_label: str = ""  # As the file spells it, before any renaming.
+    own_answers: Answers = field(default_factory=dict)  # As the file spells them, before any renaming.
+    own_label: str = ""  # Likewise, the first question's as one string. The others do not count for a made id.
     own_id: str | None = None  # As the file gives it. None if `id` is made from the row's content.
-    answers: None = None
+
+    @property
+    def label(self) -> str | None:
+        """The first class of its first answer."""
+        return next((name for names in self.answers.values() for name in names[:1]), None)
 
     def made_id(self, ids: Ids, date: datetime | None) -> str:
         return ids.of_label(self.text, self.own_label, date)
@@ -57,6 +66,7 @@ class File(Generic[AnyRow]):
     encoding: str | None  # None for a format that is not text.
     prefix: str  # Of every id.
     other_readings: list[list[AnyRow]] = field(default_factory=list)  # The same rows, with a column that was ignored.
+    dropped: Counter[str] = field(default_factory=Counter)  # By key, the answers that their rows' others rule out.
 
     def changed(self, changes: Mapping[int, AnyRow]) -> Self:
         """With other rows at these indexes."""

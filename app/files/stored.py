@@ -1,16 +1,16 @@
 """What the service already holds under the ids of a file's rows."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, exists, select
 
 from app.database.batches import rows_in
 from app.database.tables import cases, choices, events, imports, reports, texts
 from app.files.ids import as_saved_anywhere
-from app.labels.choices import HAS_LABEL
-from app.labels.form import Form
+from app.labels.form import Form, Question
 from app.labels.texts import texts_by_id
 
 
@@ -18,13 +18,20 @@ from app.labels.texts import texts_by_id
 class StoredText:
     text: str | None  # None once it is erased.
     occurred_at: datetime | None = None
-    class_ids: set[int] = field(default_factory=set)  # Of the labels that it has or had.
+    answers: set[tuple[int, frozenset[int]]] = field(default_factory=set)  # It has or had: the question, the classes.
 
     def has_text(self, text: str) -> bool:
         return self.text is not None and as_saved_anywhere(self.text) == as_saved_anywhere(text)
 
+    def has_had(self, question: Question, names: Iterable[str]) -> bool:
+        return (question.id, frozenset(map(question.classes.find, names))) in self.answers
+
 
 LookUp = Callable[[Iterable[str]], dict[str, StoredText]]
+
+
+def has_cases(connection: Connection) -> bool:
+    return connection.scalar(select(cases.c.id).limit(1)) is not None
 
 
 def stored_reports(connection: Connection, ids: Iterable[str]) -> dict[str, StoredText]:
@@ -33,27 +40,33 @@ def stored_reports(connection: Connection, ids: Iterable[str]) -> dict[str, Stor
 
 def stored_cases(connection: Connection, ids: Iterable[str]) -> dict[str, StoredText]:
     """With the erased reports that never became cases, whose ids stay refused as well."""
-    wanted, current = list(ids), Form(connection).first.classes.current
+    wanted, form = list(ids), Form(connection)
     erased = select(reports.c.public_id).where(reports.c.text_id.is_(None))
     found = {row.public_id: StoredText(None) for row in rows_in(connection, erased, reports.c.public_id, wanted)}
     known = select(cases.c.public_id, cases.c.occurred_at, texts.c.text).outerjoin_from(cases, texts)
     for row in rows_in(connection, known, cases.c.public_id, wanted):
         found[row.public_id] = StoredText(row.text, row.occurred_at)
-    for row in rows_in(connection, _LABELS_HAD, cases.c.public_id, wanted):
-        if row.class_id in current:
-            found[row.public_id].class_ids.add(current[row.class_id])
+    given: defaultdict[tuple[str, int, int], set[int]] = defaultdict(set)
+    for row in rows_in(connection, _ANSWERS_HAD, cases.c.public_id, wanted):
+        if question := form.by_id.get(row.question_id):
+            class_ids = question.classes.merged([row.class_id] if row.class_id else [])
+            given[row.public_id, row.event, question.id].update(class_ids)
+    for (id, _, question_id), chosen in given.items():
+        found[id].answers.add((question_id, frozenset(chosen)))
     return found
 
 
-# A withdrawn import's labels are left out, so that its file can come in again, unless the case was decided since.
-_latest = events.alias()
-_decided_since = (_latest.c.created_at > imports.c.created_at) | (_latest.c.import_id > imports.c.id)
-_LABELS_HAD = (
-    select(cases.c.public_id, choices.c.class_id)
+# A withdrawn import's answers are left out, so that its file can come in again, unless their question was decided since.
+_later, _again = events.alias(), choices.alias()
+_decided_since = exists().where(
+    (_later.c.case_id == cases.c.id) & ~_later.c.withdrawn,
+    (_later.c.created_at > imports.c.created_at) | (_later.c.import_id > imports.c.id),
+    (_again.c.event == _later.c.number) & (_again.c.question_id == choices.c.question_id) & _again.c.is_given,
+)
+_ANSWERS_HAD = (
+    select(cases.c.public_id, *choices.c["event", "question_id", "class_id"])
     .join_from(cases, events)
     .join(choices, choices.c.event == events.c.number)
-    .join(_latest, _latest.c.number == cases.c.last_event)
     .outerjoin(imports, imports.c.id == events.c.import_id)
-    .where(choices.c.class_id.is_not(None), choices.c.is_given)
-    .where(imports.c.withdrawn.is_not(True) | (HAS_LABEL & _decided_since))
+    .where(choices.c.is_given, imports.c.withdrawn.is_not(True) | _decided_since)
 )

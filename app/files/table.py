@@ -14,9 +14,11 @@ HEAD = 50  # So many rows are enough to tell how a table is laid out.
 
 # A table that has all of these is an export of ours, from any release, and its cells are exact.
 EXPORT_COLUMNS = ("id", "text", "label", "occurred_at", "period", "split", "officer", "suggested")
+FIELDS = (*EXPORT_COLUMNS, "decided_at", "legal_hold")  # What an export has now, besides a column for each question.
+ANSWERS = "answers"  # The name of a row's object of answers, and the prefix of the columns that are made of it.
 
 # Of an annotator, on the label that a row proposes. An accepted label needs none.
-Verdict = Literal["rejected", "ignored", "unknown"]
+Verdict = Literal["rejected", "no class", "ignored", "unknown"]
 
 
 class Record(NamedTuple):
@@ -33,10 +35,14 @@ Records = Callable[[], Iterator[Record]]
 """Goes through a file afresh with each call, so that no more than one row need be in memory."""
 
 
-class Nested(str):
-    """A list or an object, spelled out. It may stand in a table, but not in a column that is read."""
+class Typed(str):
+    """A cell that was not a string in its file, and keeps what it was."""
 
     value: Any
+
+
+class Nested(Typed):
+    """A list of several values or an object, spelled out. It cannot stand where a single value is read."""
 
 
 @dataclass
@@ -50,6 +56,8 @@ class Table:
     doubts: list[Message] = field(default_factory=list)  # Each stops an import, but not a preview.
     known_columns: dict[str, int] = field(default_factory=dict)  # By role, where the format itself says so.
     judged_columns: tuple[int, ...] = ()  # Those that hold the label which a row's verdict is on.
+    tool: Literal["Label Studio"] | None = None
+    choice_columns: range | None = None  # Those that an annotator filled, where the format tells them from the data.
     no_label: Message | None = None  # Why no column is the label, where the format tells.
     sheets: list[str] = field(default_factory=list)
     sheet: str | None = None

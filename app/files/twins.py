@@ -1,26 +1,27 @@
 """Recognising labels that an earlier import stored under other ids, because it read other id or date columns."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
 from app.database.batches import rows_in
-from app.database.tables import cases, choices, events, imports, texts
+from app.database.tables import cases, events, imports, texts
 from app.files.earlier import stored_earlier
 from app.files.ids import MADE_ID
 from app.files.rows import File, Row
-from app.files.stored import stored_cases
-from app.labels.choices import HAS_LABEL
-from app.labels.classes import Classes
-from app.labels.form import Form
+from app.files.stored import has_cases, stored_cases
+from app.labels.choices import HAS_LABEL, read_choices
+from app.labels.form import Form, Question
 from app.text import digest
 
 _FIRST_LABELS = cases.join(events, events.c.number == cases.c.id)
+
+_Label = frozenset[int | None] | None  # The classes that answer the first question, if it is answered.
 
 
 @dataclass
@@ -29,6 +30,7 @@ class Twins:
 
     ids: dict[int, str] = field(default_factory=dict)  # Of the stored cases that these rows are.
     erased: dict[int, str] = field(default_factory=dict)  # Likewise, of erased cases.
+    by_text: dict[int, str] = field(default_factory=dict)  # Likewise, of cases that these rows add answers to.
     maybe_erased: set[int] = field(default_factory=set)
     repeats: int = 0  # Other new rows that have the text of a stored case.
 
@@ -36,7 +38,7 @@ class Twins:
 class _Candidate(NamedTuple):
     id: str
     text: str
-    class_id: int  # Of its first label.
+    label: _Label  # As it was first given.
     import_id: int | None
     occurred_at: datetime | None  # None if its file gave no date.
 
@@ -53,9 +55,11 @@ def find_twins(connection: Connection, file: File[Row], *, any_date: bool) -> Tw
 
     The same words can well be reported twice, so twins count only if the file holds most of their import. With
     `any_date`, the dates may differ in the one import that has most of the file's rows.
+
+    The label is the answer to the first question. A row or a case without one matches any.
     """
-    classes, rows, look_up = Form(connection).first.classes, file.rows, partial(stored_cases, connection)
-    if not classes.names:
+    form, rows, look_up = Form(connection), file.rows, partial(stored_cases, connection)
+    if not has_cases(connection):
         return Twins()
     known = set(look_up({row.id for row in rows}))
     new = [index for index, row in enumerate(rows) if row.id not in known]
@@ -73,14 +77,18 @@ def find_twins(connection: Connection, file: File[Row], *, any_date: bool) -> Tw
     def could_be_a_row(id: str) -> bool:
         return id not in known and id.startswith(file.prefix) and (not has_ids or bool(MADE_ID.fullmatch(id)))
 
-    alike = [case for case in _with_texts(connection, list(unmatched), classes) if case.id not in known]
+    alike = [case for case in _with_texts(connection, list(unmatched), form.first) if case.id not in known]
     candidates = [case for case in alike if could_be_a_row(case.id)]
-    class_ids = {label: classes.find(label) for label in {row.label for row in rows}}
+    find = cache(form.first.classes.find)
+
+    def label_of(row: Row) -> _Label:
+        return frozenset(map(find, row.answers[form.first.key])) if form.first.key in row.answers else None
+
     remade_ids, misses_erased = {id for id, _ in remade.values()}, False
     for rank, earlier in enumerate(_imports(connection, candidates, known if any_date else set())):
         indexes = sorted(index for text in {case.text for case in earlier.candidates} for index in unmatched[text])
         mends = any_date and rank == 0
-        pairs = _pair({index: rows[index] for index in indexes}, earlier.candidates, class_ids, mends)
+        pairs = _pair({index: rows[index] for index in indexes}, earlier.candidates, label_of, mends)
         found = {*pairs.values(), *((earlier.labelled | earlier.erased) & known)}
         is_coincidence = len(found) == 1 and len(rows) > 1 and not twins.ids
         if is_coincidence or len(found) <= len(earlier.labelled - found):
@@ -92,6 +100,10 @@ def find_twins(connection: Connection, file: File[Row], *, any_date: bool) -> Tw
         if mends or not remade_ids.issuperset(pairs.values()):
             misses_erased |= any(map(could_be_a_row, earlier.erased))
     rest = {index for indexes in unmatched.values() for index in indexes}
+    adding = {index: rows[index] for index in sorted(rest) if label_of(rows[index]) is None and not rows[index].own_id}
+    paired = set(twins.ids.values())
+    twins.by_text = _by_text(connection, form, adding, [case for case in candidates if case.id not in paired])
+    rest -= twins.by_text.keys()
     if misses_erased:
         twins.maybe_erased = rest
     else:
@@ -100,18 +112,34 @@ def find_twins(connection: Connection, file: File[Row], *, any_date: bool) -> Tw
     return twins
 
 
-def _with_texts(connection: Connection, wanted: Sequence[str], classes: Classes) -> Iterator[_Candidate]:
-    columns = *cases.c["public_id", "occurred_at"], texts.c.text, events.c.import_id, choices.c.class_id
-    labelled = (
-        select(*columns, imports.c.created_at)
-        .select_from(_FIRST_LABELS.join(choices).join(texts).outerjoin(imports))
-        .where(HAS_LABEL, choices.c.class_id.in_(classes.current))
-        .order_by(cases.c.id)
-    )
-    for row in rows_in(connection, labelled, texts.c.digest, map(digest, wanted)):
+def _with_texts(connection: Connection, wanted: Sequence[str], first: Question) -> Iterator[_Candidate]:
+    columns = *cases.c["id", "public_id", "occurred_at"], texts.c.text, events.c.import_id, imports.c.created_at
+    labelled = select(*columns).select_from(_FIRST_LABELS.join(texts).outerjoin(imports)).where(HAS_LABEL)
+    found = list(rows_in(connection, labelled.order_by(cases.c.id), texts.c.digest, map(digest, wanted)))
+    answers = read_choices(connection, (row.id for row in found))
+    for row in found:
         # A row without a date got the time at which it was stored.
         occurred_at = row.occurred_at if row.import_id and row.occurred_at < row.created_at else None
-        yield _Candidate(row.public_id, row.text, classes.current[row.class_id], row.import_id, occurred_at)
+        choice = answers[row.id].get(first.id)
+        label = frozenset(first.classes.merged(choice.class_ids)) if choice else None
+        yield _Candidate(row.public_id, row.text, label, row.import_id, occurred_at)
+
+
+def _by_text(connection: Connection, form: Form, rows: dict[int, Row], free: Sequence[_Candidate]) -> dict[int, str]:
+    """Rows that answer only later questions go to the one case that has their text, unless they contradict it."""
+    counts = Counter(case.text for case in free)
+    only = {case.text: case for case in free if counts[case.text] == 1}
+    stored = stored_cases(connection, {only[row.text].id for row in rows.values() if row.text in only})
+    pairs = {}
+    for index, row in rows.items():
+        case = only.get(row.text)
+        if case is None or (row.occurred_at and case.occurred_at not in (None, row.occurred_at)):
+            continue
+        had, given = stored[case.id], {form.get(key): names for key, names in row.answers.items()}
+        answered = {question_id for question_id, _ in had.answers}
+        if all(question.id not in answered or had.has_had(question, names) for question, names in given.items()):
+            pairs[index] = only.pop(row.text).id
+    return pairs
 
 
 def _imports(connection: Connection, candidates: Sequence[_Candidate], known: set[str]) -> list[_EarlierImport]:
@@ -139,24 +167,31 @@ def _imports(connection: Connection, candidates: Sequence[_Candidate], known: se
 
 
 def _pair(
-    rows: dict[int, Row], candidates: Sequence[_Candidate], class_ids: dict[str, int | None], any_date: bool
+    rows: dict[int, Row], candidates: Sequence[_Candidate], label_of: Callable[[Row], _Label], any_date: bool
 ) -> dict[int, str]:
     """Give each case to one row at most, the surest matches first."""
     pairs: dict[int, str] = {}
 
-    def match(some_rows: dict[int, Row], some_cases: Iterable[_Candidate], *, by_date: bool = False) -> None:
+    def match(some_rows: dict[int, Row], some_cases: Iterable[_Candidate], *, by_date: bool, by_label: bool) -> None:
         free: dict[object, deque[str]] = defaultdict(deque)
         paired = set(pairs.values())
         for case in some_cases:
             if case.id not in paired:
-                free[case.text, case.class_id, by_date and case.occurred_at].append(case.id)
+                free[case.text, by_label and case.label, by_date and case.occurred_at].append(case.id)
         for index, row in some_rows.items():
-            if index not in pairs and (ids := free.get((row.text, class_ids[row.label], by_date and row.occurred_at))):
+            wanted = row.text, by_label and label_of(row), by_date and row.occurred_at
+            if index not in pairs and (ids := free.get(wanted)):
                 pairs[index] = ids.popleft()
 
-    undated_cases = [case for case in candidates if case.occurred_at is None]
-    undated_rows = {index: row for index, row in rows.items() if row.occurred_at is None}
-    match(rows, candidates, by_date=True)
-    match(rows, undated_cases)
-    match(rows if any_date else undated_rows, candidates)
+    unlabelled_rows = {index: row for index, row in rows.items() if label_of(row) is None}
+    unlabelled_cases = [case for case in candidates if case.label is None]
+    for own, others, by_label in (
+        (rows, candidates, True),
+        (unlabelled_rows, candidates, False),
+        (rows, unlabelled_cases, False),
+    ):
+        undated_rows = {index: row for index, row in own.items() if row.occurred_at is None}
+        match(own, others, by_date=True, by_label=by_label)
+        match(own, [case for case in others if case.occurred_at is None], by_date=False, by_label=by_label)
+        match(own if any_date else undated_rows, others, by_date=False, by_label=by_label)
     return pairs

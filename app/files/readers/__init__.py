@@ -7,7 +7,9 @@ import re
 from pathlib import PurePath
 
 from app.errors import Invalid
+from app.files.marks import read_threshold
 from app.files.options import ReadOptions
+from app.files.readers.answers import spread_answers
 from app.files.readers.archive import ZIP, is_workbook, read_zip, unpacked
 from app.files.readers.delimited import read_delimited
 from app.files.readers.fasttext import is_fasttext, read_fasttext
@@ -35,7 +37,7 @@ def read_table(data: bytes, name: str, options: ReadOptions, *, labelled: bool) 
 
     def read(data: bytes, name: str, options: ReadOptions) -> Table:
         table = _read_format(data, PurePath(name.lower().removesuffix(".gz")).suffix, options, labelled, budget)
-        return _as_its_tool_means_it(table) if labelled else table
+        return _as_its_tool_means_it(table, options) if labelled else table
 
     data = unpacked(data)
     if data.startswith(ZIP) and not is_workbook(data):
@@ -49,8 +51,14 @@ def read_table(data: bytes, name: str, options: ReadOptions, *, labelled: bool) 
     raise Invalid("no_rows", "The file has no rows.")
 
 
-def _as_its_tool_means_it(table: Table) -> Table:
-    return read_label_studio(table) or read_prodigy(table) or read_spacy(table) or doubt_opinions(table) or table
+def _as_its_tool_means_it(table: Table, options: ReadOptions) -> Table:
+    if table.is_export:  # Its questions may be named like any tool's columns.
+        return table
+    has_form = bool(options.questions)
+    if exported := read_label_studio(table, keeps_empty=has_form):
+        return exported
+    table = (has_form and spread_answers(table)) or table
+    return read_prodigy(table) or read_spacy(table, read_threshold(options.threshold)) or doubt_opinions(table) or table
 
 
 def _read_format(data: bytes, suffix: str, options: ReadOptions, labelled: bool, budget: Budget) -> Table:

@@ -23,6 +23,7 @@ def is_fasttext(text: TextFile, options: ReadOptions) -> bool:
 def read_fasttext(text: TextFile) -> Table:
     def records() -> Iterator[Record]:
         for place, line in text.filled_lines():
-            yield Record(place, [_LABEL.sub("", line).strip(), as_cell(list(dict.fromkeys(_LABEL.findall(line))))])
+            labels = list(dict.fromkeys(_LABEL.findall(line)))
+            yield Record(place, [_LABEL.sub("", line).strip(), as_cell(labels or None)])
 
     return Table(["text", "label"], records, 2)

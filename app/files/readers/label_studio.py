@@ -20,16 +20,17 @@ def is_task(item: dict[str, Any]) -> bool:
 def flatten(tasks: list[tuple[Place, Any]]) -> tuple[list[tuple[Place, Any]], list[str]]:
     """An object for each annotation, or for a task that has none; and the names of the questions answered."""
     answered = [
-        (place, task["data"], read_annotation(annotation))
+        (place, task["data"], annotation.get("was_cancelled"), read_annotation(annotation))
         for place, task in tasks
         for annotation in objects_in(task["annotations"]) or [{}]
     ]
     questions = list(dict.fromkeys(question for *_, annotation in answered for question in annotation.choices))
     reserved = {key(name) for name in (*_OWN, *questions)}
     items = []
-    for place, data, (number, annotator, created_at, choices) in answered:
-        own = number if choices else None, annotator, created_at
-        item = {question: choices.get(question) for question in questions} | dict(zip(_OWN, own, strict=True))
+    for place, data, was_cancelled, annotation in answered:
+        own = None if was_cancelled else annotation.id, annotation.annotator, annotation.created_at
+        item = {question: annotation.choices.get(question) for question in questions}
+        item |= dict(zip(_OWN, own, strict=True))
         item |= {f"data.{name}" if key(name) in reserved else name: value for name, value in data.items()}
         items.append((place, item))
     return items, questions
@@ -37,7 +38,7 @@ def flatten(tasks: list[tuple[Place, Any]]) -> tuple[list[tuple[Place, Any]], li
 
 def with_roles(table: Table, questions: list[str]) -> Table:
     """Mark the label and the text of a flattened export where each is the only one of its kind."""
-    header = table.header or []
+    header, table.choice_columns = table.header or [], range(len(questions))
     if len(questions) == 1:
         table.known_columns["label"] = 0
     if len(header) == len(questions) + len(_OWN) + 1:
@@ -51,28 +52,31 @@ def with_roles(table: Table, questions: list[str]) -> Table:
     return table
 
 
-def read_label_studio(table: Table) -> Table | None:
-    """The answered rows, under the ids that the webhook gives them."""
+def read_label_studio(table: Table, *, keeps_empty: bool) -> Table | None:
+    """The answered rows, under the ids that the webhook gives them. In a form, ticking nothing can be an answer."""
     column, annotator = table.column("annotation_id"), table.column("annotator")
     if column is None or annotator is None:
         return None
 
+    def number_of(record: Record) -> str:
+        is_empty = table.choice_columns is not None and not any(map(record.cell, table.choice_columns))
+        return "" if is_empty and not (keeps_empty and table.choice_columns) else record.cell(column)
+
     def answered() -> Iterator[Record]:
         for record in table.records():
-            if number := record.cell(column):
+            if number := number_of(record):
                 yield record._replace(cells=[*record.cells[:column], ID_PREFIX + number, *record.cells[column + 1 :]])
             elif record.fault:
                 yield record
 
     if next(answered(), None) is None:
         raise Invalid("no_annotations", "The Label Studio export has no annotation with a choice.")
-    count = sum(not record.cell(column) for record in table.records())
+    count = sum(not number_of(record) for record in table.records())
     skipped = Message(
         "annotations_skipped",
         "Skipped as cancelled or without a choice: {count} of Label Studio's entries.",
         count=count,
     )
     known = table.known_columns | {"id": column, "officer": annotator}
-    return replace(
-        table, records=answered, notes=[*table.notes, skipped] if count else table.notes, known_columns=known
-    )
+    notes = [*table.notes, skipped] if count else table.notes
+    return replace(table, records=answered, notes=notes, known_columns=known, tool="Label Studio")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date
 from typing import Any
 
-from app.files.table import Nested
+from app.files.table import Nested, Typed
 from app.text import clean
 
 
@@ -18,7 +18,7 @@ def as_cell(value: Any) -> str:
     match value:
         case str():
             return clean(value)
-        case None | []:
+        case None:
             return ""
         case bool():
             return str(value).lower()
@@ -26,10 +26,13 @@ def as_cell(value: Any) -> str:
             return ""
         case date():
             return value.isoformat()
-        case [str() | int() as only]:
-            return as_cell(only)
+        case [] | [str() | int()]:
+            return _keeping(value, Typed(as_cell(value[0]) if value else ""))
         case list() | dict() | bytes():
-            cell = Nested(clean(json.dumps(value, ensure_ascii=False, default=str)))
-            cell.value = value
-            return cell
+            return _keeping(value, Nested(clean(json.dumps(value, ensure_ascii=False, default=str))))
     return str(value)
+
+
+def _keeping(value: Any, cell: Typed) -> Typed:
+    cell.value = value
+    return cell

@@ -1,20 +1,23 @@
 from dataclasses import fields
+from functools import partial
 from typing import Annotated, Any, Literal, TypeVar
 
 from fastapi import APIRouter, Depends, Form, Query, Request, Response, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.errors import Invalid
+from app.files.answer_columns import read_pairs
 from app.files.earlier import read_every_way
 from app.files.exporting import export_labels
 from app.files.importing import Import, Imported, ImportOptions, import_labels, list_imports
 from app.files.options import DateOrder, ReadOptions, Split
-from app.files.preview import Preview, preview
+from app.files.preview import FormPreview, Preview, preview
 from app.files.reading import read_labels
 from app.files.reports import FileReceived, receive_file
+from app.labels import form
 from app.labels.history import Filters
 from app.labels.schemas import Body, Text
-from app.web.context import Administering, Predicting
+from app.web.context import Administering, Context, Predicting
 from app.web.pages import render
 from app.wording import message
 
@@ -58,6 +61,10 @@ class ReportUpload(Upload):
 
 class LabelUpload(Upload):
     label_column: Text | None = None
+    answer: list[Text] = Field([], description="With a form: KEY=COLUMN, or KEY=A,B,C for yes/no columns.")
+    threshold: Text | None = Field(None, description="The least share of votes that means yes. 0.5 if absent.")
+    list_separator: Text | None = Field(None, description="What stands between the names in a cell, or none.")
+    blank_is_none: bool = False
     officer_column: Text | None = None
     period: Text | None = None
     split: Split | None = None
@@ -70,7 +77,7 @@ class LabelUpload(Upload):
 
     def read_options(self) -> ReadOptions:
         mapping = {old.strip(): new for old, _, new in (pair.partition("=") for pair in self.map)}
-        return self.options(ReadOptions, mapping=mapping)
+        return self.options(ReadOptions, mapping=mapping, answers=read_pairs(self.answer))
 
 
 LabelForm = Annotated[LabelUpload, Form(media_type="multipart/form-data")]
@@ -90,7 +97,7 @@ class Imports(BaseModel):
 async def _no_repeats(request: Request) -> None:
     """Of a field that is given twice, FastAPI would keep the last in silence."""
     given = request.query_params if request.method == "GET" else await request.form()
-    for name in (LabelUpload.model_fields.keys() | Export.model_fields.keys()) - {"map"}:
+    for name in (LabelUpload.model_fields.keys() | Export.model_fields.keys()) - {"map", "answer"}:
         if len(given.getlist(name)) > 1:
             raise Invalid("field_repeated", "{field} is given more than once. Give one.", field=message.Field(name))
 
@@ -98,22 +105,28 @@ async def _no_repeats(request: Request) -> None:
 _ONCE = [Depends(_no_repeats)]
 
 
+def _form(context: Context) -> form.Form:
+    with context.reading() as connection:
+        return form.Form(connection)
+
+
 @router.get("/files", include_in_schema=False)
 def files_page(request: Request, context: Administering) -> Response:
-    return render(request, "files.html")
+    return render(request, "files.html", has_form=not _form(context).is_plain)
 
 
 @router.post("/import/preview", dependencies=_ONCE)
-def preview_file(upload: LabelForm, context: Administering) -> Preview:
+def preview_file(upload: LabelForm, context: Administering) -> FormPreview | Preview:
     """A file's first rows, and which column would be taken for what. Nothing is stored."""
-    return preview(upload.file.file.read(), upload.name, upload.read_options(), context.audience)
+    return preview(upload.file.file.read(), upload.name, upload.read_options(), context.audience, _form(context))
 
 
 @router.post("/import", dependencies=_ONCE)
 def import_file(upload: LabelForm, context: Administering) -> Imported:
     """Queue a file's labels, all or none. Importing it again adds nothing."""
     service, options = context.service, upload.options(ImportOptions)
-    file = read_every_way(read_labels, upload.file.file.read(), upload.name, upload.read_options())
+    read = partial(read_labels, form=_form(context))
+    file = read_every_way(read, upload.file.file.read(), upload.name, upload.read_options())
     return import_labels(service.database, context.caller, file, service.settings, options, context.audience)
 
 

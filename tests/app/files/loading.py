@@ -1,6 +1,7 @@
 """Steps that the tests of files share."""
 
 import io
+from functools import partial
 
 import openpyxl
 
@@ -9,12 +10,15 @@ from app.files.earlier import read_every_way
 from app.files.importing import ImportOptions, import_labels
 from app.files.options import ReadOptions
 from app.files.reading import read_labels
+from app.labels.form import Form
 from app.wording.audiences import COMMAND
 
 
 def load(service, content, name="file.csv", read=None, **options):
     data = content.encode() if isinstance(content, str) else content
-    file = read_every_way(read_labels, data, name, ReadOptions(**read or {}))
+    with service.database.reading() as connection:
+        form = Form(connection)
+    file = read_every_way(partial(read_labels, form=form), data, name, ReadOptions(**read or {}))
     rules, options = service.service.settings, ImportOptions(**options)
     return import_labels(service.database, COMMAND_LINE, file, rules, options, COMMAND)
 

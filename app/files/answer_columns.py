@@ -1,0 +1,126 @@
+"""Which columns answer which question: as the user says, or else by their names."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from app.errors import Faults, Invalid
+from app.files.columns import chosen, key, listing, named_columns
+from app.files.options import ReadOptions
+from app.files.table import ANSWERS, FIELDS, Table
+from app.labels.form import Question, unknown_question
+from app.text import name_key
+from app.wording.message import Message, Option
+
+_ANSWER = Option("answer")
+_FIXED = {key(name) for name in (*FIELDS, ANSWERS)}
+
+
+def column_name(question: Question) -> str:
+    """In an export. A key that is the name of another column gets a prefix, which no key can have."""
+    is_the_label = question.is_first and (question.key, question.kind) == ("label", "one")
+    return f"{ANSWERS}.{question.key}" if key(question.key) in _FIXED and not is_the_label else question.key
+
+
+def read_pairs(pairs: Iterable[str]) -> dict[str, str]:
+    """Of KEY=COLUMN, by key."""
+    found: dict[str, str] = {}
+    for pair in pairs:
+        name, _, columns = map(str.strip, pair.partition("="))
+        if not (name and columns) or name in found:
+            raise Invalid(
+                "bad_answer_option",
+                "{option} is {value!r}. Name each question once, with its columns, as in groups=women,migrants.",
+                option=_ANSWER,
+                value=pair,
+            )
+        found[name] = columns
+    return found
+
+
+def find_answer_columns(
+    table: Table, questions: Sequence[Question], options: ReadOptions, faults: Faults
+) -> dict[str, list[int]]:
+    """By key, each question's columns, from 0. It has an empty list if the user wants none, or they are unclear."""
+    found: dict[str, list[int]] = {}
+    problems = list[Message]()
+    by_key = {name_key(name): each for each in questions for name in (each.key, *each.aliases)}
+    strays = {name: index for index, name in _in_object(table) if name_key(name) not in by_key}
+    for name, choice in options.answers.items():
+        if question := by_key.get(name_key(name)):
+            if question.key in found or (question.is_first and options.label_column):
+                problems.append(
+                    Message("answer_twice", "The question {key!r} is given columns twice.", key=question.key)
+                )
+            try:
+                found[question.key] = _as_chosen(table, choice)
+            except Invalid as problem:
+                found[question.key] = []
+                problems += problem.messages
+        elif key(choice) != "none" or strays.pop(name, None) is None:
+            problems += unknown_question(name, questions).messages
+    if options.questions:
+        taken = {column for columns in found.values() for column in columns}
+        taken.update(column for choice in chosen(options).values() for column in named_columns(table, choice))
+        problems += [_stray(name, questions) for name, index in strays.items() if index not in taken]
+        for question in questions:
+            if question.key in found or (question.is_first and options.label_column):
+                continue
+            if matches := _by_name(table, question, taken, by_key):
+                found[question.key] = matches if len(matches) == 1 else []
+                problems += [_unclear(question, matches)] if len(matches) > 1 else []
+    if problems:
+        faults.add(Invalid.of(*problems, *listing(table)))
+    return found
+
+
+def _in_object(table: Table) -> Iterable[tuple[int, str]]:
+    prefix = f"{ANSWERS}."
+    return ((at, name.removeprefix(prefix)) for at, name in enumerate(table.header or ()) if name.startswith(prefix))
+
+
+def _as_chosen(table: Table, choice: str) -> list[int]:
+    """A column's name may hold a comma, so the whole is tried first."""
+    if whole := named_columns(table, choice, _ANSWER):
+        return whole
+    if key(choice) == "none":
+        return []
+    columns = []
+    for name in [part.strip() for part in choice.split(",") if part.strip()] or [choice]:
+        if not (matches := named_columns(table, name, _ANSWER)):
+            raise Invalid("no_such_column", "{option}: there is no column {column!r}.", option=_ANSWER, column=name)
+        columns += matches
+    return list(dict.fromkeys(columns))
+
+
+def _by_name(table: Table, question: Question, taken: Collection[int], all_keys: Collection[str]) -> list[int]:
+    """Its key wins over an alias, and a name with the same _ and - over one without: both may be keys."""
+    eligible = range(table.width) if table.choice_columns is None else table.choice_columns
+    header = {at: name for at, name in enumerate(table.header or ()) if at in eligible and at not in taken}
+    for own in question.key, *question.aliases:
+        is_fixed = key(own) in _FIXED and (table.is_export or key(own) != "label")
+        for name in [f"{ANSWERS}.{own}"] + [own] * (not is_fixed):
+            exact = [at for at, title in header.items() if name_key(title) == name_key(name)]
+            alike = [at for at, title in header.items() if key(title) == key(name) and name_key(title) not in all_keys]
+            if exact or (alike and key(name)):
+                return exact or alike
+    return []
+
+
+def _unclear(question: Question, matches: list[int]) -> Message:
+    return Message(
+        "answer_column_unclear",
+        "Columns {columns} could each answer the question {key!r}. Choose one with {option}.",
+        columns=[index + 1 for index in matches],
+        key=question.key,
+        option=_ANSWER,
+    )
+
+
+def _stray(name: str, questions: Sequence[Question]) -> Message:
+    return Message(
+        "unknown_question",
+        "The file answers {key!r}, which is not a question. The questions are: {keys}.",
+        hint="{option} KEY=answers.{key} gives these answers to one of them, and {option} {key}=none leaves them out.",
+        key=name,
+        keys=[question.key for question in questions],
+        option=_ANSWER,
+    )

@@ -1,0 +1,115 @@
+"""A row's answers to all the questions that its file has columns for."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+
+from app.errors import Faults, Invalid
+from app.files.lists import Names
+from app.files.options import ReadOptions
+from app.files.renaming import Renaming
+from app.files.rows import Answers
+from app.files.sources import Given, source_for
+from app.files.table import Record, Table, Verdict
+from app.labels.classes import Classes
+from app.labels.form import Answer, Form, Question
+from app.wording.message import Message
+from cl_engine.examples import LABEL
+
+_ONLY_QUESTION = Question(0, LABEL, (), "one", None, True, False, Classes(0, [], {}), {}, {})
+
+
+def asked(form: Form | None, options: ReadOptions) -> tuple[Sequence[Question], ReadOptions]:
+    """The questions that a file is read for, and the options with their keys."""
+    if form is None or form.is_plain:
+        return [_ONLY_QUESTION], options
+    keys = tuple(key for question in form.questions for key in (question.key, *question.aliases))
+    return form.questions, replace(options, questions=keys)
+
+
+def as_answer(question: Question, names: Names) -> Answer:
+    return list(names) if question.kind == "many" else names[0]
+
+
+class AnswerReader:
+    def __init__(
+        self, table: Table, questions: Sequence[Question], columns: Mapping[str, list[int]], options: ReadOptions
+    ) -> None:
+        self.first, self.renaming = questions[0], Renaming(options.mapping, questions if options.questions else ())
+        self.sources = {
+            each.key: source_for(table, each, columns[each.key], options, self.renaming)
+            for each in questions
+            if columns.get(each.key)
+        }
+        self.dropped: Counter[str] = Counter()  # By key, the answers to questions that do not apply.
+        self._implied: Counter[str] = Counter()
+        self._by_id = {each.id: each for each in questions}
+        self._find = cache(lambda id, name: self._by_id[id].classes.find(name))
+        judged = (each for each in self.sources.values() if set(each.columns) & set(table.judged_columns))
+        self._judged = next((source.question for source in judged), None)
+        self._shared: dict[object, Answers] = {}
+
+    def given(self, record: Record) -> dict[str, Given]:
+        """Refuses with all the cells that cannot be read."""
+        found, faults = {}, Faults()
+        for key, source in self.sources.items():
+            try:
+                if given := source.read(record):
+                    found[key] = given
+            except Invalid as error:
+                faults.add(error)
+        faults.refuse()
+        # A row that is blank even where it could have said something is one that nobody has judged yet.
+        unconditional = (key for key, source in self.sources.items() if not source.question.when)
+        is_blank = all(given.is_implied for given in found.values())
+        return {} if is_blank and any(key not in found for key in unconditional) else found
+
+    def verdict(self, record: Record) -> Verdict | None:
+        if self._judged and record.verdict == "no class":
+            return None if self._judged.kind == "many" else "rejected"
+        return record.verdict if self._judged else None
+
+    def answers(self, given: Mapping[str, Given], rejected_class: str | None = None) -> Answers:
+        """Renamed, and without those that the row's own answers rule out."""
+        kept: dict[str, Names] = {}
+        ruled_out: set[int] = set()
+        for key, question in ((each.key, each) for each in self._by_id.values()):
+            if not self._may_apply(question, kept, ruled_out):
+                ruled_out.add(question.id)
+                if key in given and not given[key].is_implied:
+                    self.dropped[key] += 1
+            elif rejected_class and question is self._judged:
+                kept[key] = (rejected_class,)
+            elif key in given and not given[key].is_implied:
+                kept[key] = tuple(dict.fromkeys(self.renaming.renamed(key, name) for name in given[key].names))
+            elif key in given and not self._lacks_condition(question, kept):
+                kept[key] = ()
+                self._implied[key] += 1
+        return self.shared(kept)
+
+    def shared(self, answers: Answers) -> Answers:
+        """Rows with the same answers hold one object."""
+        return self._shared.setdefault(tuple(answers.items()), answers)
+
+    def notes(self) -> Iterator[Message]:
+        for source in self.sources.values():
+            yield from source.notes()
+        for key, count in self._implied.items():
+            yield Message(
+                "blank_as_none",
+                "Rows with nothing marked for {key!r}, which is read as the answer “none”: {count}.",
+                key=key,
+                count=count,
+            )
+
+    def _may_apply(self, question: Question, kept: Answers, ruled_out: set[int]) -> bool:
+        """If the row leaves an earlier question open, its stored case decides."""
+        for id, class_ids in question.when.items():
+            names = kept.get(self._by_id[id].key)
+            if id in ruled_out or (names is not None and all(self._find(id, name) not in class_ids for name in names)):
+                return False
+        return True
+
+    def _lacks_condition(self, question: Question, kept: Answers) -> bool:
+        return any((key := self._by_id[id].key) in self.sources and key not in kept for id in question.when)
