@@ -22,6 +22,7 @@ from app.database.batches import batches
 from app.database.lease import Lease
 from app.database.opening import locate, open_database
 from app.labels import log
+from app.labels.form import Form
 from app.labels.intake import submit
 from app.labels.schemas import Label
 from app.metrics.evaluator import Evaluator
@@ -31,7 +32,8 @@ from app.training.requests import request_update
 from app.training.trainer import Trainer
 from app.versions.lineages import active_lineage
 from app.versions.settings import adopt_rules
-from cl_engine.classifier import Classifier
+from benchmarks.stores import sole_choice
+from cl_engine.head import Head
 
 PERIODS = [f"period {number}" for number in range(100)]
 LEARNED = 1000
@@ -95,20 +97,23 @@ class Store:
             public_id=ids.astype(str),
             last_event=ids,
             text_id=self._random.integers(1, LEARNED, len(ids)),
-            class_id=truth,
             split=np.where(held_out, "test", "train"),
             period=np.array(PERIODS, object)[places],
         )
-        insert(tables.events, {"kind": "label", "created_at": moment}, number=ids, case_id=ids, class_id=truth)
+        insert(tables.events, {"kind": "label", "created_at": moment}, number=ids, case_id=ids)
+        question = {"question_id": Form(connection).first.id}
+        insert(tables.choices, sole_choice(**question), event=ids, class_id=truth)
         own, trained = {"lineage_id": active.id}, ids[~held_out]
-        insert(tables.prequential, own, case_id=trained, place=trained, class_id=guesses(~held_out))
+        insert(
+            tables.prequential, own | question, case_id=trained, place=trained, class_ids=guesses(~held_out).astype(str)
+        )
         is_head = tables.versions.c.version == active.head_version
         head = dict(connection.execute(select(tables.versions).where(is_head)).one()._mapping)
         for place, period in enumerate(PERIODS[:-1]):
             end, known = {"version": active.head_version + 1 + place}, held_out & (places <= place)
             pairs = np.column_stack([ids[known], guesses(known)]).astype("<i4").tobytes()
             connection.execute(tables.versions.insert(), head | end)
-            connection.execute(tables.answers.insert(), end | {"pairs": pairs})
+            connection.execute(tables.answers.insert(), end | question | {"pairs": pairs})
             row = {"place": place, "period": period, "keeps_weights": False}
             connection.execute(tables.period_ends.insert(), own | end | row)
         learned = {"place": self._size, "last_event": self._size, "periods": PERIODS}
@@ -118,7 +123,8 @@ class Store:
     def corrected(self, period: str) -> list[dict[str, Any]]:
         """One of the period's held-out cases, with another label."""
         cases = tables.cases
-        query = select(cases, tables.texts.c.text).join(tables.texts).where(cases.c.period == period)
+        query = select(cases, tables.texts.c.text, tables.choices.c.class_id).join_from(cases, tables.texts)
+        query = query.join(tables.choices, tables.choices.c.event == cases.c.last_event).where(cases.c.period == period)
         with self.database.reading() as connection:
             case = connection.execute(query.where(cases.c.split == "test").limit(1)).one()
         return [{"id": case.public_id, "text": case.text, "label": f"class {case.class_id % self._classes}"}]
@@ -126,7 +132,7 @@ class Store:
 
 def cost(store: Store) -> tuple[float, float]:
     """The seconds of the next evaluation, and those of them in which the model predicted."""
-    predicting, probabilities = [], Classifier.probabilities
+    predicting, probabilities = [], Head.probabilities
 
     def timed(*arguments: Any) -> Any:
         started = time.thread_time()
@@ -135,7 +141,7 @@ def cost(store: Store) -> tuple[float, float]:
         return result
 
     started = time.thread_time()
-    with patch.object(Classifier, "probabilities", timed):
+    with patch.object(Head, "probabilities", timed):
         store.evaluator.work(may_rest=False)
     return time.thread_time() - started, sum(predicting)
 

@@ -17,9 +17,9 @@ from app.access.roles import COMMAND_LINE
 from app.database.batches import batches
 from app.database.lease import Lease
 from app.database.opening import locate, open_database
-from app.database.tables import cases, events, log_head, now, reports, texts, vectors
+from app.database.tables import cases, choices, events, log_head, now, reports, texts, vectors
 from app.desk.inbox import Report, receive
-from app.labels.classes import Classes
+from app.labels.form import Form
 from app.labels.rules import is_held_out
 from app.labels.tallies import tallying
 from app.metrics.evaluator import Evaluator
@@ -112,24 +112,30 @@ def build(folder: Path, data: Path, preset: str, labels: int, classes: int, peri
 
 def _write_cases(connection: Connection, rows: Mapping[int, Row], settings: ServiceSettings) -> None:
     """A row's number is that of its text, its case and its event."""
-    known, written = Classes(connection), now()
-    class_ids = {name: known.admit(connection, "label", name, settings) for name in sorted(_values(rows, "label"))}
+    question, written = Form(connection).first, now()
+    class_ids = {name: question.admit(connection, "label", name, settings) for name in sorted(_values(rows, "label"))}
     dates = {period: datetime.strptime(period, "%Y-%m").replace(tzinfo=UTC) for period in _values(rows, "period")}
-    new: dict[Table, list[dict[str, object]]] = {texts: [], cases: [], events: [], reports: []}
+    new: dict[Table, list[dict[str, object]]] = {texts: [], cases: [], events: [], choices: [], reports: []}
     for number, row in rows.items():
-        names, label = {"public_id": row["id"], "text_id": number}, {"class_id": class_ids[row["label"]]}
+        names = {"public_id": row["id"], "text_id": number}
         split, date = "test" if is_held_out(row["text"], settings.holdout) else "train", dates[row["period"]]
         case = {"id": number, "last_event": number, "split": split, "period": row["period"], "occurred_at": date}
         new[texts].append({"id": number, "digest": digest(row["text"]), "text": row["text"]})
-        new[cases].append({**case, **names, **label, "status": "labelled"})
+        new[cases].append({**case, **names, "status": "labelled"})
         event = {"number": number, "kind": "label", "case_id": number, "officer": f"officer {number % OFFICERS}"}
-        new[events].append({**event, **label, "created_at": written})
+        new[events].append({**event, "created_at": written})
+        new[choices].append({**sole_choice(question.id), "event": number, "class_id": class_ids[row["label"]]})
         if number % 10:
             new[reports].append({**names, "received_at": date, "case_id": number, "decided": True})
     with tallying(connection, cases.c.id >= min(rows)):
         for table, values in new.items():
             connection.execute(table.insert(), values)
     connection.execute(log_head.update().values(last_event=max(rows)))
+
+
+def sole_choice(question_id: int) -> dict[str, object]:
+    """A row of `choices` for a question of the kind `one`, but for its event and its class."""
+    return {"question_id": question_id, "place": 0, "newest_class": 0, "is_given": True}
 
 
 def _values(rows: Mapping[int, Row], field: str) -> set[str]:

@@ -97,12 +97,13 @@ class Answering:
         return names
 
     def _choice(self, question: Question, sent: _Sent, before: Choices, after: Choices) -> Choice | None:
-        """None if the answer is dropped. One that the case has already is never refused for its classes."""
+        """None if the answer is dropped. What the case has already stays, even if the form has become narrower."""
         known, names = question.classes, sent.names or []
         old = before.get(question.id)
         had = set(old.class_ids if old else ())
         is_repeat = old is not None and set(map(known.find, names)) == had
-        if refusal := self._why_not_asked(question, after, is_repeat):
+        stays = is_repeat and carried_over(question, before, after)
+        if not stays and (refusal := self._why_not_asked(question, after)):
             if self.dropped is None:
                 raise refusal
             self.dropped[question.key] += 1
@@ -116,8 +117,8 @@ class Answering:
         newest_class = max(known.current, default=0) if question.kind == "many" else 0
         return old._replace(is_given=True) if old and is_repeat else Choice(tuple(class_ids), newest_class)
 
-    def _why_not_asked(self, question: Question, after: Choices, is_repeat: bool) -> Invalid | None:
-        if question.retired and not (is_repeat or self.takes_retired):
+    def _why_not_asked(self, question: Question, after: Choices) -> Invalid | None:
+        if question.retired and not self.takes_retired:
             return Invalid(
                 "question_retired", "The question {key!r} is retired, and takes no answer.", key=question.key
             )

@@ -10,14 +10,14 @@ from sqlalchemy import ColumnElement, Connection, Row, select
 from app.access import audit
 from app.access.roles import Caller
 from app.database.batches import batches
-from app.database.tables import cases, events, imports
+from app.database.tables import cases, events, imports, reports
 from app.errors import Invalid
 from app.labels import log
 from app.labels.answering import replayed, same_answers
 from app.labels.choices import IS_LABEL, Choices, read_choices
 from app.labels.form import Form
 from app.labels.rebuilds import Reason, request_rebuild
-from app.labels.reports import reopen_reports
+from app.labels.reports import close_labelled_reports, reopen_reports
 from app.labels.schemas import MAX_NUMBER, Body, Text, Time
 from app.wording.message import translatable
 
@@ -65,6 +65,7 @@ def withdraw_labels(connection: Connection, caller: Caller, withdrawal: Withdraw
         replacements = _replacements(connection, caller, form, batch)
         log.append(connection, replacements)
         reopen_reports(connection, [event.case_id for event in replacements if event.case_id and not event.choices])
+        close_labelled_reports(connection, reports.c.case_id.in_(batch))
     conditions = withdrawal.model_dump_json(exclude_defaults=True)
     audit.record(connection, caller.name, translatable("withdrew"), f"{len(found)} labels: {conditions}")
     request_rebuild(connection, Reason.WITHDRAWAL)

@@ -17,7 +17,7 @@ from sqlalchemy import func, select
 from app.cli import main
 from app.database.connection import Database
 from app.database.opening import locate
-from app.database.tables import cases, classes, events, rebuilds, texts, versions
+from app.database.tables import cases, choices, classes, events, rebuilds, texts, versions
 from app.versions.published import read_pointer
 from tests.corpus import PROBES
 from tests.servers import Process, wait_for
@@ -128,7 +128,8 @@ class Site(ExitStack):
         A rebuild leaves out the labels that had been corrected when it was asked for.
         """
         fields = cases.c.public_id.label("id"), texts.c.text, classes.c.name.label("label"), cases.c["split", "period"]
-        query = select(*fields).join_from(events, cases).join(texts).join(classes, classes.c.id == events.c.class_id)
+        query = select(*fields).join_from(events, cases).join(texts).join(choices, choices.c.event == events.c.number)
+        query = query.join(classes, classes.c.id == choices.c.class_id)
         with self.database.reading() as connection:
             found = connection.execute(query.add_columns(events.c.number).order_by(events.c.number))
             rows = {row.pop("number"): row for row in map(dict, found.mappings())}

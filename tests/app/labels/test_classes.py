@@ -19,8 +19,8 @@ def test_a_database_that_holds_both_spellings_keeps_them_apart_until_they_are_me
     service = start(trainer=False)
     with service.database.writing() as connection:
         for id, name, folded in (1, "saldırgan", "saldırgan"), (2, "SALDIRGAN", "saldirgan"):
-            connection.execute(classes.insert().values(id=id, name=name))
-            connection.execute(class_names.insert().values(folded=folded, class_id=id))
+            connection.execute(classes.insert().values(question_id=1, id=id, name=name))
+            connection.execute(class_names.insert().values(question_id=1, folded=folded, class_id=id))
     send(service, "Saldırgan", "SALDIRGAN")
     assert names(service) == {"saldırgan": 1, "SALDIRGAN": 1}
     service.post("/classes/merge", json={"name": "SALDIRGAN", "into": "saldırgan"}).raise_for_status()

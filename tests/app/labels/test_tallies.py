@@ -9,15 +9,16 @@ from pathlib import Path
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from app.access.roles import COMMAND_LINE
 from app.database.opening import FILE_NAME, locate, open_database
-from app.database.tables import cases, events, tallies
+from app.database.tables import cases, choices, classes, events, tallies
 from app.erasure.erasing import Erasure, Targets
 from app.errors import ServiceError
-from app.labels.classes import Classes, merge_classes, summarise_classes
+from app.labels.class_changes import merge_classes, summarise_classes
 from app.labels.dates import NewDate, change_date_of
+from app.labels.form import Form
 from app.labels.history import Search, list_officers, list_periods, search_cases
 from app.labels.intake import submit
 from app.labels.schemas import Label
@@ -26,6 +27,11 @@ from app.labels.withdrawal import Withdrawal, withdraw_case, withdraw_labels
 from app.settings import LabelRules
 
 RULES = LabelRules()
+CASES = (
+    select(cases, func.coalesce(classes.c.merged_into, classes.c.id).label("class_id"))
+    .outerjoin_from(cases, choices, choices.c.event == cases.c.last_event)
+    .outerjoin(classes, classes.c.id == choices.c.class_id)
+)
 
 ids, names, officers = (st.sampled_from(each) for each in ("abcdef", "xyz", ["ann", "Ann", "bo"]))
 dates = st.builds(datetime, st.just(2024), st.integers(1, 3), st.integers(1, 28), tzinfo=st.just(UTC))
@@ -61,15 +67,16 @@ changes = st.one_of(
 
 
 def assert_tallies_equal_a_recount(connection):
-    labelled = connection.execute(select(cases).where(cases.c.status == "labelled")).all()
-    stored = {(row.class_id, row.period, row.split): row.cases for row in connection.execute(select(tallies))}
-    assert stored == dict(Counter((case.class_id, case.period, case.split) for case in labelled))
+    labelled = connection.execute(CASES.where(cases.c.status == "labelled")).all()
+    stored = {tuple(key): count for *key, count in connection.execute(select(tallies))}
+    keys = ((*kind, case.split, case.period) for case in labelled for kind in [(0, 0), (1, 0), (1, case.class_id)])
+    assert stored == dict(Counter(keys))
 
 
 def assert_history_equals_a_walk(connection):
-    everything = connection.execute(select(cases).order_by(cases.c.last_event)).all()
-    given_labels = connection.execute(select(events).where(events.c.class_id.is_not(None))).all()
-    known = Classes(connection)
+    everything = connection.execute(CASES.order_by(cases.c.last_event)).all()
+    given_labels = connection.execute(select(events, choices.c.class_id).join_from(events, choices)).all()
+    known = Form(connection).first.classes
     for label, period, split in product([None, "x"], [None, "2024-01"], [None, "test"]):
         found = search_cases(connection, Search(label=label, period=period, split=split))
         expected = [

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
+from app.metrics.codebooks import SingleClasses
 from app.metrics.comparison import compare
 
 
@@ -18,6 +19,9 @@ def test_the_interval_is_that_of_leaving_out_each_case_for_both_models():
 
     left_out = [difference(np.arange(size) != case) for case in range(size)]
     whole, reach = difference(np.arange(size)), 1.96 * np.sqrt((size - 1) * np.var(left_out))
-    found = compare(np.arange(size), truth, own, active)
+    found = compare(SingleClasses({}), np.arange(size), truth, own, active)
     assert found.difference_interval == pytest.approx((whole - reach, whole + reach), abs=1e-4)
-    assert (found.verdict, compare(np.arange(size), truth, active, own).verdict) == ("better", "worse")
+    assert (found.verdict, compare(SingleClasses({}), np.arange(size), truth, active, own).verdict) == (
+        "better",
+        "worse",
+    )

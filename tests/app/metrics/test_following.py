@@ -9,14 +9,14 @@ from sqlalchemy import select
 
 from app.access.roles import LOCAL_USER
 from app.database.tables import answers as answers_table
-from app.database.tables import cases, evaluations, period_ends, texts, versions
-from app.labels.classes import Classes
+from app.database.tables import cases, choices, evaluations, period_ends, texts, versions
+from app.labels.form import Form
 from app.labels.withdrawal import withdraw_case
 from app.metrics import forgetting, periods, words
 from app.metrics.past import stored_figures
 from app.metrics.periods import Periods
 from app.versions import answers as answers_module
-from app.versions.answers import Answers, stored_answers
+from app.versions.answers import NO_PAIRS, Answers, stored_answers
 from app.versions.lineages import active_lineage
 from app.versions.loading import Loader
 from app.versions.progress import Progress
@@ -56,16 +56,25 @@ def mixed(rng, count, period, seed):
 
 def check_against_scratch(service):
     with service.database.reading() as connection:
-        version, stored = stored_figures(connection)
+        question = Form(connection).first
+        version, stored = stored_figures(connection, question.id)
         trained = connection.scalar(select(versions.c.periods).where(versions.c.version == version))
         ends = connection.scalars(select(period_ends.c.version).order_by(period_ends.c.place)).all()
-        afresh = Periods(active_lineage(connection).id)
-        afresh.follow(connection, Progress.latest(connection), Classes(connection), trained, ends)
-        labelled = select(cases, texts.c.text).join(texts).where(cases.c.status == "labelled")
+        afresh = Periods(active_lineage(connection).id, question)
+        afresh.follow(connection, Progress.latest(connection), question, trained, ends)
+        labelled = select(cases, texts.c.text, choices.c.class_id).join_from(cases, texts)
+        labelled = labelled.join(choices, choices.c.event == cases.c.last_event)
         rows = connection.execute(labelled.order_by(cases.c.last_event)).all()
-        given = [dict(stored_answers(connection, each).tolist()) for each in (*ends, version)]
+        given = [
+            dict(stored_answers(connection, each).get(question.id, NO_PAIRS).tolist()) for each in (*ends, version)
+        ]
     stored.alert = None
-    assert stored == afresh.figures(version, Answers(service.database, service.service.loader).of)
+    asked = Answers(service.database, service.service.loader)
+
+    def answers_of(version, ids):
+        return afresh.codebook.answers_in(asked.of(version, ids).get(question.id, NO_PAIRS), ids)
+
+    assert stored == afresh.figures(version, answers_of)
 
     vocabulary, characters = Vocabulary(), dict.fromkeys((row.period for row in rows), 0)
     for row in rows:
@@ -127,7 +136,7 @@ def test_only_what_changed_is_worked_out_again(start, monkeypatch):
     service.settled()
     counted, scored = [], []
     label_figures, add_ends = periods.label_figures, forgetting.Column.add_ends
-    monkeypatch.setattr(periods, "label_figures", lambda *both: counted.append(len(both[0])) or label_figures(*both))
+    monkeypatch.setattr(periods, "label_figures", lambda *each: counted.append(len(each[1])) or label_figures(*each))
     monkeypatch.setattr(forgetting.Column, "add_ends", lambda *both: scored.append(len(both[1])) or add_ends(*both))
 
     def work_for(batch):

@@ -3,10 +3,13 @@ import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import f1_score
 
+from app.metrics.codebooks import NO_ANSWER, ClassSets, SingleClasses
 from app.metrics.forgetting import Column, answers_by_column, matrix, score_ends
-from app.metrics.intervals import NO_ANSWER, score, score_tallies, wilson
+from app.metrics.intervals import score, score_tallies, wilson
 from app.metrics.trend import learning_curve, trend
 from cl_engine.evaluation.matrix import backward_transfer, forgetting
+
+ONE = SingleClasses({})
 
 
 def answered(rng, truth, skill):
@@ -20,7 +23,7 @@ def f1(truth, answers):
 
 def matrix_rows(truth, period_of, answers):
     """`answers` has those of each period's last model. Returns each row with its forgetting and BWT."""
-    columns = [Column(np.flatnonzero(period_of == each), truth[period_of == each]) for each in range(len(answers))]
+    columns = [Column(ONE, np.flatnonzero(period_of == each), truth[period_of == each]) for each in range(len(answers))]
 
     def answers_of(version, case_ids):
         return answers[version][case_ids]
@@ -34,24 +37,45 @@ def test_scores_with_and_without_each_case_are_scikit_learns():
     rng = np.random.default_rng(0)
     truth, group = rng.integers(1, 9, 40), rng.integers(0, 2, 40)  # So that some classes have one case, or none.
     answers = answered(rng, truth, 0.5)
-    scores = score(truth, answers, group, 2)
+    scores = score(ONE, truth, answers, group, 2)
     assert scores.f1 == pytest.approx([f1(truth[group == each], answers[group == each]) for each in (0, 1)])
     others = [(group == group[case]) & (np.arange(40) != case) for case in range(40)]
     assert scores.left_out == pytest.approx([f1(truth[each], answers[each]) for each in others])
+
+
+def test_scores_of_sets_of_classes_with_and_without_each_case_are_scikit_learns():
+    rng, codebook = np.random.default_rng(0), ClassSets({id: id for id in range(1, 7)})
+    truth = rng.random((40, 6)) < [0.5, 0.3, 0.1, 0.05, 0.03, 0]
+    answers = truth ^ (rng.random(truth.shape) < 0.15)
+    codes = (np.array([codebook.code(np.flatnonzero(row) + 1) for row in each]) for each in (truth, answers))
+    scores = score(codebook, *codes, np.zeros(40, int), 1)
+
+    def f1_without(case):
+        own, said = (each[np.arange(40) != case] for each in (truth, answers))
+        return f1_score(own, said, labels=np.flatnonzero(own.any(axis=0)), average="macro")
+
+    assert [*scores.f1, *scores.left_out] == pytest.approx([f1_without(case) for case in range(-1, 40)])
+
+
+def test_labels_that_are_all_none_have_no_score_and_no_trend():
+    codebook = ClassSets({})
+    none = np.full(100, codebook.code([]))
+    assert score_tallies(codebook, [(none, none)]).intervals() == [None]
+    assert (trend(codebook, none, none), learning_curve(codebook, none, none)) == (None, [])
 
 
 def test_tallying_like_cases_changes_no_score_or_variance():
     rng = np.random.default_rng(4)
     truth, group = rng.integers(1, 12, 300), rng.integers(0, 3, 300)
     answers = answered(rng, truth, 0.5)
-    singly = score(truth, answers, group, 3)
-    tallied = score_tallies([(truth[group == each], answers[group == each]) for each in range(3)])
+    singly = score(ONE, truth, answers, group, 3)
+    tallied = score_tallies(ONE, [(truth[group == each], answers[group == each]) for each in range(3)])
     assert (tallied.f1.tolist(), tallied.intervals()) == (singly.f1.tolist(), singly.intervals())
     assert tallied.variances() == pytest.approx(singly.variances())
 
 
 def test_a_group_that_is_empty_or_lacks_an_answer_has_no_score():
-    scores = score(np.array([1, 2, 1, 2]), np.array([1, NO_ANSWER, 1, 2]), np.array([0, 0, 2, 2]), 3)
+    scores = score(ONE, np.array([1, 2, 1, 2]), np.array([1, NO_ANSWER, 1, 2]), np.array([0, 0, 2, 2]), 3)
     assert [scores.value(group) for group in range(3)] == [None, None, 1]
     assert scores.intervals() == [None, None, wilson(1, 2)]
 
@@ -64,7 +88,7 @@ def test_the_interval_of_a_share_is_scipys(hits, size):
 
 def test_a_perfect_score_that_rests_on_three_cases_of_a_class_is_not_taken_for_certain():
     truth = np.array([1] * 97 + [2] * 3)
-    [(low, high)] = score(truth, truth, np.zeros(100, int), 1).intervals()
+    [(low, high)] = score(ONE, truth, truth, np.zeros(100, int), 1).intervals()
     assert low < 0.8 < high == 1
 
 
@@ -76,7 +100,7 @@ def test_the_interval_covers_the_true_f1_about_19_times_in_20(shares, size):
     truth = rng.choice(len(shares), samples * size, p=shares) + 1
     answers = answered(rng, truth, 0.7)
     true = f1(truth, answers)
-    intervals = score(truth, answers, np.repeat(np.arange(samples), size), samples).intervals()
+    intervals = score(ONE, truth, answers, np.repeat(np.arange(samples), size), samples).intervals()
     assert 0.92 <= np.mean([low <= true <= high for low, high in intervals]) <= 0.99
 
 
@@ -111,11 +135,11 @@ def test_the_trend_compares_the_latest_labels_with_those_before(skills, verdict)
     rng = np.random.default_rng(3)
     truth = rng.integers(1, 4, 1200)
     answers = answered(rng, truth, np.repeat(skills, 600))
-    found = trend(truth, answers)
+    found = trend(ONE, truth, answers)
     assert (found.verdict, found.labels) == (verdict, 600)
     assert (found.earlier_f1, found.f1) == pytest.approx(
         (f1(truth[:600], answers[:600]), f1(truth[600:], answers[600:]))
     )
-    last = learning_curve(truth, answers)[-1]
+    last = learning_curve(ONE, truth, answers)[-1]
     assert (last.through, last.f1) == pytest.approx((1200, f1(truth[1100:], answers[1100:])))
-    assert trend(truth[:79], answers[:79]) is None
+    assert trend(ONE, truth[:79], answers[:79]) is None

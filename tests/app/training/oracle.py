@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import select
 
-from app.database.tables import cases, classes, events, texts
+from app.database.tables import cases, choices, classes, events, texts
 from cl_engine import Example, Settings
 from cl_engine.classifier import Classifier
 from cl_engine.driver import Driver, Flush, HeldOut, Updated, Withdrawal
@@ -20,7 +20,8 @@ def read_log(database):
         select(events, classes.c.name.label("label"), texts.c.text, *cases.c["public_id", "split", "period"])
         .outerjoin_from(events, cases)
         .outerjoin(texts)
-        .outerjoin(classes, classes.c.id == events.c.class_id)
+        .outerjoin(choices, choices.c.event == events.c.number)
+        .outerjoin(classes, classes.c.id == choices.c.class_id)
     )
     with database.reading() as connection:
         return {row.number: row for row in connection.execute(query.order_by(events.c.number))}

@@ -158,7 +158,7 @@ def test_an_update_that_gives_nan_is_not_published_but_shown_and_retried(start, 
 
     def poisoned(training, examples):
         predicted = update(training, examples)
-        training.classifier.model.state()["regression"]["weights"][:] = np.nan
+        training.classifier.first.model.state()["regression"]["weights"][:] = np.nan
         return predicted
 
     with monkeypatch.context() as patch:
