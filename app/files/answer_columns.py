@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from app.errors import Faults, Invalid
-from app.files.columns import chosen, key, listing, named_columns
+from app.errors import Invalid
+from app.files.columns import NEEDS_FORM, chosen, key, named_columns
 from app.files.options import ReadOptions
 from app.files.table import ANSWERS, FIELDS, Table
 from app.labels.form import Question, unknown_question
@@ -37,9 +37,9 @@ def read_pairs(pairs: Iterable[str]) -> dict[str, str]:
 
 
 def find_answer_columns(
-    table: Table, questions: Sequence[Question], options: ReadOptions, faults: Faults
-) -> dict[str, list[int]]:
-    """By key, each question's columns, from 0. It has an empty list if the user wants none, or they are unclear."""
+    table: Table, questions: Sequence[Question], options: ReadOptions
+) -> tuple[dict[str, list[int]], list[Message]]:
+    """Each question's columns by key, from 0, and the faults. A list is empty if none is wanted, or it is unclear."""
     found: dict[str, list[int]] = {}
     problems = list[Message]()
     by_key = {name_key(name): each for each in questions for name in (each.key, *each.aliases)}
@@ -56,20 +56,19 @@ def find_answer_columns(
                 found[question.key] = []
                 problems += problem.messages
         elif key(choice) != "none" or strays.pop(name, None) is None:
-            problems += unknown_question(name, questions).messages
+            problems += unknown_question(name, questions).messages if options.questions else [NEEDS_FORM]
     if options.questions:
         taken = {column for columns in found.values() for column in columns}
         taken.update(column for choice in chosen(options).values() for column in named_columns(table, choice))
-        problems += [_stray(name, questions) for name, index in strays.items() if index not in taken]
+        if any(each.key not in found for each in questions):  # Otherwise the user has said all that is to be read.
+            problems += [_stray(name, questions) for name, index in strays.items() if index not in taken]
         for question in questions:
             if question.key in found or (question.is_first and options.label_column):
                 continue
             if matches := _by_name(table, question, taken, by_key):
                 found[question.key] = matches if len(matches) == 1 else []
                 problems += [_unclear(question, matches)] if len(matches) > 1 else []
-    if problems:
-        faults.add(Invalid.of(*problems, *listing(table)))
-    return found
+    return found, problems
 
 
 def _in_object(table: Table) -> Iterable[tuple[int, str]]:

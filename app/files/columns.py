@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
 from app.errors import Faults, Invalid
+from app.files.marks import share_of
 from app.files.options import ReadOptions, Split
-from app.files.table import Table
+from app.files.table import ANSWERS, Nested, Table
 from app.text import fold
 from app.wording.message import Field, Message, Option
 
@@ -49,6 +50,11 @@ OPTIONS = {
     "id": Option("id_column"),
     "officer": Option("officer_column"),
 }
+NEEDS_FORM = Message(
+    "needs_form",
+    "Several questions, or several classes in one answer, need a form. Set one up on the admin page first.",
+    hint="`replaydesk form apply FILE` sets one up too, and `replaydesk experiment` takes one with --form.",
+)
 SPLITS: dict[str, Split] = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("test", "testing", "dev", "development", "val", "valid", "validation", "eval"), "test"),
@@ -129,6 +135,7 @@ def find_columns(
             found[role] = matches[0]
         elif role == "label" and (matches or not taken):
             problems.append(table.no_label or (no_answers() if options.questions else unclear_column(role, matches)))
+            problems += [NEEDS_FORM] if not options.questions and _answers_several(table) else []
         elif role == "text" or (matches and role not in dispensable):
             problems.append(unclear_column(role, matches))
     if found.get("text") in taken:
@@ -186,6 +193,15 @@ def _as_chosen(table: Table, role: str, choice: str) -> list[int]:
     if not matches and (key(choice) != "none" or role in REQUIRED):
         raise Invalid("no_such_column", "{option}: there is no column {column!r}.", option=OPTIONS[role], column=choice)
     return matches
+
+
+def _answers_several(table: Table) -> bool:
+    """Whether it has an object of answers, several of Label Studio's questions, or several yes/no columns."""
+    head = table.head()
+    columns = ([cell for record in head if (cell := record.cell(at).strip())] for at in range(table.width))
+    marks = sum(bool(cells) and None not in map(share_of, cells) for cells in columns)
+    has_objects = any(isinstance(record.cell(table.column(ANSWERS)), Nested) for record in head)
+    return has_objects or len(table.choice_columns or ()) > 1 or marks > 1
 
 
 def no_answers() -> Message:

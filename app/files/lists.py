@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -62,6 +62,12 @@ def names_in(value: Any, threshold: float) -> Names:
         if all(isinstance(name, str | int) for name in leaves):
             return tuple(dict.fromkeys(name for leaf in leaves if (name := clean(str(leaf)).strip())))
     raise _unreadable(json.dumps(whole, ensure_ascii=False, default=str))
+
+
+def looks_like_several(name: str, others: Container[str]) -> bool:
+    """Whether it is spelled like a list, or joins a name that also stands alone to something else."""
+    parts = re.split(SEPARATORS, name)
+    return bool(_OPENS_A_LIST.match(name)) or (len(parts) > 1 and any(part.strip() in others for part in parts))
 
 
 def _unreadable(cell: str) -> Invalid:

@@ -26,6 +26,7 @@ from app.text import clean, fold
 from app.wording.message import Field, Message, Option, Place
 
 _T = TypeVar("_T")
+_SAID_ONCE = "separator_unclear", "needs_form", "takes_one"  # One choice settles each for all rows.
 
 
 class _Maker:
@@ -109,7 +110,7 @@ class LabelMaker(_Maker):
             given = self._reader.given(record)
         except Invalid as error:
             for fault in error.messages:
-                (self._faults.once if fault.code == "separator_unclear" else self._faults.note)(fault, place)
+                (self._faults.once if fault.code in _SAID_ONCE else self._faults.note)(fault, place)
             return None
         own_label = sys.intern(given[self._first].spelled) if self._first in given else ""
         answers = self._answers(record, given)

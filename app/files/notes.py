@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from app.errors import Invalid
-from app.files.columns import OPTIONS, field_of, titles
+from app.files.columns import NEEDS_FORM, OPTIONS, field_of, titles
 from app.files.dates import parse_date
+from app.files.lists import looks_like_several
 from app.files.options import ReadOptions
 from app.files.rows import ReportRow, Row
 from app.files.table import Record, Table
@@ -71,13 +72,13 @@ def on_labels(rows: list[Row], skipped: Counter[str]) -> Iterator[Message]:
         )
 
 
-def on_classes(rows: list[Row]) -> Iterator[Message]:
+def on_classes(rows: list[Row], options: ReadOptions) -> Iterator[Message]:
     by_question: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for answers in {id(row.answers): row.answers for row in rows}.values():  # Equal answers are one object.
         for key, names in answers.items():
             by_question[key] |= dict.fromkeys(names)
     for classes in by_question.values():
-        yield from _on_odd_classes(list(classes))
+        yield from _on_odd_classes(list(classes), has_form=bool(options.questions))
 
 
 def on_dropped(dropped: Counter[str]) -> Iterator[Message]:
@@ -112,7 +113,7 @@ def _on_dates(rows: Sequence[Row | ReportRow]) -> Iterator[Message]:
         yield Message("dates_read", "The dates run from {first} to {last}.", first=first, last=last)
 
 
-def _on_odd_classes(labels: list[str]) -> Iterator[Message]:
+def _on_odd_classes(labels: list[str], *, has_form: bool) -> Iterator[Message]:
     fractions = [label for label in labels if len(label) < 40 and _FRACTION.fullmatch(label)]
     if fractions and all(len(label) < 40 and _NUMBER.fullmatch(label) for label in labels):
         yield Message(
@@ -131,6 +132,13 @@ def _on_odd_classes(labels: list[str]) -> Iterator[Message]:
             labels=joined,
             option=Option("map"),
         )
+    others = set(labels).difference(joined)
+    if lists := [label for label in labels if label in others and looks_like_several(label, others)]:
+        yield Message(
+            "labels_like_lists", "Each of these looks like a list, but is read as one class: {labels!r}.", labels=lists
+        )
+    if (joined or lists) and not has_form:
+        yield NEEDS_FORM
 
 
 def _has_dates(head: list[Record], column: int) -> bool:

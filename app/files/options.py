@@ -1,4 +1,4 @@
-"""What a user can say about a file. Each field is the flag of its name; `mapping` is --map, and `answers` is --answer."""
+"""What a user can say about a file. Each field is the flag of its name; `mapping` is --map, `answers` --answer."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,7 +14,6 @@ class ReadOptions:
 
     text_column: str | None = None
     label_column: str | None = None
-    answers: Mapping[str, str] = field(default_factory=dict)  # By question: a column, or several with commas.
     time_column: str | None = None
     id_column: str | None = None
     officer_column: str | None = None
@@ -25,12 +24,13 @@ class ReadOptions:
     mapping: Mapping[str, str] = field(default_factory=dict)
     rejected_class: str | None = None  # Of rows that say only which class a text is not.
     skip_unlabelled: bool = False
-    threshold: str | None = None  # The least share of votes that means yes.
-    list_separator: str | None = None  # Between the names in a cell; "none" leaves cells whole.
-    blank_is_none: bool = False
     date_order: DateOrder | None = None
     encoding: str | None = None
     delimiter: str | None = None  # One character, or "tab".
     header: bool | None = None  # Whether the first row names the columns.
     quotes: bool | None = None  # Whether quotation marks enclose cells, or are just text.
+    answers: Mapping[str, str] = field(default_factory=dict)  # By question: a column, or several with commas.
+    threshold: str | None = None  # The least share of votes that means yes.
+    list_separator: str | None = None  # Between the names in a cell; "none" leaves cells whole.
+    blank_is_none: bool = False
     questions: tuple[str, ...] = ()  # No flag: the keys and aliases of the form that it is read for, if there is one.

@@ -58,7 +58,7 @@ def preview(data: bytes, name: str, options: ReadOptions, audience: Audience, fo
     """Fails only if the file is no table; a column that is unclear is None."""
     questions, options = asked(form, options)
     table = read_table(data, name, options, labelled=True)
-    columns, first = find_answer_columns(table, questions, options, Faults()), questions[0].key
+    (columns, problems), first = find_answer_columns(table, questions, options), questions[0].key
     roles = tuple(role for role in OPTIONS if role != "label" or first not in columns)
     names, found = titles(table), find_columns(table, roles, options, Faults(), answers=columns)
     head = table.head(_SHOWN)
@@ -77,7 +77,7 @@ def preview(data: bytes, name: str, options: ReadOptions, audience: Audience, fo
     columns |= {first: [found["label"]]} if "label" in found else {}
     reader = AnswerReader(table, questions, columns, options)
     rows, notes = _read_answers(table, reader)
-    top.notes.extend(map(audience.word, notes))
+    top.notes.extend(map(audience.word, (*problems, *notes)))
     shown = [
         QuestionPreview(
             key=each.key,

@@ -9,6 +9,7 @@ from app.files import notes
 from app.files.answer_columns import find_answer_columns
 from app.files.answers import AnswerReader, asked
 from app.files.cells import Cells
+from app.files.columns import listing
 from app.files.faults import FileFaults
 from app.files.makers import LabelMaker, ReportMaker
 from app.files.options import ReadOptions
@@ -26,7 +27,10 @@ def read_labels(
     found = FileFaults() if faults is None else faults
     questions, options = asked(form, options)
     table = read_table(data, name, options, labelled=True)
-    columns, first = find_answer_columns(table, questions, options, found), questions[0].key
+    (columns, problems), first = find_answer_columns(table, questions, options), questions[0].key
+    if problems:
+        found.add(Invalid.of(*problems, *listing(table)))
+        found.refuse()  # Its rows would seem to lack answers.
     roles = tuple(role for role in _LABEL_ROLES if role != "label" or first not in columns)
     cells = Cells(table, roles, options, found, dispensable=("officer",), answers=columns)
     label = {first: [cells.found["label"]]} if "label" in cells.found else {}
@@ -38,7 +42,7 @@ def read_labels(
     if faults is None:
         found.refuse()
     told = [*notes.on_columns(table, cells.found, options, columns), *reader.notes()]
-    told += [*notes.on_labels(rows, maker.skipped), *reader.renaming.notes(), *notes.on_classes(rows)]
+    told += [*notes.on_labels(rows, maker.skipped), *reader.renaming.notes(), *notes.on_classes(rows, options)]
     return File(name, rows, found, told, table.encoding, maker.prefix, dropped=reader.dropped)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from app.errors import Invalid
 from app.files.cells import is_whole_numbers, not_text
-from app.files.columns import key, role_of, titles
+from app.files.columns import NEEDS_FORM, key, role_of, titles
 from app.files.lists import Names, Splitter, names_in, spelled_list, unclear_separator
 from app.files.marks import YES_OR_NO, read_threshold, share_of
 from app.files.options import ReadOptions
@@ -70,9 +70,22 @@ class NameColumn(Source):
     def read(self, record: Record) -> Given | None:
         cell = record.cell(self.columns[0])
         if isinstance(cell, Nested):
-            raise Invalid.of(not_text(Field(self.question.key), cell))
+            raise Invalid.of(*self._not_one(cell))
         name = str(cell) if self._table.is_export else cell.removesuffix(".0") if self._is_whole else cell.strip()
         return Given((name,), name) if name.strip() else None
+
+    def _not_one(self, cell: Nested) -> Iterator[Message]:
+        has_form = bool(self._options.questions)
+        yield not_text(Field(self._titles[0] if has_form else "label"), cell)
+        if has_form and not isinstance(cell.value, bytes):
+            yield Message(
+                "takes_one",
+                "The question {key!r} takes one class. Give such a column to one that takes several, with {option}.",
+                key=self.question.key,
+                option=Option("answer"),
+            )
+        elif not isinstance(cell.value, bytes):
+            yield NEEDS_FORM
 
     @cached_property
     def _is_whole(self) -> bool:
@@ -130,6 +143,11 @@ class ListColumn(Source):
                 column=self._titles[0],
                 separators=sorted(self._separators),
                 option=Option("list_separator"),
+            )
+        if "verdict" in self._table.known_columns and self._titles == ["label"]:
+            yield Message(
+                "one_class_judged",
+                "Each row judges only one class, but is read as a whole answer: it says no to all other classes.",
             )
         if self._may_be_unlabelled and not self._options.skip_unlabelled:
             cells = (record.cell(self.columns[0]) for record in self._table.records())

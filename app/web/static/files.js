@@ -1,5 +1,6 @@
 // Import with a preview of the columns, and the list of earlier imports.
 import { $, api, element } from "./base.js";
+import { AnswerColumns } from "./files-answers.js";
 import { fieldsOf, unfoldRemedies } from "./file-form.js";
 import { moment, number, t } from "./language.js";
 
@@ -9,6 +10,7 @@ const REQUIRED = ["text_column", "label_column"];
 const TYPING_PAUSE_MILLISECONDS = 600;
 
 const picked = new Map(); // The columns that the user chose, which hold for another sheet and for a mended file.
+const answers = $("questions") && new AnswerColumns(() => (previewed = preview()));
 let fileName = "";
 let latestPreview = 0;
 let previewed = Promise.resolve();
@@ -36,6 +38,7 @@ function setImporting(busy) {
 async function fields() {
   const body = await fieldsOf(form);
   body.delete("map");
+  body.delete("answer");
   for (const line of $("map").value.split("\n")) if (line.trim()) body.append("map", line);
   return body;
 }
@@ -60,6 +63,7 @@ function drawPreview(found) {
   const sheets = found.sheets.map((sheet) => [sheet, sheet]);
   offer($("sheet"), [["", t("automatic")], ...sheets], $("sheet").value);
   $("sheet-field").hidden = sheets.length < 2;
+  answers?.draw(found);
   $("preview").hidden = false;
 }
 
@@ -74,6 +78,7 @@ async function preview(pause = 0) {
   try {
     const body = await fields();
     for (const list of columnLists) body.delete(list.name);
+    for (const pair of answers?.picked() ?? []) body.append("answer", pair);
     const found = await api("/import/preview", { body, quiet: true });
     if (request !== latestPreview) return;
     drawPreview(found);
@@ -86,6 +91,7 @@ async function preview(pause = 0) {
     }
     // A sheet that is empty must leave the list of sheets in reach.
     for (const part of [$("columns"), $("sample"), $("file-notes"), ...columnLists]) part.replaceChildren();
+    answers?.clear();
     $("preview").hidden = !$("sheet").value;
     if (!importing) refuse(refusal);
   }
@@ -123,6 +129,7 @@ function fileChosen() {
     // Another file may share the names of columns, but their numbers, or having none, say nothing about it.
     for (const [list, column] of picked) if (/^(\d*|none)$/.test(column)) picked.delete(list);
     $("sheet").replaceChildren();
+    answers?.forget();
   }
   fileName = name;
   previewed = preview();
@@ -132,7 +139,8 @@ function fileChosen() {
 $("file").onchange = $("file").oncancel = fileChosen;
 form.oninput = ({ target }) => {
   if ("column" in target.dataset) picked.set(target.name, target.value);
-  if ("layout" in target.dataset) previewed = preview(target.matches("input") ? TYPING_PAUSE_MILLISECONDS : 0);
+  if (target.name === "text_column") answers?.drawRows();
+  if ("layout" in target.dataset) previewed = preview(target.matches("input[type=checkbox], select") ? 0 : TYPING_PAUSE_MILLISECONDS);
 };
 form.onsubmit = async (event) => {
   event.preventDefault();
@@ -142,6 +150,7 @@ form.onsubmit = async (event) => {
   try {
     await previewed; // It fills the lists of columns.
     const body = await fields();
+    for (const pair of answers?.shown() ?? []) body.append("answer", pair);
     body.set("dry_run", dryRun);
     const result = await api("/import", { body, quiet: true });
     say(dryRun ? "" : "good", summary(result, dryRun), result.notes);
