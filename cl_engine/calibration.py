@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cl_engine.checkpoint import State
-from cl_engine.examples import YES, Targets
+from cl_engine.examples import Targets
 from cl_engine.features.base import Floats
-from cl_engine.models.arrays import padded
 
 MEMORY = 5000  # The scale averages over about so many answers, so that a short run of hard texts barely moves it.
 WINDOW = 1000  # Recent answers from which a threshold is read.
@@ -87,39 +86,3 @@ class Temperature(Calibration):
     def restore(self, state: State) -> None:
         super().restore(state)
         self._scale, self._answers = state["scale"], state["answers"]
-
-
-_GRID = np.linspace(-12, 12, 97)
-
-
-class Cutoffs(Calibration):
-    """For each class, the cutoff that would have given its earlier predictions the best F1."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._counts = np.zeros((0, 2, len(_GRID)), np.float32)
-
-    def probabilities(self, logits: Floats) -> Probabilities:
-        probabilities: Probabilities = 1 / (1 + np.exp(-logits.astype(np.float64).clip(-30, 30)))
-        return probabilities
-
-    def observe(self, logits: Floats, targets: Targets) -> None:
-        targets = targets[:, : logits.shape[1]]
-        texts, classes = np.nonzero(targets)
-        self._counts = padded(self._counts, logits.shape[1], 2, len(_GRID)) * 0.5 ** (len(logits) / MEMORY)
-        bins = (_GRID.searchsorted(logits[texts, classes], "right") - 1).clip(0)
-        np.add.at(self._counts, (classes, (targets[texts, classes] == YES).astype(int), bins), 1)
-        best = targets[np.arange(len(logits)), logits.argmax(axis=1)]
-        self._remember(self.probabilities(logits).max(axis=1)[best != 0], best[best != 0] == YES)
-
-    def cutoffs(self, classes: int) -> Probabilities:
-        above = padded(self._counts, classes, 2, len(_GRID))[..., ::-1].cumsum(axis=2)[..., ::-1]
-        f1 = 2 * above[:, 1] / (above.sum(axis=1) + above[:, 1, :1] + 1e-9)
-        return self.probabilities(np.where(above[:, 1, 0] >= 5, _GRID[f1.argmax(axis=1)], 0).astype(np.float32))
-
-    def state(self) -> State:
-        return {"counts": self._counts} | super().state()
-
-    def restore(self, state: State) -> None:
-        super().restore(state)
-        self._counts = state["counts"]

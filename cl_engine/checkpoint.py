@@ -88,7 +88,10 @@ class Series:
     """A state to be stored in chunks. It must not change while they are being made."""
 
     def __init__(self, state: State, touched: State | None = None, follows: State | None = None) -> None:
-        """For changes alone, `touched` has a `Touched` at the path of each table of which only some rows are needed."""
+        """For changes alone, `touched` has a `Touched` at the path of each table of which only some rows are needed.
+
+        One at the path of a dictionary stands for all the tables in it.
+        """
         self._tables: list[_Stored] = []
         outline = self._outline(state, touched, ())
         tables = [
@@ -123,7 +126,8 @@ class Series:
 
     def _outline(self, value: object, touched: Any, path: _Path) -> object:
         if isinstance(value, dict):
-            return {key: self._outline(each, (touched or {}).get(key), (*path, key)) for key, each in value.items()}
+            below = touched if isinstance(touched, dict) else dict.fromkeys(value, touched)
+            return {key: self._outline(each, below.get(key), (*path, key)) for key, each in value.items()}
         if isinstance(value, list):
             return [self._outline(each, None, (*path, place)) for place, each in enumerate(value)]
         if isinstance(value, np.ndarray) and value.ndim:

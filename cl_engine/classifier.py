@@ -11,7 +11,7 @@ from cl_engine.examples import LABEL
 from cl_engine.features.base import Floats
 from cl_engine.head import Head
 from cl_engine.kinds import ONE, Kind
-from cl_engine.predictions import Prediction
+from cl_engine.predictions import Prediction, predictions_from
 from cl_engine.settings import LOCAL, Settings
 
 
@@ -37,13 +37,14 @@ class Classifier:
         return self.heads[key]
 
     def predict(self, texts: Sequence[str], vectors: Floats | None = None) -> list[Prediction]:
-        if not (self.heads and len(texts)):
+        if not (len(texts) and any(head.classes for head in self.heads.values())):
             return [Prediction(None, None, {}) for _ in texts]
         features = self.featurizer(texts, vectors)
+        if len(self.heads) == 1 and (head := self.heads.get(LABEL)) and head.kind is ONE:
+            return predictions_from(head.classes, head.probabilities(features))
         rows = zip(*(head.answers(features) for head in self.heads.values()), strict=True)
-        keys = () if self.kinds == {LABEL: ONE} else self.heads
         return [
-            Prediction(row[0].label, row[0].confidence, row[0].scores, dict(zip(keys, row, strict=False)))
+            Prediction(row[0].label, row[0].confidence, row[0].scores, dict(zip(self.heads, row, strict=True)))
             for row in rows
         ]
 

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from cl_engine.errors import EngineError
 from cl_engine.features.base import Features, Featurizer, Floats
-from cl_engine.models.arrays import padded
 
 LABEL = "label"  # The key of a learner's first question, unless its examples name another.
 YES, NO = 1, -1
@@ -18,7 +17,7 @@ Given = str | Sequence[str] | Mapping[str, bool]
 """An answer: one class, a list of any number of classes, or yes or no for some classes with the others left open."""
 
 Target = int | NDArray[np.int8]
-"""An answer in numbers: its class, or a row with YES, NO or 0 for each class that there was when it was given."""
+"""An answer in numbers: its class, or a row with YES, NO or 0 for each class up to the last that it speaks of."""
 
 Targets = NDArray[Any]
 """Several of those: (texts,) or (texts, classes)."""
@@ -52,7 +51,8 @@ class Example:
             raise TypeError("An example takes either a label, or answers as a dictionary.")
         for key, answer in self.answers.items():
             if not (isinstance(key, str) and _is_answer(answer)):
-                raise TypeError(f"The answer to {key!r} must be a string or a list of strings, not {answer!r}.")
+                forms = "a string, a list of strings, or a dictionary of True and False"
+                raise TypeError(f"The answer to {key!r} must be {forms}, not {answer!r}.")
 
     def given(self, first: str) -> Mapping[str, Given | None]:
         """Its answers by question. A label answers the `first`."""
@@ -88,11 +88,15 @@ def collate(items: Sequence[Item]) -> tuple[Features, Targets]:
 def targets_of(items: Sequence[Item]) -> Targets:
     """Rows from the time before a class are widened with zeros."""
     if rows := [item.target for item in items if not isinstance(item.target, int)]:
-        width = max(map(len, rows))
-        return np.array([padded(row, width) for row in rows])
+        targets = np.zeros((len(rows), max(map(len, rows))), np.int8)
+        for target, row in zip(targets, rows, strict=True):
+            target[: len(row)] = row
+        return targets
     return np.array([item.target for item in items], np.int64)
 
 
 def _is_answer(answer: object) -> bool:
     """A set is refused, since its order would make the model differ from run to run."""
+    if isinstance(answer, Mapping) and not all(isinstance(each, bool | np.bool_) for each in answer.values()):
+        return False
     return answer is None or (isinstance(answer, Sequence | Mapping) and all(isinstance(each, str) for each in answer))

@@ -16,7 +16,7 @@ class Head:
         self.kind = kind
         self.random = np.random.default_rng(settings.seed)  # Its own, so that no other question changes what it learns.
         self.model = make_model(settings, kind, self.random)
-        self.calibration = kind.calibration()
+        self.calibration = kind.calibration(settings.half_life)
         self.classes: list[str] = []
 
     def probabilities(self, features: Features) -> Probabilities:

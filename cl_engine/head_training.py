@@ -10,6 +10,7 @@ from cl_engine.features.base import Features
 from cl_engine.head import Head
 from cl_engine.settings import Settings
 from cl_engine.slots import BufferSlots
+from cl_engine.tables import Touched
 
 
 class Answered(NamedTuple):
@@ -32,7 +33,8 @@ class HeadTraining:
     def __init__(self, settings: Settings, head: Head) -> None:
         self.head = head
         self.strategy = make_strategy(settings, head.kind, head.model, head.random)
-        self._slots = BufferSlots()
+        self._slots = BufferSlots(head.kind)
+        self._learned = Touched()  # All rows or none: whether the head has learned since it was last stored.
 
     def update(self, examples: Sequence[Answered]) -> dict[str, Guess]:
         """Returns what was predicted just before, by the examples' ids."""
@@ -41,6 +43,7 @@ class HeadTraining:
         if not head.classes:
             return {}  # Every answer so far was "none", and there is no class yet that it could speak against.
         features, targets = collate(items)
+        self._learned.add_all()
         logits = head.model.uncached_logits(features) if has_learned else None
         for item in items:
             self.strategy.discard(item.id)
@@ -53,23 +56,29 @@ class HeadTraining:
         head.calibration.observe(logits, targets)
         return {item.id: Guess([head.classes[each] for each in own], confidence) for item, own, confidence in guesses}
 
+    def end_period(self) -> None:
+        self._learned.add_all()
+        self.strategy.end_period()
+
     def buffer_counts(self) -> list[tuple[str, int, int]]:
         """How many items the buffer holds of each class and period, both in order of arrival."""
         self._slots.follow(self.strategy.items)
-        return [(self.head.classes[each], period, count) for each, period, count in self._slots.counts(self.head.kind)]
+        return [(self.head.classes[each], period, count) for each, period, count in self._slots.counts()]
 
     def state(self) -> State:
         self._slots.follow(self.strategy.items)
         return self.head.state() | {"strategy": self.strategy.state(), "items": self._slots.state()}
 
     def touched(self) -> State:
-        return {"model": self.head.model.touched(), "items": self._slots.touched()}
+        model = self.head.model.touched() if self._learned.everything else self._learned
+        return {"model": model, "calibration": self._learned, "items": self._slots.touched()}
 
     def restore(self, state: State, features: Sequence[Features]) -> None:
         """The head is restored already. `features` are those of the stored items."""
         stored = state["items"]
-        targets = stored["targets"].tolist() if stored["targets"].ndim == 1 else stored["targets"]
+        targets = self.head.kind.unstacked(stored["targets"])
         items = map(Item, stored["ids"], features, targets, stored["periods"].tolist())
         self.strategy.restore(state["strategy"], list(items))
         self.head.random.bit_generator.state = state["random"]  # Rebuilding the parts may have drawn from it.
+        self._slots.widen(stored["targets"])
         self._slots.follow(self.strategy.items)

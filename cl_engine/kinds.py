@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from cl_engine.calibration import Calibration, Cutoffs, Probabilities, Temperature
+from cl_engine.calibration import Calibration, Probabilities, Temperature
 from cl_engine.examples import NO, YES, Given, Target, Targets
 from cl_engine.features.base import Floats, Ints
 from cl_engine.models.arrays import padded
+from cl_engine.platt import Platt
 
 if TYPE_CHECKING:  # Loading torch takes seconds, which a command that learns nothing should not pay.
     from torch import Tensor
@@ -22,11 +23,18 @@ KindName = Literal["one", "many"]
 
 class Kind(ABC):
     name: KindName
-    calibration: type[Calibration]
+
+    @abstractmethod
+    def calibration(self, half_life: int) -> Calibration:
+        """One that has seen no answer yet."""
 
     @abstractmethod
     def target(self, answer: Any, classes: list[str]) -> Target:
         """The answer in numbers. New classes are added to `classes`."""
+
+    @abstractmethod
+    def unstacked(self, targets: Targets) -> list[Target]:
+        """Each example's target, as `target` gave it."""
 
     @abstractmethod
     def classes_in(self, targets: Targets) -> int:
@@ -62,16 +70,23 @@ class Kind(ABC):
 
 
 class One(Kind):
-    name, calibration = "one", Temperature
+    name = "one"
+
+    def calibration(self, half_life: int) -> Calibration:
+        return Temperature()
 
     def target(self, answer: str, classes: list[str]) -> Target:
         return numbered(classes, answer)
+
+    def unstacked(self, targets: Targets) -> list[Target]:
+        each: list[Target] = targets.tolist()
+        return each
 
     def classes_in(self, targets: Targets) -> int:
         return int(targets.max()) + 1
 
     def blank(self, classes: int) -> Targets:
-        return np.array([classes - 1])
+        return np.array([classes - 1], np.int32)
 
     def chosen(self, targets: Targets) -> tuple[Ints, Ints]:
         return np.arange(len(targets)), targets
@@ -99,13 +114,20 @@ class One(Kind):
 class Many(Kind):
     """A target has YES or NO for each class that was on offer. It is 0 for any other, which then teaches nothing."""
 
-    name, calibration = "many", Cutoffs
+    name = "many"
+
+    def calibration(self, half_life: int) -> Calibration:
+        return Platt(half_life)
 
     def target(self, answer: Sequence[str] | Mapping[str, bool], classes: list[str]) -> Target:
         if not isinstance(answer, Mapping):
             answer = dict.fromkeys(classes, False) | dict.fromkeys(answer, True)
         classes += [name for name, chosen in answer.items() if chosen and name not in classes]
-        return np.array([0 if name not in answer else YES if answer[name] else NO for name in classes], np.int8)
+        said = [0 if name not in answer else YES if answer[name] else NO for name in classes]
+        return _trimmed(np.array(said, np.int8))
+
+    def unstacked(self, targets: Targets) -> list[Target]:
+        return [_trimmed(row) for row in targets]
 
     def classes_in(self, targets: Targets) -> int:
         return int(targets.shape[1])
@@ -144,6 +166,11 @@ KINDS: dict[str, Kind] = {kind.name: kind for kind in (ONE, MANY)}
 
 def kind_of(answer: Given) -> Kind:
     return ONE if isinstance(answer, str) else MANY
+
+
+def _trimmed(row: Targets) -> Targets:
+    """Without its last zeros, so that a row is the same after it was stored in a wider table."""
+    return row[: len(row.tobytes().rstrip(b"\0"))].copy()
 
 
 def numbered(names: list[str], name: str) -> int:

@@ -38,7 +38,12 @@ class Learner:
         return tuple(self._training.classifier.first.classes)
 
     def learn(self, examples: Iterable[Example]) -> None:
-        """Learn in order, `update_every` at a time. A shorter rest makes an update of its own."""
+        """Learn in order, `update_every` at a time. A shorter rest makes an update of its own.
+
+        A list with an answer that cannot be learned is refused whole. An iterator is checked update by update.
+        """
+        if isinstance(examples, Sequence):
+            self._training.check([_checked(example) for example in examples])
         entries: Iterable[Entry] = chain(map(_checked, examples), [Flush()])
         for _ in Driver(self._training, max(0, len(self._training.periods) - 1)).run(entries):
             pass

@@ -29,6 +29,12 @@ class Prediction:
     answers: dict[str, Answer] = field(default_factory=dict)
 
 
+def predictions_from(classes: Sequence[str], probabilities: Probabilities) -> list[Prediction]:
+    """For a learner with no other question than `label`."""
+    rows = zip(probabilities.argmax(axis=1).tolist(), probabilities.tolist(), strict=True)
+    return [Prediction(classes[best], row[best], dict(zip(classes, row, strict=True)), {}) for best, row in rows]
+
+
 def answers_from(classes: Sequence[str], probabilities: Probabilities, chosen: Sequence[Sequence[int]]) -> list[Answer]:
     rows = zip(probabilities.argmax(axis=1).tolist(), probabilities.tolist(), chosen, strict=True)
     return [

@@ -6,7 +6,7 @@ from operator import is_not
 import numpy as np
 
 from cl_engine.checkpoint import State
-from cl_engine.examples import Item, targets_of
+from cl_engine.examples import Item, Targets, targets_of
 from cl_engine.kinds import Kind
 from cl_engine.models.arrays import padded
 from cl_engine.tables import Table, Touched
@@ -15,10 +15,11 @@ from cl_engine.tables import Table, Touched
 class BufferSlots:
     """Finds the changed slots by comparing with the items that it saw last, so that no buffer need report them."""
 
-    def __init__(self) -> None:
+    def __init__(self, kind: Kind) -> None:
+        self._kind = kind
         self._items: list[Item] = []
         self._ids: Table = np.empty(0, object)
-        self._targets: Table = np.empty(0, np.int32)
+        self._targets: Table = kind.blank(0)[:0]
         self._periods: Table = np.empty(0, np.int32)
         self._touched = Touched()
 
@@ -28,28 +29,30 @@ class BufferSlots:
         replaced = np.flatnonzero(np.frombuffer(bytes(map(is_not, items, self._items)), np.bool_))
         slots = np.concatenate([replaced, np.arange(len(self._items), len(items))])
         changed = [items[slot] for slot in slots.tolist()]
-        targets = targets_of(changed)
         room = len(self._ids) if len(items) <= len(self._ids) else 2 * len(items)
-        if targets.ndim > self._targets.ndim:  # The first items show that their targets are rows.
-            self._targets = np.zeros((0, 0), targets.dtype)
-        widths = np.maximum(self._targets.shape[1:], targets.shape[1:] or 0).tolist()
         self._ids, self._periods = padded(self._ids, room), padded(self._periods, room)
-        self._targets = padded(self._targets, room, *widths)
+        self._targets = padded(self._targets, room, *self._targets.shape[1:])
         del self._items[len(items) :]
         self._items += items[len(self._items) :]
         for slot in replaced.tolist():
             self._items[slot] = items[slot]
         self._ids[slots] = np.array([item.id for item in changed], object)
         if changed:
-            self._targets[slots] = padded(targets, len(changed), *widths)
+            self.widen(targets := targets_of(changed))
+            self._targets[slots] = padded(targets, len(changed), *self._targets.shape[1:])
         self._periods[slots] = [item.period for item in changed]
         self._touched.add(slots)
 
-    def counts(self, kind: Kind) -> list[tuple[int, int, int]]:
+    def widen(self, targets: Targets) -> None:
+        """Make room for these, if they are rows."""
+        widths = map(max, self._targets.shape[1:], targets.shape[1:])
+        self._targets = padded(self._targets, len(self._targets), *widths)
+
+    def counts(self) -> list[tuple[int, int, int]]:
         """Each pair of a class and a period that has items, in rising order, and how many."""
         if not self._items:
             return []
-        slots, classes = kind.chosen(self._targets[: len(self._items)])
+        slots, classes = self._kind.chosen(self._targets[: len(self._items)])
         pairs, counts = np.unique(classes.astype(np.int64) << 32 | self._periods[slots], return_counts=True)
         return list(zip((pairs >> 32).tolist(), (pairs & 0xFFFFFFFF).tolist(), counts.tolist(), strict=True))
 

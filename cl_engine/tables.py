@@ -26,6 +26,10 @@ class Touched:
     def __init__(self) -> None:
         self._marks: NDArray[np.bool_] | None = None  # None stands for all rows, as nothing is stored yet.
 
+    @property
+    def everything(self) -> bool:
+        return self._marks is None
+
     def add(self, rows: NDArray[Any]) -> None:
         if self._marks is None or not len(rows):
             return

@@ -50,13 +50,17 @@ class Training:
         guesses = {key: self.heads[key].update(own) for key, own in answered.items()}
         return [{key: own[id] for key, own in guesses.items() if id in own} for id in ids]
 
+    def check(self, examples: Sequence[Example]) -> None:
+        """Raises what `update` would, if an answer is not of its question's kind or that kind cannot be learned."""
+        self._answers_in(examples)
+
     def discard(self, id: str) -> None:
         for head in self.heads.values():
             head.strategy.discard(id)
 
     def end_period(self) -> None:
         for head in self.heads.values():
-            head.strategy.end_period()
+            head.end_period()
 
     def buffer_counts(self) -> list[tuple[str, str, int]]:
         """How many items the buffers hold of each class and period, question by question."""
@@ -117,7 +121,7 @@ class Training:
                 if answer is not None and kinds.setdefault(key, kind_of(answer)) is not kind_of(answer):
                     wanted = "one class" if kinds[key].name == "one" else "a list of classes"
                     raise EngineError(f"The question {key!r} has so far taken {wanted}, and now got {answer!r}.")
-        for key in kinds.keys() - self.heads.keys():
+        for key in (key for key in kinds if key not in self.heads):
             self.classifier.settings.check_kind(key, kinds[key].name)
         return given, kinds
 

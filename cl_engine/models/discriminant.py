@@ -71,15 +71,16 @@ class Discriminant:
         offsets = self._means - centre
         variance = (self._scatter.trace() / total + shares @ np.square(offsets).sum(axis=1)) / len(centre)
         offsets *= (self._sizes / (self._sizes + SHRINKAGE))[:, None]
-        self._solve(offsets * total, (RIDGE * total + EARLY_RIDGE) * max(variance, 1e-6))
+        self._solve(offsets * total, total, variance)
         distances = (self._solved * offsets).sum(axis=1)
         # Where classes lie far apart the Gaussian model is much too sure, and would outvote the n-grams.
         temperature = np.sqrt(1 + abs(shares @ distances) / 4)
         self._weights = self._solved / temperature
         self._bias = -(self._solved @ centre + distances / 2) / temperature
 
-    def _solve(self, wanted: Floats, ridge: float) -> None:
+    def _solve(self, wanted: Floats, examples: float, variance: float) -> None:
         """Bring solved @ (scatter + ridge I) closer to `wanted`, each class on its own."""
+        ridge = (RIDGE * examples + EARLY_RIDGE) * max(variance, 1e-6)
         residual = direction = wanted - self._solved @ self._scatter - ridge * self._solved
         error = _dots(residual, residual)
         for _ in range(STEPS):

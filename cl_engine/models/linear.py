@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from cl_engine.checkpoint import State
 from cl_engine.examples import Targets
 from cl_engine.features.base import Features, Floats
-from cl_engine.kinds import Kind
 from cl_engine.models.base import Model
 from cl_engine.models.ngram_counts import NgramCounts, Rows
 from cl_engine.models.regression import Regression, Sparse, bag
@@ -26,9 +25,9 @@ MERGED_AT_ONCE = 8192  # Rows, which bounds the memory that a large batch needs 
 
 
 class Linear(Model):
-    def __init__(self, kind: Kind, settings: LinearSettings, half_life: int) -> None:
-        self._kind, self._settings, self._half_life = kind, settings, half_life
-        self._regression, self._counts = Regression(kind, settings.rate, settings.sparsity), NgramCounts()
+    def __init__(self, regression: Regression, settings: LinearSettings, half_life: int) -> None:
+        self._settings, self._half_life = settings, half_life
+        self._regression, self._counts = regression, NgramCounts()
         self._cache = np.empty((0, 0), np.float32)  # Of merged rows. It takes memory only where it is written.
         self._outdate()
 
@@ -50,7 +49,7 @@ class Linear(Model):
 
     def observe(self, features: Features, targets: Targets) -> None:
         kept = 0.5 ** (len(features) / self._half_life) if self._half_life else 1.0
-        classes = max(len(self._regression.bias), self._kind.classes_in(targets))
+        classes = max(len(self._regression.bias), self._regression.kind.classes_in(targets))
         self._count(features, targets, classes, kept)
         self._regression.grow(self._counts.shape[0], classes)
         if self._half_life:

@@ -5,37 +5,50 @@ import numpy as np
 from cl_engine.checkpoint import State
 from cl_engine.examples import NO, YES, Targets
 from cl_engine.features.base import Features, Floats
-from cl_engine.kinds import MANY
 from cl_engine.models.arrays import padded
+from cl_engine.models.discriminant_many import DiscriminantMany
 from cl_engine.models.linear import Linear
 from cl_engine.models.ngram_counts import Rows
+from cl_engine.models.regression import SeparateRegressions
 from cl_engine.settings import LinearSettings
+
+# The settings suit a softmax. These factors carry them over to a yes or no for each class.
+RATE, SPARSITY, EMBEDDING = 0.25, 0.5, 0.5
+PRIOR, EMBEDDING_PRIOR = 0.8, 0.5  # How much of a class's log-odds the n-grams' logits get, and the discriminant's.
+PRESUMED_RARE = 100  # Until so many answers have said no to a class, those that left it open make up its odds.
 
 
 class LinearMany(Linear):
     def __init__(self, settings: LinearSettings, half_life: int) -> None:
-        super().__init__(MANY, settings, half_life)
+        super().__init__(SeparateRegressions(RATE * settings.rate, SPARSITY * settings.sparsity), settings, half_life)
+        self._discriminant = DiscriminantMany()
         self._sizes = np.zeros((0, 2), np.float32)  # For each class, the answers without it and with it.
+        self._answers = 0.0
 
     def state(self) -> State:
-        return super().state() | {"sizes": self._sizes}
+        own = {"discriminant": self._discriminant.state(), "sizes": self._sizes, "answers": self._answers}
+        return super().state() | own
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self._sizes = state["sizes"]
+        self._discriminant.restore(state["discriminant"])
+        self._sizes, self._answers = state["sizes"], state["answers"]
 
     @property
     def size(self) -> int:
-        return (3 * self._counts.used + 1) * len(self._sizes)
+        return (3 * self._counts.used + self._discriminant.width + 1) * len(self._sizes)
 
     def _count(self, features: Features, targets: Targets, classes: int, kept: float) -> None:
-        said = padded(targets, len(targets), classes)[:, :, None] == [NO, YES]
-        self._counts.observe(features, said.reshape(len(said), -1), kept)
-        self._sizes = padded(self._sizes, classes, 2) * kept + said.sum(axis=0, dtype=np.float32)
+        targets = padded(targets, len(targets), classes)
+        self._counts.observe(features, 2 * np.arange(classes) + (targets == YES), targets != 0, 2 * classes, kept)
+        sides = (targets[:, :, None] == [NO, YES]).astype(np.float32)
+        if features.vectors.size:
+            self._discriminant.observe_sides(features.vectors, sides.reshape(len(sides), 2 * classes), kept)
+        self._sizes = padded(self._sizes, classes, 2) * kept + sides.sum(axis=0)
+        self._answers = self._answers * kept + len(targets)
 
     def _offsets(self, targets: Targets) -> Floats:
-        odds: Floats = (1 - self._settings.prior) * np.log((self._sizes[:, 1] + 1) / (self._sizes[:, 0] + 1))
-        return odds
+        return self._log_odds()
 
     def _weights(self, rows: Rows) -> Floats:
         evidence = self._counts.evidence_in_pairs(rows)
@@ -43,4 +56,19 @@ class LinearMany(Linear):
         return weights
 
     def _completed(self, logits: Floats, vectors: Floats) -> Floats:
+        log_odds = self._log_odds()
+        logits += PRIOR * log_odds
+        if vectors.size:
+            embedded = self._discriminant.logits(vectors) + EMBEDDING_PRIOR * log_odds
+            logits += EMBEDDING * self._settings.embedding * embedded
         return logits
+
+    def _log_odds(self) -> Floats:
+        """Of each class, whatever the text.
+
+        The first answers that speak of a late class all choose it. At their word, every text would get that class.
+        """
+        without, chosen = self._sizes.T
+        presumed = np.minimum(self._answers - chosen, PRESUMED_RARE)
+        log_odds: Floats = np.log((chosen + 1) / (np.maximum(without, presumed) + 1))
+        return log_odds

@@ -5,11 +5,11 @@ import numpy as np
 from cl_engine.checkpoint import State
 from cl_engine.examples import Targets
 from cl_engine.features.base import Features, Floats
-from cl_engine.kinds import ONE
 from cl_engine.models.arrays import padded
 from cl_engine.models.discriminant import Discriminant
 from cl_engine.models.linear import Linear
 from cl_engine.models.ngram_counts import Rows
+from cl_engine.models.regression import Regression
 from cl_engine.settings import LinearSettings
 
 MIX_RATE = 0.05  # How quickly the remembered mix of classes follows the batches.
@@ -19,7 +19,7 @@ WARM_UP = 500  # Labels over which the head start is phased in. Earlier, the log
 
 class LinearOne(Linear):
     def __init__(self, settings: LinearSettings, half_life: int) -> None:
-        super().__init__(ONE, settings, half_life)
+        super().__init__(Regression(settings.rate, settings.sparsity), settings, half_life)
         self._discriminant = Discriminant()
         self._sizes = np.zeros(0, np.float32)  # Labels of each class.
         self._mix = np.zeros(0, np.float32)  # Each class's share of the recent batches.
@@ -37,7 +37,7 @@ class LinearOne(Linear):
         return (2 * self._counts.used + self._discriminant.width + 1) * len(self._sizes)
 
     def _count(self, features: Features, targets: Targets, classes: int, kept: float) -> None:
-        self._counts.observe(features, targets[:, None] == np.arange(classes), kept)
+        self._counts.observe(features, targets[:, None], np.ones((len(targets), 1), np.bool_), classes, kept)
         if features.vectors.size:
             self._discriminant.observe(features.vectors, targets, kept)
         self._sizes, self._mix = padded(self._sizes, classes) * kept, padded(self._mix, classes)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cl_engine.checkpoint import State
-from cl_engine.features.base import Features, Floats
+from cl_engine.features.base import Features, Floats, Ints
 from cl_engine.features.ngrams import BUCKETS
 from cl_engine.models.arrays import fade, padded
 from cl_engine.tables import Touched
@@ -14,6 +14,7 @@ from cl_engine.tables import Touched
 Rows = NDArray[np.int32]
 
 SMOOTHING = 10  # Imagined occurrences of every n-gram, shared among the classes by their amount of text.
+PAIR_SMOOTHING = 50  # The same within a pair. One side is often tiny, and a single occurrence there says little.
 
 
 class NgramCounts:
@@ -37,20 +38,22 @@ class NgramCounts:
         """Rows, the spare ones included, and classes."""
         return self._by_class.shape
 
-    def observe(self, features: Features, counted: NDArray[np.bool_], kept: float) -> None:
-        """`counted` (texts, classes) says where each text counts. `kept` is the share that earlier labels keep."""
+    def observe(self, features: Features, columns: Ints, counted: NDArray[np.bool_], classes: int, kept: float) -> None:
+        """Count each text in those of its `columns` that are `counted`. Both are (texts, any number).
+
+        `kept` is the share of their weight that earlier labels keep.
+        """
         unseen = np.unique(features.tokens[self.rows(features) == 0])
         self._row_of[unseen] = np.arange(self.used, self.used + len(unseen))
         self.used += len(unseen)
         room = self.shape[0] if self.used <= self.shape[0] else min(self.used * 3 // 2, BUCKETS + 1)
-        classes = max(self.shape[1], counted.shape[1])
         self._frequencies, self._by_class = padded(self._frequencies, room), padded(self._by_class, room, classes)
         self._totals = padded(self._totals, classes) * kept
         rows = self.rows(features)
-        tokens, where = np.nonzero(counted.repeat(features.lengths, axis=0))
-        cells, (texts, columns) = (rows[tokens], where), np.nonzero(counted)
+        cells = rows[:, None].astype(np.int64) * classes + columns.repeat(features.lengths, axis=0)
+        cells = cells[counted.repeat(features.lengths, axis=0)]
         # A text has each n-gram once, so no count rises by more than there are texts.
-        if kept < 1 or int(self._by_class[cells].max(initial=0)) + len(features) > np.iinfo(np.uint16).max:
+        if kept < 1 or int(self._by_class.take(cells).max(initial=0)) + len(features) > np.iinfo(np.uint16).max:
             self._by_class = self._by_class.astype(np.float32, copy=False)
         if kept < 1:
             fade(self._by_class, kept)
@@ -59,8 +62,8 @@ class NgramCounts:
         self._touched_rows.add(rows)
         self._texts += len(features)
         np.add.at(self._frequencies, rows, np.float32(1))
-        np.add.at(self._by_class, cells, self._by_class.dtype.type(1))
-        np.add.at(self._totals, columns, features.lengths[texts])
+        np.add.at(self._by_class.reshape(-1), cells, self._by_class.dtype.type(1))
+        np.add.at(self._totals, columns[counted], features.lengths.repeat(counted.sum(axis=1)))
 
     def rows(self, features: Features) -> Rows:
         return self._row_of.take(features.tokens)
@@ -78,7 +81,7 @@ class NgramCounts:
     def evidence_in_pairs(self, rows: Rows) -> Floats:
         """(rows, pairs): for classes that come in pairs, each n-gram's log-likelihood ratio of the second's."""
         totals = (self._totals + 1).reshape(-1, 2)
-        scales = (totals.sum(axis=1, keepdims=True) / (SMOOTHING * totals)).ravel()
+        scales = (totals.sum(axis=1, keepdims=True) / (PAIR_SMOOTHING * totals)).ravel()
         each = np.log(1 + self._by_class.take(rows, axis=0) * scales)
         evidence: Floats = each[:, 1::2] - each[:, ::2]
         return evidence

@@ -15,12 +15,12 @@ from torch.nn import functional as F
 from cl_engine.checkpoint import State
 from cl_engine.examples import Targets
 from cl_engine.features.base import Floats, Ints
-from cl_engine.kinds import Kind
+from cl_engine.kinds import MANY, ONE, Kind
 from cl_engine.models.arrays import fade, padded
 from cl_engine.tables import Touched
 
 CAUTION = 0.4  # Added to AdaGrad's divisor, so that a feature's first few gradients do not get a full step.
-GROWTH, FULL_GROWN = 2.5, 4  # A step is multiplied by 1 + GROWTH * (the weights' size, up to FULL_GROWN).
+FULL_GROWN = 4
 BIAS_RATE = 0.1
 
 
@@ -52,8 +52,13 @@ class Sparse:
 
 
 class Regression:
-    def __init__(self, kind: Kind, rate: float, sparsity: float) -> None:
-        self._kind, self._rate, self._sparsity = kind, rate, sparsity
+    """A softmax over the classes. A feature's weights grow and shrink together."""
+
+    kind: Kind = ONE
+    _growth = 2.5  # A step is multiplied by 1 + growth * (the weights' size, up to FULL_GROWN).
+
+    def __init__(self, rate: float, sparsity: float) -> None:
+        self._rate, self._sparsity = rate, sparsity
         self.weights = np.zeros((1, 0), np.float32)  # (features, classes)
         self.bias = np.zeros(0, np.float32)
         self._squares = np.zeros(1, np.float32)  # (features,)
@@ -76,7 +81,7 @@ class Regression:
         touched, by_feature = texts.transposed()
         weights, squares = self.weights.take(touched, axis=0), self._squares[touched]
         for _ in range(iterations):
-            errors = self._kind.errors(torch.from_numpy(texts @ self.weights + self.bias + offsets), targets)
+            errors = self.kind.errors(torch.from_numpy(texts @ self.weights + self.bias + offsets), targets)
             self._step(weights, squares, by_feature @ errors)
             torch.from_numpy(self.weights).index_copy_(0, torch.from_numpy(touched), torch.from_numpy(weights))
             gradient = errors.sum(axis=0)
@@ -104,10 +109,23 @@ class Regression:
     def _step(self, weights: Floats, squares: Floats, gradient: Floats) -> None:
         """Changes `weights` and `squares` in place."""
         squares += _mean_squares(gradient)
-        sizes = np.sqrt(_mean_squares(weights))
-        rates = self._rate * (1 + GROWTH * np.minimum(sizes, FULL_GROWN)) / (np.sqrt(squares) + CAUTION)
-        weights *= np.maximum(1 - rates * self._sparsity / (sizes + 1e-9), 0)[:, None]
-        weights -= rates[:, None] * gradient
+        sizes = self._sizes(weights)
+        rates = self._rate * (1 + self._growth * np.minimum(sizes, FULL_GROWN)) / (np.sqrt(squares) + CAUTION)[:, None]
+        weights *= np.maximum(1 - rates * self._sparsity / (sizes + 1e-9), 0)
+        weights -= rates * gradient
+
+    def _sizes(self, weights: Floats) -> Floats:
+        return np.sqrt(_mean_squares(weights))[:, None]
+
+
+class SeparateRegressions(Regression):
+    """Yes or no for each class. A word that marks one class says little about the next, so each weight grows alone."""
+
+    kind = MANY
+    _growth = 6
+
+    def _sizes(self, weights: Floats) -> Floats:
+        return np.abs(weights)
 
 
 def _mean_squares(lines: Floats) -> Floats:

@@ -5,7 +5,6 @@ from scipy.sparse import random_array
 from sklearn.naive_bayes import MultinomialNB
 
 from cl_engine.features.base import Features
-from cl_engine.kinds import ONE
 from cl_engine.models import discriminant, ngram_counts
 from cl_engine.models.regression import Regression, Sparse
 
@@ -31,7 +30,8 @@ def test_the_evidence_is_that_of_multinomial_naive_bayes():
     random = np.random.default_rng(0)
     tokens = np.array([random.choice(20, 5, replace=False) for _ in range(60)], np.int32)
     targets, counts = np.arange(60) % 2, ngram_counts.NgramCounts()
-    counts.observe(Features(np.empty((60, 0)), tokens.ravel(), np.full(60, 5)), np.eye(2, dtype=bool)[targets], kept=1)
+    features = Features(np.empty((60, 0)), tokens.ravel(), np.full(60, 5))
+    counts.observe(features, targets[:, None], np.ones((60, 1), bool), classes=2, kept=1)
     evidence = counts.evidence(counts.rows(Features(np.empty((1, 0)), np.arange(20), np.array([20]))))
     oracle = MultinomialNB(alpha=ngram_counts.SMOOTHING / 2).fit(np.eye(20)[tokens].sum(axis=1), targets)
     np.testing.assert_allclose(np.diff(evidence), np.diff(oracle.feature_log_prob_.T), atol=1e-5)
@@ -48,7 +48,7 @@ def test_sparse_products_agree_with_dense_ones():
 
 def test_sparsity_shrinks_the_weights_of_noise_more_than_those_of_a_signal():
     def noise_against_signal(sparsity):
-        random, regression = np.random.default_rng(0), Regression(ONE, 0.5, sparsity)
+        random, regression = np.random.default_rng(0), Regression(0.5, sparsity)
         regression.grow(202, 2)
         for _ in range(300):
             targets = random.integers(2, size=10)
