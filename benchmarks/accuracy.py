@@ -17,15 +17,15 @@ from benchmarks.scoring import calibration_error, macro_f1, print_header, print_
 from benchmarks.streams import NAMES, VECTORS, read_stream
 from cl_engine import Example, Settings
 from cl_engine.assembly import make_featurizer
-from cl_engine.classifier import Classifier, Prediction, predictions
+from cl_engine.classifier import Classifier
 from cl_engine.driver import Driver, Updated
-from cl_engine.evaluation import scores
 from cl_engine.evaluation.matrix import forgetting
 from cl_engine.examples import featurize
 from cl_engine.experiment.cache import with_vectors
 from cl_engine.experiment.held_out import HeldOutSet
+from cl_engine.experiment.run import untrained
 from cl_engine.experiment.stream import Stream
-from cl_engine.training import Training
+from cl_engine.predictions import Answer
 
 Figures = dict[str, float]
 FIRST_LABELS = 100, 500, 2000
@@ -53,23 +53,24 @@ def main(
 
 def embedded(stream: Stream, settings: Settings) -> Stream:
     cached = partial(with_vectors, featurizer=make_featurizer(settings), folder=VECTORS)
-    return Stream(cached(stream.train), cached(stream.test))
+    return replace(stream, train=cached(stream.train), test=cached(stream.test))
 
 
 def replay(stream: Stream, settings: Settings) -> Figures:
-    classifier = Classifier(settings)
-    driver, held_out = Driver(Training(classifier)), HeldOutSet(stream, classifier)
+    training, [question] = untrained(settings, stream), stream.questions
+    classifier = training.classifier
+    driver, held_out = Driver(training), HeldOutSet(stream, classifier)
     matrix: list[list[float | None]] = []
     early, labels = {}, 0
     for event in driver.run_whole(stream.train):
         if not isinstance(event, Updated):
-            matrix.append([scores.macro_f1(held_out.counts(period)) for period in range(len(matrix) + 1)])
+            matrix.append([held_out.tally(question, each).macro_f1() for each in question.periods[: len(matrix) + 1]])
         elif (labels := labels + len(event.predictions)) in FIRST_LABELS:
             early[f"after {labels:,} labels"] = _f1(classifier, stream)
     answers = answer(classifier, stream.test)
     confidences = np.array([each.confidence for each in answers])
     hits = np.array([each.label == example.label for each, example in zip(answers, stream.test, strict=True)])
-    certain = confidences >= classifier.calibration.threshold(PRECISION)
+    certain = confidences >= classifier.first.calibration.threshold(PRECISION)
     forgot = forgetting(matrix)
     return {
         "replay": macro_f1(stream.test, [each.label for each in answers]),
@@ -83,32 +84,31 @@ def replay(stream: Stream, settings: Settings) -> Figures:
 
 def small_buffer(stream: Stream, settings: Settings) -> Figures:
     small = settings.changed({"buffer.size": len(stream.train) // 20})
-    return {"replay, buffer of 5%": _f1(taught(stream.train, small), stream)}
+    return {"replay, buffer of 5%": _f1(taught(stream, small), stream)}
 
 
 def naive(stream: Stream, settings: Settings) -> Figures:
-    return {"naive": _f1(taught(stream.train, settings.changed({"strategy": "naive"})), stream)}
+    return {"naive": _f1(taught(stream, settings.changed({"strategy": "naive"})), stream)}
 
 
 def cumulative(stream: Stream, settings: Settings) -> Figures:
     """Each period's model starts afresh, so only the last is trained."""
-    at_once = [replace(example, period="") for example in stream.train]
+    at_once = Stream([replace(example, period="") for example in stream.train], [])
     return {"cumulative": _f1(taught(at_once, settings.changed({"strategy": "cumulative"})), stream)}
 
 
 MEASURES = {"replay": replay, "small-buffer": small_buffer, "naive": naive, "cumulative": cumulative}
 
 
-def taught(examples: Sequence[Example], settings: Settings) -> Classifier:
-    classifier = Classifier(settings)
-    driver = Driver(Training(classifier))
-    for _ in driver.run_whole(examples):
+def taught(stream: Stream, settings: Settings) -> Classifier:
+    training = untrained(settings, stream)
+    for _ in Driver(training).run_whole(stream.train):
         pass
-    return classifier
+    return training.classifier
 
 
-def answer(classifier: Classifier, examples: Sequence[Example]) -> list[Prediction]:
-    return predictions(classifier.classes, classifier.probabilities(featurize(classifier.featurizer, examples)))
+def answer(classifier: Classifier, examples: Sequence[Example]) -> list[Answer]:
+    return classifier.first.answers(featurize(classifier.featurizer, examples))
 
 
 def _f1(classifier: Classifier, stream: Stream) -> float:

@@ -37,7 +37,7 @@ def _shares(data: Path, language: str, name: str, hate: str, settings: Settings,
         rows = list(csv.DictReader(file))
     cases = [Example(row["test_case"], row["label_gold"]) for row in rows]
     stream = embedded(Stream(read_stream(data, name).train, cases), settings)
-    models = (taught(stream.train, settings.changed({"seed": seed})) for seed in range(seeds))
+    models = (taught(stream, settings.changed({"seed": seed})) for seed in range(seeds))
     flagged = np.array([[each.label == hate for each in answer(model, stream.test)] for model in models])
     hateful = np.array([case.label == "hateful" for case in cases])
     right = (flagged == hateful).mean(axis=0)

@@ -16,7 +16,6 @@ from benchmarks.scoring import print_header
 from benchmarks.streams import read_stream
 from cl_engine import Example, Settings
 from cl_engine.classifier import Classifier
-from cl_engine.evaluation.scores import macro_f1
 from cl_engine.experiment.held_out import HeldOutSet
 from cl_engine.experiment.stream import Stream
 from cl_engine.training import Training
@@ -35,7 +34,7 @@ def main(data: Path, seeds: int = 3) -> None:
         for half_life in HALF_LIVES:
             runs = [Settings.of(preset, {"half_life": half_life, "seed": seed}) for seed in range(seeds)]
             needed = np.mean([labels_to_follow(stream, settings) for settings in runs])
-            steady = np.mean([_f1(HeldOutSet(stream, taught(stream.train, settings))) for settings in runs])
+            steady = np.mean([_f1(stream, HeldOutSet(stream, taught(stream, settings))) for settings in runs])
             shown = f"{needed:,.0f}" if np.isfinite(needed) else f"more than {len(stream.train) - BEFORE:,}"
             print(f"| {preset} | {half_life} | {shown} | {steady:.3f} |", flush=True)
 
@@ -44,22 +43,22 @@ def labels_to_follow(stream: Stream, settings: Settings) -> float:
     training = Training(Classifier(settings))
     for start in range(0, BEFORE, 10):
         training.update(stream.train[start : start + 10])
-    wanted = FOLLOWED * _f1(HeldOutSet(stream, training.classifier))
+    wanted = FOLLOWED * _f1(stream, HeldOutSet(stream, training.classifier))
     changed = Stream(list(map(_swapped, stream.train[BEFORE:])), list(map(_swapped, stream.test)))
     held_out = HeldOutSet(changed, training.classifier)
     for labels in range(10, len(changed.train), 10):
         training.update(changed.train[labels - 10 : labels])
-        if labels % STEP == 0 and _f1(held_out) >= wanted:
+        if labels % STEP == 0 and _f1(changed, held_out) >= wanted:
             return labels
     return np.inf
 
 
 def _swapped(example: Example) -> Example:
-    return replace(example, label=SWAP[example.label])
+    return replace(example, label=SWAP[example.label or ""])
 
 
-def _f1(held_out: HeldOutSet) -> float:
-    return macro_f1(held_out.counts(0)) or 0
+def _f1(stream: Stream, held_out: HeldOutSet) -> float:
+    return held_out.macro_f1(stream.questions[0]) or 0
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from sklearn.naive_bayes import ComplementNB, MultinomialNB
 from sklearn.pipeline import make_union
 from sklearn.svm import LinearSVC
 
+from benchmarks.streams import labels_of
 from cl_engine import Example
 
 Predict = Callable[[Sequence[str]], list[str]]
@@ -29,7 +30,7 @@ _WORD = re.compile(r"\w+|[^\w\s|:]")  # Vowpal Wabbit's format reserves | and :.
 
 def vowpal_wabbit(examples: Sequence[Example], *, characters: bool, rate: float, balance: float) -> Predict:
     """Words and pairs of words. It cannot make character n-grams itself, so Python does."""
-    classes = list(dict.fromkeys(example.label for example in examples))
+    classes = list(dict.fromkeys(labels_of(examples)))
     model = vowpalwabbit.Workspace(f"--oaa {len(classes)} --loss_function logistic --ngram w2 -b 24 -l {rate} --quiet")
 
     def line(text: str) -> str:
@@ -39,21 +40,21 @@ def vowpal_wabbit(examples: Sequence[Example], *, characters: bool, rate: float,
         runs = [f"_{word}_"[start : start + 4] for word in words for start in range(len(word) - 1)]
         return f"|w {' '.join(words)} |c {' '.join(runs)}"
 
-    for example, weight in zip(examples, _weights(examples, balance), strict=True):
-        model.learn(f"{classes.index(example.label) + 1} {weight} {line(example.text)}")
+    for example, label, weight in zip(examples, labels_of(examples), _weights(examples, balance), strict=True):
+        model.learn(f"{classes.index(label) + 1} {weight} {line(example.text)}")
     return lambda texts: [classes[model.predict(line(text)) - 1] for text in texts]
 
 
 def river(examples: Sequence[Example], *, words: int, alpha: float) -> Predict:
     bag, model = feature_extraction.BagOfWords(ngram_range=(1, words)), naive_bayes.MultinomialNB(alpha=alpha)
-    for example in examples:
-        model.learn_one(bag.transform_one(example.text), example.label)
+    for example, label in zip(examples, labels_of(examples), strict=True):
+        model.learn_one(bag.transform_one(example.text), label)
     return lambda texts: [str(model.predict_one(bag.transform_one(text))) for text in texts]
 
 
 def sgd(examples: Sequence[Example], *, alpha: float, balance: float) -> Predict:
     """Its `partial_fit` steps through the examples one by one, so one call stands for many."""
-    features, labels = _hashed(tuple(example.text for example in examples)), [example.label for example in examples]
+    features, labels = _hashed(tuple(example.text for example in examples)), labels_of(examples)
     model = SGDClassifier(alpha=alpha, shuffle=False)
     model.partial_fit(features, labels, np.unique(labels), list(_weights(examples, balance)))
     return lambda texts: list(model.predict(_hashed(tuple(texts))))
@@ -62,16 +63,16 @@ def sgd(examples: Sequence[Example], *, alpha: float, balance: float) -> Predict
 def bayes(examples: Sequence[Example], *, complement: bool, alpha: float) -> Predict:
     """Its `partial_fit` only adds up counts, so one call gives the same model as many."""
     model = ComplementNB(alpha=alpha) if complement else MultinomialNB(alpha=alpha, fit_prior=False)
-    labels = [example.label for example in examples]
+    labels = labels_of(examples)
     model.partial_fit(_hashed(tuple(example.text for example in examples)), labels, np.unique(labels))
     return lambda texts: list(model.predict(_hashed(tuple(texts))))
 
 
 def svm(examples: Sequence[Example], *, cost: float, balanced: bool) -> Predict:
     """Trained offline on everything, as a nightly job would."""
-    transform, features = _tfidf(tuple(example.text for example in examples))
+    transform, features = tfidf_of(tuple(example.text for example in examples))
     model = LinearSVC(C=cost, class_weight="balanced" if balanced else None, tol=0.01, random_state=0)
-    model.fit(features, [example.label for example in examples])
+    model.fit(features, labels_of(examples))
     return lambda texts: list(model.predict(transform(tuple(texts))))
 
 
@@ -98,9 +99,9 @@ GRIDS: dict[str, list[partial[Predict]]] = {
 def _weights(examples: Sequence[Example], balance: float) -> Iterator[float]:
     """With a balance of 1, each class so far weighs the same."""
     counts: Counter[str] = Counter()
-    for number, example in enumerate(examples, 1):
-        counts[example.label] += 1
-        yield (number / len(counts) / counts[example.label]) ** balance
+    for number, label in enumerate(labels_of(examples), 1):
+        counts[label] += 1
+        yield (number / len(counts) / counts[label]) ** balance
 
 
 @lru_cache(maxsize=2)  # Every setting of a grid needs the same two matrices.
@@ -110,7 +111,7 @@ def _hashed(texts: tuple[str, ...]) -> Any:
 
 
 @lru_cache(maxsize=1)
-def _tfidf(texts: tuple[str, ...]) -> tuple[Callable[[tuple[str, ...]], Any], Any]:
+def tfidf_of(texts: tuple[str, ...]) -> tuple[Callable[[tuple[str, ...]], Any], Any]:
     tfidf = partial(TfidfVectorizer, sublinear_tf=True)
     union = make_union(tfidf(analyzer="char_wb", ngram_range=(2, 5), min_df=2), tfidf(ngram_range=(1, 2)))
     return lru_cache(maxsize=1)(union.transform), union.fit_transform(texts)

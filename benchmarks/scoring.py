@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.metrics import f1_score
 
-from benchmarks.streams import read_stream
+from benchmarks.streams import labels_of, read_stream
 from cl_engine import Example
 from cl_engine.experiment.stream import Stream
 
@@ -27,7 +27,7 @@ def validation(data: Path, name: str) -> Stream:
 
 
 def macro_f1(examples: Sequence[Example], answers: Sequence[str | None]) -> float:
-    truth = [example.label for example in examples]
+    truth = labels_of(examples)
     return float(f1_score(truth, list(answers), labels=sorted(set(truth)), average="macro", zero_division=0))
 
 

@@ -1,13 +1,15 @@
-"""The public streams, which docs/benchmarks.md describes."""
+"""The public streams and forms, which docs/benchmarks.md describes."""
 
 import gzip
 import json
+from collections.abc import Iterable
 from pathlib import Path
 
 from cl_engine.examples import Example
 from cl_engine.experiment.stream import Stream
 
 NAMES = "germeval2018", "gahd", "extremism", "edos", "news", "books", "banking77"
+FORMS = "groups", "offence2018", "sexism", "harm", "emotions"
 VECTORS = Path("runs/vectors")  # The benchmarks share one cache of embeddings.
 
 
@@ -17,8 +19,21 @@ def read_rows(data: Path, name: str) -> list[dict[str, str]]:
         return [json.loads(line) for line in file]
 
 
+def read_form(data: Path, name: str) -> Stream:
+    form = json.loads((data / "forms" / f"{name}.form.json").read_bytes())
+    sides: dict[str, list[Example]] = {"train": [], "test": []}
+    with gzip.open(data / "forms" / f"{name}.jsonl.gz") as file:
+        for row in map(json.loads, file):
+            sides[row["split"]].append(Example(row["text"], answers=row["answers"], id=row["id"], period=row["period"]))
+    return Stream(sides["train"], sides["test"], {each["key"]: each["kind"] for each in form["questions"]})
+
+
+def labels_of(examples: Iterable[Example]) -> list[str]:
+    return [example.label or "" for example in examples]
+
+
 def read_stream(data: Path, name: str) -> Stream:
     sides: dict[str, list[Example]] = {"train": [], "test": []}
     for row in read_rows(data, name):
         sides[row["split"]].append(Example(row["text"], row["label"], id=row["id"], period=row["period"]))
-    return Stream(**sides)
+    return Stream(sides["train"], sides["test"])

@@ -49,13 +49,16 @@ def make_featurizer(settings: Settings) -> Featurizer:
             return Featurizer()
 
 
-def make_model(settings: Settings, kind: Kind, random: np.random.Generator) -> Model:
+def make_model(settings: Settings, kind: Kind, random: np.random.Generator, *, further: bool = False) -> Model:
+    """`further` says that its question is not the first."""
     match settings.model:
         case "linear":
             from cl_engine.models.linear_many import LinearMany
             from cl_engine.models.linear_one import LinearOne
 
-            return (LinearOne if kind is ONE else LinearMany)(settings.linear, settings.half_life)
+            if kind is ONE:
+                return LinearOne(settings.linear, settings.half_life, further=further)
+            return LinearMany(settings.linear, settings.half_life)
         case "mlp":
             from cl_engine.models.mlp import Mlp
 

@@ -33,7 +33,7 @@ class Classifier:
         return next(iter(self.heads.values()), None) or Head(self.settings, ONE)
 
     def add_head(self, key: str, kind: Kind) -> Head:
-        self.heads[key] = Head(self.settings, kind)
+        self.heads[key] = Head(self.settings, kind, further=bool(self.heads) and key != LABEL)
         return self.heads[key]
 
     def predict(self, texts: Sequence[str], vectors: Floats | None = None) -> list[Prediction]:

@@ -11,7 +11,7 @@ USUAL = -0.85  # The log-odds of 0.3: a class's cutoff until its own predictions
 TRUST = 10  # Its own count as much as USUAL once there were so many with the class, and so many without.
 MEMORY = 500  # A prediction counts half after so many later answers with the class, so a rare class remembers longest.
 SHARPNESS = 20  # How much a cutoff with a better F1 outweighs the others.
-# Below a probability of 0.05, the best F1 of a rare class that is not yet understood would come from always choosing it.
+# From a probability of 0.05. With lower ones, a rare class that is not yet understood would be chosen for every text.
 _CANDIDATES = np.linspace(-3, 3, 31)
 
 
@@ -33,7 +33,8 @@ class Cutoffs:
 
     def log_odds(self, classes: int) -> NDArray[np.float64]:
         """(classes,)"""
-        return padded(self._shifts[:classes], classes) + USUAL
+        log_odds: NDArray[np.float64] = padded(self._shifts[:classes], classes) + USUAL
+        return log_odds
 
     def state(self) -> State:
         return {"counts": self._counts}

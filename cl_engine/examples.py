@@ -73,6 +73,12 @@ def first_of(keys: Iterable[str]) -> str:
     return next(iter(keys), LABEL)
 
 
+def chosen_in(answer: Given) -> list[str]:
+    if isinstance(answer, Mapping):
+        return [name for name, chosen in answer.items() if chosen]
+    return [answer] if isinstance(answer, str) else list(dict.fromkeys(answer))
+
+
 def featurize(featurizer: Featurizer, examples: Sequence[Example]) -> Features:
     fresh = iter(featurizer.embed([example.text for example in examples if example.vector is None]))
     vectors = np.array([next(fresh) if example.vector is None else example.vector for example in examples], np.float32)

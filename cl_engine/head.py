@@ -12,10 +12,11 @@ from cl_engine.settings import Settings
 
 
 class Head:
-    def __init__(self, settings: Settings, kind: Kind) -> None:
+    def __init__(self, settings: Settings, kind: Kind, *, further: bool = False) -> None:
+        """`further` says that its question is not the first."""
         self.kind = kind
         self.random = np.random.default_rng(settings.seed)  # Its own, so that no other question changes what it learns.
-        self.model = make_model(settings, kind, self.random)
+        self.model = make_model(settings, kind, self.random, further=further)
         self.calibration = kind.calibration(settings.half_life)
         self.classes: list[str] = []
 

@@ -1,6 +1,6 @@
 """The two kinds of question: `one` takes exactly one class, and `many` any number of them.
 
-A kind holds what differs between the two: how an answer is numbered, its errors, and how probabilities become an answer.
+A kind holds what differs between them: how an answer is numbered, its errors, and how probabilities become an answer.
 """
 
 from abc import ABC, abstractmethod
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from cl_engine.calibration import Calibration, Probabilities, Temperature
+from cl_engine.errors import EngineError
 from cl_engine.examples import NO, YES, Given, Target, Targets
 from cl_engine.features.base import Floats, Ints
 from cl_engine.models.arrays import padded
@@ -166,6 +167,14 @@ KINDS: dict[str, Kind] = {kind.name: kind for kind in (ONE, MANY)}
 
 def kind_of(answer: Given) -> Kind:
     return ONE if isinstance(answer, str) else MANY
+
+
+def add_kinds(kinds: dict[str, Kind], answers: Mapping[str, Given | None]) -> None:
+    """A new question takes the kind of its answer. An answer of another kind than its question's is refused."""
+    for key, answer in answers.items():
+        if answer is not None and kinds.setdefault(key, kind := kind_of(answer)) is not kind:
+            wanted = "one class" if kinds[key] is ONE else "a list of classes"
+            raise EngineError(f"The question {key!r} takes {wanted}, but got {answer!r}.")
 
 
 def _trimmed(row: Targets) -> Targets:

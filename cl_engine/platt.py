@@ -1,7 +1,8 @@
 """Calibration for a question that takes any number of classes: Platt scaling (Platt, 1999), online.
 
-It differs in two ways. All classes share one fit, so a new or rare class is calibrated by the others. And the fit also
-reads how likely the other classes are, from which it learns whether they tend to exclude each other or come together.
+It differs in three ways. All classes share one fit, so a new or rare class is calibrated by the others. Logits above
+zero have a slope of their own, since the model overstates a yes far more than a no. And the fit also reads how likely
+the other classes are, from which it learns whether they tend to exclude each other or to come together.
 """
 
 import numpy as np
@@ -23,7 +24,7 @@ LEAST_SLOPE = 0.05  # However wrong the model has been, a higher logit never low
 class Platt(Calibration):
     def __init__(self, half_life: int = 0) -> None:
         super().__init__()
-        self._weights, self._curvature = np.array([1.0, 0, 0]), np.zeros((3, 3))
+        self._weights, self._curvature = np.array([1.0, 1, 0, 0]), np.zeros((4, 4))
         self._cutoffs = Cutoffs(half_life)
 
     def probabilities(self, logits: Floats) -> Probabilities:
@@ -57,16 +58,17 @@ class Platt(Calibration):
 
     def _newton_step(self, inputs: NDArray[np.float64], predicted: Probabilities, truth: NDArray[np.bool_]) -> None:
         self._curvature = self._curvature + (inputs.T * predicted * (1 - predicted)) @ inputs
-        step = np.linalg.solve(self._curvature + DAMPING * np.eye(3), inputs.T @ (predicted - truth))
+        step = np.linalg.solve(self._curvature + DAMPING * np.eye(4), inputs.T @ (predicted - truth))
         self._weights = self._weights - step / max(1, np.abs(step).max() / LONGEST_STEP)
-        self._weights[0] = max(self._weights[0], LEAST_SLOPE)
+        self._weights[:2] = np.maximum(self._weights[:2], LEAST_SLOPE)
 
 
 def _inputs(logits: Floats) -> NDArray[np.float64]:
-    """(texts, classes, 3): a class's logit, how many of the other classes the model expects, and 1."""
+    """(texts, classes, 4): a class's logit below zero and above, how many other classes the model expects, and 1."""
     own = logits.astype(np.float64)
     expected = _sigmoid(own)
-    return np.stack([own, expected.sum(axis=1, keepdims=True) - expected, np.ones_like(own)], axis=2)
+    others = expected.sum(axis=1, keepdims=True) - expected
+    return np.stack([np.minimum(own, 0), np.maximum(own, 0), others, np.ones_like(own)], axis=2)
 
 
 def _sigmoid(log_odds: NDArray[np.float64]) -> Probabilities:

@@ -11,7 +11,7 @@ from cl_engine.errors import EngineError
 from cl_engine.examples import Example, Given, featurize, first_of
 from cl_engine.features.base import Features
 from cl_engine.head_training import Answered, Guess, HeadTraining
-from cl_engine.kinds import Kind, kind_of, numbered
+from cl_engine.kinds import Kind, add_kinds, numbered
 
 Lookup = Callable[[Sequence[str]], Sequence[Example]]
 """Gives the examples with these ids, in the same order. Only their texts and vectors are read."""
@@ -117,10 +117,7 @@ class Training:
         given, kinds = [], self.classifier.kinds
         for example in examples:
             given.append(example.given(first_of(kinds)))
-            for key, answer in given[-1].items():
-                if answer is not None and kinds.setdefault(key, kind_of(answer)) is not kind_of(answer):
-                    wanted = "one class" if kinds[key].name == "one" else "a list of classes"
-                    raise EngineError(f"The question {key!r} has so far taken {wanted}, and now got {answer!r}.")
+            add_kinds(kinds, given[-1])
         for key in (key for key in kinds if key not in self.heads):
             self.classifier.settings.check_kind(key, kinds[key].name)
         return given, kinds

@@ -67,7 +67,8 @@ def worst(history: Scores) -> float | None:
 
 def model_size_efficiency(sizes: Sequence[int]) -> float:
     """MS (3.11), from the number of parameters at each period's end: 1 if the model never grew."""
-    return min(1, sum(sizes[0] / size for size in sizes) / len(sizes))
+    built = [size for size in sizes if size] or [1]  # There is no model while every answer so far was "none".
+    return min(1, sum(built[0] / size for size in built) / len(built))
 
 
 def storage_efficiency(stored: Sequence[int], total: int) -> float:

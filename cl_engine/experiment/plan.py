@@ -1,6 +1,5 @@
 """An experiment: the variants of a sweep, each on several seeds, between two baselines."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import product
@@ -9,8 +8,9 @@ from typing import Self
 
 from cl_engine.errors import EngineError, SettingsError
 from cl_engine.evaluation.vocabulary import Vocabulary
+from cl_engine.experiment.run import Record
 from cl_engine.experiment.runs import Progress, Runner
-from cl_engine.experiment.stream import Stream
+from cl_engine.experiment.stream import Question, Stream
 from cl_engine.experiment.summary import Json, summarise
 from cl_engine.settings import Settings
 
@@ -60,19 +60,29 @@ class Plan:
         ]
         runs = [*seeded, *self.baselines.values()]
         records = runner.records(runs, processes, progress)
-        baselines = dict(zip(self.baselines, records[len(seeded) :], strict=True))
+        results = {
+            each.key: self._result(runner, each, [record.further.get(each.key, record) for record in records])
+            for each in runner.stream.questions
+        }
+        first = next(iter(results.values()))
+        return first | {"questions": results} if runner.stream.has_form else first
+
+    def _result(self, runner: Runner, question: Question, records: Sequence[Record]) -> Json:
+        """`records` are each variant's on each seed, then the baselines'."""
+        seeded = len(self.variants) * self.seeds
+        baselines = dict(zip(self.baselines, records[seeded:], strict=True))
         joint = baselines.get("cumulative")
         variants = [
             {"name": name, "preset": settings.preset, "settings": settings.flat()}
             | summarise(records[start : start + self.seeds], joint)
-            for start, (name, settings) in zip(range(0, len(seeded), self.seeds), self.variants.items(), strict=True)
+            for start, (name, settings) in zip(range(0, seeded, self.seeds), self.variants.items(), strict=True)
         ]
         return {
             "format": FORMAT,
             "final": variants[0]["final"],
             "seeds": self.seeds,
             "protocol": asdict(runner.protocol),
-            "stream": _describe(runner.stream),
+            "stream": _describe(runner.stream, question),
             "variants": variants,
             "baselines": [{"name": name} | summarise([record], joint) for name, record in baselines.items()],
         }
@@ -80,10 +90,15 @@ class Plan:
     def _check(self, stream: Stream) -> None:
         if not stream.train:
             raise EngineError("There is nothing to learn from: every row is a test row.")
-        if len(stream.classes) > MOST_CLASSES:
-            raise EngineError(
-                f"The stream has {len(stream.classes):,} classes; the limit is {MOST_CLASSES:,}. Check --label-column."
-            )
+        if not (first := stream.questions[0]).train:
+            raise EngineError(f"No training row answers the first question, {first.key!r}. Check its column.")
+        for question in stream.questions:
+            if (count := len(question.classes)) > MOST_CLASSES:
+                subject = f"The question {question.key!r}" if stream.has_form else "The stream"
+                flag = "--answer" if stream.has_form else "--label-column"
+                raise EngineError(f"{subject} has {count:,} classes; the limit is {MOST_CLASSES:,}. Check {flag}.")
+        for settings, (key, kind) in product([*self.variants.values(), *self.baselines.values()], stream.kinds.items()):
+            settings.check_kind(key, kind.name)
         if len(stream.periods) > MOST_PERIODS:
             raise EngineError(
                 f"The stream has {len(stream.periods):,} periods; the limit is {MOST_PERIODS}. Try --set period=year."
@@ -96,13 +111,13 @@ class Plan:
                 raise SettingsError(f"features={settings.features} needs texts. For images choose --preset images.")
 
 
-def _describe(stream: Stream) -> Json:
-    vocabulary = Vocabulary()
-    for example in stream.train:
+def _describe(stream: Stream, question: Question) -> Json:
+    vocabulary, train, test = Vocabulary(), question.train, question.test
+    for example, _ in stream.answered(stream.train, question.key):
         vocabulary.add(example.period, example.text)
-    train, test = (Counter(example.period for example in split) for split in (stream.train, stream.test))
     periods = [
         {"period": period, "train": train[period], "test": test[period], "new_tokens": share}
-        for period, share in vocabulary.new_shares(stream.periods).items()
+        for period, share in vocabulary.new_shares(question.periods).items()
     ]
-    return {"train": train.total(), "test": test.total(), "classes": stream.classes, "periods": periods}
+    described = {"train": train.total(), "test": test.total(), "classes": question.classes, "periods": periods}
+    return described | {"kind": stream.kinds[question.key].name} if stream.has_form else described

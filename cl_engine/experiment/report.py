@@ -48,19 +48,24 @@ _CURVES = {
 
 
 def render(result: Json, title: str) -> str:
-    learners = [each | {"style": f"c{number % _COLOURS}"} for number, each in enumerate(result["variants"])]
-    learners += [each | {"style": each["name"]} for each in result["baselines"]]
     environment = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     return environment.get_template("report.html").render(
         title=title,
         result=result,
-        learners=learners,
-        charts=list(filter(None, _charts(result, learners))),
+        parts=[_part(key, each) for key, each in result.get("questions", {None: result}).items()],
         measures=MEASURES,
         frame=charts,
     )
+
+
+def _part(key: str | None, result: Json) -> Json:
+    """What the page shows of one question. Without a form it has no key."""
+    learners = [each | {"style": f"c{number % _COLOURS}"} for number, each in enumerate(result["variants"])]
+    learners += [each | {"style": each["name"]} for each in result["baselines"]]
+    drawn = list(filter(None, _charts(result, learners)))
+    return {"key": key, "stream": result["stream"], "learners": learners, "charts": drawn}
 
 
 def _charts(result: Json, learners: Sequence[Json]) -> list[Chart | None]:

@@ -3,17 +3,15 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import chain
-
-import numpy as np
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from cl_engine.classifier import Classifier
 from cl_engine.driver import Driver, PeriodEnded, Updated
-from cl_engine.evaluation.scores import accuracy, class_scores, confusion, macro_f1
-from cl_engine.examples import LABEL
+from cl_engine.evaluation.tally import Tally
+from cl_engine.examples import Given
 from cl_engine.experiment.held_out import HeldOutSet
-from cl_engine.experiment.stream import Stream
+from cl_engine.experiment.stream import Question, Stream
 from cl_engine.settings import Settings
 from cl_engine.training import Training
 
@@ -29,9 +27,10 @@ class Protocol:
 
 @dataclass
 class Record:
-    """What a run observed, as JSON values. Unless a comment says otherwise, a list has an entry for each period's end.
+    """What a run observed of its first question, as JSON values.
 
-    A pooled score is over the test examples of the periods so far, and at the last end over all.
+    Unless a comment says otherwise, a list has an entry for each period's end. A pooled score is over the test examples
+    of the periods so far, and at the last end over all.
     """
 
     matrix: list[list[Score]] = field(default_factory=list)
@@ -41,7 +40,7 @@ class Record:
     accuracy: list[Score] = field(default_factory=list)  # Over the test examples of all periods, later ones too.
     parameters: list[int] = field(default_factory=list)
     stored: list[int] = field(default_factory=list)
-    seconds: list[float] = field(default_factory=list)  # Processor time spent learning.
+    seconds: list[float] = field(default_factory=list)  # Processor time spent learning, for all questions together.
     one_pass: list[float] = field(default_factory=list)  # Seconds that one optimiser step on each example would take.
     shots: list[list[Score]] = field(default_factory=list)
     chance: list[Score] = field(default_factory=list)
@@ -50,69 +49,102 @@ class Record:
     labels: list[int] = field(default_factory=list)  # For each evaluation of either kind: the labels learned by then,
     continual_f1: list[Score] = field(default_factory=list)  # and the pooled score.
     histories: list[list[Score]] = field(default_factory=list)  # A period's score at each evaluation from its end on.
+    further: dict[str, "Record"] = field(default_factory=dict)  # The same for each other question, by its key.
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> Self:
+        return replace(cls(**values), further={key: cls(**each) for key, each in values.get("further", {}).items()})
 
 
 def run(settings: Settings, stream: Stream, protocol: Protocol, advance: Callable[[int], object] = int) -> Record:
-    """Learn the whole stream. `advance` is told how many labels were learned, update by update."""
-    training = Training(Classifier(settings))
-    observer = _Observer(training, stream, protocol)
+    """Learn the whole stream, once for all questions. `advance` is told how many labels were learned, step by step."""
+    training = untrained(settings, stream)
+    held_out = HeldOutSet(stream, training.classifier)
+    observers = {each.key: _Observer(training, stream, each, held_out, protocol) for each in stream.questions}
     for event, seconds in _timed(Driver(training).run_whole(stream.train)):
-        observer.seconds += seconds
+        for observer in observers.values():
+            observer.observe(event, seconds)
         if isinstance(event, Updated):
-            observer.updated(event)
             advance(len(event.predictions))
-        else:
-            observer.period_ended()
-    return observer.finish()
+    cost = _cost_of_one_step(settings, stream)
+    (_, first), *further = ((key, observer.finish(cost)) for key, observer in observers.items())
+    return replace(first, further=dict(further))
+
+
+def untrained(settings: Settings, stream: Stream) -> Training:
+    """With its heads in the order of the stream's questions, whichever is answered first."""
+    classifier = Classifier(settings)
+    for key, kind in stream.kinds.items():
+        settings.check_kind(key, kind.name)
+        classifier.add_head(key, kind)
+    return Training(classifier)
 
 
 class _Observer:
-    def __init__(self, training: Training, stream: Stream, protocol: Protocol) -> None:
-        self._training, self._stream, self._protocol = training, stream, protocol
-        self._held_out, self._record = HeldOutSet(stream, training.classifier), Record()
-        self._sizes = Counter(example.period for example in stream.train)
-        self._answers: defaultdict[str, list[tuple[str, str | None]]] = defaultdict(list)
-        self._shots, self._labels, self.seconds = [self._held_out.chance(0)], 0, 0.0
+    """Follows one question, through the updates and periods that have answers to it."""
 
-    def updated(self, event: Updated) -> None:
+    def __init__(
+        self, training: Training, stream: Stream, question: Question, held_out: HeldOutSet, protocol: Protocol
+    ) -> None:
+        self._training, self._stream, self._question, self._protocol = training, stream, question, protocol
+        self._held_out, self._record = held_out, Record()
+        self._trained = question.periods[: len(question.train)]
+        self._answers: defaultdict[str, list[tuple[Given, list[str]]]] = defaultdict(list)
+        self._shots, self._labels, self._seconds = [held_out.chance(question, self._trained[0])], 0, 0.0
+
+    def observe(self, event: Updated | PeriodEnded, seconds: float) -> None:
+        self._seconds += seconds
+        if isinstance(event, Updated):
+            self._updated(event)
+        elif event.period in self._trained[:-1]:
+            self._period_ended()
+
+    def finish(self, cost: float | None) -> Record:
+        """Its last period ends with the stream, since a few of a period's examples are learned after its end."""
+        self._period_ended()
+        record, tallies = self._record, [Tally.of(self._answers[period]) for period in self._trained]
+        record.prequential = [each.macro_f1() for each in tallies]
+        record.prequential_f1 = Tally.pooled(tallies).macro_f1()
+        if cost is not None:
+            sizes = Counter(example.period for example in self._stream.train)
+            record.one_pass = [cost * sizes[period] for period in self._trained]
+        return record
+
+    def _updated(self, event: Updated) -> None:
+        key, before, every = self._question.key, self._labels, self._protocol.every
         for example, guesses in event.predictions:
-            self._answers[example.period].append((example.label, guesses[LABEL].labels[0] if guesses else None))
-        if len(self._shots) <= self._protocol.shots:
-            self._shots.append(macro_f1(self._held_out.counts(len(self._record.matrix))))
-        before, every = self._labels, self._protocol.every
-        self._labels += len(event.predictions)
+            if (answer := self._stream.answer(example, key)) is not None:
+                self._answers[example.period].append((answer, guesses[key].labels if key in guesses else []))
+                self._labels += 1
+        if self._labels > before and len(self._shots) <= self._protocol.shots:
+            current = self._trained[len(self._record.matrix)]
+            self._shots.append(self._held_out.tally(self._question, current).macro_f1())
         if every and self._labels // every > before // every:
-            counts = [self._held_out.counts(period) for period in range(len(self._training.periods))]
-            self._evaluated([macro_f1(each) for each in counts], macro_f1(np.sum(counts, axis=0)))
+            tallies = self._tallies(period for period in self._trained if period in self._training.periods)
+            self._evaluated([each.macro_f1() for each in tallies], Tally.pooled(tallies).macro_f1())
 
-    def period_ended(self) -> None:
-        record, period = self._record, len(self._record.matrix)
-        counts = [self._held_out.counts(each) for each in range(len(self._stream.periods))]
-        row = [macro_f1(each) for each in counts]
-        pooled = np.sum(counts if period + 1 == len(self._sizes) else counts[: period + 1], axis=0)
-        classes = {number: score.f1 for number, score in class_scores(pooled).items()}
+    def _period_ended(self) -> None:
+        record, period, learner = self._record, len(self._record.matrix), self._training.heads[self._question.key]
+        tallies = self._tallies(self._question.periods)
+        row = [each.macro_f1() for each in tallies]
+        pooled = Tally.pooled(tallies if period + 1 == len(self._trained) else tallies[: period + 1])
         record.matrix.append(row)
-        record.accuracy_matrix.append([accuracy(each) for each in counts])
-        record.pooled_f1.append(macro_f1(pooled))
-        record.class_f1.append([classes.get(number) for number in range(len(pooled))])
-        record.accuracy.append(accuracy(np.sum(counts, axis=0)))
-        record.parameters.append(self._training.classifier.first.model.size)
-        record.stored.append(len(self._training.heads[LABEL].strategy.items))
-        record.seconds.append(self.seconds)
-        record.chance.append(self._held_out.chance(period))
+        record.accuracy_matrix.append([each.accuracy() for each in tallies])
+        record.pooled_f1.append(pooled.macro_f1())
+        record.class_f1.append(list(map(pooled.class_f1().get, self._question.classes)))
+        record.accuracy.append(Tally.pooled(tallies).accuracy())
+        record.parameters.append(learner.head.model.size)
+        record.stored.append(len(learner.strategy.items))
+        record.seconds.append(self._seconds)
+        record.chance.append(self._held_out.chance(self._question, self._trained[period]))
         # A period with fewer updates than shots stays at its last score.
         record.shots.append(self._shots + [row[period]] * (self._protocol.shots + 1 - len(self._shots)))
         record.histories.append([])
-        self._evaluated(row, macro_f1(pooled))
-        self._shots, self.seconds = row[period + 1 : period + 2], 0.0
+        self._evaluated(row, pooled.macro_f1())
+        self._shots, self._seconds = row[period + 1 : period + 2], 0.0
 
-    def finish(self) -> Record:
-        record, periods = self._record, self._training.periods
-        record.prequential = [self._f1(self._answers[period]) for period in periods]
-        record.prequential_f1 = self._f1(list(chain.from_iterable(self._answers.values())))
-        if (cost := _cost_of_one_step(self._training.classifier.settings, self._stream)) is not None:
-            record.one_pass = [cost * self._sizes[period] for period in periods]
-        return record
+    def _tallies(self, periods: Iterable[str]) -> list[Tally]:
+        return [self._held_out.tally(self._question, period) for period in periods]
 
     def _evaluated(self, scores: list[Score], pooled: Score) -> None:
         self._record.labels.append(self._labels)
@@ -120,18 +152,12 @@ class _Observer:
         for history, score in zip(self._record.histories, scores, strict=False):
             history.append(score)
 
-    def _f1(self, answers: list[tuple[str, str | None]]) -> Score:
-        """No answer counts as a wrong one."""
-        numbers = {name: number for number, name in enumerate([*self._stream.classes, None])}
-        truth, predicted = np.array([[numbers[label], numbers[answer]] for label, answer in answers]).T
-        return macro_f1(confusion(truth, predicted, len(numbers)))
-
 
 def _cost_of_one_step(settings: Settings, stream: Stream) -> float | None:
     """Seconds an example for a learner that takes one step on each update and does nothing else."""
     if settings.model == "svm":
         return None
-    training = Training(Classifier(settings.changed({"strategy": "naive", "naive.iterations": 1})))
+    training = untrained(settings.changed({"strategy": "naive", "naive.iterations": 1}), stream)
     sample = stream.train[: max(_TIMED, settings.update_every)]
     return sum(seconds for _, seconds in _timed(Driver(training).run_whole(sample))) / len(sample)
 

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from multiprocessing.connection import Connection
@@ -53,12 +53,12 @@ class Runner:
         else:
             for path, settings in missing.items():
                 self.write(path, settings, advance)
-        return [Record(**json.loads(path.read_bytes())) for path in paths]
+        return [Record.from_json(json.loads(path.read_bytes())) for path in paths]
 
     def write(self, path: Path, settings: Settings, advance: Advance) -> None:
         featurizer = make_featurizer(settings)
-        splits = self.stream.train, self.stream.test
-        stream = Stream(*(with_vectors(split, featurizer, self.cache) for split in splits))
+        train, test = (with_vectors(split, featurizer, self.cache) for split in (self.stream.train, self.stream.test))
+        stream = replace(self.stream, train=train, test=test)
         threads = torch.get_num_threads()
         torch.set_num_threads(1)  # Sums depend on the number of threads, and these tensors are too small for more.
         try:

@@ -15,12 +15,14 @@ from cl_engine.settings import LinearSettings
 MIX_RATE = 0.05  # How quickly the remembered mix of classes follows the batches.
 HEAD_START = 5  # The scorers underrate a class with few labels, so its logit gains HEAD_START / sqrt(labels + 5).
 WARM_UP = 500  # Labels over which the head start is phased in. Earlier, the logits are too small to outweigh it.
+FURTHER_START = 15  # A further question's classes also gain FURTHER_START / sqrt(labels + 100), which lasts longer.
 
 
 class LinearOne(Linear):
-    def __init__(self, settings: LinearSettings, half_life: int) -> None:
+    def __init__(self, settings: LinearSettings, half_life: int, *, further: bool) -> None:
+        """A first question does without the `further` head start, so that its stored models keep their scores."""
         super().__init__(Regression(settings.rate, settings.sparsity), settings, half_life)
-        self._discriminant = Discriminant()
+        self._discriminant, self._further = Discriminant(), further
         self._sizes = np.zeros(0, np.float32)  # Labels of each class.
         self._mix = np.zeros(0, np.float32)  # Each class's share of the recent batches.
 
@@ -59,7 +61,10 @@ class LinearOne(Linear):
         return relative
 
     def _completed(self, logits: Floats, vectors: Floats) -> Floats:
-        logits += HEAD_START * min(1, float(self._sizes.sum()) / WARM_UP) / np.sqrt(self._sizes + 5)
+        warmed = min(1, float(self._sizes.sum()) / WARM_UP)
+        logits += HEAD_START * warmed / np.sqrt(self._sizes + 5)
+        if self._further:
+            logits += FURTHER_START * warmed / np.sqrt(self._sizes + 100)
         if vectors.size:
             prior = self._settings.prior * np.log(self._shares())
             logits += self._settings.embedding * (self._discriminant.logits(vectors) + prior)
