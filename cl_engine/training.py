@@ -11,7 +11,7 @@ from cl_engine.errors import EngineError
 from cl_engine.examples import Example, Given, featurize, first_of
 from cl_engine.features.base import Features
 from cl_engine.head_training import Answered, Guess, HeadTraining
-from cl_engine.kinds import Kind, kind_of, numbered
+from cl_engine.kinds import Kind, add_kinds, numbered
 
 Lookup = Callable[[Sequence[str]], Sequence[Example]]
 """Gives the examples with these ids, in the same order. Only their texts and vectors are read."""
@@ -50,13 +50,17 @@ class Training:
         guesses = {key: self.heads[key].update(own) for key, own in answered.items()}
         return [{key: own[id] for key, own in guesses.items() if id in own} for id in ids]
 
+    def check(self, examples: Sequence[Example]) -> None:
+        """Raises what `update` would, if an answer is not of its question's kind or that kind cannot be learned."""
+        self._answers_in(examples)
+
     def discard(self, id: str) -> None:
         for head in self.heads.values():
             head.strategy.discard(id)
 
     def end_period(self) -> None:
         for head in self.heads.values():
-            head.strategy.end_period()
+            head.end_period()
 
     def buffer_counts(self) -> list[tuple[str, str, int]]:
         """How many items the buffers hold of each class and period, question by question."""
@@ -113,11 +117,8 @@ class Training:
         given, kinds = [], self.classifier.kinds
         for example in examples:
             given.append(example.given(first_of(kinds)))
-            for key, answer in given[-1].items():
-                if answer is not None and kinds.setdefault(key, kind_of(answer)) is not kind_of(answer):
-                    wanted = "one class" if kinds[key].name == "one" else "a list of classes"
-                    raise EngineError(f"The question {key!r} has so far taken {wanted}, and now got {answer!r}.")
-        for key in kinds.keys() - self.heads.keys():
+            add_kinds(kinds, given[-1])
+        for key in (key for key in kinds if key not in self.heads):
             self.classifier.settings.check_kind(key, kinds[key].name)
         return given, kinds
 
