@@ -11,8 +11,8 @@ from app.files.options import ReadOptions, Split
 from app.wording.audiences import COMMAND
 
 if TYPE_CHECKING:
-    from app.labels.form import Form
     from app.files.importing import Imported
+    from app.labels.form import Form
 
 
 @with_store

@@ -28,8 +28,9 @@ def asked(form: Form | None, options: ReadOptions) -> tuple[Sequence[Question], 
     return form.questions, replace(options, questions=keys)
 
 
-def as_answer(question: Question, names: Names) -> Answer:
-    return list(names) if question.kind == "many" else names[0]
+def as_answers(form: Form, answers: Answers) -> dict[str, Answer]:
+    """As the API has them."""
+    return {key: list(names) if form.get(key).kind == "many" else names[0] for key, names in answers.items()}
 
 
 class AnswerReader:

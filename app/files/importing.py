@@ -13,7 +13,7 @@ from app.access.roles import Caller
 from app.database.batches import batches
 from app.database.connection import Database
 from app.database.tables import imports, now
-from app.files.answers import as_answer
+from app.files.answers import as_answers
 from app.files.garbled import garbled_labels
 from app.files.notes import on_dropped
 from app.files.rows import File, Row
@@ -246,8 +246,7 @@ class _Importer:
         fields = {name: getattr(row, name) for name in Decided.model_fields if name not in ("label", "answers")}
         if self._form.is_plain:
             return Decided(**fields, label=row.label)
-        answers = {key: as_answer(self._form.get(key), names) for key, names in row.answers.items()}
-        return Decided(**fields, answers={**answers})
+        return Decided(**fields, answers={**as_answers(self._form, row.answers)})
 
     def _note_new_classes(self, row: Row) -> None:
         for key, names in row.answers.items():

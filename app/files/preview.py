@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from app.errors import Faults, Invalid
 from app.files.answer_columns import find_answer_columns
-from app.files.answers import AnswerReader, as_answer, asked
+from app.files.answers import AnswerReader, as_answers, asked
 from app.files.columns import OPTIONS, find_columns, titles
 from app.files.notes import on_dropped
 from app.files.options import ReadOptions
@@ -72,7 +72,7 @@ def preview(data: bytes, name: str, options: ReadOptions, audience: Audience, fo
         notes=[audience.word(note) for note in (*table.notes, *table.doubts, table.no_label, *faults) if note],
         **{option.name: names[found[role]] if role in found else None for role, option in OPTIONS.items()},
     )
-    if not options.questions:
+    if form is None or form.is_plain:
         return top
     columns |= {first: [found["label"]]} if "label" in found else {}
     reader = AnswerReader(table, questions, columns, options)
@@ -85,7 +85,7 @@ def preview(data: bytes, name: str, options: ReadOptions, audience: Audience, fo
             kind=each.kind,
             columns=[names[column] for column in columns.get(each.key, ())],
             column_per_class=isinstance(reader.sources.get(each.key), MarkColumns),
-            answers=[as_answer(each, row[each.key]) if each.key in row else None for row in rows],
+            answers=[as_answers(form, row).get(each.key) for row in rows],
         )
         for each in questions
     ]

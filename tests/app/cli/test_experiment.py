@@ -10,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from app.cli import cli
-from tests.corpus import TOPICS, labels
+from tests.corpus import FORM, TOPICS, answered, labels
 from tests.servers import wait_for
 
 pytest_plugins = ["tests.embeddings"]
@@ -105,3 +105,21 @@ def test_workers_end_with_the_command(ending, export, tmp_path):
     finally:
         process.kill()
     assert not (tmp_path / "result.json").exists()
+
+
+def test_an_experiment_learns_each_question_of_a_form(tmp_path):
+    rows, form, file = answered(200), tmp_path / "form.json", tmp_path / "answers.jsonl"
+    rows[1]["answers"] |= {"topic": "KITCHEN", "mood": "glad"}
+    form.write_text(json.dumps(FORM))
+    file.write_text("\n".join(map(json.dumps, rows)))
+    options = "--out", tmp_path / "out", "--preset", "fast", "--set", "holdout=0.5", "--no-baselines", "--every", 0
+    done = invoke("experiment", file, "--form", form, *options, "--processes", 1)
+    assert done.exit_code == 0, done.exception
+    results = json.loads((tmp_path / "out/result.json").read_text())["questions"]
+    assert {key: len(own["stream"]["classes"]) for key, own in results.items()} == {"topic": 2, "days": 3, "mood": 2}
+    assert all(own["final"]["macro_f1"] > 0.8 and f"bwt  {key}\n" in done.stdout for key, own in results.items())
+    assert "does not apply to their rows: 1." in done.stderr
+
+    assert "--form" in str(invoke("experiment", file, *options).exception)
+    file.write_text("text,topic,mood\nroses,garden,sad\n")
+    assert "line 2: answers.mood 'sad' is not" in str(invoke("experiment", file, "--form", form, *options).exception)

@@ -12,17 +12,18 @@ from app.wording.audiences import COMMAND
 from app.wording.captions import CAPTIONS
 from app.wording.message import Option
 from tests.app.files.loading import stored, workbook
+from tests.browser import MARKUP, serious_faults
 
 
 def controls(service, path):
     return set(re.findall(r'<(?:input|select|textarea)[^>]* name="(\w+)"', service.get(path).text))
 
 
-def test_every_remedy_has_a_flag_a_field_and_a_control(start):
+def test_every_remedy_has_a_flag_a_field_and_a_control(with_form):
     source = "".join(file.read_text() for file in Path(app.files.__file__).parent.rglob("*.py"))
     named = set(re.findall(r'\bOption\("(\w+)"', source))
     flags = {flag for each in get_command(cli).commands["import"].params for flag in each.opts}
-    service = start(trainer=False)
+    service = with_form(trainer=False)
     assert {"encoding", "mend_dates"} <= named <= CAPTIONS.keys() & LabelUpload.model_fields.keys()
     assert {COMMAND.option(Option(name)) for name in named} <= flags
     assert named <= controls(service, "/files")
@@ -89,3 +90,37 @@ def test_an_import_whose_answer_is_lost_can_be_repeated(start, visit):
         page.get_by_role("button", name="Importieren", exact=True).click()
         expect(page.locator("#outcome")).to_contain_text(outcome)
     assert len(stored(service, "id")) == 1
+
+
+def test_each_question_gets_its_columns_and_shows_its_answers(with_form, visit):
+    form = {"questions": [{"key": "topic", "kind": "one", "title": MARKUP}, {"key": "days", "kind": "many"}]}
+    service = with_form(form=form, trainer=False)
+    page = visit(service)
+    page.goto("/files")
+    data = b'text,topic,monday,"friday, late"\nroses,garden,1,0.6\noven,kitchen,0,0\nflour,kitchen,,\n'
+    page.set_input_files("#file", {"name": "a.csv", "mimeType": "text/csv", "buffer": data})
+    expect(page.get_by_role("combobox", name=MARKUP)).to_have_value("topic")
+    page.get_by_role("combobox", name="days").select_option("A column for each class")
+    page.get_by_role("checkbox", name="monday").check()
+    page.get_by_role("checkbox", name="friday, late").check()
+    days = page.locator("#answers td:nth-child(3)")
+    expect(days).to_have_text(["mondayfriday, late", "none", "unanswered"])
+    expect(page.get_by_role("checkbox", name="friday, late")).to_be_focused()
+    assert not serious_faults(page)
+
+    page.click("summary")
+    page.get_by_label("Share of votes for yes").fill("0,7")
+    expect(days.first).to_have_text("monday")
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.locator("#outcome")).to_contain_text("New: 3")
+    assert dict(stored(service, "text", "answers")) == {
+        "roses": {"topic": "garden", "days": ["monday"]},
+        "oven": {"topic": "kitchen", "days": []},
+        "flour": {"topic": "kitchen"},
+    }
+
+
+def test_without_a_form_the_page_and_its_preview_name_no_questions(start):
+    service = start(trainer=False)
+    assert not {"answer", "threshold", "list_separator", "blank_is_none"} & controls(service, "/files")
+    assert "questions" not in service.post("/import/preview", files={"file": ("a.csv", b"text,label\na,b\n")}).json()

@@ -201,7 +201,7 @@ def test_made_ids_keep_repeats_and_survive_mapping():
     content = "text,label\nhi,ＳＰＡＭ\nhi,spam\nho,spam\n"
     plain, mapped = read(content).rows, read(content, mapping={" Spam": "advert"}).rows
     assert len({row.id for row in plain}) == 3
-    assert mapped == [replace(row, label="advert") for row in plain]
+    assert mapped == [replace(row, answers={"label": ("advert",)}) for row in plain]
 
 
 def test_made_ids_never_change():
