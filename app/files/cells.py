@@ -45,7 +45,7 @@ class Cells:
                 if record.fault:
                     faults.note(record.fault, record.place)
             faults.refuse()
-        telling = self.found | {"label": column for column in self._answer_columns[:1]}
+        telling = self.found | ({"label": self._answer_columns[0]} if self._answer_columns else {})
         if table.header is None and options.header is None and (unclear := doubt_header(table, telling)):
             faults.note(unclear)
         for role in dispensable:

@@ -56,7 +56,7 @@ def stored_cases(connection: Connection, ids: Iterable[str]) -> dict[str, Stored
     return found
 
 
-# A withdrawn import's answers are left out, so that its file can come in again, unless their question was decided since.
+# A withdrawn import's answers are left out, so that its file can come again, unless their question was decided since.
 _later, _again = events.alias(), choices.alias()
 _decided_since = exists().where(
     (_later.c.case_id == cases.c.id) & ~_later.c.withdrawn,

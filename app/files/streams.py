@@ -29,7 +29,7 @@ def as_stream(rows: Iterable[Row], rules: LabelRules) -> Stream:
 
 
 def as_form_stream(connection: Connection, rows: Iterable[Row], rules: LabelRules, dropped: Counter[str]) -> Stream:
-    """By the rules of the stored form, which gains the rows' classes. `dropped` counts the answers that do not apply."""
+    """By the rules of the stored form, which gains the rows' classes. `dropped` counts answers that do not apply."""
     ordered, form, faults = _oldest_first(rows), Form(connection), FileFaults()
     answering, cases = Answering(connection, form, rules, takes_retired=True, dropped=dropped), dict[str, Choices]()
     for row in ordered:

@@ -121,5 +121,5 @@ def test_an_experiment_learns_each_question_of_a_form(tmp_path):
     assert "does not apply to their rows: 1." in done.stderr
 
     assert "--form" in str(invoke("experiment", file, *options).exception)
-    file.write_text("text,topic,mood\nroses,garden,sad\n")
-    assert "line 2: answers.mood 'sad' is not" in str(invoke("experiment", file, "--form", form, *options).exception)
+    file.write_text(json.dumps({"text": "roses", "topic": "garden", "mood": "sad"}))
+    assert "line 1: answers.mood 'sad' is not" in str(invoke("experiment", file, "--form", form, *options).exception)

@@ -73,14 +73,14 @@ def test_a_known_class_is_neither_cut_nor_taken_for_none(with_form):
 
 def test_two_separators_need_a_choice(tagger):
     table = "text\tgroups\na\tx, y; z\n"
-    assert "list_separator" in refusal(tagger, table)
+    assert "--list-separator" in refusal(tagger, table)
     load(tagger, table, read={"list_separator": ";"})
     assert groups(tagger) == {"a": ["x, y", "z"]}
 
 
 def test_a_blank_is_none_only_on_request(tagger):
     table = "text,groups\na,x\nb,\n"
-    assert "blank_is_none" in refusal(tagger, table)
+    assert "--blank-is-none" in refusal(tagger, table)
     load(tagger, table, read={"blank_is_none": True})
     assert groups(tagger) == {"a": ["x"], "b": []}
 
