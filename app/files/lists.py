@@ -17,7 +17,7 @@ from app.wording.message import Option
 Names = tuple[str, ...]
 
 SEPARATORS = r"[,;|\n]|(?<=\S)#(?=\S)"  # doccano's # has no spaces around it, unlike that of "C# and #tags".
-_NONE = "none", "keine"
+_NONE = "none", "keine", "-", "–"
 _BRACKETS = "[]", "{}", "()"
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _STRINGS = re.compile(rf"(?:(?:{_QUOTED})[\s,]*)+")

@@ -1,5 +1,6 @@
 """Where a file has one question's answers, and how its cells give them."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from app.files.renaming import Renaming
 from app.files.table import Nested, Record, Table, Typed
 from app.labels.form import Question
 from app.text import fold
-from app.wording.message import Field, Message, Option
+from app.wording.message import Field, Message, Option, Place
 
 
 class Given(NamedTuple):
@@ -30,6 +31,17 @@ _IMPLIED_NONE = Given((), "[]", is_implied=True)
 
 def _spelled(names: Names) -> str:
     return "\x1f".join(sorted(names, key=fold)) or "[]"
+
+
+def _share(column: str, cell: str) -> float:
+    if (share := share_of(cell)) is None:
+        raise Invalid(
+            "bad_mark",
+            "Column {column!r} has {value!r}. Write yes or no, 1 or 0, x or nothing, or a share from 0 to 1.",
+            column=column,
+            value=cell,
+        )
+    return share
 
 
 class Source:
@@ -96,23 +108,30 @@ class ShareColumn(Source):
     """For a question with the classes yes and no: the share of votes for yes."""
 
     def fits(self) -> bool:
-        has_fraction = False
-        for cell in filter(str.strip, self._cells()):
-            if (share := share_of(cell)) is None or (0 < share < 1 and self._is_known(cell)):
-                return False
-            has_fraction |= 0 < share < 1
-        return has_fraction
+        """Most cells decide, so that one bad cell is refused instead of turning every share into a class."""
+        cells = Counter(cell for cell in map(str.strip, self._cells()) if cell)
+        shares = {cell: share for cell in cells if (share := share_of(cell)) is not None}
+        if 2 * sum(map(cells.__getitem__, shares)) <= cells.total():
+            return False
+        if fractions := [cell for cell, share in shares.items() if 0 < share < 1]:
+            return not any(map(self._is_known, fractions))
+        is_numbers = all(cell[0].isdigit() for cell in shares)
+        return is_numbers and len(self._classes) == 2 and not any(map(self._is_known, cells))
 
     def read(self, record: Record) -> Given | None:
-        cell = record.cell(self.columns[0]).strip()
-        if (share := share_of(cell)) is None:
+        if not (cell := record.cell(self.columns[0]).strip()):
             return None
-        says_yes, names = share >= self._threshold, self.question.classes.names.values()
-        own = (name for name in names if YES_OR_NO.get(fold(name)) is says_yes)
-        return Given((next(own, "yes" if says_yes else "no"),), cell)
+        share = _share(self._titles[0], cell)
+        says_yes = share >= self._threshold
+        return Given((self._classes.get(says_yes, "yes" if says_yes else "no"),), f"{share:g}")
 
     def notes(self) -> Iterator[Message]:
         yield self._on_threshold()
+
+    @cached_property
+    def _classes(self) -> dict[bool, str]:
+        """The question's own words for yes and no."""
+        return {YES_OR_NO[fold(name)]: name for name in self.question.classes.names.values() if fold(name) in YES_OR_NO}
 
 
 class ListColumn(Source):
@@ -204,7 +223,8 @@ class MarkColumns(Source):
         shares: dict[str, float] = {}
         for column, title, name in zip(self.columns, self._titles, self._names, strict=True):
             if cell := record.cell(column).strip():
-                shares[name] = self._share(title, cell)
+                shares[name] = _share(title, cell)
+        self._has_shares |= any(0 < share < 1 for share in shares.values())
         names = tuple(name for name, share in shares.items() if share >= self._threshold)
         if self.question.kind == "one" and len(names) > 1:
             raise Invalid(
@@ -217,22 +237,25 @@ class MarkColumns(Source):
             return None
         if not shares:
             return _IMPLIED_NONE if self._options.blank_is_none or not self._ever_says_no else None
+        if len(shares) < len(set(self._names)) and self._ever_says_no:
+            self._gaps.append(record.place)
         return Given(names, _spelled(tuple(name for name, share in shares.items() if share)))
 
     def notes(self) -> Iterator[Message]:
         if self._has_shares:
             yield self._on_threshold()
-
-    def _share(self, title: str, cell: str) -> float:
-        if (share := share_of(cell)) is None:
-            raise Invalid(
-                "bad_mark",
-                "Column {column!r} has {value!r}. Write yes or no, 1 or 0, x or nothing, or a share from 0 to 1.",
-                column=title,
-                value=cell,
+        if self._gaps:
+            yield Message(
+                "gaps_as_no",
+                "Some cells for {key!r} are blank or show an error, and count as no: {places}.",
+                key=self.question.key,
+                places=self._gaps,
             )
-        self._has_shares |= 0 < share < 1
-        return share
+
+    @cached_property
+    def _gaps(self) -> list[Place]:
+        """The rows so far that fill only some of the columns."""
+        return []
 
     @property
     def _own_keys(self) -> list[str]:

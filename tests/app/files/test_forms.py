@@ -92,6 +92,14 @@ def test_a_column_for_each_class(office, yes, no):
     assert groups(office) == {"a": ["x", "y"], "b": ["y"], "c": [], "d": None}
 
 
+def test_a_gap_among_marks_is_named_and_numbers_find_the_classes_for_yes_and_no(with_form):
+    form = {"questions": [{"key": "hate", "kind": "one", "classes": ["ja", "nein"]}, GROUPS]}
+    service = with_form(form=form, trainer=False)
+    result = load(service, "text,hate,x,y\na,1,0,1\nb,0,,0\n", read={"answers": {"groups": "x,y"}})
+    assert "count as no: line 3." in told(result)
+    assert answers(service) == {"a": {"hate": "ja", "groups": ["y"]}, "b": {"hate": "nein", "groups": []}}
+
+
 def test_shares_of_votes_in_two_files_meet_in_one_case(office):
     load(office, "comment;isHate\na;0.9\nb;0.6\nc;0\n", read={"answers": {"hate": "isHate"}, "threshold": "0.7"})
     votes, read = "comment;x;y\na;0.75;0.5\nb;1;0\n", {"answers": {"groups": "x,y"}, "threshold": "70%"}
@@ -125,6 +133,7 @@ def test_a_name_is_mapped_and_guarded_within_its_question(office):
         ("text,a,b\nt,1,2\n", {"answers": {"groups": "a,b"}}, "line 2: Column 'b' has '2'"),
         ("text,a,b\nt,1,1\n", {"answers": {"hate": "a,b"}}, "takes one class, but 'a', 'b' are marked"),
         ("text,hate\nt,0.5\n", {"threshold": "50"}, "above 0 and up to 1"),
+        ("text,hate\nt,0.5\nu,NA\nv,1\n", {}, "line 3: Column 'hate' has 'NA'"),
         ("text,hate,Hate\nt,yes,no\n", {}, "could each answer"),
         (lines({"text": "t", "answers": {"hate": "no", "grups": []}}), {}, "answers 'grups', which is not a question"),
         (lines({"text": "t", "hate": ["a", "b"]}), {}, "'hate' takes one class"),
