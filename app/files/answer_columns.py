@@ -77,11 +77,11 @@ def _in_object(table: Table) -> Iterable[tuple[int, str]]:
 
 
 def _as_chosen(table: Table, choice: str) -> list[int]:
-    """A column's name may hold a comma, so the whole is tried first."""
-    if whole := named_columns(table, choice, _ANSWER):
-        return whole
+    """A column's name may hold a comma, so the whole is tried first. A column named "none" needs its number."""
     if key(choice) == "none":
         return []
+    if whole := named_columns(table, choice, _ANSWER):
+        return whole
     columns = []
     for name in [part.strip() for part in choice.split(",") if part.strip()] or [choice]:
         if not (matches := named_columns(table, name, _ANSWER)):

@@ -81,7 +81,7 @@ def doubt_header(table: Table, found: dict[str, int]) -> Message | None:
 def _score(record: Record, options: ReadOptions) -> int:
     """A point for each role that the row names, and two for each name that the user gave.
 
-    A question's key may well be a label too, so keys add a point only to a row that names a role.
+    A question's key may well be a label too, so a lone key adds no point.
     """
     choices = (
         *chosen(options).values(),
@@ -93,7 +93,8 @@ def _score(record: Record, options: ReadOptions) -> int:
     # "comment" in the column that the user calls the label is a label.
     roles = {role for at, cell in short.items() if (role := role_of(cell)) and numbered.get(at, role) == role}
     names = set(map(key, short.values()))
-    return len(roles) + bool(roles and names & set(map(key, options.questions))) + 2 * len(given & names)
+    keys = len(names & set(map(key, options.questions)))
+    return len(roles) + (keys if roles or keys > 1 else 0) + 2 * len(given & names)
 
 
 def _recurs(top: Record, below: list[Record]) -> bool:

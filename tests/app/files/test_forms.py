@@ -134,6 +134,8 @@ def test_a_name_is_mapped_and_guarded_within_its_question(office):
         ("text,a,b\nt,1,1\n", {"answers": {"hate": "a,b"}}, "takes one class, but 'a', 'b' are marked"),
         ("text,hate\nt,0.5\n", {"threshold": "50"}, "above 0 and up to 1"),
         ("text,hate\nt,0.5\nu,NA\nv,1\n", {}, "line 3: Column 'hate' has 'NA'"),
+        ("Wortlaut,hate,groups\nt,yes,x\n", {}, "The columns are: 1 'Wortlaut'"),
+        ("text,none\nt,1\n", {"answers": {"groups": "none"}}, "unclear which columns answer"),
         ("text,hate,Hate\nt,yes,no\n", {}, "could each answer"),
         (lines({"text": "t", "answers": {"hate": "no", "grups": []}}), {}, "answers 'grups', which is not a question"),
         (lines({"text": "t", "hate": ["a", "b"]}), {}, "'hate' takes one class"),
