@@ -77,7 +77,8 @@ def _telling(rows: Iterable[AnyRow], longest: int) -> Iterable[AnyRow]:
     """Those with a character outside ASCII that no earlier row had. Such rows tell similar encodings apart."""
     seen = set(map(chr, range(128)))
     for row in rows:
-        cells = row.text, row.own_id or "", *(chain(*row.own_answers.values()) if isinstance(row, Row) else ())
+        names = row.own_answers.values() if isinstance(row, Row) else ()
+        cells = row.text, row.own_id or "", *chain(*names)
         if max(map(len, cells)) <= longest and not (characters := "".join(cells)).isascii():
             if not seen.issuperset(characters):
                 yield row
