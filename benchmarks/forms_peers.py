@@ -1,6 +1,6 @@
 """The peers for each kind of question, with the settings that are tried for them. They need the `peers` extra."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 

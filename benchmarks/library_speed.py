@@ -5,6 +5,7 @@ python -m benchmarks.library_speed DATA
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,8 +16,8 @@ from sentence_transformers import SentenceTransformer
 
 from benchmarks.peers import vowpal_wabbit
 from benchmarks.scoring import print_header
-from benchmarks.streams import read_stream
-from cl_engine import Learner, Settings
+from benchmarks.streams import read_form, read_stream
+from cl_engine import Example, Learner, Settings
 from cl_engine.experiment.stream import Stream
 
 Contenders = dict[str, Callable[[Sequence[str]], object]]
@@ -31,6 +32,7 @@ def main(data: Path, stream: str = "germeval2018") -> None:
     race(fast, texts, size=100, rounds=10)
     race(fast, texts[:1000], size=1, rounds=3)
     race(_balanced(rows), texts[:150], size=1, rounds=2)
+    race(five_questions(data), texts[:150], size=1, rounds=2)
 
 
 def race(contenders: Contenders, texts: Sequence[str], *, size: int, rounds: int) -> None:
@@ -65,6 +67,19 @@ def _balanced(stream: Stream) -> Contenders:
     name, _, revision = learner.settings.encoder.partition("@")
     peer = SentenceTransformer(name, revision=revision, device="cpu")
     return {"`balanced`": learner.predict, "sentence-transformers, encoding only": lambda texts: peer.encode([*texts])}
+
+
+def five_questions(data: Path) -> Contenders:
+    """The three of `sexism`, and from two other forms the questions of the kind `many`, with 6 and 28 classes."""
+    sexism, groups, emotions = (read_form(data, name).train[:300] for name in ("sexism", "groups", "emotions"))
+    one, five = Learner("balanced"), Learner("balanced")
+    one.learn(_only("sexist", sexism))
+    five.learn([*sexism, *_only("groups", groups), *emotions])
+    return {"`balanced`, one question": one.predict, "`balanced`, five questions": five.predict}
+
+
+def _only(key: str, examples: Sequence[Example]) -> list[Example]:
+    return [replace(example, answers={key: example.given(key).get(key)}) for example in examples]
 
 
 if __name__ == "__main__":

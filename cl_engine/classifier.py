@@ -37,11 +37,11 @@ class Classifier:
         return self.heads[key]
 
     def predict(self, texts: Sequence[str], vectors: Floats | None = None) -> list[Prediction]:
-        if not (len(texts) and any(head.classes for head in self.heads.values())):
+        if not (len(texts) and self.heads):
             return [Prediction(None, None, {}) for _ in texts]
         features = self.featurizer(texts, vectors)
-        if len(self.heads) == 1 and (head := self.heads.get(LABEL)) and head.kind is ONE:
-            return predictions_from(head.classes, head.probabilities(features))
+        if self.kinds == {LABEL: ONE}:
+            return predictions_from(self.first.classes, self.first.probabilities(features))
         rows = zip(*(head.answers(features) for head in self.heads.values()), strict=True)
         return [
             Prediction(row[0].label, row[0].confidence, row[0].scores, dict(zip(self.heads, row, strict=True)))

@@ -36,6 +36,10 @@ class Cutoffs:
         log_odds: NDArray[np.float64] = padded(self._shifts[:classes], classes) + USUAL
         return log_odds
 
+    def ever_absent(self, classes: int) -> NDArray[np.bool_]:
+        """(classes,): whether an answer was without the class."""
+        return padded(np.asarray(self._counts[:, 0].any(axis=1)), classes)
+
     def state(self) -> State:
         return {"counts": self._counts}
 

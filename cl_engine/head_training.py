@@ -40,15 +40,14 @@ class HeadTraining:
         """Returns what was predicted just before, by the examples' ids."""
         head, has_learned = self.head, bool(self.head.classes)
         items = [Item(id, row, head.kind.target(answer, head.classes), period) for id, row, answer, period in examples]
-        if not head.classes:
-            return {}  # Every answer so far was "none", and there is no class yet that it could speak against.
         features, targets = collate(items)
         self._learned.add_all()
         logits = head.model.uncached_logits(features) if has_learned else None
         for item in items:
             self.strategy.discard(item.id)
         head.model.observe(features, targets)
-        self.strategy.update(items)
+        if head.classes:  # Before the first, every answer was "none" and has no class to speak against.
+            self.strategy.update(items)
         if logits is None:
             return {}
         probabilities = head.calibration.probabilities(logits)

@@ -12,13 +12,14 @@ from cl_engine.kinds import KINDS, ONE, Kind
 
 
 def described(kinds: Mapping[str, Kind]) -> State:
-    questions = [[key, kind.name] for key, kind in kinds.items()]
-    return {"format": SINGLE_FILE if kinds == {LABEL: ONE} else WITH_HEADS, "questions": questions}
+    if kinds == {LABEL: ONE}:
+        return {"format": SINGLE_FILE}
+    return {"format": WITH_HEADS, "questions": [[key, kind.name] for key, kind in kinds.items()]}
 
 
 def joined(parts: Mapping[str, State]) -> State:
     others = {str(place): part for place, (key, part) in enumerate(parts.items()) if key != LABEL}
-    return parts.get(LABEL, {}) | {"heads": others}
+    return parts.get(LABEL, {}) | ({"heads": others} if others else {})
 
 
 def parts_of(state: State) -> Iterator[tuple[str, Kind, State]]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cl_engine.calibration import Calibration, Probabilities
 from cl_engine.checkpoint import State
 from cl_engine.cutoffs import Cutoffs
-from cl_engine.examples import YES, Targets
+from cl_engine.examples import NO, YES, Targets
 from cl_engine.features.base import Floats
 from cl_engine.models.arrays import padded
 
@@ -34,8 +34,12 @@ class Platt(Calibration):
         return _sigmoid(self._cutoffs.log_odds(classes))
 
     def observe(self, logits: Floats, targets: Targets) -> None:
-        """A class that the model lacks, or that an answer leaves open, says nothing."""
+        """A class that the model lacks, or that an answer leaves open, says nothing.
+
+        Nor does a class to which no answer has yet said no: its texts may have been picked to show it.
+        """
         inputs, targets = _inputs(logits), padded(targets[:, : logits.shape[1]], *logits.shape)
+        targets = targets * (self._cutoffs.ever_absent(targets.shape[1]) | (targets == NO).any(axis=0))
         log_odds = self._log_odds(inputs)
         probabilities, said = _sigmoid(log_odds), targets != 0
         self._cutoffs.observe(log_odds, targets)

@@ -31,6 +31,8 @@ class Prediction:
 
 def predictions_from(classes: Sequence[str], probabilities: Probabilities) -> list[Prediction]:
     """For a learner with no other question than `label`."""
+    if not classes:
+        return [Prediction(None, None, {}) for _ in probabilities]
     rows = zip(probabilities.argmax(axis=1).tolist(), probabilities.tolist(), strict=True)
     return [Prediction(classes[best], row[best], dict(zip(classes, row, strict=True)), {}) for best, row in rows]
 

@@ -88,7 +88,9 @@ class Training:
         if with_features and shared:
             rows = {key: row for row, key in enumerate(shared)}
             for key, _, part in layout.parts_of(state):
-                part["items"]["rows"] = np.array([rows[id(item.features)] for item in self.heads[key].strategy.items])
+                own = [rows[id(item.features)] for item in self.heads[key].strategy.items]
+                if own != list(rows.values()):  # Without `rows`, a buffer has all the features, in their order.
+                    part["items"]["rows"] = np.array(own, np.int64)
             features = Features.join(list(shared.values()))
             arrays = {"vectors": features.vectors, "tokens": features.tokens, "lengths": features.lengths}
             state["items"] = state.get("items", {}) | arrays

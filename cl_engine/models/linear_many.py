@@ -15,7 +15,7 @@ from cl_engine.settings import LinearSettings
 # The settings suit a softmax. These factors carry them over to a yes or no for each class.
 RATE, SPARSITY, EMBEDDING = 0.25, 0.5, 0.5
 PRIOR, EMBEDDING_PRIOR = 0.8, 0.5  # How much of a class's log-odds the n-grams' logits get, and the discriminant's.
-PRESUMED_RARE = 100  # Until so many answers have said no to a class, those that left it open make up its odds.
+PRESUMED_RARE = 100  # Until so many answers have said no to a late class, earlier answers make up its odds.
 
 
 class LinearMany(Linear):
@@ -23,16 +23,17 @@ class LinearMany(Linear):
         super().__init__(SeparateRegressions(RATE * settings.rate, SPARSITY * settings.sparsity), settings, half_life)
         self._discriminant = DiscriminantMany()
         self._sizes = np.zeros((0, 2), np.float32)  # For each class, the answers without it and with it.
+        self._earlier = np.zeros(0, np.float32)  # For each class, the answers from before it came.
         self._answers = 0.0
 
     def state(self) -> State:
-        own = {"discriminant": self._discriminant.state(), "sizes": self._sizes, "answers": self._answers}
-        return super().state() | own
+        counts = {"sizes": self._sizes, "earlier": self._earlier, "answers": self._answers}
+        return super().state() | {"discriminant": self._discriminant.state()} | counts
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self._discriminant.restore(state["discriminant"])
-        self._sizes, self._answers = state["sizes"], state["answers"]
+        self._sizes, self._earlier, self._answers = state["sizes"], state["earlier"], state["answers"]
 
     @property
     def size(self) -> int:
@@ -44,7 +45,12 @@ class LinearMany(Linear):
         sides = (targets[:, :, None] == [NO, YES]).astype(np.float32)
         if features.vectors.size:
             self._discriminant.observe_sides(features.vectors, sides.reshape(len(sides), 2 * classes), kept)
+        self._earlier = (
+            np.append(self._earlier, np.full(classes - len(self._earlier), self._answers, np.float32)) * kept
+        )
         self._sizes = padded(self._sizes, classes, 2) * kept + sides.sum(axis=0)
+        # A late class often begins with texts that were picked to show it, which do not tell how common it is.
+        self._sizes[(self._earlier > 0) & (self._sizes[:, 0] == 0)] = 0
         self._answers = self._answers * kept + len(targets)
 
     def _offsets(self, targets: Targets) -> Floats:
@@ -64,11 +70,8 @@ class LinearMany(Linear):
         return logits
 
     def _log_odds(self) -> Floats:
-        """Of each class, whatever the text.
-
-        The first answers that speak of a late class all choose it. At their word, every text would get that class.
-        """
+        """Of each class, whatever the text. A late class is presumed rare, or every text would get it at first."""
         without, chosen = self._sizes.T
-        presumed = np.minimum(self._answers - chosen, PRESUMED_RARE)
+        presumed = np.minimum(self._earlier, PRESUMED_RARE)
         log_odds: Floats = np.log((chosen + 1) / (np.maximum(without, presumed) + 1))
         return log_odds

@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from sklearn.metrics import f1_score
 
 from cl_engine.calibration import Temperature
+from cl_engine.examples import NO, YES
+from cl_engine.platt import Platt
 
 
 def answers(count, exaggeration=1.0, seed=0):
@@ -12,7 +15,7 @@ def answers(count, exaggeration=1.0, seed=0):
 
 
 def calibrated(logits, targets):
-    calibration = Temperature()
+    calibration = Temperature() if targets.ndim == 1 else Platt()
     for start in range(0, len(targets), 10):
         calibration.observe(logits[start : start + 10], targets[start : start + 10])
     return calibration
@@ -53,3 +56,30 @@ def test_answers_of_equal_confidence_count_together():
 
 def test_a_single_class_vouches_for_nothing():
     assert calibrated(np.zeros((200, 1), np.float32), np.zeros(200, int)).threshold(0.9) == np.inf
+
+
+def many_answers(count, exaggeration=1.0, seed=0):
+    """Like `answers`, with a yes or no for a clear class, a vague one and a rare one."""
+    random = np.random.default_rng(seed)
+    logits = random.normal([0, -2, -5], [5, 1, 1.5], (count, 3))
+    targets = np.where(logits + random.logistic(size=logits.shape) > 0, YES, NO).astype(np.int8)
+    return (exaggeration * logits).astype(np.float32), targets
+
+
+@pytest.mark.parametrize("exaggeration", [0.3, 1, 5])
+def test_with_many_each_class_is_calibrated_and_cut_near_its_best_f1(exaggeration):
+    calibration = calibrated(*many_answers(5000, exaggeration))
+    logits, targets = many_answers(20_000, exaggeration, seed=1)
+    probabilities, truth, cutoffs = calibration.probabilities(logits), targets == YES, calibration.cutoffs(3)
+    np.testing.assert_allclose(probabilities.mean(axis=0), truth.mean(axis=0), atol=0.02)
+    best = np.max([f1_score(truth, probabilities >= cut / 20, average=None) for cut in range(1, 12)], axis=0)
+    np.testing.assert_allclose(f1_score(truth, probabilities >= cutoffs, average=None), best, atol=0.03)
+    assert cutoffs[0] > cutoffs[1:].max() + 0.1
+
+
+@pytest.mark.parametrize("said", [0, YES], ids=["left open", "never denied"])
+def test_with_many_a_class_without_a_no_moves_nothing(said):
+    logits, targets = many_answers(200)
+    calibration = calibrated(logits, np.full_like(targets, said))
+    assert np.array_equal(calibration.probabilities(logits), Platt().probabilities(logits))
+    assert np.array_equal(calibration.cutoffs(3), Platt().cutoffs(3))

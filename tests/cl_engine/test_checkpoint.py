@@ -14,6 +14,7 @@ from cl_engine.driver import Driver, Flush, Withdrawal
 from cl_engine.errors import CheckpointError, DivergedError
 from cl_engine.training import Training
 from tests.cl_engine.conformance import FIRST, PROBES, SECOND, examples
+from tests.corpus import answered
 
 pytest_plugins = ["tests.embeddings"]
 
@@ -56,6 +57,15 @@ def random_entries(rng, step, cases):
     return changed + new
 
 
+def as_form(rng, entry):
+    """Each question may be left out or taken back. `tags` begins with none."""
+    if isinstance(entry, Withdrawal):
+        return entry
+    answers = {"topic": entry.label, "tags": [entry.label] * (entry.label != CLASSES[0]), "label": entry.label}
+    kept = {key: rng.choice([answer] * 5 + [None]) for key, answer in answers.items() if rng.random() < 0.7}
+    return replace(entry, label=None, answers=kept)
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
     "chosen",
@@ -72,10 +82,14 @@ def random_entries(rng, step, cases):
         "thesis-mlp strategy=conditional",
         "thesis-mlp model=svm strategy=cumulative",
         "thesis-lstm",
+        "form fast",
+        "form fast strategy=cumulative",
+        "form balanced half_life=30",
+        "form thesis-mlp",
     ],
 )
 def test_base_plus_changes_is_the_whole_state_whatever_happens(chosen, seed, tiny_encoder, tiny_embeddings, request):
-    preset, *changes = chosen.split()
+    preset, *changes = chosen.removeprefix("form").split()
     files = {"encoder": str(tiny_encoder), "embeddings": tiny_embeddings}
     settings = Settings.of(preset, files | QUICK | dict(change.split("=") for change in changes))
     if seed == 0:
@@ -87,6 +101,8 @@ def test_base_plus_changes_is_the_whole_state_whatever_happens(chosen, seed, tin
         entries = random_entries(rng, step, cases)
         if preset == "balanced":  # A text's embedding depends on its batch in the last bit, so a service caches it.
             entries = [with_vector(each, training, cases) if isinstance(each, Example) else each for each in entries]
+        if chosen.startswith("form"):
+            entries = [as_form(rng, entry) for entry in entries]
         assert learn(training, entries) == learn(steady, entries)
         match rng.choice(["changes"] * 4 + ["whole", "abandoned", "nothing"]):
             case "changes":
@@ -143,6 +159,37 @@ def test_changes_hold_only_the_touched_rows_and_slots():
     assert [len(rows[name]) for name in ("weights", "squares", "by_class", "row_of")] == [ngrams] * 4
     assert rows["ids"].tolist() == [100]
     assert estimate == pytest.approx(len(data), rel=0.5)
+
+
+def test_a_question_that_learned_nothing_stores_no_table(tiny_encoder):
+    rows = [Example(**row) for row in answered(40)]
+    training = trained(rows[:30], features="encoder+ngrams", encoder=str(tiny_encoder))
+    list(training.whole())
+    learn(training, [replace(each, answers={"days": each.answers["days"]}) for each in rows[30:]])
+    [chunk] = map(unpack, training.changes())
+    paths = [chunk["tables"][piece["table"]]["path"] for piece in chunk["pieces"]]
+    assert {tuple(path[:2]) for path in paths} == {("heads", "1")}
+    assert ["heads", "1", "model", "discriminant", "scatter"] in paths
+
+
+def test_a_form_is_format_3_and_stores_each_texts_features_once(monkeypatch):
+    rows = [Example(**row) for row in answered(40)]
+    data = trained(rows).to_bytes(with_features=True)
+    state = unpack(data)
+    assert (state["format"], state["questions"]) == (3, [["topic", "one"], ["days", "many"], ["mood", "one"]])
+    assert len(state["items"]["lengths"]) == 40
+    loaded = Training.from_bytes(data)
+    assert loaded.to_bytes(with_features=True) == data
+    monkeypatch.setattr(checkpoint, "FORMAT", 2)
+    with pytest.raises(EngineError, match="format 3, from a later release"):
+        unpack(data)
+
+
+def test_a_single_question_is_stored_with_nothing_about_forms():
+    state = unpack(trained(FIRST).to_bytes(with_features=True))
+    assert state["format"] == 1
+    assert not {"questions", "heads"} & state.keys()
+    assert "rows" not in state["items"]
 
 
 def test_a_large_table_is_spread_over_chunks():

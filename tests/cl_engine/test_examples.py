@@ -10,6 +10,18 @@ def test_an_example_holds_strings(wrong):
         Example(**{"text": "roses", "label": "garden"} | wrong)
 
 
+@pytest.mark.parametrize("wrong", [3, np.nan, {"a"}, ["a", 1], {"a": 1}, {1: True}])
+def test_an_answer_is_a_class_a_list_or_yes_and_no(wrong):
+    with pytest.raises(TypeError, match="The answer to 'tags' must be"):
+        Example("roses", answers={"tags": wrong})
+
+
+@pytest.mark.parametrize("wrong", [{"label": "garden", "answers": {}}, {"answers": ["garden"]}])
+def test_an_example_has_a_label_or_answers(wrong):
+    with pytest.raises(TypeError, match="either a label, or answers"):
+        Example("roses", **wrong)
+
+
 def test_what_is_not_an_example_is_refused_rather_than_passed_over():
     with pytest.raises(TypeError, match=r"Example\(text, label\)"):
         Learner(Settings.of("fast")).learn([("roses", "garden")])

@@ -1,7 +1,7 @@
 import pytest
 
 from cl_engine import Settings
-from tests.cl_engine.conformance import Conformance
+from tests.cl_engine.conformance import Conformance, ManyConformance
 
 
 class TestLinearPresets(Conformance):
@@ -9,3 +9,7 @@ class TestLinearPresets(Conformance):
     def settings(self, request, tiny_encoder):
         preset, strategy = request.param.split()
         return Settings.of(preset, {"strategy": strategy, "encoder": str(tiny_encoder)})
+
+
+class TestLinearPresetsWithMany(TestLinearPresets, ManyConformance):
+    pass

@@ -10,12 +10,18 @@ from cl_engine.classifier import Classifier
 from cl_engine.driver import Driver, Withdrawal
 from cl_engine.errors import SettingsError
 from cl_engine.training import Training
-from tests.cl_engine.conformance import FIRST, PROBES, SECOND, Conformance, accuracy, taught
+from tests.cl_engine.conformance import FIRST, PROBES, SECOND, Conformance, ManyConformance, accuracy, taught
 
 pytest_plugins = ["tests.embeddings"]
 
 QUICK = {"mlp.rate": 0.02, "lstm.rate": 0.02, "lstm.hidden": 16, "lstm.length": 20, "buffer.size": 45}
 BUFFERS = product(["random", "centre", "similarity", "misclassified"], ["none", "class", "period", "class+period"])
+
+
+def quick(chosen, embeddings):
+    preset, *changes = chosen.split()
+    changed = dict(change.split("=") for change in changes)
+    return Settings.of(preset, {"embeddings": embeddings, "cumulative.passes": 4, **QUICK, **changed})
 
 
 class TestThesisPresets(Conformance):
@@ -31,9 +37,22 @@ class TestThesisPresets(Conformance):
         ]
     )
     def settings(self, request, tiny_embeddings):
-        preset, *changes = request.param.split()
-        chosen = dict(change.split("=") for change in changes)
-        return Settings.of(preset, {"embeddings": tiny_embeddings, "cumulative.passes": 4, **QUICK, **chosen})
+        return quick(request.param, tiny_embeddings)
+
+
+class TestThesisPresetsWithMany(ManyConformance):
+    @pytest.fixture(
+        params=[
+            "thesis-mlp",
+            "thesis-lstm",
+            "thesis-mlp strategy=naive",
+            "thesis-mlp strategy=cumulative cumulative.passes=20",
+            "thesis-mlp buffer.selection=similarity buffer.balance=none buffer.sampler=farthest",
+            "fast strategy=cumulative",
+        ]
+    )
+    def settings(self, request, tiny_embeddings):
+        return quick(request.param, tiny_embeddings)
 
 
 @pytest.mark.parametrize(("preset", "parameters"), [("thesis-mlp", 15_303), ("thesis-lstm", 68_291)])
@@ -52,7 +71,7 @@ def test_a_service_checkpoint_without_features_continues_exactly(preset, tiny_em
     steady, restarted = Training(Classifier(settings)), Training(Classifier(settings))
     for start in range(0, 200, 40):
         entries = [
-            *(Withdrawal(item.id) for item in steady.heads["label"].strategy.items[:3]),
+            *(Withdrawal(item.id) for head in steady.heads.values() for item in head.strategy.items[:3]),
             *(FIRST + SECOND)[start : start + 40],
         ]
         for training in steady, restarted:
