@@ -73,12 +73,16 @@ def _stored_garbled(
     return {at: row for at, row in found.items() if row.id == file.rows[at].id or file.rows[at].id not in stored}
 
 
+def _own_cells(row: Row | ReportRow) -> list[str]:
+    names = row.own_answers.values() if isinstance(row, Row) else ()
+    return [row.text, row.own_id or "", *chain(*names)]
+
+
 def _telling(rows: Iterable[AnyRow], longest: int) -> Iterable[AnyRow]:
     """Those with a character outside ASCII that no earlier row had. Such rows tell similar encodings apart."""
     seen = set(map(chr, range(128)))
     for row in rows:
-        names = row.own_answers.values() if isinstance(row, Row) else ()
-        cells = row.text, row.own_id or "", *chain(*names)
+        cells = _own_cells(row)
         if max(map(len, cells)) <= longest and not (characters := "".join(cells)).isascii():
             if not seen.issuperset(characters):
                 yield row

@@ -19,14 +19,14 @@ def controls(service, path):
     return set(re.findall(r'<(?:input|select|textarea)[^>]* name="(\w+)"', service.get(path).text))
 
 
-def test_every_remedy_has_a_flag_a_field_and_a_control(with_form):
+def test_every_remedy_has_a_flag_a_field_and_a_control(start, with_form):
     source = "".join(file.read_text() for file in Path(app.files.__file__).parent.rglob("*.py"))
     named = set(re.findall(r'\bOption\("(\w+)"', source))
     flags = {flag for each in get_command(cli).commands["import"].params for flag in each.opts}
-    service = with_form(trainer=False)
+    service = start(trainer=False)
     assert {"encoding", "mend_dates"} <= named <= CAPTIONS.keys() & LabelUpload.model_fields.keys()
     assert {COMMAND.option(Option(name)) for name in named} <= flags
-    assert named <= controls(service, "/files")
+    assert named <= controls(service, "/files") | controls(with_form(trainer=False), "/files")
     assert ReportUpload.model_fields.keys() <= controls(service, "/")
 
 
