@@ -116,7 +116,7 @@ def _unclear(question: Question, matches: list[int]) -> Message:
 
 def _stray(name: str, questions: Sequence[Question]) -> Message:
     return Message(
-        "unknown_question",
+        "stray_answers",
         "The file answers {key!r}, which is not a question. The questions are: {keys}.",
         hint="{option} KEY=answers.{key} gives these answers to one of them, and {option} {key}=none leaves them out.",
         key=name,

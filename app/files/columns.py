@@ -206,7 +206,7 @@ def _answers_several(table: Table) -> bool:
 
 def no_answers() -> Message:
     return Message(
-        "column_missing",
+        "answer_columns_missing",
         "It is unclear which columns answer the form's questions. Choose them with {option}.",
         hint="Write it as KEY=COLUMN, or as KEY=A,B,C for a yes/no column for each class.",
         option=Option("answer"),

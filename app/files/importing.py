@@ -174,7 +174,7 @@ class _Importer:
                 option=Option("new_classes"),
             )
             if not self._form.is_plain:
-                new = Message("new_class", "{name!r}: {cause}", name=key, cause=new, label=name)
+                new = Message("new_class_in_question", "{name!r}: {cause}", name=key, cause=new, label=name)
             self._faults.note(new, place)
         for row in self._other_dates.values() if self._options.mend_dates else ():
             with self._faults.at(row.place):

@@ -176,12 +176,12 @@ class LabelMaker(_Maker):
                 skip=skip,
             )
         empty = Message(
-            "empty_label", "The row answers no question. Fill it in, or leave such rows out with {skip}.", skip=skip
+            "empty_answers", "The row answers no question. Fill it in, or leave such rows out with {skip}.", skip=skip
         )
         if all(source.question.kind == "one" or source.question.when for source in self._reader.sources.values()):
             return empty
         return Message(
-            "empty_label",
+            "empty_or_none",
             "{cause} If a blank means “none”, choose {option}.",
             cause=empty,
             option=Option("blank_is_none"),
