@@ -157,12 +157,18 @@ cases = Table(
     Column("period", Text),
     Column("occurred_at", Moment),
     Column("legal_hold", Boolean, nullable=False, server_default="0"),
+    # As in `reports`, for when the desk hands the case out for an answer that it lacks.
+    Column("claimed_by", Text),
+    Column("claimed_until", Moment),
+    Column("blind", Boolean),
+    Column("suggestions", JSON(none_as_null=True)),
     # One for each way to filter History, so that a page is read in its order.
     Index(None, "status", "last_event"),
     Index(None, "status", "split", "last_event"),
     Index(None, "period", "last_event"),
     Index(None, "period", "occurred_at"),  # Periods are listed by their newest cases.
 )
+_partial_index(cases.c.claimed_by, where=cases.c.claimed_by.is_not(None))
 
 # How many labelled cases there are of each kind. No row holds zero.
 tallies = Table(

@@ -118,8 +118,10 @@ def erase_cases(connection: Connection, case_ids: Sequence[int]) -> None:
             connection.execute(events.delete().where(events.c.case_id.in_(batch)))  # With their choices.
         delete_prequential(connection, batch)
         log.append(connection, [log.Event("withdrawal", case_id) for case_id in batch])  # For those who follow the log.
-        blank = {"status": "erased", "text_id": None, "split": None, "period": None, "occurred_at": None}
-        connection.execute(cases.update().where(cases.c.id.in_(batch)).values(blank))
+        blank = dict.fromkeys(
+            ["text_id", "split", "period", "occurred_at", "claimed_by", "claimed_until", "blind", "suggestions"]
+        )
+        connection.execute(cases.update().where(cases.c.id.in_(batch)).values(status="erased", **blank))
         delete_unused_texts(connection, list(set(text_ids.values())))
     if pending:
         connection.execute(erasures.insert().values(rebuild=request_rebuild(connection, Reason.ERASURE)), pending)

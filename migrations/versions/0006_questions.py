@@ -32,6 +32,7 @@ def upgrade() -> None:
         table.alter_column("class_id", new_column_name="class_ids", type_=sa.Text())
     op.add_column("reports", sa.Column("suggestions", sa.JSON()))
     _add_buffer_sizes()
+    _add_claims_on_cases()
 
 
 def _add_questions() -> None:
@@ -112,6 +113,15 @@ def _add_question_to(name: str, key: Sequence[str] = ()) -> None:
         if key:
             table.drop_constraint(f"pk_{name}", type_="primary")
             table.create_primary_key(f"pk_{name}", list(key))
+
+
+def _add_claims_on_cases() -> None:
+    op.add_column("cases", sa.Column("claimed_by", sa.Text()))
+    op.add_column("cases", sa.Column("claimed_until", sa.DateTime()))
+    op.add_column("cases", sa.Column("blind", sa.Boolean()))
+    op.add_column("cases", sa.Column("suggestions", sa.JSON()))
+    claimed = sa.text("claimed_by IS NOT NULL")
+    op.create_index("ix_cases_claimed_by", "cases", ["claimed_by"], sqlite_where=claimed, postgresql_where=claimed)
 
 
 def _add_buffer_sizes() -> None:
