@@ -85,12 +85,13 @@ class Jobs:
         self._after_commits(self._watch_lease, 0.5)
 
     def follow(self, service: Service) -> None:
-        """Keep a server's snapshot, keys, similar texts and inbox order current."""
-        ranking = self._add(Job(service.ranking.work, 0.3))
+        """Keep a server's snapshot, keys, similar texts and the order of the desk's piles current."""
+        rankings = [self._add(Job(work, 0.3)) for work in (service.ranking.work, service.gaps.work)]
 
         def serve() -> None:
             service.serving.refresh()
-            ranking.wake()  # Only now, since it scores with the snapshot.
+            for ranking in rankings:  # Only now, since they score with the snapshot.
+                ranking.wake()
 
         self._after_commits(serve)
         self._after_commits(service.keyring.refresh, 0.5)

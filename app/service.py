@@ -4,6 +4,9 @@ from collections.abc import Mapping
 
 from app.access.keys import Keyring
 from app.database.connection import Database
+from app.desk.gaps import Gaps
+from app.desk.inbox import waiting_numbers
+from app.desk.piles import INBOX
 from app.desk.ranking import Ranking
 from app.desk.screen import Desk
 from app.labels.form import admit_fixed_classes
@@ -30,8 +33,9 @@ class Service:
         self.predictor = Predictor(self.serving, settings.max_waiting)
         self.similar = SimilarTexts(database)
         self.explainer = Explainer(database, self.serving, self.similar, settings.max_waiting)
-        self.ranking = Ranking(database, self.serving)
-        self.desk = Desk(database, settings, self.serving, self.similar, self.ranking)
+        self.ranking = Ranking(database, self.serving, INBOX, waiting_numbers)
+        self.gaps = Gaps(database, self.serving)
+        self.desk = Desk(database, settings, self.serving, self.similar, self.ranking, self.gaps)
 
     def record_rules(self) -> None:
         """Let `import` follow this server's rules, and give the desk the fixed classes before their first label.

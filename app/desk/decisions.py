@@ -5,42 +5,46 @@ request is a repeat and changes nothing. If any other followed, the request is s
 """
 
 import uuid
+from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, exists, select
 
 from app.access.roles import Caller
-from app.database.tables import cases, events, reports
+from app.database.tables import cases, choices, events, reports
 from app.desk.claims import Claimed, Seat, available, keep
-from app.errors import Conflict
+from app.desk.refusals import why_changed, why_gone
+from app.errors import Invalid
 from app.labels.choices import read_choices
-from app.labels.form import Form
+from app.labels.form import Answer, Form, Question
 from app.labels.history import case_history, find_case
 from app.labels.intake import submit
 from app.labels.schemas import Decided, Label
 from app.labels.withdrawal import withdraw_case
 from app.settings import LabelRules
 
+Said = str | Mapping[str, Answer | None]
+"""The label, or with a form the answers by question, as `POST /label` takes them."""
 
-def decide(connection: Connection, seat: Seat, number: int, seen: int, label: str, rules: LabelRules) -> int:
-    """Queue the officer's label and return its event. What was suggested comes from our record, not the browser."""
+
+def decide(connection: Connection, seat: Seat, number: int, seen: int, said: Said, rules: LabelRules) -> int:
+    """Queue the officer's decision and return its event. What was suggested comes from our record, not the browser."""
     done = _event_after(connection, _own_case(connection, seat, number), seen)
-    if done and done.kind == "label" and _names(connection, done, label):
+    if done and done.kind == "label" and _says(connection, done, said):
         return int(done.number)
-    report = available(connection, seat, number, lock=True)
-    if report is None or report.event != seen:
-        raise why_gone(connection, number)
+    report = _as_seen(connection, seat, number, seen)
     # A second try at a blind report measures nothing, since the model may have learned the first answer.
     second_try = report.blind and report.case_id is not None
     decision = Decided(
         id=_case_name(connection, report),
         text=report.text,
-        label=label,
+        **_as_fields(said),
         suggested=None if second_try else report.suggested,
         occurred_at=None if report.case_id else report.received_at,  # A case keeps its own, perhaps mended, date.
         legal_hold=report.legal_hold,
     )
-    [receipt] = submit(connection, seat.caller, [decision], rules, blind=bool(report.blind and not second_try))
+    blind, suggestions = (False, None) if second_try else (bool(report.blind), report.suggestions)
+    [receipt] = submit(connection, seat.caller, [decision], rules, blind=blind, suggestions=suggestions)
     case = find_case(connection, receipt.id)
     decided = reports.update().where(reports.c.id == number)
     connection.execute(decided.values(decided=True, case_id=case.id, claimed_by=seat.name))
@@ -56,49 +60,50 @@ def undo(connection: Connection, seat: Seat, number: int, decision: int) -> None
     if case and case.status != "erased" and done and done.kind == "withdrawal":
         return
     if case is None or case.last_event != decision or _own_case(connection, seat, number) is None:
-        raise why_gone(connection, number)
+        raise why_gone(connection, seat.pile, number)
     withdraw_case(connection, seat.caller, case.public_id)
     connection.execute(reports.update().where(reports.c.id == number).values(decided=False))
     keep(connection, seat, number)
 
 
-def correct(connection: Connection, caller: Caller, public_id: str, seen: int, label: str, rules: LabelRules) -> None:
+def add_answer(connection: Connection, seat: Seat, number: int, seen: int, said: Said, rules: LabelRules) -> int:
+    """Like `decide`, for an earlier case that lacks the answer to the question of the seat's pile."""
+    done, form = _event_after(connection, number, seen), Form(connection)
+    if done and _is_repeat(connection, seat.caller, done, said):
+        return int(done.number)
+    case = _as_seen(connection, seat, number, seen)
+    if not (asked := seat.pile.asked(form)):
+        raise why_gone(connection, seat.pile, number)
+    [question] = asked
+    if isinstance(said, str) or list(map(form.find, said)) != asked:
+        raise Invalid("only_this_question", "Answer the question {key!r}, and no other.", key=question.key)
+    earlier = (choices.c.event == events.c.number) & (choices.c.question_id == question.id)
+    second_try = case.blind and connection.scalar(select(exists().where(events.c.case_id == number, earlier)))
+    recorded = [each for each in case.suggestions or () if each[0] == question.id and not second_try]
+    answer, blind = Label(id=case.public_id, text=case.text, **_as_fields(said)), bool(case.blind and recorded)
+    submit(connection, seat.caller, [answer], rules, blind=blind, suggestions=recorded or None)
+    connection.execute(cases.update().where(cases.c.id == number).values(suggestions=None))
+    return int(find_case(connection, case.public_id).last_event)
+
+
+def undo_answer(connection: Connection, seat: Seat, number: int, decision: int, rules: LabelRules) -> None:
+    """Take back what `add_answer` added with that event, and hand the seat the case again."""
+    question = Form(connection).by_id.get(seat.pile.question_id or 0)
+    public_id = connection.scalar(select(cases.c.public_id).where(cases.c.id == number))
+    if question is None or public_id is None:
+        raise why_gone(connection, seat.pile, number)
+    correct(connection, seat.caller, public_id, decision, {question.key: None}, rules)
+    keep(connection, seat, number)
+
+
+def correct(connection: Connection, caller: Caller, public_id: str, seen: int, said: Said, rules: LabelRules) -> None:
     case = case_history(connection, public_id)
     if case.event == seen and case.text is not None:
-        submit(connection, caller, [Label(id=public_id, text=case.text, label=label)], rules)
+        submit(connection, caller, [Label(id=public_id, text=case.text, **_as_fields(said))], rules)
         return
     done = _event_after(connection, find_case(connection, public_id).id, seen)
-    if not (done and done.officer == caller.officer(None) and _names(connection, done, label)):
-        raise _why_changed(connection, public_id)
-
-
-def why_gone(connection: Connection, number: int) -> Conflict:
-    """Why a report is not as a seat saw it."""
-    query = select(reports.c.text_id, reports.c.decided, cases.c.public_id, reports.c.claimed_by)
-    report = connection.execute(
-        query.outerjoin_from(reports, cases, reports.c.case_id == cases.c.id).where(reports.c.id == number)
-    ).first()
-    if report is None or report.text_id is None:
-        return Conflict("report_erased", "This report was erased meanwhile.")
-    if report.decided or (report.public_id and not report.claimed_by):
-        return _why_changed(connection, report.public_id)
-    return Conflict("report_taken", "This report has gone to another officer meanwhile.")
-
-
-def _why_changed(connection: Connection, public_id: str) -> Conflict:
-    case = case_history(connection, public_id)
-    if case.status == "erased":
-        return Conflict("case_erased_meanwhile", "This case was erased meanwhile.")
-    if case.label is None:
-        return Conflict("case_withdrawn_meanwhile", "This case's label was withdrawn meanwhile.")
-    if case.officer is None:
-        return Conflict("case_changed", "This case was given the label {label!r} meanwhile.", label=case.label)
-    return Conflict(
-        "case_changed_by",
-        "{officer!r} gave this case the label {label!r} meanwhile.",
-        officer=case.officer,
-        label=case.label,
-    )
+    if case.status == "erased" or not (done and _is_repeat(connection, caller, done, said)):
+        raise why_changed(connection, public_id)
 
 
 def _own_case(connection: Connection, seat: Seat, number: int) -> int | None:
@@ -114,9 +119,33 @@ def _event_after(connection: Connection, case_id: int | None, seen: int) -> Row[
     return connection.execute(later.order_by(events.c.number).limit(1)).first()
 
 
-def _names(connection: Connection, event: Row[Any], label: str) -> bool:
-    first, choices = Form(connection).first, read_choices(connection, [event.number])[event.number]
-    return first.id in choices and first.classes.merged(choices[first.id].class_ids) == (first.classes.find(label),)
+def _as_seen(connection: Connection, seat: Seat, number: int, seen: int) -> Claimed:
+    claimed = available(connection, seat, number, lock=True)
+    if claimed is None or claimed.event != seen:
+        raise why_gone(connection, seat.pile, number)
+    return claimed
+
+
+def _as_fields(said: Said) -> dict[str, Any]:
+    return {"label": said} if isinstance(said, str) else {"answers": said}
+
+
+def _is_repeat(connection: Connection, caller: Caller, event: Row[Any], said: Said) -> bool:
+    return event.officer == caller.officer(None) and _says(connection, event, said)
+
+
+def _says(connection: Connection, event: Row[Any], said: Said) -> bool:
+    """Whether the event left its case with these answers."""
+    form = Form(connection)
+    stored = form.merged(read_choices(connection, [event.number])[event.number])
+
+    def has(question: Question | None, answer: Answer | None) -> bool:
+        if question is None or answer is None or question.id not in stored:
+            return question is not None and answer is None and question.id not in stored
+        names = [answer] if isinstance(answer, str) else answer
+        return set(map(question.classes.find, names)) == set(stored[question.id].class_ids)
+
+    return has(form.first, said) if isinstance(said, str) else all(has(form.find(key), said[key]) for key in said)
 
 
 def _case_name(connection: Connection, report: Claimed) -> str:

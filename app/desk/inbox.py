@@ -84,6 +84,10 @@ def count_waiting(connection: Connection) -> int:
     return connection.execute(select(func.count()).where(WAITING)).scalar_one()
 
 
+def waiting_numbers(connection: Connection) -> set[int]:
+    return set(connection.scalars(select(reports.c.id).where(WAITING)))
+
+
 def change_link(connection: Connection, public_id: str, link: str) -> None:
     """Only while the report waits."""
     connection.execute(reports.update().where(reports.c.public_id == public_id, WAITING).values(link=link))

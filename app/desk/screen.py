@@ -1,19 +1,23 @@
-"""What the desk shows: one report, and where the work stands."""
+"""What the desk shows: one report or earlier case, and where the work stands."""
 
 import random
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
-from pydantic import BaseModel
-from sqlalchemy import Connection
+from pydantic import BaseModel, Field
 
 from app.database.connection import Database
 from app.desk.claims import Claimed, Seat, record_shown
-from app.desk.decisions import why_gone
+from app.desk.gaps import Gaps
 from app.desk.inbox import count_waiting
+from app.desk.piles import INBOX, Pile
+from app.desk.questions import DeskForm, desk_form
 from app.desk.ranking import Ranking
-from app.labels.form import Form
-from app.serving.explanation import Precedents, precedents, same_text, suggest
+from app.desk.refusals import why_gone
+from app.labels.choices import Choice, read_choices
+from app.labels.form import Answer, Form
+from app.serving.explanation import MOST_SIMILAR, Precedents, precedents, same_text, suggest
 from app.serving.similar import SimilarTexts
 from app.serving.snapshot import Serving
 from app.serving.words import Word
@@ -23,16 +27,22 @@ from app.versions.lineages import active_lineage
 from app.versions.progress import pending_labels
 from app.versions.vectors import vectors_for
 
+SIMILAR_WITH_FORM = 12  # Of these, the page shows the first few that answer the question in focus.
+
+Order = Literal["oldest", "applying", "uncertain", "likely"]
+
 
 class Suggestion(BaseModel):
-    label: str
-    confidence: float
+    answer: Answer
+    label: str  # The likeliest class, which `words` are about. A `many` answer may lack it.
+    confidence: float | None  # None for the kind `many`, where each class has its own.
     uncertain: bool
     words: list[Word]
+    class_ids: tuple[int, ...] = Field(exclude=True)
 
 
 class Shown(BaseModel):
-    """A blind report has neither `suggestion` nor `precedents`, so that no label reaches the browser."""
+    """A blind one has neither suggestions nor `precedents`, so that no hint at an answer reaches the browser."""
 
     number: int
     event: int  # Its case's latest. A decision sends it back, so that a stale one is refused.
@@ -40,27 +50,23 @@ class Shown(BaseModel):
     text: str
     link: str | None
     received_at: datetime
+    answers: dict[str, Answer]  # Those that an earlier case has.
     blind: bool
     decided_before: bool
-    suggestion: Suggestion | None
+    suggestion: Suggestion | None  # For the first question.
+    suggestions: dict[int, Suggestion]  # By the question's id, which outlasts a new key.
     precedents: Precedents | None
 
 
-class DeskClass(BaseModel):
-    id: int
-    name: str
-    offered: bool  # False if it has no case. It then needs no key, and typing its name brings it back.
-
-
 class Overview(BaseModel):
-    waiting: int
+    waiting: int  # In the seat's pile.
+    more_waiting: bool  # Whether the pile may be larger than that.
     ranked: int
     pending: int
     update_every: int
     paused: bool
     model_version: int
-    classes: list[DeskClass]  # In the order in which they arose.
-    fixed_classes: bool
+    form: DeskForm
 
 
 @dataclass(frozen=True)
@@ -70,58 +76,106 @@ class Desk:
     serving: Serving
     similar: SimilarTexts
     ranking: Ranking
+    gaps: Gaps
 
-    def overview(self, connection: Connection) -> Overview:
-        first = Form(connection).first
-        known, allowed = first.classes, set(first.allowed(self.settings))
-        offered = allowed or known.in_use(connection)
-        return Overview(
-            waiting=count_waiting(connection),
-            ranked=len(self.ranking),
-            pending=pending_labels(connection),
-            update_every=active_lineage(connection).settings.update_every,
-            paused=read_learning(connection).paused,
-            model_version=self.serving.snapshot.version,
-            classes=[DeskClass(id=id, name=name, offered=id in offered) for id, name in known.names.items()],
-            fixed_classes=bool(allowed),
-        )
-
-    def show(self, seat: Seat, report: Claimed) -> Shown:
-        """Work out the suggestion for a report that the seat has just claimed, and record it for the decision."""
-        suggestion, blind = self._suggestion(report), report.blind
-        if blind is None and suggestion:
-            blind = random.random() < self.settings.blind_share
-        with self.database.autocommitting() as connection:
-            if not record_shown(connection, seat, report.id, suggestion.label if suggestion else None, blind):
-                raise why_gone(connection, report.id)
+    def overview(self, pile: Pile) -> Overview:
+        gaps = None if pile is INBOX else self.gaps.of(pile)
         with self.database.reading() as connection:
-            others = None if blind else precedents(connection, self.similar, report.text)
-            decided_before = bool(others.same_text if others else same_text(connection, Form(connection), report.text))
+            return Overview(
+                waiting=len(gaps.numbers(connection)) if gaps else count_waiting(connection),
+                more_waiting=bool(gaps and gaps.has_more),
+                ranked=len(gaps.ranking if gaps else self.ranking),
+                pending=pending_labels(connection),
+                update_every=active_lineage(connection).settings.update_every,
+                paused=read_learning(connection).paused,
+                model_version=self.serving.snapshot.version,
+                form=desk_form(connection, self.settings),
+            )
+
+    def preferred(self, pile: Pile, order: Order, label: str) -> list[int]:
+        """What to hand out first. Earlier cases that the model does not put in order follow, the newest first."""
+        gaps = None if pile is INBOX else self.gaps.of(pile)
+        ranking, ranked = gaps.ranking if gaps else self.ranking, []
+        if order == "uncertain":
+            ranked = ranking.most_uncertain()
+        elif order == "likely":
+            ranked = ranking.most_likely(label)
+        elif order == "applying":
+            ranked = ranking.most_likely_any()
+        if gaps is None:
+            return ranked
+        with self.database.reading() as connection:
+            numbers = gaps.numbers(connection)
+        return [number for number in ranked if number in numbers] + sorted(numbers.difference(ranked), reverse=True)
+
+    def can_suggest(self, pile: Pile) -> bool:
+        snapshot = self.serving.snapshot
+        return any(snapshot.questions[each.key].labels for each in pile.asked(snapshot.form))
+
+    def show(self, seat: Seat, claimed: Claimed) -> Shown:
+        """Work out the suggestions for what the seat has just claimed, and record them for the decision."""
+        with self.database.reading() as connection:
+            form = Form(connection)
+        suggestions, blind = self._suggestions(seat.pile, form, claimed), claimed.blind
+        if blind is None and suggestions:
+            blind = random.random() < self.settings.blind_share
+        self._record(seat, form, claimed, suggestions, blind)
+        with self.database.reading() as connection:
+            form, count = Form(connection), MOST_SIMILAR if form.is_plain else SIMILAR_WITH_FORM
+            others = None if blind else precedents(connection, self.similar, claimed.text, count)
+            before = others.same_text if others else same_text(connection, form, claimed.text)
+            answers = form.answers(read_choices(connection, [claimed.event])[claimed.event])
+        if seat.pile is not INBOX:  # The case itself is among them, without the answer.
+            before = [each for each in before if any(asked.key in each.answers for asked in seat.pile.asked(form))]
+        shown = {} if blind else suggestions
         return Shown(
-            number=report.id,
-            event=report.event,
-            id=report.public_id,
-            text=report.text,
-            link=report.link,
-            received_at=report.received_at,
+            number=claimed.id,
+            event=claimed.event,
+            id=claimed.public_id,
+            text=claimed.text,
+            link=claimed.link,
+            received_at=claimed.received_at,
+            answers=answers,
             blind=bool(blind),
-            decided_before=decided_before,
-            suggestion=None if blind else suggestion,
+            decided_before=bool(before),
+            suggestion=shown.get(form.first.id),
+            suggestions=shown,
             precedents=others,
         )
 
-    def _suggestion(self, report: Claimed) -> Suggestion | None:
-        snapshot = self.serving.snapshot
-        if not snapshot.first.labels:
-            return None
-        known = vectors_for(self.database, snapshot.classifier.featurizer, {report.text_id: report.text})
-        key = snapshot.form.first.key
-        answers, all_words = suggest(snapshot, report.text, known.get(report.text_id))
-        prediction, words = answers[key], all_words[key]
-        confidence = prediction.confidence or 0
-        return Suggestion(
-            label=str(prediction.label),
-            confidence=confidence,
-            uncertain=snapshot.first.is_uncertain(prediction),
-            words=words,
-        )
+    def _record(
+        self, seat: Seat, form: Form, claimed: Claimed, suggestions: dict[int, Suggestion], blind: bool | None
+    ) -> None:
+        by_question = [(id, each.class_ids) for id, each in suggestions.items()]
+        record: dict[str, object] = {"blind": blind, "suggestions": None if form.is_plain else by_question or None}
+        if seat.pile is INBOX:
+            record["suggested"] = form.first.label({id: Choice(class_ids) for id, class_ids in by_question})
+        with self.database.autocommitting() as connection:
+            if not record_shown(connection, seat, claimed.id, record):
+                raise why_gone(connection, seat.pile, claimed.id)
+
+    def _suggestions(self, pile: Pile, form: Form, claimed: Claimed) -> dict[int, Suggestion]:
+        """In the words of today's form, which the snapshot follows a moment later. None names a class that it bars."""
+        if not self.can_suggest(pile):
+            return {}
+        snapshot, found = self.serving.snapshot, {}
+        known = vectors_for(self.database, snapshot.classifier.featurizer, {claimed.text_id: claimed.text})
+        predictions, words = suggest(snapshot, claimed.text, known.get(claimed.text_id))
+        asked = {each.id: each for each in pile.asked(form)}
+        for key, served in snapshot.questions.items():
+            question, predicted = asked.get(served.question.id), predictions[key]
+            if question is None or predicted.label is None:
+                continue
+            chosen = question.classes.merged(served.class_ids[label] for label in predicted.labels)
+            class_ids = tuple(id for id in chosen if id in question.listed or not question.listed)
+            is_one = question.kind == "one"
+            if class_ids or not is_one:
+                found[question.id] = Suggestion(
+                    answer=question.answer(Choice(class_ids)),
+                    label=predicted.label,
+                    confidence=predicted.confidence if is_one else None,
+                    uncertain=is_one and served.is_uncertain(predicted),
+                    words=words[key],
+                    class_ids=class_ids,
+                )
+        return found

@@ -65,11 +65,11 @@ def same_text(connection: Connection, form: Form, text: str) -> list[SameText]:
     return _labels_of(connection, form, text_id) if text_id else []
 
 
-def precedents(connection: Connection, index: SimilarTexts, text: str) -> Precedents:
+def precedents(connection: Connection, index: SimilarTexts, text: str, count: int = MOST_SIMILAR) -> Precedents:
     form = Form(connection)
     similar = [
         SimilarCase(text=other, similarity=round(similarity, 3), **latest.model_dump(exclude_unset=True))
-        for text_id, other, similarity in index.nearest(connection, text, MOST_SIMILAR)
+        for text_id, other, similarity in index.nearest(connection, text, count)
         for latest in _labels_of(connection, form, text_id)[:1]
     ]
     return Precedents(same_text=same_text(connection, form, text), similar=similar)

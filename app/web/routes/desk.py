@@ -3,16 +3,21 @@
 Every call is safe to repeat, since a script cannot tell a lost request from a lost answer.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Self
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from app.desk import claims, decisions
-from app.desk.screen import Overview, Shown
+from app.desk.piles import INBOX, cases_lacking
+from app.desk.questions import DeskForm, desk_form
+from app.desk.refusals import why_gone
+from app.desk.screen import Order, Overview, Shown
 from app.errors import Unauthorized
+from app.labels.answering import no_answer
+from app.labels.form import Form
 from app.labels.history import list_officers, list_periods
-from app.labels.schemas import MAX_NUMBER, Body, Text
+from app.labels.schemas import MAX_NUMBER, Answers, Body, Text
 from app.web.context import Context, Labelling, Public
 from app.web.guard import LEAVE
 from app.web.pages import render
@@ -25,13 +30,18 @@ EventNumber = Annotated[int, Field(ge=0, le=MAX_NUMBER)]
 
 class FromTab(Body):
     tab: Annotated[Text, Field(min_length=1, max_length=100)]
+    question: Number | None = None  # If given, the tab works on the earlier cases that lack its answer.
 
     def seat(self, context: Context) -> claims.Seat:
-        return claims.Seat(context.caller, self.tab, context.service.settings.claim_seconds)
+        pile = INBOX
+        if self.question:
+            with context.reading() as connection:
+                pile = cases_lacking(Form(connection), self.question)
+        return claims.Seat(context.caller, self.tab, context.service.settings.claim_seconds, pile)
 
 
 class NextReport(FromTab):
-    order: Literal["oldest", "uncertain", "likely"] = "oldest"
+    order: Order = "oldest"
     label: Text = ""  # The class of the order "likely".
     skipped: list[Number] = Field([], max_length=1000)
     again: Number | None = None  # A report to hand out first, if no other seat has it.
@@ -42,14 +52,26 @@ class AboutReport(FromTab):
     event: EventNumber
 
 
-class Decision(AboutReport):
-    label: Text
+class Saying(Body):
+    label: Text = ""
+    answers: Answers | None = None  # With a form, in place of the label.
+
+    @property
+    def said(self) -> decisions.Said:
+        return self.label if self.answers is None else self.answers
 
 
-class Correction(Body):
+class Decision(AboutReport, Saying):
+    @model_validator(mode="after")
+    def _answer_something(self) -> Self:
+        if self.answers is not None and all(answer is None for answer in self.answers.values()):
+            raise no_answer()
+        return self
+
+
+class Correction(Saying):
     id: Text
     event: EventNumber
-    label: Text
 
 
 class Heartbeat(FromTab):
@@ -90,38 +112,44 @@ def history_page(request: Request, context: Labelling) -> Response:
     return render(request, "history.html", officers=officers, periods=periods)
 
 
+@router.get("/desk/form")
+def read_form(context: Labelling) -> DeskForm:
+    with context.reading() as connection:
+        return desk_form(connection, context.service.settings)
+
+
 @router.post("/desk/next")
 def next_report(body: NextReport, context: Labelling) -> Screen:
     service, seat = context.service, body.seat(context)
-    preferred = [body.again] if body.again else []
-    if body.order == "uncertain":
-        preferred += service.ranking.most_uncertain()
-    elif body.order == "likely":
-        preferred += service.ranking.most_likely(body.label)
+    preferred = ([body.again] if body.again else []) + service.desk.preferred(seat.pile, body.order, body.label)
     with service.database.autocommitting() as connection:
         report = claims.claim(connection, seat, preferred, body.skipped)
     shown = service.desk.show(seat, report) if report else None
-    with context.reading() as connection:
-        return Screen(report=shown, seat=seat.name, overview=service.desk.overview(connection))
+    return Screen(report=shown, seat=seat.name, overview=service.desk.overview(seat.pile))
 
 
 @router.post("/desk/decide")
 def decide(body: Decision, context: Labelling) -> DecisionReceipt:
     seat, rules = body.seat(context), context.service.settings
+    store = decisions.decide if seat.pile is INBOX else decisions.add_answer
     with context.writing() as connection:
-        return DecisionReceipt(event=decisions.decide(connection, seat, body.number, body.event, body.label, rules))
+        return DecisionReceipt(event=store(connection, seat, body.number, body.event, body.said, rules))
 
 
 @router.post("/desk/undo", status_code=204)
 def undo(body: AboutReport, context: Labelling) -> None:
+    seat = body.seat(context)
     with context.writing() as connection:
-        decisions.undo(connection, body.seat(context), body.number, body.event)
+        if seat.pile is INBOX:
+            decisions.undo(connection, seat, body.number, body.event)
+        else:
+            decisions.undo_answer(connection, seat, body.number, body.event, context.service.settings)
 
 
 @router.post("/desk/correct", status_code=204)
 def correct(body: Correction, context: Labelling) -> None:
     with context.writing() as connection:
-        decisions.correct(connection, context.caller, body.id, body.event, body.label, context.service.settings)
+        decisions.correct(connection, context.caller, body.id, body.event, body.said, context.service.settings)
 
 
 @router.post(LEAVE, status_code=204)
@@ -140,13 +168,13 @@ def heartbeat(body: Heartbeat, context: Labelling) -> HeartbeatReply:
     service, seat = context.service, body.seat(context)
     with context.reading() as connection:
         report = claims.available(connection, seat, body.number) if body.number else None
-        gone = decisions.why_gone(connection, body.number) if body.number and not report else None
-        overview = service.desk.overview(connection)
+        gone = why_gone(connection, seat.pile, body.number) if body.number and not report else None
+    overview = service.desk.overview(seat.pile)
     if report and body.active and claims.is_due_for_renewal(seat, report):
         with service.database.autocommitting() as connection:
             claims.keep(connection, seat, report.id)
     advised = (
-        service.desk.show(seat, report) if report and body.unadvised and service.serving.snapshot.first.labels else None
+        service.desk.show(seat, report) if report and body.unadvised and service.desk.can_suggest(seat.pile) else None
     )
     return HeartbeatReply(
         gone=context.audience.lines(gone.messages) if gone else None, advised=advised, overview=overview

@@ -2,25 +2,57 @@
 import { $, element } from "./base.js";
 import { moment, number, percent, plural, t } from "./language.js";
 import { veil } from "./officer.js";
+import { answerList, confidenceOf, inWords, titleOf } from "./question-view.js";
 
-const badge = (label) => element("bdi", { class: "badge" }, label);
+const MOST_SIMILAR = 3;
 
+const badge = (answer) => element("bdi", { class: "badge" }, inWords(answer));
+
+let explained = []; // The report and the question whose explanations are drawn.
+
+/** Whether it has suggestions, or comes without them on purpose. */
+export const isAdvised = ({ blind, suggestions }) => blind || Object.keys(suggestions).length > 0;
+
+/** Without what depends on the answers and on the question in focus, which `drawAdvice` adds. */
 export function drawReport(report, { keepScroll = false } = {}) {
-  const suggestion = report?.suggestion;
   $("report").hidden = !report;
   $("report").dataset.id = report?.id ?? "";
-  $("accept").disabled = !suggestion;
-  $("skip").disabled = !report;
-  $("text").replaceChildren(...(report ? marked(report.text, suggestion?.words ?? []) : []));
+  $("skip").disabled = $("save").disabled = !report;
   if (!keepScroll) $("text").scrollTop = 0;
-  drawWords(suggestion?.words ?? []);
-  drawSimilar(report?.precedents?.similar ?? []);
-  if (!report) return;
+  if (!report) return drawAdvice(null);
   $("empty").hidden = true;
-  drawSuggestion(report);
-  drawBefore(report);
   const link = report.link ? [element("bdi", { class: "sensitive" }, report.link)] : [];
   $("source").replaceChildren(element("bdi", {}, moment(report.received_at)), element("bdi", {}, report.id), ...link);
+}
+
+export function drawForm({ plain }) {
+  document.querySelector(".desk").classList.toggle("with-form", !plain);
+  $("save").hidden = plain;
+  $("accept-label").textContent = plain ? t("Accept the suggestion") : t("Accept all suggestions");
+}
+
+export function drawAdvice(report, form, questions) {
+  $("accept").disabled = !(report && questions.canAccept);
+  const question = report && form.questions.find(({ key }) => key === questions.focused);
+  if (report) drawSuggestions(report, form, questions.proposed);
+  if (report) drawStored(report, form);
+  // Drawing them again would cover the similar cases that the officer has uncovered.
+  if (explained[0] === report && explained[1] === question?.key) return;
+  explained = [report, question?.key];
+  drawExplanations(report, question, form?.plain);
+}
+
+function drawExplanations(report, question, plain) {
+  const { words = [], label } = report?.suggestions[question?.id] ?? {};
+  const answering = (cases = []) =>
+    cases
+      .map((each) => ({ ...each, answer: plain ? each.label : new Map(Object.entries(each.answers)).get(question?.key) }))
+      .filter(({ answer }) => answer != null);
+  $("text").replaceChildren(...(report ? marked(report.text, words) : []));
+  for (const caption of document.querySelectorAll(".explains")) caption.textContent = question && !plain ? titleOf(question) : "";
+  drawWords(words, plain ? null : label);
+  drawSimilar(answering(report?.precedents?.similar).slice(0, MOST_SIMILAR));
+  drawBefore(report?.decided_before, answering(report?.precedents?.same_text), plain);
 }
 
 export function drawEmpty(title, hint, resumable) {
@@ -52,30 +84,9 @@ export function drawVeil(veiled) {
   $("read").hidden = !veiled;
 }
 
-export function drawClasses(classes, fixed, suggested, decide) {
-  const button = ({ name, key }) =>
-    element(
-      "button",
-      { class: name === suggested && "suggested", "aria-keyshortcuts": key, onclick: () => decide(name) },
-      key && element("kbd", {}, key.toUpperCase()),
-      element("bdi", {}, name),
-    );
-  $("classes").replaceChildren(...classes.map(button));
-  $("classes").hidden = !classes.length;
-  $("class-names").replaceChildren(...classes.map(({ name }) => element("option", { value: name })));
-  const wording = fixed ? t("Find a class") : t("Find or add a class");
-  $("other-label").textContent = classes.length ? wording : t("Name the first class");
-}
-
-/** An option's value is the order, and after a colon the class. */
-export function drawOrders(classes, chosen) {
-  const likely = classes.map(({ name: label }) => [`likely:${label}`, t("Most likely {label}", { label })]);
-  const orders = [["oldest", t("Oldest first")], ["uncertain", t("Most uncertain first")], ...likely];
-  $("order").replaceChildren(...orders.map(([value, name]) => element("option", { value, selected: value === chosen }, name)));
-}
-
-export function drawOverview({ waiting, ranked, pending, update_every, paused, model_version }) {
-  $("waiting").textContent = number(waiting);
+export function drawOverview({ waiting, more_waiting, ranked, pending, update_every, paused, model_version }, question) {
+  $("waiting-label").textContent = question ? t("Cases without this answer") : t("In the inbox");
+  $("waiting").textContent = number(waiting) + (more_waiting ? "+" : "");
   $("version").textContent = number(model_version);
   Object.assign($("progress"), { max: update_every, value: pending });
   const count = update_every - pending;
@@ -83,54 +94,60 @@ export function drawOverview({ waiting, ranked, pending, update_every, paused, m
     ? plural("{count} label until the next update", "{count} labels until the next update", count)
     : plural("{count} label waits to be learned", "{count} labels wait to be learned", pending);
   $("until-update").textContent = paused ? t("Learning is paused") : until;
-  $("unranked").hidden = $("order").value === "oldest" || ranked >= waiting;
+  $("unranked").hidden = ["oldest", "applying"].includes($("order").value) || ranked >= waiting;
   $("unranked").textContent = t("Not yet scored, and so last in this order: {count}", { count: waiting - ranked });
 }
 
-function drawSuggestion({ suggestion, blind }) {
-  $("suggestion").classList.toggle("none", !suggestion);
-  if (!suggestion) {
-    const reason = blind
-      ? t("Some reports come without one, to measure how much suggestions sway decisions.")
-      : t("The model has learned nothing yet.");
-    $("suggestion").replaceChildren(element("strong", {}, t("No suggestion")), element("span", { class: "small" }, reason));
-    return;
-  }
-  $("suggestion").replaceChildren(
-    element("span", { class: "small" }, t("Suggestion")),
-    element("strong", {}, element("bdi", {}, suggestion.label)),
-    element(
-      "span",
-      { class: "row end" },
-      suggestion.uncertain && element("span", { class: "badge warn", title: t("Suggestions this confident have not yet proved reliable.") }, t("check closely")),
-      t("{share} confidence", { share: percent(Math.min(suggestion.confidence, 0.99)) }), // Never rounded up to certainty.
-    ),
-  );
+/** All that accepting would store, so also the answers to follow-up questions that are not on the page yet. */
+function drawSuggestions({ suggestions, blind }, form, proposed) {
+  const suggested = form.questions.filter(({ id, key }) => suggestions[id] && proposed.includes(key));
+  const reason = blind
+    ? t("Some reports come without one, to measure how much suggestions sway decisions.")
+    : t("The model has learned nothing yet.");
+  const answer = ({ id }) => element("strong", {}, element("bdi", {}, inWords(suggestions[id].answer)));
+  const parts = (question) =>
+    form.plain
+      ? [answer(question), element("span", { class: "row end" }, confidenceOf(suggestions[question.id]))]
+      : [element("span", { class: "pair" }, element("bdi", { class: "small" }, titleOf(question)), " ", answer(question))];
+  $("suggestion").classList.toggle("none", !suggested.length);
+  const nodes = suggested.length
+    ? [element("span", { class: "small" }, t("Suggestion")), ...suggested.flatMap(parts)]
+    : [element("strong", {}, t("No suggestion")), element("span", { class: "small" }, reason)];
+  // A screen reader would read it out again after each key.
+  if (nodes.map((node) => node.textContent).join("") !== $("suggestion").textContent) $("suggestion").replaceChildren(...nodes);
 }
 
-function drawBefore({ decided_before, precedents }) {
-  const labels = (precedents?.same_text ?? []).map(({ label, cases, decided_at }) =>
-    element("span", {}, " ", badge(label), ` ${number(cases)}×, ${moment(decided_at)}`),
+/** The answers that an earlier case has. */
+function drawStored({ answers }, form) {
+  $("stored").replaceChildren(...answerList(answers, form.questions));
+  $("stored").hidden = !$("stored").children.length;
+}
+
+/** Cases are counted by their first answer, so with a form the count would mislead. */
+function drawBefore(decidedBefore, cases, plain) {
+  const labels = cases.map(({ answer, cases, decided_at }) =>
+    element("span", {}, " ", badge(answer), plain && ` ${number(cases)}×,`, ` ${moment(decided_at)}`),
   );
-  $("before").hidden = !decided_before;
+  $("before").hidden = !decidedBefore;
   $("before").replaceChildren(t("The same text was decided before."), ...labels);
 }
 
-function drawWords(words) {
+/** `label` is the class that they are about, where the suggestion alone does not say so. */
+function drawWords(words, label) {
   const line = (title, kind) => {
     const own = words.filter((word) => side(word) === kind).map(({ word }) => element("mark", { class: kind, dir: "auto" }, word));
     return own.length ? [element("span", { class: "muted small" }, title), element("span", { class: "marks" }, own)] : [];
   };
   $("words-card").hidden = !words.length;
-  $("words").replaceChildren(...line(t("For"), "for"), ...line(t("Against"), "against"));
+  $("words").replaceChildren(...line(label ? t("For {label}", { label }) : t("For"), "for"), ...line(t("Against"), "against"));
 }
 
 function drawSimilar(cases) {
-  const item = ({ text, label, similarity }) =>
+  const item = ({ text, answer, similarity }) =>
     element(
       "li",
       {},
-      element("div", { class: "row" }, badge(label), element("span", { class: "muted end" }, t("{share} alike", { share: percent(similarity) }))),
+      element("div", { class: "row" }, badge(answer), element("span", { class: "muted end" }, t("{share} alike", { share: percent(similarity) }))),
       element("p", { class: "reported clamped", dir: "auto", tabindex: 0 }, text),
       element("button", { class: "quiet", onclick: ({ target }) => veilCase(target.closest("li"), false) }, t("Read this case")),
     );

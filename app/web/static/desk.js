@@ -1,25 +1,27 @@
-// The desk: one report at a time, decided by key or by button.
+// The desk: one report or earlier case at a time, decided by key or by button.
 import { $, api } from "./base.js";
 import { offerAdding } from "./desk-add.js";
-import { isDoublePress, listen, withKeys } from "./desk-keys.js";
+import { isDoublePress, listen } from "./desk-keys.js";
+import * as pile from "./desk-pile.js";
 import * as view from "./desk-view.js";
 import { t } from "./language.js";
 import { randomId, rememberBlur } from "./officer.js";
+import { inWords } from "./question-view.js";
+import { Questions } from "./questions.js";
 import { insist, report as say, save } from "./saving.js";
 
 const HEARTBEAT_MILLISECONDS = 2000;
-const MOST_SKIPPED = 1000;
 
 const tab = randomId(); // Made anew with each load, since a duplicated tab would inherit a stored one.
 const steps = []; // What can be undone, the latest last.
-let skipped = [];
+const questions = new Questions($("classes"), { allows, oncomplete: complete, onchange: () => view.drawAdvice(report, form, questions) });
+let form = null;
 let report = null;
 let seat = null;
-let overview = null;
-let classes = [];
 let actions = 0; // How many have ended.
 let busy = false;
 let active = false;
+let begun = false; // Whether the officer has chosen anything for this report.
 let stopped = false; // Whether the officer must ask for the next report.
 
 /** One action at a time. A key pressed meanwhile is dropped, never kept for a report that nobody has seen yet. */
@@ -36,23 +38,22 @@ const action = (work) => async (argument) => {
 };
 
 async function advance(again = null) {
-  const chosen = $("order").value || localStorage.getItem("order") || "oldest";
-  const [order, ...label] = chosen.split(":");
-  const answer = await insist("/desk/next", { tab, order, label: label.join(":"), skipped, again }).catch((refusal) => {
+  const answer = await insist("/desk/next", { tab, ...pile.wish(), again }).catch((refusal) => {
     stop(t("The next report could not be fetched"), "");
     throw refusal;
   });
-  [report, seat, stopped] = [answer.report, answer.seat, false];
+  [report, seat, stopped, begun] = [answer.report, answer.seat, false, false];
+  update(answer.overview);
+  if (stopped) return;
   if (report) view.drawReport(report);
-  else drawNothingLeft(answer.overview.waiting);
+  else view.drawEmpty(...pile.whyNothingIsLeft(answer.overview.waiting));
+  questions.start({ answers: report?.answers, suggestions: suggestions(), only: pile.question() && [pile.question().key] });
   view.drawVeil($("blur").checked);
-  update(answer.overview, chosen, true);
+  if (!form.plain) scrollTo(0, 0); // The last question of a long form lies far below the next text.
 }
 
-function drawNothingLeft(waiting) {
-  if (!waiting) view.drawEmpty(t("The inbox is empty"), t("New reports appear here by themselves. To paste or upload some, choose Add reports."), false);
-  else if (skipped.length) view.drawEmpty(t("Nothing new is left for you"), t("Go on to see the reports that you skipped."), true);
-  else view.drawEmpty(t("Nothing new is left for you"), t("Other officers are working on the remaining reports."), false);
+function suggestions() {
+  return Object.fromEntries(form.questions.map(({ id, key }) => [key, report?.suggestions[id]]).filter(([, suggestion]) => suggestion));
 }
 
 function stop(title, hint) {
@@ -62,67 +63,80 @@ function stop(title, hint) {
 }
 
 /** Controls are drawn again only when they change, since that takes the focus from them. */
-function update(latest, order = $("order").value, newSuggestion = false) {
-  const before = overview && JSON.stringify(classes);
-  [overview, classes] = [latest, withKeys(latest.classes)];
-  const newClasses = JSON.stringify(classes) !== before;
-  if (newClasses) view.drawOrders(classes, order);
-  if (newClasses || newSuggestion) view.drawClasses(classes, overview.fixed_classes, report?.suggestion?.label, (name) => press(name, name));
-  view.drawOverview(overview);
+function update(overview) {
+  if (JSON.stringify(overview.form) !== JSON.stringify(form)) {
+    form = overview.form;
+    view.drawForm(form);
+    questions.setForm(form.questions, form);
+    if (!pile.follow(form)) stop(t("This question is no longer asked."), t("Go on to see the inbox."));
+  }
+  view.drawOverview(overview, pile.question());
 }
 
 const next = action(() => advance());
 
-function press(control, label) {
-  if (!isDoublePress(control, busy) && report) decide(label);
+/** Within a form, one key may well answer two questions in a row. */
+function allows(control) {
+  if (isDoublePress(control, busy, begun) || busy || !report) return false;
+  begun = !form.plain;
+  return true;
 }
 
-const decide = action(async (label) => {
-  const { number, event } = report;
-  const stored = await save($("last"), label, "/desk/decide", { tab, number, event, label }).catch((refusal) => {
+function complete() {
+  const answers = questions.changes;
+  const given = Object.values(answers);
+  if (!given.length) say($("last"), "failed", t("Nothing is answered yet. Choose an answer, or skip."));
+  else decide({ label: given.map(inWords).join(" · "), answers: form.plain ? undefined : answers });
+}
+
+const decide = action(async ({ label, answers }) => {
+  const about = { number: report.number, question: pile.question()?.id };
+  const body = { tab, ...about, event: report.event, ...(answers ? { answers } : { label }) };
+  const stored = await save($("last"), label, "/desk/decide", body).catch((refusal) => {
     // An Undo meant for this decision must not take back the one before it.
     if (!steps.at(-1)?.refused) steps.push({ refused: true });
     throw refusal;
   });
   if (steps.at(-1)?.refused) steps.pop();
-  steps.push({ number, event: stored.event, label });
-  $("other").reset();
+  steps.push({ ...about, event: stored.event, label });
   await advance();
 });
 
 const skip = action(async () => {
-  skipped = [...skipped, report.number].slice(-MOST_SKIPPED);
-  steps.push({ number: report.number });
+  pile.skip(report.number);
+  steps.push({ number: report.number, question: pile.question()?.id });
   say($("last"), "", t("Skipped"));
   await advance();
 });
 
 const undo = action(async () => {
-  const { number, event, label, refused } = steps.pop();
+  const { number, question, event, label, refused } = steps.pop();
   if (refused) return say($("last"), "", t("That decision was not saved, so there is nothing to undo."));
-  if (event) await save($("last"), t("undo of {label}", { label }), "/desk/undo", { tab, number, event });
-  skipped = skipped.filter((each) => each !== number);
-  await advance(number);
+  if (event) await save($("last"), t("undo of {label}", { label }), "/desk/undo", { tab, question, number, event });
+  const isOffered = pile.choose(question);
+  if (isOffered) pile.unskip(number);
+  await advance(isOffered ? number : null);
   if (report?.number !== number) say($("last"), "", t("That report is no longer free: it is with another officer, decided or erased."));
   else if (!event) say($("last"), "", t("Undone"));
 });
 
 async function heartbeat() {
   const [asked, before] = [report, actions];
-  const body = { tab, number: asked?.number, active, unadvised: Boolean(asked && !asked.suggestion && !asked.blind) };
+  const body = { tab, question: pile.question()?.id, number: asked?.number, active, unadvised: Boolean(asked && !view.isAdvised(asked)) };
   const answer = await api("/desk/heartbeat", { body, quiet: true, patience: 5 * HEARTBEAT_MILLISECONDS }).catch((refusal) => {
     if (refusal.code === "other_user") leave(t("Someone else has signed in"), refusal.message);
     throw refusal;
   });
   active = false;
   if (busy || actions !== before) return; // An action has overtaken this answer.
-  if (answer.advised) {
+  update(answer.overview);
+  if (report && answer.advised?.event === report.event && view.isAdvised(answer.advised)) {
     view.drawReport((report = answer.advised), { keepScroll: true });
+    questions.suggest(suggestions());
     view.drawVeil(!$("read").hidden);
   }
-  update(answer.overview, $("order").value, Boolean(answer.advised));
   if (answer.gone) stop(t("This report has left your desk"), answer.gone);
-  else if (!asked && !stopped && overview.waiting && !document.hidden && !$("add").open) await next();
+  else if (!asked && !stopped && answer.overview.waiting && !document.hidden && !$("add").open) await next();
 }
 
 /** Give the report back. This works also once the sign-in has ended, and nothing depends on its answer. */
@@ -131,36 +145,21 @@ function leave(title, hint) {
   if (title) stop(title, hint);
 }
 
-function decideByName(event) {
-  event.preventDefault();
-  const typed = $("other-name").value.trim();
-  const known = overview.classes.find(({ name }) => name.toLowerCase() === typed.toLowerCase());
-  if (!known && !overview.fixed_classes && !confirm(t("Add the new class “{label}”?", { label: typed }))) return;
-  $("other-name").blur();
-  if (report) decide(known?.name ?? typed);
-}
-
 const CONTROLS = new Map(Object.entries({ a: "accept", s: "skip", u: "undo", r: "read", "+": "open-add" }));
 
 listen((key) => {
-  const label = classes.find((each) => each.key === key)?.name;
-  if (label) press(label, label);
-  else if (key === "f") $("other-name").focus();
-  else if (CONTROLS.has(key)) $(CONTROLS.get(key)).click();
-  else return false;
+  if (!CONTROLS.has(key)) return Boolean(report) && questions.press(key);
+  $(CONTROLS.get(key)).click();
   return true;
 });
-$("order").onchange = () => {
-  localStorage.setItem("order", $("order").value);
-  next();
-};
-$("accept").onclick = () => press($("accept"), report.suggestion.label);
+pile.offer({ isBusy: () => busy, onchange: next });
+$("accept").onclick = () => allows("accept") && questions.accept();
+$("save").onclick = () => allows("save") && complete();
 $("skip").onclick = skip;
 $("undo").onclick = undo;
 $("read").onclick = () => view.drawVeil(false);
-$("other").onsubmit = decideByName;
 $("resume").onclick = () => {
-  if (!stopped) skipped = [];
+  if (!stopped) pile.unskip();
   next();
 };
 rememberBlur(() => view.drawBlur($("blur").checked));

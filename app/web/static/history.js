@@ -1,14 +1,15 @@
-// The history: search the labels, read a case, correct it.
+// The history: search the labels. history-case.js opens a case.
 import { $, api, element } from "./base.js";
+import { dated, offerCorrections, open, parts } from "./history-case.js";
 import { moment, t } from "./language.js";
 import { rememberBlur, veil } from "./officer.js";
-import { report, save } from "./saving.js";
+import { answerList, titleOf } from "./question-view.js";
 
 const PAGE = 25;
 
 let requests = 0;
-let opened = null;
-let saving = false;
+let offers = 0;
+let form = null;
 
 // The search is kept in the address's fragment, which outlasts a reload and is sent to no server.
 const searched = () => new URLSearchParams(location.hash.includes("=") ? location.hash.slice(1) : "");
@@ -21,8 +22,11 @@ function go(search) {
 
 async function load() {
   const request = ++requests;
-  for (const field of $("search").querySelectorAll("[name]")) field.value = searched().get(field.name) ?? "";
+  const fill = (field) => (field.value = searched().get(field.name) ?? "");
+  $("search").querySelectorAll("[name]").forEach(fill);
   $("range").textContent = t("Searching…");
+  await offerClasses();
+  fill($("filter"));
   const query = new URLSearchParams([...searched(), ["order", "newest"], ["limit", PAGE]]);
   const { items, total } = await api(`/labels?${query}`).catch((refusal) => {
     $("range").textContent = "";
@@ -42,68 +46,33 @@ function applyBlur() {
   for (const text of $("cases").querySelectorAll(".reported")) veil(text, $("blur").checked);
 }
 
-const parts = (...texts) => texts.filter(Boolean).map((text) => element("bdi", {}, text));
-const dated = ({ occurred_at, period }) =>
-  occurred_at ? [t("Date: {date}", { date: moment(occurred_at) }), t("Period: {period}", { period })] : [];
-
 function caseItem(found) {
-  const { id, text, label, officer, decided_at } = found;
+  const { id, text, label, answers = {}, officer, decided_at } = found;
+  const listed = answerList(answers, form.questions);
   const source = parts(...dated(found), t("Decided: {date}", { date: moment(decided_at) }), officer, id);
   return element(
     "li",
     {},
     element("div", {}, element("p", { class: "reported clamped", dir: "auto" }, text), element("p", { class: "source muted small" }, source)),
-    element("div", {}, element("bdi", { class: "badge" }, label ?? t("withdrawn"))),
+    listed.length ? element("div", { class: "answers small" }, listed) : element("div", {}, element("bdi", { class: "badge" }, label ?? t("withdrawn"))),
     element("button", { class: "small", "aria-label": t("Read or correct: {id}", { id }), onclick: () => open(id) }, t("Read or correct")),
   );
 }
 
-async function open(id) {
-  await show(id);
-  report($("saving"), "", "");
-  $("corrected").hidden = true;
-  $("case").showModal();
+/** The classes of the chosen question, or of the first. */
+async function offerClasses() {
+  const request = ++offers;
+  const { items } = await api(`/classes?${new URLSearchParams({ question: $("question").value })}`);
+  if (request !== offers) return;
+  $("filter").replaceChildren($("filter").options[0], ...items.map(({ name }) => element("option", { value: name }, name)));
 }
 
-async function show(id, options) {
-  opened = await api(`/labels/${encodeURIComponent(id)}`, options);
-  const erased = opened.status === "erased";
-  const row = ({ decided_at, label, officer }) =>
-    element("tr", {}, parts(moment(decided_at), label ?? (erased ? t("erased") : t("withdrawn")), officer ?? "–").map((cell) => element("td", {}, cell)));
-  $("case-id").textContent = opened.id;
-  $("case-text").textContent = erased ? t("This case was erased.") : opened.text;
-  $("case-dates").replaceChildren(...parts(...dated(opened), opened.legal_hold && t("Legal hold")));
-  $("decisions").replaceChildren(...opened.history.map(row));
-  await offerClasses(options);
-  $("new-label").value = opened.label;
-  for (const control of $("case").querySelectorAll(".correcting")) control.hidden = erased;
-}
-
-async function offerClasses(options) {
-  const { items } = await api("/classes", options);
-  const choices = () => items.map(({ name }) => element("option", { value: name }, name));
-  const chosen = $("filter").value;
-  $("filter").replaceChildren($("filter").options[0], ...choices());
-  $("filter").value = chosen;
-  $("new-label").replaceChildren(...choices());
-}
-
-async function correct() {
-  const [{ id, event }, label] = [opened, $("new-label").value];
-  await save($("saving"), label, "/desk/correct", { id, event, label }).catch(async (refusal) => {
-    if (refusal.status === 409) await show(id, { quiet: true }); // So that the officer sees what has changed.
-    throw refusal;
-  });
-  lock(false);
-  $("case").close();
-  $("corrected").textContent = t("Corrected {id} to {label}. The model learns it with the next update.", { id, label });
-  $("corrected").hidden = false;
-  await load();
-}
-
-/** The dialog stays open and takes no other choice until its correction is answered. */
-function lock(locked) {
-  saving = $("new-label").disabled = $("close").disabled = locked;
+async function offerQuestions() {
+  form = await api("/desk/form");
+  $("question").replaceChildren(element("option", { value: "" }, t("All")), ...form.questions.map((each) => element("option", { value: each.key }, titleOf(each))));
+  $("question-choice").hidden = form.plain;
+  $("filter-label").textContent = form.plain ? t("Label") : t("Class");
+  $("cases").classList.toggle("with-form", !form.plain);
 }
 
 function turn(change) {
@@ -112,26 +81,16 @@ function turn(change) {
   go(search);
 }
 
-$("correction").onsubmit = (event) => {
-  event.preventDefault();
-  if (saving) return;
-  if ($("new-label").value === opened.label) return $("case").close();
-  lock(true);
-  correct().catch((refusal) => {
-    lock(false);
-    throw refusal;
-  });
-};
-$("case").onclose = () => saving && $("case").showModal();
 $("search").onsubmit = (event) => {
   event.preventDefault();
   go(new URLSearchParams([...new FormData($("search"))].map(([name, value]) => [name, value.trim()]).filter(([, value]) => value)));
 };
-$("close").onclick = () => $("case").close();
+$("question").onchange = offerClasses;
 $("newer").onclick = () => turn(-PAGE);
 $("older").onclick = () => turn(PAGE);
 addEventListener("popstate", load);
 rememberBlur(applyBlur);
+offerCorrections(load);
 
-await offerClasses();
+await offerQuestions();
 await load();

@@ -13,6 +13,13 @@ export const titleOf = ({ title, key }) => title || key;
 /** An answer as the API has it, in words. */
 export const inWords = (answer) => [answer].flat().join(", ") || t("none of these");
 
+/** A case's answers, each with its question. */
+export const answerList = (answers, questions) =>
+  Object.entries(answers).map(([key, answer]) => {
+    const title = titleOf(questions.find((each) => each.key === key) ?? { key });
+    return element("span", {}, element("bdi", { class: "muted" }, title), " ", element("bdi", { class: "badge" }, inWords(answer)));
+  });
+
 export const confidenceOf = ({ uncertain, confidence }) => [
   uncertain && element("span", { class: "badge warn", title: t("Suggestions this confident have not yet proved reliable.") }, t("check closely")),
   confidence != null && t("{share} confidence", { share: percent(Math.min(confidence, 0.99)) }), // Never rounded up to certainty.

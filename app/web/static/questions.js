@@ -8,7 +8,7 @@
 //   form.focused               // The key of the question in focus.
 //   form.press(key)            // Act on a KeyboardEvent's key in lower case. Says whether it had a use for it.
 //   form.suggest(suggestions)  // { hate: { answer: "yes", confidence: 0.9, uncertain: false } }
-//   form.accept()              // Take the suggestions for all that is unanswered and then applies. See `canAccept`.
+//   form.accept()              // Take the suggestions for all that is unanswered and then applies. See `canAccept`, `proposed`.
 //
 // `only` lists the keys of the questions to ask; the other answers then count only for the conditions.
 // A question may also have `open` (whether it takes new classes; by default if it lists none), and it and its classes an
@@ -83,6 +83,12 @@ export class Questions {
   /** Whether there is a suggestion for a question that is asked. */
   get canAccept() {
     return this.#sheet.shown.some(({ key }) => this.#sheet.suggested.has(key));
+  }
+
+  /** The keys of the questions that are asked once the suggestions are accepted. */
+  get proposed() {
+    const answers = this.#sheet.withSuggestions;
+    return this.#sheet.questions.filter((question) => this.#sheet.isAsked(question, answers)).map(({ key }) => key);
   }
 
   /** A question that has no suggestion gets the focus, so that it is not left unanswered by oversight. */

@@ -12,18 +12,18 @@ ALLOWED = {
     (None, *ROLES): "GET /health, GET /ready, GET /sign-in, POST /sign-in",
     ROLES: """GET /docs, GET /openapi.json, GET /static/{name}, POST /sign-out""",
     ("client", "officer", "system", "admin"): """
-        POST /predict, POST /reports, POST /reports/file,
+        POST /predict, GET /form, POST /reports, POST /reports/file,
         POST /v1alpha1/comments:analyze, POST /v1alpha1/comments:suggestscore, GET /$discovery/rest,
         GET /label-studio/health, POST /label-studio/setup, POST /label-studio/predict""",
     ("officer", "system", "admin"): """
         POST /label, GET /labels, GET /labels/{id:path}, GET /classes, POST /label-studio/webhook,
         GET /, GET /history, POST /desk/next, POST /desk/decide, POST /desk/undo, POST /desk/correct,
-        POST /desk/heartbeat, GET /candidate/differences""",
+        POST /desk/heartbeat, GET /desk/form, GET /candidate/differences""",
     ("officer", "system", "monitor", "admin"): """
         GET /metrics, GET /metrics/prometheus, GET /metrics/transparency.csv, GET /dashboard, GET /models,
         GET /candidate""",
     ("admin",): """
-        POST /update, POST /rebuild, POST /candidate/promote, DELETE /candidate,
+        PUT /form, POST /update, POST /rebuild, POST /candidate/promote, DELETE /candidate,
         POST /learning/pause, POST /learning/resume,
         POST /models/{version}/rollback, POST /models/resume, POST /withdrawals, POST /classes/rename,
         POST /classes/merge, PATCH /labels/{id:path}, DELETE /labels/{id:path}, DELETE /reports/{id:path},

@@ -1,0 +1,90 @@
+// What the desk works through, and in which order: the inbox, or the earlier cases that lack the answer to one question.
+import { $, element } from "./base.js";
+import { t } from "./language.js";
+import { titleOf } from "./question-view.js";
+
+const MOST_SKIPPED = 1000;
+
+const skipped = new Map(); // By pile.
+let chosen = Number(sessionStorage.getItem("pile")) || undefined; // The question's id, or none for the inbox.
+let order = firstOrder(); // After a colon, it names the class.
+let asked = [];
+
+function firstOrder() {
+  return chosen ? "applying" : (localStorage.getItem("order") ?? "oldest");
+}
+
+/** None for the inbox. */
+export const question = () => asked.find(({ id }) => id === chosen);
+
+const passedOver = () => skipped.get(chosen) ?? [];
+
+/** For the request for the next report. */
+export function wish() {
+  const [name, ...label] = order.split(":");
+  return { question: chosen, order: name, label: label.join(":"), skipped: passedOver() };
+}
+
+export function skip(number) {
+  skipped.set(chosen, [...passedOver(), number].slice(-MOST_SKIPPED));
+}
+
+/** Without a number, all of this pile. */
+export function unskip(number) {
+  skipped.set(chosen, passedOver().filter((each) => number && each !== number));
+}
+
+/** False if that question is no longer asked. */
+export function choose(id) {
+  if (id && !asked.some((each) => each.id === id)) return false;
+  if (id !== chosen) {
+    chosen = id;
+    order = firstOrder();
+    sessionStorage.setItem("pile", id ?? "");
+    draw();
+  }
+  return true;
+}
+
+/** Take up a new form. False if the chosen question has left it, so that the inbox takes its place. */
+export function follow({ questions, plain }) {
+  asked = questions.filter(({ retired }) => !retired);
+  $("pile-choice").hidden = plain;
+  const stays = !chosen || Boolean(question() && !plain);
+  if (!stays) choose(undefined);
+  draw();
+  return stays;
+}
+
+/** A change during an action is put back, since the report on the screen belongs to the pile as it was. */
+export function offer({ isBusy, onchange }) {
+  const changing = (change) => () => {
+    if (isBusy()) return draw();
+    change();
+    onchange();
+  };
+  $("pile").onchange = changing(() => choose(Number($("pile").value) || undefined));
+  $("order").onchange = changing(() => {
+    order = $("order").value;
+    if (!chosen) localStorage.setItem("order", order);
+  });
+}
+
+/** A title, a hint, and whether there is anything to go on with. */
+export function whyNothingIsLeft(waiting) {
+  if (waiting && passedOver().length) return [t("Nothing new is left for you"), t("Go on to see the reports that you skipped."), true];
+  if (waiting) return [t("Nothing new is left for you"), t("Other officers are working on the remaining reports."), false];
+  if (chosen) return [t("No case lacks this answer"), t("Every earlier case to which the question applies has an answer to it."), false];
+  return [t("The inbox is empty"), t("New reports appear here by themselves. To paste or upload some, choose Add reports."), false];
+}
+
+function draw() {
+  const options = (pairs, value) => pairs.map(([own, name]) => element("option", { value: own, selected: own === value }, name));
+  const piles = asked.map((each) => [each.id, t("Earlier cases: {question}", { question: titleOf(each) })]);
+  $("pile").replaceChildren(...options([["", t("Inbox")], ...piles], chosen));
+  const classes = (question() ?? asked[0]).classes.filter(({ name, offered }) => offered || order === `likely:${name}`);
+  const likely = classes.map(({ name: label }) => [`likely:${label}`, t("Most likely {label}", { label })]);
+  const first = chosen ? ["applying", t("Likeliest to apply first")] : ["oldest", t("Oldest first")];
+  $("order").replaceChildren(...options([first, ["uncertain", t("Most uncertain first")], ...likely], order));
+  order = $("order").value;
+}
