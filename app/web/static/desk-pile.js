@@ -56,18 +56,18 @@ export function follow({ questions, plain }) {
   return stays;
 }
 
-/** A change during an action is put back, since the report on the screen belongs to the pile as it was. */
+/** During an action, a change of pile is put back, since the report on the screen belongs to the pile as it was. */
 export function offer({ isBusy, onchange }) {
-  const changing = (change) => () => {
+  $("pile").onchange = () => {
     if (isBusy()) return draw();
-    change();
+    choose(Number($("pile").value) || undefined);
     onchange();
   };
-  $("pile").onchange = changing(() => choose(Number($("pile").value) || undefined));
-  $("order").onchange = changing(() => {
+  $("order").onchange = () => {
     order = $("order").value;
     if (!chosen) localStorage.setItem("order", order);
-  });
+    onchange();
+  };
 }
 
 /** A title, a hint, and whether there is anything to go on with. */

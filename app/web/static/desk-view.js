@@ -27,7 +27,7 @@ export function drawReport(report, { keepScroll = false } = {}) {
 
 export function drawForm({ plain }) {
   document.querySelector(".desk").classList.toggle("with-form", !plain);
-  $("save").hidden = plain;
+  $("save").hidden = $("form-keys").hidden = plain;
   $("accept-label").textContent = plain ? t("Accept the suggestion") : t("Accept all suggestions");
 }
 

@@ -130,7 +130,7 @@ export class QuestionView {
       element("label", { class: "check muted", for: name.id }, hint, classes.length ? wording : t("Name the first class")),
       name,
       element("datalist", { id: `${id}-names` }, classes.map((each) => element("option", { value: each.name }))),
-      element("input", { type: "submit", class: "button", value: plain ? t("Decide") : t("Choose") }),
+      element("input", { type: "submit", class: "button", value: plain ? t("Decide") : t("Pick") }),
     );
     return { finder, name };
   }

@@ -9,7 +9,6 @@ from app.desk import gaps
 from tests.app.desk.steps import answers_of, learned, with_question
 from tests.app.desk.test_desk import Tab, send
 from tests.corpus import DAYS, FORM, MOODS, answered, labels
-from tests.servers import wait_for
 
 TEXT = "roses tulips compost monday wonderful"
 WHOLE = {"topic": "garden", "days": ["monday"], "mood": "glad"}
@@ -35,7 +34,7 @@ class FormTab(Tab):
 
 
 def agreement(service, key, side):
-    service.settled()
+    service.settled(flush=True)
     found = service.get("/metrics", params={"question": key}).json()["agreement"][side]
     return found["decisions"], found["agreed"]
 
@@ -56,7 +55,7 @@ def test_what_was_suggested_is_recorded_for_each_question_and_a_repeat_is_stored
     assert [step["answers"] for step in service.get("/labels/r0").json()["history"]] == [given]
     shown = [service.get("/labels/r0", params={"question": key}).json()["suggested"] for key in WHOLE]
     assert shown == ["garden", "monday", "glad"]
-    wait_for(lambda: [agreement(service, key, "shown") for key in WHOLE] == [(1, 1), (1, 0), (1, 0)])
+    assert [agreement(service, key, "shown") for key in WHOLE] == [(1, 1), (1, 0), (1, 0)]
 
     tab.undo(report, first).raise_for_status()
     assert service.get("/labels/r0").json()["answers"] == {}
@@ -74,7 +73,7 @@ def test_a_blind_report_or_case_is_blind_for_all_questions(with_form):
     case = later.next()
     assert case["blind"] and not any(name in str(case) for name in MOODS)
     given = later.decide(case, {"mood": "glad"})
-    wait_for(lambda: [agreement(service, key, "blind")[0] for key in WHOLE] == [1, 1, 1])
+    assert [agreement(service, key, "blind")[0] for key in WHOLE] == [1, 1, 1]
     later.undo(case, given).raise_for_status()
     later.decide(later.next(), {"mood": "cross"}).raise_for_status()
     with service.database.reading() as connection:  # The model may have learned the first try.
