@@ -101,9 +101,8 @@ export function drawOverview({ waiting, more_waiting, ranked, pending, update_ev
 /** All that accepting would store, so also the answers to follow-up questions that are not on the page yet. */
 function drawSuggestions({ suggestions, blind }, form, proposed) {
   const suggested = form.questions.filter(({ id, key }) => suggestions[id] && proposed.includes(key));
-  const reason = blind
-    ? t("Some reports come without one, to measure how much suggestions sway decisions.")
-    : t("The model has learned nothing yet.");
+  const unlearned = form.plain ? t("The model has learned nothing yet.") : t("The model has not learned this yet.");
+  const reason = blind ? t("Some reports come without one, to measure how much suggestions sway decisions.") : unlearned;
   const answer = ({ id }) => element("strong", {}, element("bdi", {}, inWords(suggestions[id].answer)));
   const parts = (question) =>
     form.plain

@@ -49,7 +49,8 @@ async function advance(again = null) {
   else view.drawEmpty(...pile.whyNothingIsLeft(answer.overview.waiting));
   questions.start({ answers: report?.answers, suggestions: suggestions(), only: pile.question() && [pile.question().key] });
   view.drawVeil($("blur").checked);
-  if (!form.plain) scrollTo(0, 0); // The last question of a long form lies far below the next text.
+  // The last question of a long form lies far below the next text.
+  if (!form.plain && $("work").getBoundingClientRect().top < 0) $("work").scrollIntoView();
 }
 
 function suggestions() {

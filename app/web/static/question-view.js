@@ -5,6 +5,7 @@ import { percent, t } from "./language.js";
 /** The classes' keys, in their order. A, F, R, S and U have other work. */
 const CLASS_KEYS = [..."1234567890bcdeghijklmnopqtvwxyz"];
 const FEW_CLASSES = 12; // A fixed list of so many needs no field to find one.
+const LONG_WORD = /\S{12}/; // It would be broken in a narrow button.
 
 let drawn = 0;
 
@@ -40,6 +41,10 @@ export class QuestionView {
 
   classFor(key) {
     return [...this.#buttons].find(([, button]) => button.dataset.key === key)?.[0];
+  }
+
+  reveal(name) {
+    this.#buttons.get(name)?.scrollIntoView({ block: "nearest" });
   }
 
   focusFinder() {
@@ -99,7 +104,8 @@ export class QuestionView {
     const clear = element("button", { type: "button", class: "quiet small clear", onclick: this.#on.clear }, t("Leave unanswered"));
     const advice = element("p", { class: "advice small", id: `${id}-advice` });
     const many = question.kind === "many";
-    const grid = { class: `classes${classes.some((each) => each.description) ? " described" : ""}`, hidden: !classes.length && !many };
+    const wide = !plain && classes.some(({ name, description }) => description || LONG_WORD.test(name));
+    const grid = { class: `classes${wide ? " wide" : ""}`, hidden: !classes.length && !many };
     const typed = this.#parts?.name;
     const wasTyping = typed === document.activeElement;
     this.#parts = { advice, none, clear, ...this.#finder(id, question, classes, plain, hint("f")) };

@@ -26,9 +26,10 @@ import { QuestionView, inWords, titleOf } from "./question-view.js";
 
 export class Questions {
   #sheet = new AnswerSheet();
-  #views = new Map(); // By the question's id, as are the next two.
+  #views = new Map(); // By the question's id, as are the next three.
   #certainty = new Map();
   #focus = null;
+  #passed = new Set(); // Those that were left with Enter, on purpose. The focus does not return to them by itself.
   #plain = false;
   #spoken = element("p", { class: "unseen", role: "status" });
   #root;
@@ -57,6 +58,7 @@ export class Questions {
     this.#sheet.start({ answers, only });
     for (const view of this.#views.values()) view.resetFinder();
     this.#focus = null;
+    this.#passed.clear();
     this.suggest(suggestions);
     this.#follow();
   }
@@ -109,7 +111,11 @@ export class Questions {
     else if (key === "backspace" || key === "delete") this.#answer(question, null, key);
     else if (key === "arrowup" || key === "arrowdown") this.#goTo(shown[place + (key === "arrowup" ? -1 : 1)] ?? question);
     else if (key !== "enter") return false;
-    else if (this.#options.allows(key)) this.#goTo(shown[place + 1]);
+    else if (this.#options.allows(key)) {
+      this.#passed.add(question.id);
+      this.#goTo(shown[place + 1]);
+    }
+    if (name && question.kind === "many") view.reveal(name);
     return true;
   }
 
@@ -118,7 +124,7 @@ export class Questions {
   }
 
   get #unanswered() {
-    return this.#sheet.shown.find(({ key }) => !this.#sheet.chosen.has(key));
+    return this.#sheet.shown.find(({ id, key }) => !this.#sheet.chosen.has(key) && !this.#passed.has(id));
   }
 
   #view(id) {
@@ -171,12 +177,13 @@ export class Questions {
 
   /** With no question to go to, the form is complete. */
   #goTo(question) {
+    const moves = question && question.id !== this.#focus;
     if (question) this.#focus = question.id;
     else this.#options.oncomplete();
     if (this.#plain) this.#sheet.chosen.clear();
     this.#draw();
     this.#follow();
-    if (question) this.#views.get(question.id).node.scrollIntoView({ block: "nearest" });
+    if (moves) this.#views.get(question.id).node.scrollIntoView({ block: "nearest" });
   }
 
   /** If the browser's focus is in another question, Tab and Space would act there. */

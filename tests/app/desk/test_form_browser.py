@@ -31,18 +31,20 @@ def keys_at(page, report_id, keys):
 def test_one_key_accepts_all_suggestions_and_explanations_follow_the_focus(with_form, visit):
     service = learned(with_form(settings={"blind_share": 0}))
     texts = {"a": "oven flour butter friday", "b": "roses tulips compost monday wonderful", "c": "roses soil dreadful"}
-    wait_for(lambda: service.post("/predict", json={"text": texts["b"], "explain": True}).json()["similar"])
+    asked = {"text": texts["b"], "explain": True}
+    nearest = wait_for(lambda: service.post("/predict", json=asked).json()["similar"])[0]["answers"]
     send(service, [{"id": id, "text": text} for id, text in texts.items()])
     page = visit(service)
     keys_at(page, "a", "a")
     expect(page.locator("#suggestion strong")).to_have_text(["garden", "monday", "glad"])
     expect(question(page, "mood")).to_be_hidden()
-    for key, word, answer in ("Shift", "roses", "garden"), ("1", "monday", "monday"), ("Enter", "wonderful", "glad"):
+    answers = nearest["topic"], ", ".join(nearest["days"]) or "none of these", nearest["mood"]
+    for key, word, answer in zip(("Shift", "1", "Enter"), ("roses", "monday", "wonderful"), answers, strict=True):
         keys_at(page, "b", key)
         expect(page.locator("#text mark.for", has_text=word)).to_be_visible()
-        expect(page.locator("#similar .badge").first).to_contain_text(answer)
+        expect(page.locator("#similar .badge").first).to_have_text(answer)
     expect(page.locator("#text mark.for", has_text="roses")).to_be_hidden()
-    keys_at(page, "b", "2")
+    question(page, "mood").get_by_role("button", name="cross").click()
     keys_at(page, "c", "1 - a")
     expect(page.get_by_text("The inbox is empty")).to_be_visible()
     assert [answers_of(service)[id] for id in "abc"] == [
