@@ -86,7 +86,7 @@ class QuestionSummary(BaseModel):
     macro_f1: float | None
     macro_f1_interval: Interval | None
     trend: Trend | None
-    alert: bool
+    alert: StandingAlert | None
 
 
 class Metrics(FiguresBy[str]):
@@ -116,7 +116,7 @@ def read_metrics(connection: Connection, audience: Audience = API, key: str | No
     current, status, progress = read_pointer(connection), read_learning(connection), Progress.latest(connection)
     form = Form(connection)
     question = form.get(key)
-    names = _names(question.classes, audience)
+    names = scored_names(question.classes, audience)
     live = live_lineages(connection)
     settings, building = live[Status.ACTIVE].settings, live.get(Status.BUILDING)
     latest_row = select(*versions.c[_Latest._fields]).where(versions.c.version == current.latest_version)
@@ -183,7 +183,7 @@ def _summary(connection: Connection, question: Question) -> QuestionSummary:
         macro_f1=figures.macro_f1,
         macro_f1_interval=figures.macro_f1_interval,
         trend=figures.trend,
-        alert=_standing(connection, question, figures.alert) is not None,
+        alert=_standing(connection, question, figures.alert),
     )
 
 
@@ -207,7 +207,7 @@ def _standing(connection: Connection, question: Question, alert: Alert | None) -
     return StandingAlert(**dict(alert, baseline_version=baseline), can_roll_back=is_kept)
 
 
-def _names(classes: Classes, audience: Audience) -> dict[int, str]:
+def scored_names(classes: Classes, audience: Audience) -> dict[int, str]:
     """By id. Earlier scores may speak of a class that was merged since, and whose name another has taken."""
     taken = set(classes.names.values())
     return {
