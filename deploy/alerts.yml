@@ -20,10 +20,13 @@ groups:
         annotations:
           summary: Training fails and is being retried. trainer.error in GET /metrics says why.
       - alert: ReplaydeskF1Fell
-        expr: replaydesk_f1_alert == 1
+        # With a form, one alert for each question. The second series repeats the first question's, and is left out.
+        expr: replaydesk_question_f1_alert == 1 or ignoring(question) replaydesk_f1_alert == 1
         labels: {severity: warning}
         annotations:
-          summary: Held-out F1 fell sharply. Look at the latest labels, and consider a rollback.
+          summary: >-
+            Held-out F1 fell sharply{{ with $labels.question }} for the question {{ . }}{{ end }}.
+            Look at the latest labels, and consider a rollback.
       - alert: ReplaydeskErasuresPending
         expr: replaydesk_erasures_pending > 0
         for: 1h

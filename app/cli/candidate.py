@@ -1,12 +1,14 @@
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Typer
+from typer import Option, Typer
 
 from app.access.roles import COMMAND_LINE
 from app.cli.options import Store, with_store
 from app.wording.audiences import COMMAND
 
 if TYPE_CHECKING:
+    from rich.table import Table
+
     from app.metrics.candidate_report import Candidate
 
 MOST_CLASSES = 12
@@ -16,12 +18,17 @@ candidate = Typer(help="Look at, promote or drop what `rebuild --candidate` has 
 
 @candidate.command()
 @with_store
-def show(store: Store) -> None:
+def show(
+    store: Store,
+    question: Annotated[
+        str | None, Option(help="With a form: the key of the question whose classes to list. The first, unless given.")
+    ] = None,
+) -> None:
     """Print how far the candidate has come, and how it compares with the active model."""
     from app.metrics.candidate_report import read_candidate
 
     with store.open(create=False).reading() as connection:
-        found = read_candidate(connection, COMMAND, with_paths=True)
+        found = read_candidate(connection, COMMAND, question, with_paths=True)
     print_candidate(found)
 
 
@@ -52,15 +59,17 @@ def drop(store: Store) -> None:
 
 def print_candidate(found: "Candidate") -> None:
     from rich.console import Console
-    from rich.table import Column, Table
 
-    table = Table(*(Column(title, overflow="fold") for title in ("", "active", "candidate", "cases")), box=None)
+    console = Console(markup=False, emoji=False, highlight=False)  # Class names are anybody's.
+    table = _table("", "active", "candidate", "cases")
     table.add_row("preset", found.active_preset, found.preset)
     for name, value in found.settings.items():
         table.add_row(name, str(found.active_settings[name]), str(value))
     if found.by_date:
         table.add_row("--by-date", "", "yes")
     if found.held_out:
+        if found.questions:
+            table.add_row(f"question {found.question}")
         table.add_row("macro-F1", f"{found.active_f1:.3f}", f"{found.f1:.3f}", str(found.held_out))
         table.add_row("95% interval", _span(found.active_f1_interval), _span(found.f1_interval))
         by_change = sorted(found.classes.items(), key=lambda item: -abs(item[1].f1 - item[1].active_f1))
@@ -71,7 +80,9 @@ def print_candidate(found: "Candidate") -> None:
         table.add_row("difference", "", f"{found.difference:+.3f}")
         table.add_row("95% interval", "", _span(found.difference_interval, "+"))
         table.add_row("answered differently", "", "", str(found.differing))
-    Console(markup=False, emoji=False, highlight=False).print(table)  # Class names are anybody's.
+    console.print(table)
+    if found.questions and found.verdict:
+        console.print("", _by_question(found))
     if found.verdict or not found.error:
         print(_verdict(found))
     if found.error:
@@ -80,10 +91,34 @@ def print_candidate(found: "Candidate") -> None:
         print("Newer labels are not in this comparison yet. A running trainer adds them.")
 
 
+def speaks_for_promoting(found: "Candidate") -> bool:
+    """With a form: if it does better on some question, and worse on none."""
+    verdicts = {each.verdict for each in (found, *found.questions.values())}
+    return "better" in verdicts and "worse" not in verdicts
+
+
+def _table(*titles: str) -> "Table":
+    from rich.table import Column, Table
+
+    return Table(*(Column(title, overflow="fold") for title in titles), box=None)
+
+
+def _by_question(found: "Candidate") -> "Table":
+    table = _table("question", "verdict", "active", "candidate", "difference (95%)", "cases")
+    for key, each in found.questions.items():
+        scores = (f"{f1:.3f}" if each.held_out else "" for f1 in (each.active_f1, each.f1))
+        table.add_row(key, each.verdict, *scores, _span(each.difference_interval, "+"), str(each.held_out))
+    return table
+
+
 def _verdict(found: "Candidate") -> str:
     if found.verdict is None:
         return f"Verdict: none yet. The candidate has learned {found.progress:.0%} of the labels."
-    return f"Verdict: {found.verdict}. {found.meaning}"
+    lines = [f"Verdict{f' on {found.question}' if found.questions else ''}: {found.verdict}. {found.meaning}"]
+    for verdict in "better", "worse":
+        if keys := [key for key, each in found.questions.items() if each.verdict == verdict and key != found.question]:
+            lines.append(f"It does {verdict} on: {', '.join(keys)}.")
+    return "\n".join(lines)
 
 
 def _span(interval: tuple[float, float] | None, sign: str = "") -> str:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from typer import Option
 
-from app.cli.candidate import print_candidate
+from app.cli.candidate import print_candidate, speaks_for_promoting
 from app.cli.options import Set, Store, pairs, progress_bar, with_store
 from app.errors import CommandError
 from app.wording.audiences import COMMAND
@@ -57,10 +57,12 @@ def rebuild(
         if candidate:
             found = _wait(database, "Building the candidate", partial(_compared, request))
             print_candidate(found)
-            if found.verdict == "better":
+            if speaks_for_promoting(found):
                 print(
                     "Serve it with `replaydesk candidate promote`, or end the trial with `replaydesk candidate drop`."
                 )
+            elif any(each.verdict == "better" for each in found.questions.values()):
+                print("Weigh its gains against its losses, then run `replaydesk candidate promote` or `drop`.")
             else:
                 print("End the trial with `replaydesk candidate drop`. Nothing here speaks for promoting it.")
         else:

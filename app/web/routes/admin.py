@@ -14,7 +14,7 @@ from app.labels.history import MOST_CHOICES, list_officers
 from app.labels.schemas import Body, Text, Time
 from app.metrics.candidate_report import Candidate, read_candidate
 from app.versions.lineages import Status, live_lineages
-from app.web.context import Administering
+from app.web.context import Administering, QuestionKey
 from app.web.pages import render
 from app.web.routes.erasure import Days
 from cl_engine.settings import PRESETS
@@ -43,10 +43,11 @@ def choices(context: Administering) -> Choices:
 
 
 @router.get("/admin/candidate")
-def candidate_if_any(context: Administering) -> Candidate | None:
+def candidate_if_any(context: Administering, question: QuestionKey = None) -> Candidate | None:
     """The page keeps asking, and a 404 each time would fill the browser's console and a proxy's log."""
     with context.reading() as connection:
-        return read_candidate(connection, context.audience) if Status.CANDIDATE in live_lineages(connection) else None
+        on_trial = Status.CANDIDATE in live_lineages(connection)
+        return read_candidate(connection, context.audience, question) if on_trial else None
 
 
 @router.get("/admin/copies")

@@ -32,7 +32,11 @@ def dashboard(request: Request, context: Monitoring) -> Response:
 
 @router.get("/metrics/prometheus", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 def prometheus(context: Monitoring) -> Response:
-    return Response(exposition(_read(context)), media_type=CONTENT_TYPE)
+    with context.reading() as connection:
+        metrics = read_metrics(connection)
+        text = exposition(connection, metrics)
+    _serve_as_reported(context, metrics)
+    return Response(text, media_type=CONTENT_TYPE)
 
 
 @router.get("/metrics/transparency.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
@@ -42,9 +46,13 @@ def transparency(context: Monitoring, question: QuestionKey = None) -> Response:
     return Response(transparency_csv(_read(context, API, question)), headers=headers, media_type="text/csv")
 
 
-def _read(context: Context, audience: Audience = API, question: str | None = None) -> Metrics:
+def _read(context: Context, audience: Audience, question: str | None) -> Metrics:
     with context.reading() as connection:
         metrics = read_metrics(connection, audience, question)
+    _serve_as_reported(context, metrics)
+    return metrics
+
+
+def _serve_as_reported(context: Context, metrics: Metrics) -> None:
     if metrics.model_version != context.service.serving.snapshot.version:
         context.service.serving.refresh()
-    return metrics

@@ -1,9 +1,9 @@
-import { showCandidate, showRollback, tryCandidate } from "./admin_candidate.js";
+import { readCandidate, showCandidate, showRollback, tryCandidate } from "./admin_candidate.js";
 import { showErasures, showHolds, showRetention } from "./admin_erasure.js";
-import { acting, ask, call, clearingStale, post, refuse } from "./asking.js";
+import { acting, ask, call, clearingStale, offer, offerQuestions, post, refuse } from "./asking.js";
 import { $, element } from "./base.js";
 import { moment, percent, plural, t } from "./language.js";
-import { VERSION_HEAD, follow, name, refill, showState, table, versionCells } from "./status.js";
+import { VERSION_HEAD, about, follow, name, refill, showState, table, versionCells } from "./status.js";
 
 const AUDIT_PAGE = 50;
 let auditStarts = []; // The id before which each older page begins.
@@ -23,6 +23,7 @@ async function showModel() {
   $("awaiting").hidden = !metrics.resuming;
   showRebuild(metrics.trainer);
   showRollback(metrics);
+  offerQuestions($("classes-question"), metrics.questions);
   const versions = `${metrics.model_version} ${metrics.latest_version}`;
   if (listed !== versions) refill($("version-list"), (await call("/models")).items, versionTable);
   listed = versions;
@@ -36,24 +37,33 @@ function showRebuild({ rebuilding, rebuild_progress, rebuild_error }) {
 }
 
 async function showLists() {
-  const [choices, classes, imports] = await Promise.all(["/admin/choices", "/classes", "/imports"].map((path) => call(path)));
+  const [choices, imports] = await Promise.all([call("/admin/choices"), call("/imports"), showClasses()]);
   refill($("officers"), choices.officers, (all) => all.map((value) => element("option", { value })));
   const standing = imports.items.filter((each) => !each.withdrawn);
-  offer($("imports"), t("Any, or none"), standing.map((each) => [each.id,
-    plural("{file}, {time} ({count} label)", "{file}, {time} ({count} labels)", each.labels, { file: each.file, time: moment(each.created_at) })]));
-  for (const select of $("classes").querySelectorAll("select")) {
-    offer(select, t("Choose a class"), classes.items.map((each) => [each.name, plural("{name} ({count} case)", "{name} ({count} cases)", each.cases, each)]));
-  }
+  offer($("imports"), [["", t("Any, or none")], ...standing.map((each) => [each.id,
+    plural("{file}, {time} ({count} label)", "{file}, {time} ({count} labels)", each.labels, { file: each.file, time: moment(each.created_at) })])]);
   showErasures(metrics.erasures_pending, choices.erasures_completed_at);
   showHolds(choices.holds);
   await Promise.all([showRetention(), showAudit()]);
 }
 
-function offer(select, none, options) {
-  const chosen = select.value;
-  refill(select, [["", none], ...options], (all) => all.map(([value, text]) => element("option", { value }, text)));
-  if (options.some(([value]) => String(value) === chosen)) select.value = chosen;
+const ofChosenQuestion = (path) => about(path, $("classes-question").value);
+
+async function showClasses() {
+  const path = ofChosenQuestion("/classes");
+  const { items } = await call(path);
+  if (path === ofChosenQuestion("/classes")) offerClasses(items);
 }
+
+function offerClasses(classes) {
+  const options = classes.map((each) => [each.name, plural("{name} ({count} case)", "{name} ({count} cases)", each.cases, each)]);
+  for (const select of $("classes").querySelectorAll("form select")) offer(select, [["", t("Choose a class")], ...options]);
+}
+
+$("classes-question").onchange = () => {
+  offerClasses([]); // Two questions may have classes of the same name, so no choice is carried over.
+  dispatchEvent(new Event("acted"));
+};
 
 async function showAudit(starts = auditStarts) {
   const [before, shown] = [starts.length ? `&before=${starts.at(-1)}` : "", auditStarts];
@@ -105,8 +115,8 @@ $("rebuild").onsubmit = acting(async ({ preset, settings, by_date, candidate }) 
   const changes = settings.split("\n").filter((line) => line.trim()).map((line) =>
     line.match(/^\s*([^=]+?)\s*=\s*(.*?)\s*$/)?.slice(1) ?? refuse(t("Write “{line}” as NAME=VALUE, such as replay.size=90.", { line: line.trim() })));
   const order = { preset: preset || null, settings: Object.fromEntries(changes), by_date: Boolean(by_date) };
-  if (candidate) return tryCandidate(order);
-  await ask(plural("Relearn from {count} label?", "Relearn from {count} labels?", (await call("/metrics")).labels.total), [
+  if (candidate) return tryCandidate(order, metrics?.questions ?? []);
+  await ask(plural("Relearn from {count} label?", "Relearn from {count} labels?", (await call("/labels?limit=1")).total), [
     preset && preset !== metrics.preset &&
       t("The preset changes from {old} to {preset}, which starts from its own settings.", { old: metrics.preset, preset }),
     changes.length && t("With {settings}.", { settings: changes.map((change) => change.join("=")).join(", ") }),
@@ -135,18 +145,20 @@ $("withdraw").onsubmit = acting(async ({ officer, import_id, since, until }) => 
 });
 
 $("rename").onsubmit = acting(async (names) => {
-  await post("/classes/rename", names);
+  await post(ofChosenQuestion("/classes/rename"), names);
   return t("Renamed the class.");
 });
 
 $("merge").onsubmit = acting(async (names) => {
   if (names.name === names.into) refuse(t("Choose two different classes."));
-  const source = (await call("/classes")).items.find((each) => each.name === names.name) ?? refuse(t("This class has changed. Choose it again."));
+  const path = ofChosenQuestion("/classes/merge");
+  const source = (await call(ofChosenQuestion("/classes"))).items.find((each) => each.name === names.name) ?? refuse(t("This class has changed. Choose it again."));
   await ask(plural("Move {count} case into another class?", "Move {count} cases into another class?", source.cases), [
+    $("classes-question").value && t("In the question {question}.", { question: name($("classes-question").selectedOptions[0].text) }),
     t("The class {name} becomes part of {into}, and the model is rebuilt.", { name: name(names.name), into: name(names.into) }),
     t("This cannot be undone."),
   ], t("Merge"));
-  await post("/classes/merge", names);
+  await post(path, names);
   return t("Merged the classes.");
 });
 
@@ -155,12 +167,12 @@ let occasions = 0;
 let listsShow;
 async function refresh() {
   const [seen, clearStale] = [occasions, clearingStale()];
-  const [candidate] = await Promise.all([call("/admin/candidate"), showModel()]);
+  const [candidate] = await Promise.all([readCandidate(), showModel()]);
   const trial = [candidate?.rebuild, candidate?.verdict, Boolean(candidate?.error)];
   const rollback = [metrics.rolled_back && metrics.model_version, metrics.resuming];
   clearStale({ learning: metrics.trainer.paused, versions: rollback, rebuilding: trial, candidate: [trial, rollback] });
-  await showCandidate(candidate, seen);
-  const state = `${seen} ${metrics.erasures_pending}`;
+  await showCandidate(candidate, metrics.questions, seen);
+  const state = `${seen} ${metrics.erasures_pending} ${$("classes-question").value}`;
   if (listsShow !== state) await showLists();
   listsShow = state;
 }

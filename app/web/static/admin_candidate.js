@@ -1,22 +1,33 @@
 // The admin page's part for the candidate: its progress, its comparison with the active model, and its end.
-import { acting, ask, call, post } from "./asking.js";
+import { acting, ask, call, offerQuestions, post } from "./asking.js";
 import { $, element } from "./base.js";
 import { locale, number, percent, plural, t } from "./language.js";
 import { rememberBlur, veil } from "./officer.js";
-import { formatter, name, refill, table } from "./status.js";
+import { about, answerOf, badge, formatter, name, refill, table, titleOf } from "./status.js";
 
 const PAGE = 10;
 const [score, signed] = [formatter(3), formatter(3, "exceptZero")];
 const VERDICTS = { better: [t("Better."), "good"], same: [t("No clear difference."), ""], worse: [t("Worse."), "bad"] };
 
-const part = $("candidate");
+const [part, chosen] = [$("candidate"), $("compared-question")];
 let offset = 0;
 let listed; // The comparison and the page that the differing cases were fetched for.
 
 const unlessGone = (refusal) => (refusal.code === "no_candidate" ? null : Promise.reject(refusal));
 
-/** `changes` differs whenever this page has done something, such as renaming a class. */
-export async function showCandidate(candidate, changes) {
+/** With the figures of the chosen question, or of the first if that one has left the form. */
+export const readCandidate = () => call(about("/admin/candidate", chosen.value))
+  .catch((refusal) => (refusal.code === "unknown_question" ? call("/admin/candidate") : Promise.reject(refusal)));
+
+/** Each question with its outcome, in the form's order. None without a form. */
+const outcomesOf = (candidate, questions) =>
+  questions.filter(({ key }) => Object.hasOwn(candidate.questions, key)).map(({ key, title }) => ({ key, title, ...candidate.questions[key] }));
+const anyIs = (verdict, candidate) => [candidate, ...Object.values(candidate.questions)].some((each) => each.verdict === verdict);
+
+/** `questions` are those of /metrics. `changes` differs whenever this page has done something, such as renaming a class. */
+export async function showCandidate(candidate, questions, changes) {
+  offerQuestions(chosen, candidate?.verdict ? questions : []);
+  if (candidate && chosen.value && chosen.value !== candidate.question) return; // It was read before the choice.
   // The part stays for as long as it says how the trial ended.
   part.hidden = !candidate && !part.querySelector(".outcome").hasChildNodes();
   $("trial").hidden = !candidate;
@@ -24,15 +35,18 @@ export async function showCandidate(candidate, changes) {
   $("comparison").hidden = !candidate?.held_out;
   $("differing").hidden = !candidate?.differing;
   if (candidate) {
-    showProgress(candidate);
+    const outcomes = candidate.verdict ? outcomesOf(candidate, questions) : [];
+    $("outcomes").hidden = !outcomes.length;
+    refill($("outcomes"), outcomes, outcomeTable);
+    showProgress(candidate, outcomes);
     refill($("models"), modelRows(candidate), (rows) => table([t("What is compared"), t("Active model"), t("Candidate")], rows));
     refill($("by-class"), candidate.classes, classTable);
     $("by-date").hidden = !candidate.by_date;
-    const empty = candidate.verdict === "worse" && !candidate.held_out;
+    const empty = [candidate, ...outcomes].some(({ verdict, held_out }) => verdict === "worse" && !held_out);
     $("promote").disabled = !candidate.verdict || Boolean(candidate.error) || empty;
-    $("promote").classList.toggle("primary", candidate.verdict === "better");
+    $("promote").classList.toggle("primary", anyIs("better", candidate) && !anyIs("worse", candidate));
   }
-  const state = candidate?.differing ? `${candidate.compared_version} ${candidate.active_compared_version} ${changes}` : null;
+  const state = candidate?.differing ? `${candidate.question} ${candidate.compared_version} ${candidate.active_compared_version} ${changes}` : null;
   if (!state) showDifferences(0, { items: [], total: 0 }); // One of them may just have been erased.
   else if (state !== listed) await turnTo(offset);
   listed = state;
@@ -44,22 +58,36 @@ export function showRollback({ rolled_back, model_version, latest_version }) {
     { latest: `${latest_version}`, served: `${model_version}` });
 }
 
-const notice = ([title, tone, text]) => element("p", { class: `notice ${tone}` }, element("strong", {}, title), " ", text);
+const notice = ([title, tone, text]) => element("div", { class: `notice ${tone}` }, element("strong", {}, title), " ", text);
 
-function showProgress({ verdict, meaning, progress, error, current }) {
+/** The notice that another question than the one shown gets worse, if any does. */
+function worseElsewhere(outcomes, shown) {
+  const worse = outcomes.filter(({ key, verdict }) => verdict === "worse" && key !== shown);
+  return worse.length > 0 && [plural("It does worse on {count} other question:", "It does worse on {count} other questions:", worse.length),
+    "bad", worse.map(({ key, title }) => title || key).join(" · ")];
+}
+
+function showProgress({ verdict, meaning, progress, error, current, question }, outcomes) {
   $("catching-up").hidden = Boolean(verdict || error);
   $("progress").value = progress;
   $("progress-text").textContent = progress < 1
     ? t("Catching up: {share} of the labels are learned.", { share: percent(Math.floor(100 * progress) / 100) })
     : t("It has caught up, and is being compared with the active model.");
-  const notices = [error && [t("The candidate cannot learn."), "bad", error], verdict && [...VERDICTS[verdict], meaning]];
+  const notices = [error && [t("The candidate cannot learn."), "bad", error], verdict && [...VERDICTS[verdict], meaning], worseElsewhere(outcomes, question)];
   refill($("verdict"), notices.filter(Boolean), (all) => all.map(notice));
   $("outdated").hidden = current;
 }
 
+const within = (value, interval, format) =>
+  interval ? `${format(value)} (${t("{low} to {high}", { low: format(interval[0]), high: format(interval[1]) })})` : format(value);
+
+function outcomeTable(outcomes) {
+  const row = (each) => [titleOf(each), badge(...VERDICTS[each.verdict]),
+    ...(each.held_out ? [score(each.active_f1), score(each.f1), within(each.difference, each.difference_interval, signed)] : [null, null, null])];
+  return table([t("Question"), t("Verdict"), t("Active model"), t("Candidate"), t("Difference")], outcomes.map(row), 2);
+}
+
 function modelRows(found) {
-  const within = (value, interval, format) =>
-    interval ? `${format(value)} (${t("{low} to {high}", { low: format(interval[0]), high: format(interval[1]) })})` : format(value);
   const settings = Object.keys(found.settings).map((key) => [key, ...[found.active_settings, found.settings].map((all) => all[key]?.toString())]);
   const figures = found.held_out ? [
     [t("Held-out F1"), within(found.active_f1, found.active_f1_interval, score), within(found.f1, found.f1_interval, score)],
@@ -82,7 +110,7 @@ let requests = 0;
 
 async function turnTo(start) {
   const request = ++requests;
-  const page = (await call(`/candidate/differences?limit=${PAGE}&offset=${start}`).catch(unlessGone)) ?? { items: [], total: 0 };
+  const page = (await call(about(`/candidate/differences?limit=${PAGE}&offset=${start}`, chosen.value)).catch(unlessGone)) ?? { items: [], total: 0 };
   if (request !== requests) return; // A later request is under way, or the list was emptied meanwhile.
   if (start && !page.items.length) return turnTo(0);
   showDifferences(start, page);
@@ -91,8 +119,9 @@ async function turnTo(start) {
 function showDifferences(start, { items, total }) {
   requests += 1;
   offset = start;
-  const fact = (caption, value, ...marks) => element("div", {}, element("dt", {}, caption), element("dd", {}, name(value), " ", marks));
-  const answer = (caption, value, label) => fact(caption, value, value === label && element("span", { class: "badge good" }, t("right")));
+  const fact = (caption, value, ...marks) => element("div", {}, element("dt", {}, caption), element("dd", {}, answerOf(value), " ", marks));
+  const inOrder = (value) => JSON.stringify([value].flat().sort());
+  const answer = (caption, value, label) => fact(caption, value, inOrder(value) === inOrder(label) && badge(t("right"), "good"));
   const item = (each) => element("li", {},
     element("p", { class: "reported", dir: "auto" }, each.text),
     element("dl", { class: "small" },
@@ -113,16 +142,20 @@ function applyBlur() {
 }
 
 rememberBlur(applyBlur);
+chosen.onchange = () => {
+  showDifferences(0, { items: [], total: 0 });
+  dispatchEvent(new Event("acted"));
+};
 $("newer-differences").onclick = acting(() => turnTo(offset - PAGE));
 $("older-differences").onclick = acting(() => turnTo(offset + PAGE));
 
 /** Ask for a candidate, show its part at once, and lead the reader to it. */
-export async function tryCandidate(order) {
+export async function tryCandidate(order, questions) {
   await post("/rebuild", { ...order, candidate: true }).catch(async (refusal) => {
     // A browser sends a request again if the connection breaks, and then meets the candidate that it asked for.
     if (refusal.code !== "candidate_exists" || !fulfils(await call("/candidate"), order)) throw refusal;
   });
-  await showCandidate(await call("/admin/candidate"));
+  await showCandidate(await readCandidate(), questions);
   part.focus();
 }
 
@@ -131,18 +164,28 @@ function fulfils({ preset, active_preset, settings, by_date }, order) {
   return preset === (order.preset ?? active_preset) && by_date === order.by_date && names.every((key) => `${settings[key]}` === order.settings[key]);
 }
 
+/** What to weigh before promoting. A promotion changes the answers to all questions, so it names each. */
+function findings({ verdict, meaning, held_out, f1, active_f1 }, outcomes) {
+  const scores = (own, active) => t("Its held-out F1 is {f1}, and the active model's is {active}.", { f1: score(own), active: score(active) });
+  if (!outcomes.length) return [notice([...VERDICTS[verdict], meaning]), held_out && scores(f1, active_f1)];
+  return outcomes.map((each) => {
+    const [word, tone] = VERDICTS[each.verdict];
+    return notice([titleOf(each), tone, element("div", {}, word, " ", each.held_out > 0 && scores(each.f1, each.active_f1))]);
+  });
+}
+
 $("promote").onclick = acting(async () => {
-  const [{ rolled_back, model_version }, meant] = await Promise.all([call("/models"), call("/candidate")]);
-  const { verdict, settings, preset, active_preset } = meant;
+  const [{ rolled_back, model_version, questions }, meant] = await Promise.all([call("/metrics"), call("/candidate")]);
+  const { settings, preset, active_preset } = meant;
+  const worse = anyIs("worse", meant);
   await ask(t("Promote the candidate?"), [
-    verdict && notice([...VERDICTS[verdict], meant.meaning]),
-    meant.held_out && t("Its held-out F1 is {f1}, and the active model's is {active}.", { f1: score(meant.f1), active: score(meant.active_f1) }),
+    ...(meant.verdict ? findings(meant, outcomesOf(meant, questions)) : []),
     rolled_back
       ? t("It becomes the latest version, but version {version} is served until you end the rollback.", { version: `${model_version}` })
       : t("It is served at once, and goes on learning. All scores are then measured anew."),
     (preset !== active_preset || Object.keys(settings).length) &&
       t("A server whose configuration names the old settings then refuses to start."),
-  ], verdict === "worse" ? t("Promote anyway") : t("Promote"), { destroys: verdict === "worse" });
+  ], worse ? t("Promote anyway") : t("Promote"), { destroys: worse });
   const { latest_version, notes } = await post(`/candidate/promote?rebuild=${meant.rebuild}`);
   part.focus(); // The button is about to go.
   return [t("The candidate is now version {version}.", { version: `${latest_version}` }), ...notes].join("\n");

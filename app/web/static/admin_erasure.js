@@ -2,7 +2,7 @@
 import { acting, ask, call, post, refuse } from "./asking.js";
 import { $, element } from "./base.js";
 import { moment, plural, t } from "./language.js";
-import { name, refill, table } from "./status.js";
+import { answerOf, name, refill, table } from "./status.js";
 
 const FOR_GOOD = t("This cannot be undone.");
 const MOST_NAMED = 20;
@@ -18,13 +18,20 @@ function pathOf(collection, id) {
   return `/${collection}/${encodeURIComponent(id)}`;
 }
 
+/** With a form, a case has `answers`, and may have them without a label. */
+function decision({ id, decided_at, label, answers = {} }) {
+  const facts = { id: name(id), time: moment(decided_at), label: name(label) };
+  const given = Object.entries(answers).map(([key, answer]) => element("li", {}, name(key), ": ", answerOf(answer)));
+  if (given.length) return [t("The case {id}, last decided on {time} with these answers:", facts), element("ul", {}, given)];
+  return [label ? t("The case {id}, last decided on {time} as {label}.", facts) : t("The case {id}, withdrawn on {time}.", facts)];
+}
+
 $("erase-case").onsubmit = acting(async ({ target }, say) => {
   const found = await call(pathOf("labels", typed(target)));
   if (found.status === "erased") return offerCopies(pathOf("labels", found.id), t("This case is already erased."), say);
   if (found.legal_hold) refuse(t("This case is on legal hold. Lift the hold first."));
-  const facts = { id: name(found.id), time: moment(found.decided_at), label: name(found.label) };
   await ask(t("Erase 1 case?"), [
-    found.label ? t("The case {id}, last decided on {time} as {label}.", facts) : t("The case {id}, withdrawn on {time}.", facts),
+    ...decision(found),
     folded(found.text),
     plural("Its text, its reports and its history of {count} decision are erased.",
       "Its text, its reports and its history of {count} decisions are erased.", found.history.length),

@@ -1,6 +1,7 @@
 // How the admin page acts: it asks first, and says beside the control how it is going.
 import { $, Refused, api, element } from "./base.js";
 import { t } from "./language.js";
+import { refill } from "./status.js";
 
 const IN_DOUBT = t("No answer came, so this may or may not have been carried out. Trying again does no harm.");
 
@@ -90,6 +91,19 @@ export function acting(action) {
 function setBusy(value) {
   busy = value;
   for (const button of document.querySelectorAll(".part button")) button.ariaDisabled = value ? "true" : null;
+}
+
+/** Fill a list with pairs of value and text. The choice stays if it is still among them. */
+export function offer(select, options) {
+  const chosen = select.value;
+  refill(select, options, (all) => all.map(([value, text]) => element("option", { value }, text)));
+  if (options.some(([value]) => String(value) === chosen)) select.value = chosen;
+}
+
+/** The same for the form's questions. Without a form, the list is hidden and its value is empty. */
+export function offerQuestions(select, questions) {
+  select.closest("label").hidden = !questions.length;
+  offer(select, questions.map(({ key, title }) => [key, title ? `${title} (${key})` : key]));
 }
 
 export function refuse(message) {

@@ -1,8 +1,9 @@
-import { $, api } from "./base.js";
+import { $, api, showError } from "./base.js";
+import { chosenKey, forgetChoice, onChoice, showQuestions } from "./dashboard_questions.js";
 import * as figures from "./figures.js";
 import { plural } from "./language.js";
 import { onRestyle, showFigure } from "./panel.js";
-import { follow, showState } from "./status.js";
+import { about, follow, kindOf, showState } from "./status.js";
 import { showSummary, showVersions } from "./summary.js";
 
 const CHARTS = ["curve", "periods", "matrix", "retained", "confusion", "shares", "buffer", "words"];
@@ -14,11 +15,17 @@ let listed; // The versions that the table was fetched for.
 async function draw() {
   if (!metrics) return;
   const empty = !metrics.labels.total && !metrics.historical_periods.length;
-  $("welcome").hidden = !empty;
+  const [othersAnswered, kind] = [metrics.questions.some(({ answers }) => answers), kindOf(metrics)];
+  showQuestions(metrics);
+  $("welcome").hidden = !empty || othersAnswered;
+  $("unanswered").hidden = !empty || !othersAnswered;
   $("board").hidden = empty;
   $("first-update").textContent =
     plural("The first update comes after {count} label.", "The first update comes after {count} labels.", metrics.update_every);
   $("board").classList.toggle("many-classes", Object.keys(metrics.classes).length > MANY_CLASSES);
+  for (const each of document.querySelectorAll("[data-kind]")) each.hidden = each.dataset.kind !== kind;
+  $("confusion").hidden = kind === "many"; // With several classes in an answer, none is mistaken for one other.
+  $("classes").classList.toggle("wide", kind === "many");
   showState(metrics);
   if (empty) return;
   showSummary(metrics);
@@ -29,7 +36,17 @@ async function draw() {
 }
 
 async function refresh() {
-  metrics = await api("/metrics", { quiet: true });
+  const key = chosenKey();
+  const answer = await api(about("/metrics", key), { quiet: true }).catch((refusal) => {
+    if (refusal.code !== "unknown_question") throw refusal;
+    showError(refusal.message);
+  });
+  if (key !== chosenKey()) return; // Another question was chosen meanwhile.
+  if (!answer) {
+    forgetChoice();
+    return refresh();
+  }
+  metrics = answer;
   await draw();
   const versions = `${metrics.model_version} ${metrics.latest_version}`;
   if (listed !== versions) showVersions((await api("/models", { quiet: true })).items);
@@ -37,4 +54,11 @@ async function refresh() {
 }
 
 onRestyle(draw);
+onChoice(() => {
+  showError();
+  refresh().catch((error) => {
+    showError(error.message);
+    throw error;
+  });
+});
 follow(refresh, () => $("live").checked);

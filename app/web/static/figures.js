@@ -1,11 +1,12 @@
 // From /metrics to each chart's figures. A chart that cannot be drawn yet gives the reason instead.
 import { locale, number, percent as wholePercent, t } from "./language.js";
 import { heatMap, lines, stacked } from "./charts.js";
-import { decimal } from "./status.js";
+import { decimal, kindOf } from "./status.js";
 
 const MOST_STACKED = 8; // More colours than this cannot be told apart.
 
-export const NO_EARLIER_PERIOD = t("Needs held-out labels from a period that has ended.");
+const ONLY_NONE = t("These answers name no class so far.");
+
 export const span = ([low, high], format = decimal) => t("{low} to {high}", { low: format(low), high: format(high) });
 
 const percent = (share) => (share > 0 && share < 0.005 ? `<${wholePercent(0.01)}` : wholePercent(share));
@@ -21,11 +22,19 @@ function timeline(metrics) {
   return metrics.period_order.map((period) => byName.get(period));
 }
 
-export function whyUnscored({ labels, latest_version, evaluated_version }) {
-  if (!latest_version) return t("Nothing has been learned yet.");
+/** A question that was added later was not known to the models of the periods before. */
+export const whyNoEarlierPeriod = ({ questions }) => (questions.length
+  ? t("Needs held-out labels from a period that ended after this question was first learned.")
+  : t("Needs held-out labels from a period that has ended."));
+
+export function whyUnscored({ labels, latest_version, evaluated_version, accuracy, macro_f1, questions }) {
+  if (!latest_version || (questions.length && !labels.trained && !labels.held_out)) return t("Nothing has been learned yet.");
   if (!evaluated_version) return t("The latest version is being scored.");
   if (!labels.trained) return t("Every label so far is held out, so nothing has been learned.");
-  return labels.held_out ? t("The held-out labels are being scored.") : t("No label is held out yet. That begins after the first 100.");
+  if (accuracy != null && macro_f1 == null) return t("No held-out answer names a class so far, so none can be scored.");
+  if (labels.held_out) return t("The held-out labels are being scored.");
+  return questions.length ? t("No case that answers this question is held out yet. Of the first 100 cases, none is.")
+    : t("No label is held out yet. That begins after the first 100.");
 }
 
 export function curve({ learning_curve }) {
@@ -47,11 +56,11 @@ export function periods(metrics) {
   return lineChart(t("Period"), all.map(captionOf), series, { share: true, fromZero: true, support, height: 280 }) ?? whyUnscored(metrics);
 }
 
-export function retained({ periods, matrix }) {
-  const trained = periods.slice(0, matrix.length);
+export function retained(metrics) {
+  const trained = metrics.periods.slice(0, metrics.matrix.length);
   const ends = trained.map((period) => period.at_end);
   const series = [line("BWT", "accent", ends, "bwt"), { ...line(t("Forgetting"), "second", ends, "forgetting"), dashed: true }];
-  return lineChart(t("At the end of"), trained.map(({ period }) => period), series, { height: 294 }) ?? NO_EARLIER_PERIOD;
+  return lineChart(t("At the end of"), trained.map(({ period }) => period), series, { height: 294 }) ?? whyNoEarlierPeriod(metrics);
 }
 
 export function words({ periods }) {
@@ -84,10 +93,10 @@ export function shares(metrics) {
   const all = timeline(metrics);
   const [labels, counts] = [all.map(captionOf), all.map((period) => period.labels)];
   const [rows, totals] = [classesIn(counts), counts.map(total)];
-  if (!rows.length) return whyUnscored(metrics);
+  if (!rows.length) return kindOf(metrics) === "many" && metrics.buffer.size ? ONLY_NONE : whyUnscored(metrics);
   const values = rows.map((name) => counts.map((each, place) => countOf(each, name) && each[name] / totals[place]));
   if (rows.length > MOST_STACKED) return heat(t("Class"), labels, rows, values, percent, { named: true });
-  const body = labels.map((label, place) => [label, ...values.map((row) => percent(row[place] ?? 0))]);
+  const body = labels.map((label, place) => [label, ...values.map((row) => (totals[place] ? percent(row[place] ?? 0) : null))]);
   return { draw: stacked, labels, rows, values, format: percent, head: [t("Period"), ...rows], body };
 }
 
@@ -99,6 +108,7 @@ export function buffer(metrics) {
     .filter((period) => Object.hasOwn(metrics.buffer_contents, period));
   const counts = labels.map((period) => metrics.buffer_contents[period]);
   const rows = classesIn(counts);
+  if (!rows.length) return ONLY_NONE;
   return heat(t("Class"), labels, rows, rows.map((name) => counts.map((each) => countOf(each, name))), number, { named: true });
 }
 

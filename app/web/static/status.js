@@ -6,6 +6,13 @@ const REFRESH_MILLISECONDS = 3000;
 const filledWith = new WeakMap();
 
 export const name = (text) => element("bdi", {}, text);
+export const badge = (text, tone = "") => element("span", { class: `badge ${tone}` }, text);
+export const titleOf = ({ key, title }) => name(title || key);
+export const kindOf = ({ questions, question }) => questions.find(({ key }) => key === question)?.kind ?? "one";
+/** The address for one question of the form. Without a key it means the first. */
+export const about = (path, key) => (key ? `${path}${path.includes("?") ? "&" : "?"}question=${encodeURIComponent(key)}` : path);
+/** An answer of either kind, as a node. */
+export const answerOf = (answer) => (answer?.length === 0 ? element("i", {}, t("none of the classes")) : name([answer ?? "–"].flat().join(", ")));
 export const decimal = formatter(2);
 export const VERSION_HEAD = [t("Version"), t("Ends the period"), t("Preset"), t("Published"), t("Updates")];
 
@@ -54,16 +61,15 @@ export async function follow(refresh, wanted = () => true) {
 }
 
 export function showState(metrics) {
-  const badge = ([text, tone]) => element("span", { class: `badge ${tone}` }, text);
   const serving = [t("Version {version}", { version: `${metrics.model_version}` }), metrics.rolled_back ? "warn" : ""];
-  refill($("state"), [learning(metrics.trainer), serving, [t("Preset {preset}", metrics), ""]], (all) => all.map(badge));
+  refill($("state"), [learning(metrics.trainer), serving, [t("Preset {preset}", metrics), ""]], (all) => all.map((each) => badge(...each)));
   const notice = ([tone, title, text]) => element("p", { class: `notice ${tone}` }, element("strong", {}, title), " ", text);
   refill($("notices"), notices(metrics).filter(Boolean), (all) => all.map(notice));
 }
 
 export function versionCells(version) {
-  const serving = version.serving && element("span", { class: "badge good" }, t("serving"));
-  const latest = version.latest && !version.serving && element("span", { class: "badge" }, t("latest"));
+  const serving = version.serving && badge(t("serving"), "good");
+  const latest = version.latest && !version.serving && badge(t("latest"));
   return [element("span", {}, `${version.version} `, serving, latest), name(version.ends_periods.join(", ")), version.preset,
     moment(version.created_at), number(version.updates)];
 }
@@ -95,9 +101,17 @@ function rebuild({ rebuild_progress, paused }, rolledBack) {
   return paused || rolledBack ? progress : `${progress} ${t("Meanwhile the current model serves and goes on learning.")}`;
 }
 
-function notices({ alert, trainer, erasures_pending, rolled_back, resuming, model_version }) {
+/** Those of all questions, whichever the page is about. */
+function alerts({ alert, questions, model_version }) {
+  if (!questions.length) return [alert && ["bad", t("Held-out F1 fell sharply."), fall(alert, model_version)]];
+  return questions.map(({ key, title, alert }) =>
+    alert && ["bad", t("Held-out F1 fell sharply for “{question}”.", { question: title || key }), fall(alert, model_version)]);
+}
+
+function notices(metrics) {
+  const { trainer, erasures_pending, rolled_back, resuming, model_version } = metrics;
   return [
-    alert && ["bad", t("Held-out F1 fell sharply."), fall(alert, model_version)],
+    ...alerts(metrics),
     !trainer.alive && ["bad", t("No trainer is running."), t("Labels are stored, and are learned once one is started.")],
     trainer.error && ["bad", t("Training failed and is being retried."), trainer.error],
     trainer.rebuild_error && ["warn", t("The last rebuild was given up, and the old model stays."), trainer.rebuild_error],

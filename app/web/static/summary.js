@@ -1,7 +1,7 @@
 // The parts of the dashboard that are words and numbers: the verdict, the tiles and the tables.
 import { $, element } from "./base.js";
 import { number, percent, plural, t } from "./language.js";
-import { NO_EARLIER_PERIOD, span, whyUnscored } from "./figures.js";
+import { span, whyNoEarlierPeriod, whyUnscored } from "./figures.js";
 import { reason } from "./panel.js";
 import { VERSION_HEAD, decimal, formatter, name, refill, table, versionCells } from "./status.js";
 
@@ -16,8 +16,8 @@ export function showSummary(metrics) {
   for (const [id, field, format, why] of [
     ["macro-f1", "macro_f1", decimal, whyUnscored(metrics)],
     ["accuracy", "accuracy", percent, whyUnscored(metrics)],
-    ["forgetting", "forgetting", formatter(3), NO_EARLIER_PERIOD],
-    ["bwt", "bwt", formatter(3, "exceptZero"), NO_EARLIER_PERIOD],
+    ["forgetting", "forgetting", formatter(3), whyNoEarlierPeriod(metrics)],
+    ["bwt", "bwt", formatter(3, "exceptZero"), whyNoEarlierPeriod(metrics)],
   ]) {
     const [value, interval] = [metrics[field], metrics[`${field}_interval`]];
     const certainty = interval ? span(interval, format) : t("Too few held-out labels for an interval.");

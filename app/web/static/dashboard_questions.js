@@ -1,0 +1,42 @@
+// With a form, the dashboard has a line for each question. The address says which one the rest of the page is about.
+import { $, element } from "./base.js";
+import { span } from "./figures.js";
+import { number, t } from "./language.js";
+import { about, badge, decimal, refill, table, titleOf } from "./status.js";
+
+const TRENDS = { better: [t("improving"), "good"], steady: [t("steady"), ""], worse: [t("doing worse"), "bad"] };
+
+export const chosenKey = () => new URLSearchParams(location.search).get("question");
+export const forgetChoice = () => history.replaceState(null, "", location.pathname);
+
+export function showQuestions({ questions, question: chosen }) {
+  $("questions").hidden = $("chosen").hidden = !questions.length;
+  $("transparency").href = about("/metrics/transparency.csv", questions.length ? chosen : null);
+  if (!questions.length) return;
+  refill($("questions"), [questions, chosen], () =>
+    table([t("Question"), t("Answers"), t("Held-out F1"), t("Trend")], questions.map((each) => line(each, each.key === chosen)), 1));
+  refill($("chosen"), questions.find(({ key }) => key === chosen), titleOf);
+}
+
+function line(question, isChosen) {
+  const { key, answers, macro_f1: f1, macro_f1_interval: interval, trend, alert, retired } = question;
+  const link = element("a", { id: `question-${key}`, href: about(location.pathname, key), "aria-current": isChosen && "true" }, titleOf(question));
+  return [
+    element("span", {}, link, " ", alert && badge(t("fell sharply"), "bad"), " ", retired && badge(t("retired"))),
+    number(answers),
+    f1 == null ? null : element("span", {}, decimal(f1), " ", interval && element("span", { class: "muted small" }, `(${span(interval)})`)),
+    trend && badge(...TRENDS[trend.verdict]),
+  ];
+}
+
+/** `changed` is called when a line is chosen, and when the browser's history leads to another. */
+export function onChoice(changed) {
+  addEventListener("popstate", changed);
+  $("questions").addEventListener("click", (event) => {
+    const link = event.target.closest("tr")?.querySelector("a");
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return; // Those open it elsewhere.
+    event.preventDefault();
+    if (link.href !== location.href) history.pushState(null, "", link.href);
+    changed();
+  });
+}
