@@ -43,6 +43,17 @@ CAPTIONS = {
     "header": translatable("First row"),
     "quotes": translatable("Quotation marks"),
     "new_classes": translatable("Allow new classes"),
+    "when": translatable("Condition"),
+}
+
+# The fields of a form, by their paths with # for each place in a list.
+FORM_CAPTIONS = {
+    "questions.#.key": translatable("Key of question {question}"),
+    "questions.#.kind": translatable("Kind of question {question}"),
+    "questions.#.title": translatable("Title of question {question}"),
+    "questions.#.when": translatable("Condition of question {question}"),
+    "questions.#.classes.#.name": translatable("Name of class {listed} in question {question}"),
+    "questions.#.classes.#.description": translatable("Description of class {listed} in question {question}"),
 }
 
 # The choices of the options that a page offers as a list.

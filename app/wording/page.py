@@ -1,5 +1,6 @@
 """A page's wording: in its reader's language, naming the page's own controls."""
 
+import re
 from datetime import date, datetime
 
 from babel import Locale
@@ -7,11 +8,12 @@ from babel.dates import format_date, format_datetime
 from babel.numbers import format_decimal
 
 from app.wording.audiences import Audience
-from app.wording.captions import CAPTIONS, CHOICES
+from app.wording.captions import CAPTIONS, CHOICES, FORM_CAPTIONS
 from app.wording.catalogues import translations
 from app.wording.message import Field, Message, Option, Place, translatable
 
 _QUOTED = translatable("“{text}”")
+_FORM_PATH = re.compile(r"questions\.([0-9]+)\.(?:classes\.([0-9]+)\.)?(\w+)")
 
 
 class PageReader(Audience):
@@ -33,6 +35,10 @@ class PageReader(Audience):
         return self._translations.gettext(text)
 
     def caption(self, name: str) -> str:
+        if path := _FORM_PATH.match(name):
+            question, listed, field = path.groups()
+            if caption := FORM_CAPTIONS.get(f"questions.#.{'classes.#.' if listed else ''}{field}"):
+                return self.translate(caption).format(question=int(question) + 1, listed=int(listed or 0) + 1)
         return self.translate(CAPTIONS[name]) if name in CAPTIONS else name
 
     def field(self, field: Field) -> str:

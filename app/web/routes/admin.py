@@ -10,6 +10,7 @@ from app.erasure.erasing import Erasure
 from app.erasure.holds import list_holds
 from app.erasure.retention import Expired, Expiry, cutoff, run_retention
 from app.erasure.scrubbing import COMPLETED
+from app.labels.form_schema import FormSpec
 from app.labels.history import MOST_CHOICES, list_officers
 from app.labels.schemas import Body, Text, Time
 from app.metrics.candidate_report import Candidate, read_candidate
@@ -48,6 +49,12 @@ def candidate_if_any(context: Administering, question: QuestionKey = None) -> Ca
     with context.reading() as connection:
         on_trial = Status.CANDIDATE in live_lineages(connection)
         return read_candidate(connection, context.audience, question) if on_trial else None
+
+
+@router.post("/admin/form-file")
+def read_form_file(form: FormSpec, context: Administering) -> FormSpec:
+    """Stores nothing. The editor has a file checked first, since it would pass over a misspelt field."""
+    return form.checked(context.service.settings)
 
 
 @router.get("/admin/copies")

@@ -1,5 +1,6 @@
 import { readCandidate, showCandidate, showRollback, tryCandidate } from "./admin_candidate.js";
 import { showErasures, showHolds, showRetention } from "./admin_erasure.js";
+import { showForm } from "./admin_form.js";
 import { acting, ask, call, clearingStale, offer, offerQuestions, post, refuse } from "./asking.js";
 import { $, element } from "./base.js";
 import { moment, percent, plural, t } from "./language.js";
@@ -23,6 +24,7 @@ async function showModel() {
   $("awaiting").hidden = !metrics.resuming;
   showRebuild(metrics.trainer);
   showRollback(metrics);
+  showForm(metrics.questions);
   offerQuestions($("classes-question"), metrics.questions);
   const versions = `${metrics.model_version} ${metrics.latest_version}`;
   if (listed !== versions) refill($("version-list"), (await call("/models")).items, versionTable);

@@ -24,11 +24,11 @@ export function showError(message = "") {
   if (message) place.scrollIntoView({ block: "nearest" });
 }
 
-/** A request that failed. `code` is the API's. */
+/** A request that failed. `code` and `values` are the API's. */
 export class Refused extends Error {
-  constructor(status, message, code = "") {
+  constructor(status, message, code = "", values = {}) {
     super(message);
-    Object.assign(this, { status, code });
+    Object.assign(this, { status, code, values });
   }
 
   /** Whether the service may have carried the request out all the same, or would on another try. */
@@ -59,7 +59,7 @@ export async function api(path, options = {}) {
   const done = response?.ok && answer !== undefined;
   const failure = done ? "" : (answer?.detail ?? t("The service does not answer. Check the connection, then try again."));
   if (!quiet) showError(failure);
-  if (!done) throw new Refused(response?.status ?? 0, failure, answer?.code ?? "no_answer");
+  if (!done) throw new Refused(response?.status ?? 0, failure, answer?.code ?? "no_answer", answer?.values);
   return answer;
 }
 

@@ -30,7 +30,8 @@ ALLOWED = {
         PUT /holds/{id:path}, DELETE /holds/{id:path}, GET /retention, PUT /retention, POST /retention/run,
         GET /audit, GET /reports,
         GET /files, POST /import/preview, POST /import, GET /imports, GET /export, GET /admin, GET /admin/choices,
-        GET /admin/candidate, GET /admin/copies, POST /admin/erasures, GET /admin/expiry, POST /admin/expiry""",
+        GET /admin/candidate, GET /admin/copies, POST /admin/erasures, GET /admin/expiry, POST /admin/expiry,
+        POST /admin/form-file""",
 }
 ROUTES = {route.strip(): roles for roles, routes in ALLOWED.items() for route in routes.split(",")}
 
