@@ -18,3 +18,17 @@ TRAINED = labels(60, seed=1, split="train", period="spring", officer="ana") + la
     200, ("railway", "music"), seed=2, split="train", period="summer"
 )
 LOG = HELD_OUT + TRAINED
+
+# NAIVE does worse on the second question only. The others always have the same answer, which any model gets right.
+THREE_QUESTIONS = {
+    "questions": [
+        {"key": "read", "kind": "one"},
+        {"key": "topic", "kind": "one", "title": "Which topic?"},
+        {"key": "tags", "kind": "many"},
+    ]
+}
+SECOND_SUFFERS = [
+    {name: value for name, value in row.items() if name != "label"}
+    | {"answers": {"read": "yes", "topic": row["label"], "tags": []}}
+    for row in LOG
+]

@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.corpus import labels
+from tests.corpus import FORM, labels
 from tests.servers import Client, free_port, wait_for
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -50,7 +50,7 @@ def prometheus(service, tmp_path):
         process.kill()
 
 
-def test_the_board_and_the_alerts_ask_for_what_the_service_gives(prometheus):
+def test_the_board_and_the_alerts_ask_for_what_the_service_gives(prometheus, service):
     def samples(query):
         return prometheus("query", query=query).get("result")
 
@@ -59,7 +59,14 @@ def test_the_board_and_the_alerts_ask_for_what_the_service_gives(prometheus):
     queries = [target["expr"] for panel in panels for target in panel["targets"]]
     names = re.findall(r"replaydesk_\w+", (DEPLOY / "alerts.yml").read_text())
     assert queries and names
+    assert [query for query in queries + names if not samples(query)] == ["replaydesk_question_f1_alert"]
+
+    topic, *others = FORM["questions"]
+    service.put("/form", json={"questions": [topic | {"was": "label"}, *others]}).raise_for_status()
+    wait_for(lambda: samples("replaydesk_question_f1_alert"))
     assert [query for query in queries + names if not samples(query)] == []
+    by_question = [query for query in queries if query.startswith("replaydesk_question_")]
+    assert {tuple(each["metric"].get("question") for each in samples(query)) for query in by_question} == {("topic",)}
 
     def raised():
         return [alert["labels"]["alertname"] for alert in prometheus("alerts")["alerts"]]

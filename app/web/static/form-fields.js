@@ -113,7 +113,7 @@ export class QuestionFields {
       return idOf(question.classes.at(starts ? 0 : -1), "name");
     });
     const about = question.classes.length
-      ? [t("Officers choose among these only."), " ", question.classes.some(isUsed) && t("To rename a class that has cases, use “Classes” below.")]
+      ? [t("Officers choose among these only."), " ", question.classes.some(isUsed) && t("To rename a class that has cases, use “Classes” further down this page.")]
       : [t("Without a list, officers add classes as they need them."), " ", known.length > 0 && t("So far: {classes}", { classes: known.map((each) => each.name).join(", ") })];
     return element("fieldset", {}, element("legend", {}, t("Classes")), element("div", { class: "stack" }, note(about),
       question.classes.map((each, place) => this.#class(each, place, isUsed(each))),

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from app.database.lease import Lease
 from tests.corpus import PROBES, labels
 from tests.servers import run, wait_for
-from tests.trial import LOG, NAIVE
+from tests.trial import LOG, NAIVE, SECOND_SUFFERS, THREE_QUESTIONS
 
 SETTINGS = [f"--set={name}={value}" for name, value in NAIVE.items()]
 
@@ -31,6 +31,18 @@ def test_without_a_trainer_the_command_has_both_models_learn_the_log(start, data
     assert [list(each.values()) for each in api.scores(PROBES)] == [
         list(each.values()) for each in fresh.scores(PROBES)
     ]
+
+
+def test_with_a_form_each_question_has_its_outcome(with_form):
+    service = with_form(form=THREE_QUESTIONS)
+    service.label(SECOND_SUFFERS)
+    store = "--database-url", service.database_url
+    printed = " ".join(run("rebuild", "--candidate", *SETTINGS, *store).stdout.split())
+    assert "topic worse {active_f1:.3f} {f1:.3f}".format(**service.compared()["questions"]["topic"]) in printed
+    assert "Verdict on read: same." in printed and "It does worse on: topic." in printed
+    assert "Nothing here speaks for promoting it." in printed
+    shown = run("candidate", "show", "--question=topic", *store).stdout
+    assert "Verdict on topic: worse." in shown and "music" in shown
 
 
 def test_a_candidate_that_cannot_run_ends_the_command_and_can_be_dropped(start):
