@@ -61,6 +61,7 @@ def test_the_board_and_the_alerts_ask_for_what_the_service_gives(prometheus, ser
     assert queries and names
     assert [query for query in queries + names if not samples(query)] == ["replaydesk_question_f1_alert"]
 
+    service.headers["Authorization"] = f"Bearer {service.new_key('admin')}"
     topic, *others = FORM["questions"]
     service.put("/form", json={"questions": [topic | {"was": "label"}, *others]}).raise_for_status()
     wait_for(lambda: samples("replaydesk_question_f1_alert"))
