@@ -3,7 +3,8 @@ import { acting, ask, call, offerQuestions, post } from "./asking.js";
 import { $, element } from "./base.js";
 import { locale, number, percent, plural, t } from "./language.js";
 import { rememberBlur, veil } from "./officer.js";
-import { about, answerOf, badge, formatter, name, refill, table, titleOf } from "./status.js";
+import { inWords } from "./question-view.js";
+import { about, badge, formatter, name, refill, table, titleOf } from "./status.js";
 
 const PAGE = 10;
 const [score, signed] = [formatter(3), formatter(3, "exceptZero")];
@@ -119,7 +120,7 @@ async function turnTo(start) {
 function showDifferences(start, { items, total }) {
   requests += 1;
   offset = start;
-  const fact = (caption, value, ...marks) => element("div", {}, element("dt", {}, caption), element("dd", {}, answerOf(value), " ", marks));
+  const fact = (caption, value, ...marks) => element("div", {}, element("dt", {}, caption), element("dd", {}, name(inWords(value ?? "–")), " ", marks));
   const inOrder = (value) => JSON.stringify([value].flat().sort());
   const answer = (caption, value, label) => fact(caption, value, inOrder(value) === inOrder(label) && badge(t("right"), "good"));
   const item = (each) => element("li", {},

@@ -2,7 +2,8 @@
 import { acting, ask, call, post, refuse } from "./asking.js";
 import { $, element } from "./base.js";
 import { moment, plural, t } from "./language.js";
-import { answerOf, name, refill, table } from "./status.js";
+import { inWords } from "./question-view.js";
+import { name, refill, table } from "./status.js";
 
 const FOR_GOOD = t("This cannot be undone.");
 const MOST_NAMED = 20;
@@ -21,7 +22,7 @@ function pathOf(collection, id) {
 /** With a form, a case has `answers`, and may have them without a label. */
 function decision({ id, decided_at, label, answers = {} }) {
   const facts = { id: name(id), time: moment(decided_at), label: name(label) };
-  const given = Object.entries(answers).map(([key, answer]) => element("li", {}, name(key), ": ", answerOf(answer)));
+  const given = Object.entries(answers).map(([key, answer]) => element("li", {}, name(key), ": ", name(inWords(answer))));
   if (given.length) return [t("The case {id}, last decided on {time} with these answers:", facts), element("ul", {}, given)];
   return [label ? t("The case {id}, last decided on {time} as {label}.", facts) : t("The case {id}, withdrawn on {time}.", facts)];
 }

@@ -11,8 +11,6 @@ export const titleOf = ({ key, title }) => name(title || key);
 export const kindOf = ({ questions, question }) => questions.find(({ key }) => key === question)?.kind ?? "one";
 /** The address for one question of the form. Without a key it means the first. */
 export const about = (path, key) => (key ? `${path}${path.includes("?") ? "&" : "?"}question=${encodeURIComponent(key)}` : path);
-/** An answer of either kind, as a node. */
-export const answerOf = (answer) => (answer?.length === 0 ? element("i", {}, t("none of the classes")) : name([answer ?? "–"].flat().join(", ")));
 export const decimal = formatter(2);
 export const VERSION_HEAD = [t("Version"), t("Ends the period"), t("Preset"), t("Published"), t("Updates")];
 
