@@ -1,14 +1,15 @@
-"""The one question that this service answers, as a project's labelling configuration asks it."""
+"""The questions about a whole text that a project's labelling configuration asks: its <Choices> tags."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 from xml.etree.ElementTree import Element
 
 from defusedxml import ElementTree
 
 from app.errors import Invalid
 from app.text import clean
+from cl_engine.kinds import KindName
 
 MAX_LENGTH = 1_000_000
 
@@ -19,16 +20,16 @@ class Question:
     to_name: str  # Of the tag that shows the text.
     field: str  # Where a task's data holds the text.
     choices: tuple[str, ...]  # As results spell them.
-
-    def text(self, task: Any) -> str:
-        """Blank if the task has none. A number is a text too: an uploaded table's cells are typed by their look."""
-        data = task.get("data") if isinstance(task, dict) else None
-        value = data.get(self.field) if isinstance(data, dict) else None
-        return clean(str(value)) if type(value) in {str, int, float} else ""
+    kind: KindName = "one"
 
 
 def read_question(configuration: str, name: str) -> Question:
-    """The question of that name or, without one, the only one."""
+    """The one that a service without a form answers."""
+    return pick(read_questions(configuration), name, "one")
+
+
+def read_questions(configuration: str) -> list[Question]:
+    """There is at least one."""
     root = _parse(configuration)
     fields = {
         tag.get("name"): match[1]
@@ -38,9 +39,34 @@ def read_question(configuration: str, name: str) -> Question:
         and (match := re.fullmatch(r"\$([^$]+)", tag.get("value", "").strip()))
     }
     tags = [tag for tag in root.iter("Choices") if tag.get("toName") in fields and tag.get("perRegion") != "true"]
-    tag = _chosen(tags, name)
+    if not tags:
+        raise Invalid(
+            "no_question",
+            'The labelling configuration needs a <Choices> tag whose toName is a <Text value="$FIELD"> tag. Add one.',
+        )
+    return [_question(tag, fields[tag.get("toName")]) for tag in tags]
+
+
+def pick(questions: Sequence[Question], name: str, kind: KindName) -> Question:
+    """The question of that name or, without a name, the only one of that kind, or else the only one."""
+    if name:
+        fitting = [each for each in questions if each.name == name]
+    else:
+        fitting = [each for each in questions if each.kind == kind] or list(questions)
+    if len(fitting) != 1:
+        raise Invalid(
+            "unclear_question",
+            "The labelling configuration asks {names!r}.",
+            hint="Name one with --set label_studio_question=NAME.",
+            names=[each.name for each in questions],
+        )
+    return fitting[0]
+
+
+def _question(tag: Element, field: str) -> Question:
     choices = (choice.get("alias") or choice.get("value") for choice in tag.iter("Choice"))
-    return Question(tag.get("name", ""), tag.attrib["toName"], fields[tag.get("toName")], tuple(filter(None, choices)))
+    kind: KindName = "many" if tag.get("choice") == "multiple" else "one"
+    return Question(tag.get("name", ""), tag.get("toName", ""), field, tuple(filter(None, choices)), kind)
 
 
 def _parse(configuration: str) -> Element:
@@ -62,23 +88,3 @@ def _parse(configuration: str) -> Element:
         raise Invalid(
             "configuration_has_dtd", "The labelling configuration has a document type declaration. Remove it."
         ) from None
-
-
-def _chosen(tags: list[Element], name: str) -> Element:
-    if not tags:
-        raise Invalid(
-            "no_question",
-            'The labelling configuration needs a <Choices> tag whose toName is a <Text value="$FIELD"> tag. Add one.',
-        )
-    if name:
-        fitting = [tag for tag in tags if tag.get("name") == name]
-    else:
-        fitting = [tag for tag in tags if tag.get("choice") != "multiple"] or tags
-    if len(fitting) != 1:
-        raise Invalid(
-            "unclear_question",
-            "The labelling configuration asks {names!r}.",
-            hint="Name one with --set label_studio_question=NAME.",
-            names=[tag.get("name", "") for tag in tags],
-        )
-    return fitting[0]

@@ -3,8 +3,9 @@ from typing import Any
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
+from app.service import Service
 from app.web.adapters.conventions import LABEL_STUDIO
-from app.web.adapters.label_studio.question import read_question
+from app.web.adapters.label_studio.project import Project, read_project
 from app.web.adapters.label_studio.suggestions import suggest
 from app.web.adapters.label_studio.webhook import Delivery, receive
 from app.web.bodies import counted
@@ -33,19 +34,23 @@ async def backend_health(_: Predicting) -> dict[str, str]:
 @router.post("/setup")
 async def set_up(body: Setup, context: Predicting) -> dict[str, str]:
     """Check the labelling configuration. Nothing is stored."""
-    read_question(body.configuration, context.service.settings.label_studio_question)
+    _project(context.service, body.configuration)
     return {"model_version": str(context.service.serving.snapshot.version)}
 
 
 @router.post("/predict", dependencies=[counted("tasks")])
 async def predict_tasks(body: Tasks, context: Predicting) -> dict[str, Any]:
-    """Suggest a choice for each task. Nothing is stored or logged."""
-    settings = context.service.settings
-    question = read_question(body.label_config, settings.label_studio_question)
-    return {"results": await context.while_connected(suggest(context.service, question, body.tasks))}
+    """Suggest choices for each task. Nothing is stored or logged."""
+    project = _project(context.service, body.label_config)
+    return {"results": await context.while_connected(suggest(context.service, project, body.tasks))}
 
 
 @router.post("/webhook", dependencies=[counted("annotation", "annotations")])
 def webhook(body: Delivery, context: Labelling) -> dict[str, int]:
     """Take annotations as labels, corrections and withdrawals. The answer counts each outcome."""
     return receive(context, body)
+
+
+def _project(service: Service, configuration: str) -> Project:
+    """By the form that is served, so that suggestions go on while the database is away."""
+    return read_project(configuration, service.serving.snapshot.form, service.settings.label_studio_question)

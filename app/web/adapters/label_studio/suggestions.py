@@ -1,4 +1,4 @@
-"""Predictions in the shape in which Label Studio preselects a choice."""
+"""Predictions in the shape in which Label Studio preselects choices."""
 
 from contextlib import suppress
 from typing import Any
@@ -6,42 +6,66 @@ from typing import Any
 from app.errors import Invalid
 from app.labels.rules import check_text
 from app.service import Service
+from app.serving.served import ServedQuestion
+from app.serving.snapshot import Answers, Snapshot
 from app.settings import LabelRules
-from app.web.adapters.label_studio.question import Question
+from app.web.adapters.label_studio.project import Project
+from app.web.adapters.label_studio.question import Question as Tag
+from cl_engine import Answer
 
 
-async def suggest(service: Service, question: Question, tasks: list[dict[str, Any]]) -> list[object]:
-    """One for each task, or an empty list where the text is unusable or the model's answer is not among the choices.
+async def suggest(service: Service, project: Project, tasks: list[dict[str, Any]]) -> list[object]:
+    """One for each task, or an empty list where the text is unusable or there is nothing to preselect.
 
     Label Studio would store a prediction without a result, and then never ask about that task again.
     """
-    texts = _usable_texts(question, tasks, service.settings)
-    snapshot, answers = await service.predictor.predict(list(texts.values()))
-    predictions = [each[snapshot.form.first.key] for each in answers]
-    learned = snapshot.first.learned(question.choices)
-    # After a rename or a merge, several choices may mean one class. The one that bears its name wins.
-    choices = {label: choice for choice, label in sorted(learned.items(), key=lambda pair: pair[0] == pair[1])}
-    found = {
-        index: {
-            "model_version": str(snapshot.version),
-            "score": prediction.confidence,
-            "result": [_result(question, choices[prediction.label])],
-        }
-        for index, prediction in zip(texts, predictions, strict=True)
-        if prediction.label in choices
+    texts = _usable_texts(project, tasks, service.settings)
+    snapshot, predictions = await service.predictor.predict(list(texts.values()))
+    tags = {question.id: tag for question, tag in project.tags.items()}  # A key may have changed meanwhile.
+    offers = {
+        key: _Offer(tags[served.question.id], served)
+        for key, served in snapshot.questions.items()
+        if served.question.id in tags
     }
-    return [found.get(index, []) for index in range(len(tasks))]
+    found = {index: _prediction(snapshot, offers, answers) for index, answers in zip(texts, predictions, strict=True)}
+    return [found.get(index) or [] for index in range(len(tasks))]
 
 
-def _usable_texts(question: Question, tasks: list[dict[str, Any]], rules: LabelRules) -> dict[int, str]:
+class _Offer:
+    """The classes that a version has learned and a tag has a choice for."""
+
+    def __init__(self, tag: Tag, served: ServedQuestion) -> None:
+        # After a rename or a merge, several choices may mean one class. The one that bears its name wins.
+        learned = sorted(served.learned(tag.choices).items(), key=lambda pair: pair[0] == pair[1])
+        self._tag, self._spellings = tag, {label: name for name, label in learned}
+
+    def preselected(self, answer: Answer) -> list[str]:
+        labels = [label for label in answer.labels if label in self._spellings]
+        return labels if self._tag.kind == "many" else labels[:1]
+
+    def result(self, labels: list[str]) -> dict[str, Any]:
+        value = {"choices": [self._spellings[label] for label in labels]}
+        return {"from_name": self._tag.name, "to_name": self._tag.to_name, "type": "choices", "value": value}
+
+
+def _prediction(snapshot: Snapshot, offers: dict[str, _Offer], answers: Answers) -> dict[str, Any] | None:
+    """It is as sure as its least sure choice. Label Studio has no way to preselect "none"."""
+    applying = snapshot.applying(answers)
+    chosen = {key: own for key in offers if key in applying and (own := offers[key].preselected(answers[key]))}
+    if not chosen:
+        return None
+    return {
+        "model_version": str(snapshot.version),
+        "score": min(answers[key].scores[label] for key, labels in chosen.items() for label in labels),
+        "result": [offers[key].result(labels) for key, labels in chosen.items()],
+    }
+
+
+def _usable_texts(project: Project, tasks: list[dict[str, Any]], rules: LabelRules) -> dict[int, str]:
     """By their tasks' places. One blank or overlong text must not cost the other tasks their suggestions."""
     texts = {}
-    for index, text in enumerate(map(question.text, tasks)):
+    for index, text in enumerate(map(project.text, tasks)):
         with suppress(Invalid):
             check_text("text", text, rules)
             texts[index] = text
     return texts
-
-
-def _result(question: Question, choice: str) -> dict[str, Any]:
-    return {"from_name": question.name, "to_name": question.to_name, "type": "choices", "value": {"choices": [choice]}}
