@@ -59,16 +59,19 @@ class ServiceSettings(LabelRules, TrainerRules):
     wanted_precision: float = Field(0.9, gt=0, lt=1, description="How often answers not marked uncertain are right.")
     blind_share: float = Field(0.1, ge=0, le=1, description="Share of reports shown without a suggestion.")
     claim_seconds: float = Field(300, gt=0, le=86_400, description="How long an idle officer keeps a report.")
-    perspective: dict[str, Names] = Field({}, description="perspective.ATTRIBUTE=CLASS,CLASS")
+    perspective: dict[str, Names] = Field({}, description="perspective.ATTRIBUTE=CLASS,KEY:CLASS")
     harmless_class: str = Field("", description="The label that a low score from a Perspective client means.")
     trust_suggestions: bool = Field(False, description="Take Perspective clients' scores as labels, not as reports.")
-    label_studio_question: str = Field("", description="The name of the Choices tag, if a project has several.")
+    label_studio_question: str = Field("", description="The Choices tag for the label, if a project has several.")
 
     @field_validator("trust_suggestions")
     @classmethod
     def _low_scores_have_a_class(cls, trusted: bool, others: ValidationInfo) -> bool:
         mapped = {name_key(name) for names in others.data.get("perspective", {}).values() for name in names}
-        if trusted and name_key(others.data.get("harmless_class", "")) in {"", *mapped}:
+        harmless = name_key(others.data.get("harmless_class", ""))
+        # For a question that is named by its key, a low score may mean "none" or the only other class.
+        all_keyed = bool(mapped) and all(":" in name for name in mapped)
+        if trusted and (harmless in mapped or not (harmless or all_keyed)):
             raise ValueError("also set harmless_class, to a class that no perspective.ATTRIBUTE names")
         return trusted
 
