@@ -58,12 +58,13 @@ def _score(attribute: str, classes: list[Class], snapshot: Snapshot, answers: An
 
 def _check_learned(attribute: str, alternatives: list[Class], scores: dict[int, dict[int, float]]) -> None:
     if not any(each.id in scores[each.question.id] for each in alternatives):
-        question, name = alternatives[0].question, alternatives[0].name
+        question = alternatives[0].question
+        name = alternatives[0].name if question.is_first else f"{question.key}:{alternatives[0].name}"
         raise Conflict(
             "class_not_learned",
             "The model has not learned the class {name!r}, so {attribute} would read too low.",
             hint="Give it labels of that class, or correct the setting perspective.{attribute}.",
-            name=name if question.is_first else f"{question.key}:{name}",
+            name=name,
             attribute=attribute.upper(),
         )
 
