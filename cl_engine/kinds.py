@@ -173,8 +173,9 @@ def add_kinds(kinds: dict[str, Kind], answers: Mapping[str, Given | None]) -> No
     """A new question takes the kind of its answer. An answer of another kind than its question's is refused."""
     for key, answer in answers.items():
         if answer is not None and kinds.setdefault(key, kind := kind_of(answer)) is not kind:
+            text = "The question {key!r} takes {wanted}, but got {answer!r}."  # Only a library's caller meets it.
             wanted = "one class" if kinds[key] is ONE else "a list of classes"
-            raise EngineError(f"The question {key!r} takes {wanted}, but got {answer!r}.")
+            raise EngineError("wrong_kind", text, key=key, wanted=wanted, answer=answer)
 
 
 def _trimmed(row: Targets) -> Targets:
