@@ -4,11 +4,11 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -28,8 +28,17 @@ from benchmarks.streams import read_rows
 from cl_engine import Example
 from tests.servers import Client, free_port, wait_for
 
-Rows = Sequence[dict[str, str]]
+Rows = Sequence[dict[str, Any]]
 PRESETS = "fast", "balanced"
+
+# No public form has five questions, so these are made from a comment's emotions. Each has its kind and its answer.
+FIVE: dict[str, tuple[str, Callable[[list[str]], str | list[str]]]] = {
+    "first": ("one", lambda emotions: "neutral" if "neutral" in emotions else "felt"),
+    "count": ("one", lambda emotions: str(len(emotions))),
+    "main": ("one", lambda emotions: emotions[0]),
+    "further": ("many", lambda emotions: emotions[1:]),
+    "all": ("many", lambda emotions: emotions),
+}
 
 
 def texts_of(rows: Rows) -> list[str]:
@@ -137,7 +146,31 @@ def _update_costs(folder: Path, rows: Rows) -> list[float]:
     return costs
 
 
-PARTS = {part.__name__: part for part in (throughput, backlog, overload, update)}
+def form(data: Path) -> None:
+    """`balanced` with five questions and 5,000 labels, taking turns with a service that has only the first of them."""
+    rows = [row for row in read_rows(data, "emotions") if row["split"] == "train"][:5100]
+    texts, spec = texts_of(rows), {"questions": [{"key": key, "kind": kind} for key, (kind, _) in FIVE.items()]}
+    five = [row | {"answers": {key: own(row["answers"]["emotions"]) for key, (_, own) in FIVE.items()}} for row in rows]
+    with served("balanced", encoded=texts[:5000]) as plain, served("balanced", encoded=texts[:5000]) as asking:
+        asking.client.put("/form", json=spec).raise_for_status()
+        asking.client.label(five[:5000])
+        plain.client.label([{"text": row["text"], "label": row["answers"]["first"]} for row in five[:5000]])
+        for server in plain, asking:
+            server.client.settled(600)
+        turns = [[_prediction_cost(server.client, text) for server in (plain, asking)] for text in texts[:500]]
+        waits = [_wait_for_version(asking.client, ten) for ten in batches(five[5000:], 10)]
+    one, more = (median(turn[side] for turn in turns) for side in (0, 1))
+    print(
+        f"a prediction: {more * 1000:.1f} ms with five questions, {one * 1000:.1f} ms with one, {more / one:.2f} times"
+    )
+    print(f"five questions: served after {median(waits):.2f} s (slowest {max(waits):.2f} s)")
+
+
+def _prediction_cost(client: Client, text: str) -> float:
+    return client.post("/predict", json={"text": text}).raise_for_status().elapsed.total_seconds()
+
+
+PARTS = {part.__name__: part for part in (throughput, backlog, overload, update, form)}
 
 
 def main(data: Path, parts: Annotated[list[str] | None, typer.Argument(help=", ".join(PARTS))] = None) -> None:

@@ -4,6 +4,7 @@ import gzip
 import json
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from cl_engine.examples import Example
 from cl_engine.experiment.stream import Stream
@@ -13,18 +14,17 @@ FORMS = "groups", "offence2018", "sexism", "harm", "emotions"
 VECTORS = Path("runs/vectors")  # The benchmarks share one cache of embeddings.
 
 
-def read_rows(data: Path, name: str) -> list[dict[str, str]]:
-    """The stream's lines, each a body for POST /label."""
-    with gzip.open(data / "streams" / f"{name}.jsonl.gz") as file:
+def read_rows(data: Path, name: str) -> list[dict[str, Any]]:
+    """The lines of a stream or a form, each a body for POST /label."""
+    with gzip.open(data / ("forms" if name in FORMS else "streams") / f"{name}.jsonl.gz") as file:
         return [json.loads(line) for line in file]
 
 
 def read_form(data: Path, name: str) -> Stream:
     form = json.loads((data / "forms" / f"{name}.form.json").read_bytes())
     sides: dict[str, list[Example]] = {"train": [], "test": []}
-    with gzip.open(data / "forms" / f"{name}.jsonl.gz") as file:
-        for row in map(json.loads, file):
-            sides[row["split"]].append(Example(row["text"], answers=row["answers"], id=row["id"], period=row["period"]))
+    for row in read_rows(data, name):
+        sides[row["split"]].append(Example(row["text"], answers=row["answers"], id=row["id"], period=row["period"]))
     return Stream(sides["train"], sides["test"], {each["key"]: each["kind"] for each in form["questions"]})
 
 
