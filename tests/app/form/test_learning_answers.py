@@ -242,7 +242,7 @@ def test_retention_keeps_each_questions_scores(with_form):
 
 def test_a_first_question_of_the_kind_many_still_has_a_label(with_form):
     service = with_form(form={"questions": [{"key": "tags", "kind": "many"}]})
-    service.label(labels(40) + [{"id": "none", "text": "hm", "answers": {"tags": []}}])
+    service.label([*labels(40), {"id": "none", "text": "hm", "answers": {"tags": []}}])
     service.label([{"id": "two", "text": "roses in the oven", "answers": {"tags": ["kitchen", "garden"]}}])
     assert [service.get(f"/labels/{id}").json()["label"] for id in ("0-0", "none", "two")] == [
         "garden",
