@@ -107,7 +107,7 @@ def _check_wording(field: str, question: QuestionSpec, rules: LabelRules) -> Non
     check_length(f"{field}.title", question.title or "", LONGEST_TITLE)
     if len(question.classes or ()) > rules.max_classes:
         raise Invalid(
-            "too_many_classes",
+            "too_many_listed",
             "The question {key!r} lists {count} classes. At most {limit} are allowed.",
             hint="The setting max_classes raises that limit.",
             key=question.key,

@@ -47,7 +47,7 @@ def test_a_form_that_does_not_fit_is_named_and_changes_nothing(start):
         ([one("a", retired=True)], "first_retired", "a"),
         ([one("a", classes=["x", "X "])], "class_repeated", "X"),
         ([one("a", classes=[" "])], "blank", "questions.0.classes.0"),
-        ([one("a", classes=list(map(str, range(201))))], "too_many_classes", "201"),
+        ([one("a", classes=list(map(str, range(201))))], "too_many_listed", "201"),
         ([one("a", when={"b": ["x"]}), one("b", when={"a": ["x"]})], "condition_not_earlier", "cycle"),
         ([one("a"), one("b", when={"b": ["x"]})], "condition_not_earlier", "b"),
         ([one("a"), one("b", when={"c": ["x"]})], "condition_unknown", "c"),
