@@ -44,7 +44,7 @@ class Project:
             return ticked[0] if ticked else None
         if self.form.is_plain:
             raise Invalid("not_one_choice", "It must have a single choice.")
-        raise Invalid("not_one_choice", "It must have a single choice for the question {key!r}.", key=question.key)
+        raise Invalid("not_one_answer", "It must have a single choice for the question {key!r}.", key=question.key)
 
 
 def read_project(configuration: str, form: Form, first_name: str) -> Project:

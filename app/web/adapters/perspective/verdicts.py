@@ -128,7 +128,7 @@ class Verdict:
                 "no_single_class",
                 "attributeScores fit no single class, and a case has one label. Suggest one attribute at a time.",
             )
-        return Invalid("no_single_class", "attributeScores contradict each other. Suggest one attribute at a time.")
+        return Invalid("scores_contradict", "attributeScores contradict each other. Suggest one attribute at a time.")
 
     def _unclear(self, question: Question) -> Invalid:
         told = self._low.union(*(own for own in self._high.values() if len(own) == 1), filter(None, [self._harmless]))
