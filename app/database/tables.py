@@ -205,7 +205,7 @@ events = Table(
     Column("import_id", ForeignKey("imports.id")),
     Column("replaced_by", Integer),  # The case's next event.
     Column("withdrawn", Boolean, nullable=False, server_default="0"),
-    Column("taken_back", JSON(none_as_null=True)),  # The ids of the questions whose answers it took back.
+    Column("taken_back", JSON(none_as_null=True)),  # The ids of the questions that lost their answers by it.
     Column("suggestions", JSON(none_as_null=True)),  # The desk's, with a form: rows of question id and class ids.
 )
 

@@ -93,6 +93,9 @@ def undo_answer(connection: Connection, seat: Seat, number: int, decision: int, 
     if question is None or public_id is None:
         raise why_gone(connection, seat.pile, number)
     correct(connection, seat.caller, public_id, decision, {question.key: None}, rules)
+    # Once withdrawn, the answer keeps neither its question in the form nor a mistyped class in the lists.
+    if [id for id, each in read_choices(connection, [decision])[decision].items() if each.is_given] == [question.id]:
+        connection.execute(events.update().filter_by(number=decision, case_id=number).values(withdrawn=True))
     keep(connection, seat, number)
 
 

@@ -1,7 +1,7 @@
 """What a label does to its case's answers."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from app.wording.message import Field
 
 class Revision(NamedTuple):
     choices: dict[int, Choice]  # All that the case has afterwards.
-    taken_back: list[int]  # The questions whose answers were taken back on purpose.
+    taken_back: list[int]  # The questions that lose their answers, on purpose or because they no longer apply.
 
 
 class _Sent(NamedTuple):
@@ -65,7 +65,7 @@ class Answering:
             choice = self._choice(question, sent[question.id], before, after) if question.id in sent else None
             if choice := choice or carried_over(question, before, after):
                 after[question.id] = choice
-        return Revision(after, [id for id, each in sent.items() if each.names is None and id in before])
+        return Revision(after, [id for id in before if id not in after])
 
     def _by_question(self, label: Label) -> dict[int, _Sent]:
         if label.answers is None:
@@ -122,15 +122,14 @@ class Answering:
             return Invalid(
                 "question_retired", "The question {key!r} is retired, and takes no answer.", key=question.key
             )
-        for id, class_ids in question.when.items():
-            if not (id in after and set(class_ids) & set(after[id].class_ids)):
-                return Invalid(
-                    "does_not_apply",
-                    "The question {key!r} does not apply. It is asked only if {other!r} is answered with: {classes}.",
-                    key=question.key,
-                    other=self.form.by_id[id].key,
-                    classes=list(map(self.form.by_id[id].classes.name, class_ids)),
-                )
+        for id in question.unmet(after):
+            return Invalid(
+                "does_not_apply",
+                "The question {key!r} does not apply. It is asked only if {other!r} is answered with: {classes}.",
+                key=question.key,
+                other=self.form.by_id[id].key,
+                classes=list(map(self.form.by_id[id].classes.name, question.when[id])),
+            )
         return None
 
 
@@ -138,11 +137,17 @@ def no_answer() -> Invalid:
     return Invalid("no_answer", "{field} answers no question. Give at least one answer.", field=Field("answers"))
 
 
-def replayed(form: Form, before: Choices, stored: Choices, taken_back: Collection[int]) -> dict[int, Choice]:
-    """The answers after an event that was stored with these, if it follows `before` instead of what it did follow."""
+def remaining(form: Form, standing: Sequence[Revision], history: Sequence[Choices]) -> Revision:
+    """What is left of a case's answers after a withdrawal. `history` has the withdrawn revisions too.
+
+    Each question gets the last word that stands. Today's conditions judge only a combination that the case never had.
+    """
+    said: dict[int, Choice] = {}
+    for choices, taken_back in standing:
+        said = {id: choice._replace(is_given=False) for id, choice in said.items() if id not in taken_back}
+        said |= {id: choice for id, choice in choices.items() if choice.is_given}
     after: dict[int, Choice] = {}
     for id, question in form.by_id.items():
-        is_given = id in stored and stored[id].is_given
-        if id not in taken_back and (choice := carried_over(question, stored if is_given else before, after)):
-            after[id] = choice._replace(is_given=is_given)
-    return after
+        if id in said and any(carried_over(question, earlier, after) for earlier in history):
+            after[id] = said[id]
+    return Revision(after, [id for id in said if id not in after])

@@ -35,7 +35,11 @@ class Question:
 
     def applies(self, choices: Choices) -> bool:
         """After these answers to the earlier questions, whose classes are as they are after merges."""
-        return all(id in choices and set(own) & set(choices[id].class_ids) for id, own in self.when.items())
+        return not self.unmet(choices)
+
+    def unmet(self, choices: Choices) -> list[int]:
+        """The earlier questions that lack the answer which this one depends on."""
+        return [id for id, own in self.when.items() if id not in choices or set(own).isdisjoint(choices[id].class_ids)]
 
     def allowed(self, rules: LabelRules) -> list[int]:
         """The only classes that it takes, or none if it takes any. The setting `classes` is for the first question."""

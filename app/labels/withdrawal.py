@@ -13,8 +13,8 @@ from app.database.batches import batches
 from app.database.tables import cases, events, imports, reports
 from app.errors import Invalid
 from app.labels import log
-from app.labels.answering import replayed, same_answers
-from app.labels.choices import IS_LABEL, Choices, read_choices
+from app.labels.answering import Revision, remaining, same_answers
+from app.labels.choices import IS_LABEL, read_choices
 from app.labels.form import Form
 from app.labels.rebuilds import Reason, request_rebuild
 from app.labels.reports import close_labelled_reports, reopen_reports
@@ -22,7 +22,7 @@ from app.labels.schemas import MAX_NUMBER, Body, Text, Time
 from app.wording.message import translatable
 
 # What an earlier label comes back with.
-_RESTORED = "officer", "suggested", "suggestions", "taken_back", "blind", "import_id", "created_at"
+_RESTORED = "officer", "suggested", "suggestions", "blind", "import_id", "created_at"
 _CAN_BE_WITHDRAWN = (IS_LABEL | events.c.taken_back.is_not(None)) & ~events.c.withdrawn
 
 
@@ -100,18 +100,19 @@ def _replacements(connection: Connection, caller: Caller, form: Form, case_ids: 
     stored = read_choices(connection, (row.number for history in histories.values() for row in history))
     replacements, copied = [], []
     for case_id in case_ids:
+        history = {row.number: form.merged(stored[row.number]) for row in histories[case_id]}
         latest, standing = histories[case_id][-1], [row for row in histories[case_id] if row.stands]
-        choices: Choices = {}
-        for row in standing:
-            choices = replayed(form, choices, form.merged(stored[row.number]), row.taken_back or ())
-        if not (choices and latest.withdrawn) and same_answers(choices, form.merged(stored[latest.number])):
+        revisions = [Revision(history[row.number], row.taken_back or []) for row in standing]
+        choices, lost = remaining(form, revisions, list(history.values()))
+        if not (lost or (choices and latest.withdrawn)) and same_answers(choices, history[latest.number]):
             continue
         if choices:
             restored = {name: getattr(standing[-1], name) for name in _RESTORED}
-            replacements.append(log.Event("correction", case_id, choices, **restored))
+            taken_back = revisions[-1].taken_back + lost
+            replacements.append(log.Event("correction", case_id, choices, taken_back=taken_back or None, **restored))
             copied.append(standing[-1].number)
         else:
-            replacements.append(log.Event("withdrawal", case_id, officer=caller.officer(None)))
+            replacements.append(log.Event("withdrawal", case_id, officer=caller.officer(None), taken_back=lost or None))
     # The copy takes the earlier label's place, so that a later withdrawal of either cannot bring the other back.
     connection.execute(events.update().where(events.c.number.in_(copied)).values(withdrawn=True))
     return replacements
