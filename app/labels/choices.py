@@ -55,19 +55,21 @@ def write_choices(connection: Connection, by_event: Mapping[int, Choices]) -> No
 
 
 def chosen_classes(question_id: int) -> ScalarSelect[str]:
-    """For a row of `events`: the ids in its answer to the question, as `ids_in` reads them, or null without one."""
+    """For a row of `events`: its answer to the question, as `choice_in` reads it, or null without one."""
     listed = func.aggregate_strings(cast(func.coalesce(choices.c.class_id, 0), Text), ",")
     own = (choices.c.event == events.c.number) & (choices.c.question_id == question_id)
-    return select(listed).where(own).correlate(events).scalar_subquery()
+    answer = listed.concat("/").concat(cast(func.max(choices.c.newest_class), Text))
+    return select(answer).where(own).correlate(events).scalar_subquery()
 
 
 def ids_as_text(class_ids: Iterable[int]) -> str:
     return ",".join(map(str, class_ids)) or "0"
 
 
-def ids_in(text: str) -> list[int]:
+def choice_in(text: str) -> Choice:
     """
-    >>> ids_in(ids_as_text([3, 7])), ids_in(ids_as_text([]))
-    ([3, 7], [])
+    >>> choice_in(ids_as_text([3, 7]))[:2], choice_in(ids_as_text([]) + "/9")[:2]
+    (((3, 7), 0), ((), 9))
     """
-    return [int(id) for id in text.split(",") if id != "0"]
+    ids, _, newest_class = text.partition("/")
+    return Choice(tuple(int(id) for id in ids.split(",") if id != "0"), int(newest_class or 0))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.labels.choices import ids_in
+from app.labels.choices import choice_in
 from app.labels.form import Question
 from app.versions.answers import Pairs
 from cl_engine.evaluation.scores import confusion
@@ -30,17 +30,23 @@ class Cells(NamedTuple):
 class Codebook(ABC):
     """It counts classes as they are after merges, and must not outlive one."""
 
-    def __init__(self, current: dict[int, int]) -> None:
+    def __init__(self, current: dict[int, int], *, is_listed: bool = False) -> None:
         self.current = current  # As in `Classes`. Its owner adds the classes that arise.
+        self.is_listed = is_listed  # Whether the form fixes the question's classes.
 
     @abstractmethod
-    def code(self, class_ids: Iterable[int]) -> int: ...
+    def code(self, class_ids: Iterable[int], newest_class: int = 0) -> int:
+        """`newest_class` is as in `Choice`, and 0 for a prediction."""
 
     @abstractmethod
     def class_ids(self, code: int) -> Sequence[int]: ...
 
     @abstractmethod
     def cells(self, truth: Ints, answers: Ints) -> Cells: ...
+
+    @abstractmethod
+    def are_right(self, truth: Ints, answers: Ints) -> NDArray[np.bool_]:
+        """For each case, whether its answer is right as a whole."""
 
     @abstractmethod
     def confusion(self, truth: Ints, answers: Ints) -> Ints:
@@ -52,7 +58,7 @@ class Codebook(ABC):
 
     def codes(self, texts: Sequence[str | None]) -> Ints:
         """Of answers as the database lists them."""
-        known = {text: NO_ANSWER if text is None else self.code(ids_in(text)) for text in dict.fromkeys(texts)}
+        known = {text: NO_ANSWER if text is None else self.code(*choice_in(text)[:2]) for text in dict.fromkeys(texts)}
         return np.array([known[text] for text in texts], np.int64)
 
     def answers_in(self, pairs: Pairs, ids: Ints) -> Ints:
@@ -66,7 +72,7 @@ class Codebook(ABC):
 class SingleClasses(Codebook):
     """For the kind `one`: the code is the class's id."""
 
-    def code(self, class_ids: Iterable[int]) -> int:
+    def code(self, class_ids: Iterable[int], newest_class: int = 0) -> int:
         return self.current[next(iter(class_ids))]
 
     def class_ids(self, code: int) -> Sequence[int]:
@@ -78,6 +84,9 @@ class SingleClasses(Codebook):
         is_named = np.concatenate([truth == answers, np.ones(len(wrong), np.bool_)])
         return Cells(np.append(np.arange(len(truth)), wrong), np.append(truth, answers[wrong]), is_true, is_named)
 
+    def are_right(self, truth: Ints, answers: Ints) -> NDArray[np.bool_]:
+        return np.equal(truth, answers)
+
     def confusion(self, truth: Ints, answers: Ints) -> Ints:
         return confusion(truth, answers, int(max(truth.max(initial=0), answers.max(initial=0))) + 1)
 
@@ -87,19 +96,25 @@ class SingleClasses(Codebook):
 
 
 class ClassSets(Codebook):
-    """For the kind `many`: each set of classes gets the next free code when it is first met."""
+    """For the kind `many`: each answer gets the next free code when it is first met.
 
-    def __init__(self, current: dict[int, int]) -> None:
-        super().__init__(current)
-        self._codes: dict[frozenset[int], int] = {}
+    With a fixed list, a label cannot hold a class that was listed later, so naming that class is not held against a
+    prediction. Without one, the officer could have named it.
+    """
+
+    def __init__(self, current: dict[int, int], *, is_listed: bool = False) -> None:
+        super().__init__(current, is_listed=is_listed)
+        self._codes: dict[tuple[frozenset[int], int], int] = {}
         self._sets: list[list[int]] = [[]]  # By code.
+        self._newest = [0]  # By code: the last class that it speaks of, or 0 if it speaks of all.
 
-    def code(self, class_ids: Iterable[int]) -> int:
-        chosen = frozenset(self.current[id] for id in class_ids if id)
-        if chosen not in self._codes:
-            self._codes[chosen] = len(self._sets)
+    def code(self, class_ids: Iterable[int], newest_class: int = 0) -> int:
+        chosen, newest = key = frozenset(self.current[id] for id in class_ids if id), newest_class * self.is_listed
+        if key not in self._codes:
+            self._codes[key] = len(self._sets)
             self._sets.append(sorted(chosen))
-        return self._codes[chosen]
+            self._newest.append(newest)
+        return self._codes[key]
 
     def class_ids(self, code: int) -> Sequence[int]:
         return self._sets[code]
@@ -111,8 +126,16 @@ class ClassSets(Codebook):
         holds = np.zeros((len(codes), len(class_ids)), np.bool_)
         holds[np.arange(len(codes)).repeat(np.array(list(map(len, members)), np.int64)), columns] = True
         is_true, is_named = holds[rows.reshape(2, -1)]
+        first_ids = {current: id for id, current in sorted(self.current.items(), reverse=True)}
+        newest = np.array(self._newest)[truth, None]
+        is_named &= (newest == 0) | (newest >= np.array([first_ids[id] for id in class_ids.tolist()]))
         case, column = found = np.nonzero(is_true | is_named)
         return Cells(case, class_ids[column], is_true[found], is_named[found])
+
+    def are_right(self, truth: Ints, answers: Ints) -> NDArray[np.bool_]:
+        case, _, is_true, is_named = self.cells(truth, answers)
+        right: NDArray[np.bool_] = np.bincount(case[is_true != is_named], minlength=len(truth)) == 0
+        return right & (answers != NO_ANSWER)
 
     def confusion(self, truth: Ints, answers: Ints) -> Ints:
         return np.zeros((0, 0), np.int64)
@@ -125,4 +148,5 @@ class ClassSets(Codebook):
 
 
 def codebook_for(question: Question) -> Codebook:
-    return (SingleClasses if question.kind == "one" else ClassSets)(dict(question.classes.current))
+    codebook = SingleClasses if question.kind == "one" else ClassSets
+    return codebook(dict(question.classes.current), is_listed=bool(question.listed))

@@ -105,7 +105,8 @@ class Ledger:
         suggested = self._suggested(page, question)
         advised = (suggested != _NOT_SUGGESTED) & np.array(column["is_own_decision"], np.bool_) & (chosen != NO_ANSWER)
         decides = (np.array(column["kind"]) == "label") | advised
-        first_decision = {"advised": advised, "blind": np.array(column["blind"]), "agreed": suggested == chosen}
+        agreed = self._codebook.are_right(chosen, np.where(advised, suggested, NO_ANSWER))
+        first_decision = {"advised": advised, "blind": np.array(column["blind"]), "agreed": agreed}
         for field, values in first_decision.items():
             self._cases[field][ids[decides]] = values[decides]
 

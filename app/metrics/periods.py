@@ -44,6 +44,7 @@ class Periods:
         """Not after a merge, nor when the lineage has gone back because of a damaged checkpoint."""
         return (
             self.codebook.current.items() <= question.classes.current.items()
+            and self.codebook.is_listed == bool(question.listed)
             and progress.last_event >= self._ledger.progress.last_event
             and list(ends[: len(self._ends)]) == list(self._ends)
         )

@@ -60,7 +60,7 @@ def held_out_figures(codebook: Codebook, truth: Ints, answers: Ints) -> dict[str
     return {
         "f1": scores.value(0),
         "f1_interval": scores.intervals()[0],
-        "accuracy": _accuracy(truth, answers),
+        "accuracy": _accuracy(codebook, truth, answers),
         "support": len(truth),
         "classes": counts.figures(),
         "predicted": counts.named,
@@ -69,7 +69,7 @@ def held_out_figures(codebook: Codebook, truth: Ints, answers: Ints) -> dict[str
 
 def pooled_figures(codebook: Codebook, truth: Ints, answers: Ints) -> dict[str, Any]:
     """The `Figures` of a version's answers for all held-out cases."""
-    scores, right = score_tallies(codebook, [(truth, answers)]), _accuracy(truth, answers)
+    scores, right = score_tallies(codebook, [(truth, answers)]), _accuracy(codebook, truth, answers)
     confused = codebook.confusion(truth, answers) if _is_answered(answers) else ()
     return {
         "macro_f1": scores.value(0),
@@ -103,9 +103,9 @@ def _is_answered(answers: Ints) -> bool:
     return bool(len(answers) and (answers != NO_ANSWER).all())
 
 
-def _accuracy(truth: Ints, answers: Ints) -> float | None:
+def _accuracy(codebook: Codebook, truth: Ints, answers: Ints) -> float | None:
     """The share of answers that are right as a whole."""
-    return float((truth == answers).mean()) if _is_answered(answers) else None
+    return float(codebook.are_right(truth, answers).mean()) if _is_answered(answers) else None
 
 
 def _by_class(counts: Ints) -> dict[int, int]:
