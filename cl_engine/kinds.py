@@ -66,6 +66,10 @@ class Kind(ABC):
         """(texts,): the probability of a class that stands for all of these."""
 
     @abstractmethod
+    def among(self, probabilities: Probabilities) -> Probabilities:
+        """The probabilities of some classes, once all others are ruled out."""
+
+    @abstractmethod
     def against(self, probabilities: Probabilities, column: int) -> Probabilities:
         """(texts,): the probability that the answer lacks that class."""
 
@@ -107,6 +111,11 @@ class One(Kind):
     def pooled(self, probabilities: Probabilities) -> Probabilities:
         pooled: Probabilities = probabilities.sum(axis=1)
         return pooled
+
+    def among(self, probabilities: Probabilities) -> Probabilities:
+        positive = probabilities.clip(np.finfo(probabilities.dtype).tiny)
+        shares: Probabilities = positive / positive.sum(axis=1, keepdims=True)
+        return shares
 
     def against(self, probabilities: Probabilities, column: int) -> Probabilities:
         return self.pooled(np.delete(probabilities, column, 1))  # Exact even where the class's own rounds to 1.
@@ -156,6 +165,9 @@ class Many(Kind):
     def pooled(self, probabilities: Probabilities) -> Probabilities:
         pooled: Probabilities = probabilities.max(axis=1)
         return pooled
+
+    def among(self, probabilities: Probabilities) -> Probabilities:
+        return probabilities
 
     def against(self, probabilities: Probabilities, column: int) -> Probabilities:
         return 1 - probabilities[:, column]

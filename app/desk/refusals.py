@@ -19,10 +19,8 @@ def why_changed(connection: Connection, public_id: str) -> Conflict:
         return _case_erased()
     if case.status == "withdrawn":
         return Conflict("case_withdrawn_meanwhile", "This case's label was withdrawn meanwhile.")
-    if case.answers and case.officer:
-        return Conflict(
-            "answers_changed_by", "{officer!r} changed this case's answers meanwhile.", officer=case.officer
-        )
+    if case.answers and (officer := case.history[-1].officer):
+        return Conflict("answers_changed_by", "{officer!r} changed this case's answers meanwhile.", officer=officer)
     if case.answers:
         return Conflict("answers_changed", "This case's answers were changed meanwhile.")
     if case.officer is None:

@@ -155,7 +155,7 @@ class Desk:
                 raise why_gone(connection, seat.pile, claimed.id)
 
     def _suggestions(self, pile: Pile, form: Form, claimed: Claimed) -> dict[int, Suggestion]:
-        """In the words of today's form, which the snapshot follows a moment later. None names a class that it bars."""
+        """In the words of today's form, which the snapshot follows a moment later."""
         if not self.can_suggest(pile):
             return {}
         snapshot, found = self.serving.snapshot, {}
@@ -166,16 +166,14 @@ class Desk:
             question, predicted = asked.get(served.question.id), predictions[key]
             if question is None or predicted.label is None:
                 continue
-            chosen = question.classes.merged(served.class_ids[label] for label in predicted.labels)
-            class_ids = tuple(id for id in chosen if id in question.listed or not question.listed)
+            class_ids = question.classes.merged(served.class_ids[label] for label in predicted.labels)
             is_one = question.kind == "one"
-            if class_ids or not is_one:
-                found[question.id] = Suggestion(
-                    answer=question.answer(Choice(class_ids)),
-                    label=predicted.label,
-                    confidence=predicted.confidence if is_one else None,
-                    uncertain=is_one and served.is_uncertain(predicted),
-                    words=words[key],
-                    class_ids=class_ids,
-                )
+            found[question.id] = Suggestion(
+                answer=question.answer(Choice(class_ids)),
+                label=predicted.label,
+                confidence=predicted.confidence if is_one else None,
+                uncertain=is_one and served.is_uncertain(predicted),
+                words=words[key],
+                class_ids=class_ids,
+            )
         return found

@@ -7,11 +7,12 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Connection, Row, exists, func, select
 
+from app.database.batches import rows_in
 from app.database.distinct import distinct_values
 from app.database.search import contains, equals
 from app.database.tables import cases, choices, events, texts
 from app.errors import NotFound
-from app.labels.choices import HAS_LABEL, IS_LABEL, Choices, read_choices
+from app.labels.choices import HAS_LABEL, IS_LABEL, STANDS, Choices, read_choices
 from app.labels.form import Answer, Form, Question
 from app.labels.queries import Paging
 from app.labels.schemas import MAX_NUMBER, Split, Text
@@ -54,7 +55,7 @@ class CaseHistory(Case):
 
 class Filters(BaseModel):
     q: Text | None = Field(None, description="Part of the text, or a whole id, in any letter case.")
-    question: Text | None = Field(None, description="Only cases that answer it. `label` then means this question.")
+    question: Text | None = Field(None, description="`label` means it. Without `after`, only cases that answer it.")
     label: Text | None = None
     officer: Text | None = Field(None, description="Someone who gave the case a label, the current one or another.")
     period: Text | None = None
@@ -76,14 +77,15 @@ class CaseList(BaseModel):
     after: int = Field(description="Pass this as `after` to go on from here.")
 
 
+_DECISION = *events.c["officer", "suggested", "suggestions"], events.c.created_at.label("decided_at")
 _CASES = (
     select(
+        cases.c.id.label("number"),
         cases.c.public_id.label("id"),
         cases.c.last_event.label("event"),
         *cases.c["status", "split", "period", "occurred_at", "legal_hold"],
         texts.c.text,
-        *events.c["officer", "suggested", "suggestions"],
-        events.c.created_at.label("decided_at"),
+        *_DECISION,
     )
     .join_from(cases, events, events.c.number == cases.c.last_event)
     .outerjoin(texts, texts.c.id == cases.c.text_id)
@@ -93,7 +95,9 @@ _OFFICERS = distinct_values(events.c.officer, IS_LABEL)
 
 def search_cases(connection: Connection, search: Search) -> CaseList:
     form = Form(connection)
-    selection = _Selection(form, search)
+    # Whoever follows the changes must also hear of a case that has lost its answer, as an erased one has.
+    follows_all = search.after is not None and not search.label
+    selection = _Selection(form, search.model_copy(update={"question": None}) if follows_all else search)
     if search.after is not None:
         listed = selection.event > search.after
     else:
@@ -153,11 +157,18 @@ def list_periods(connection: Connection) -> list[str]:
 
 
 def _as_cases(connection: Connection, form: Form, question: Question, rows: Sequence[Any]) -> list[Case]:
+    """Who decided, when and on what suggestion is told of the answer to this question, even if others came since."""
     stored, found = read_choices(connection, (row.event for row in rows)), []
+    carried = (row.number for row in rows if (own := stored[row.event].get(question.id)) and not own.is_given)
+    giving = select(events.c.case_id, *_DECISION).where(STANDS, choices.c.question_id == question.id)
+    earlier = {
+        row.case_id: row for row in rows_in(connection, giving.order_by(events.c.number), events.c.case_id, carried)
+    }
     for row in rows:
-        case = Case(**row._mapping, label=question.label(stored[row.event]))
+        decision = earlier.get(row.number, row)
+        case = Case(**{**row._mapping, **decision._mapping}, label=question.label(stored[row.event]))
         if not question.is_first:
-            suggested = dict(row.suggestions or ()).get(question.id)
+            suggested = dict(decision.suggestions or ()).get(question.id)
             case.suggested = question.classes.name(suggested[0]) if suggested else None
         if not form.is_plain:
             case.answers = form.answers(stored[row.event])
@@ -169,7 +180,8 @@ def _as_event(form: Form, question: Question, row: Row[Any], after: Choices) -> 
     label = question.label(after, as_given=True)
     event = CaseEvent(event=row.number, kind=row.kind, label=label, officer=row.officer, decided_at=row.created_at)
     if not form.is_plain:
-        given = {*(row.taken_back or ()), *(id for id, choice in after.items() if choice.is_given)}
+        applying = {each.id for each in form.questions if each.applies(form.merged(after))}
+        given = applying.intersection(row.taken_back or ()) | {id for id, choice in after.items() if choice.is_given}
         event.answers = form.answers(after, as_given=True)
         event.given = [each.key for each in form.questions if each.id in given]
     return event

@@ -49,7 +49,7 @@ def _few_answers(value: object) -> object:
     return value
 
 
-Answers = Annotated[
+SentAnswers = Annotated[
     dict[Text, Annotated[Text | list[Text] | None, BeforeValidator(_answer)]], BeforeValidator(_few_answers)
 ]
 
@@ -72,7 +72,7 @@ class Body(BaseModel):
 class Label(Body):
     text: Text
     label: Text | None = Field(None, description="The class. A new name adds one. Required unless there are `answers`.")
-    answers: Answers | None = Field(
+    answers: SentAnswers | None = Field(
         None,
         description="With a form, by question: a class, a list of classes, or null to take the answer back. A question "
         "that is left out stays as it was.",

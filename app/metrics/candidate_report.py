@@ -1,6 +1,6 @@
 """What is shown of the candidate: its stored comparison and its live state, from one transaction."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, select
@@ -9,7 +9,7 @@ from app.database.batches import rows_in
 from app.database.tables import cases, comparisons, texts
 from app.labels import log
 from app.labels.choices import HAS_LABEL, Choice, read_choices
-from app.labels.form import Answer, Form, Question
+from app.labels.form import Form, Question
 from app.labels.queries import Paging
 from app.labels.rebuilds import rebuild_is_due
 from app.labels.schemas import Text
@@ -50,12 +50,21 @@ class Candidate(Outcome):
     current: bool = Field(description="Both have learned all they can, and the figures describe those versions.")
 
 
+class WholeAnswers(BaseModel):
+    label: list[str] | None
+    candidate: list[str]
+    active: list[str]
+
+
 class Difference(BaseModel):
     id: str
     text: str
-    label: Answer | None = Field(description="Like the two answers, a list for a question of the kind `many`.")
-    candidate: Answer = Field(description="The candidate's answer.")
-    active: Answer
+    label: str | None
+    candidate: str | None = Field(
+        description="The candidate's answer. For the kind `many`, one of its classes or null."
+    )
+    active: str | None
+    lists: WholeAnswers | None = Field(None, description="Only for the kind `many`: all three with all their classes.")
 
 
 class DifferencesQuery(Paging):
@@ -125,15 +134,18 @@ def list_differences(connection: Connection, query: DifferencesQuery) -> Differe
     candidate, form = the_candidate(connection), Form(connection)
     question = form.get(query.question)
     differences = _stored(connection, candidate, form)[question].comparison.differences
-    answers = {case_id: [question.answer(Choice(tuple(ids))) for ids in both] for case_id, *both in differences}
+    answers = {case_id: [{question.id: Choice(tuple(ids))} for ids in both] for case_id, *both in differences}
     labelled = rows_in(connection, select(cases.c.id).where(HAS_LABEL), cases.c.id, answers)
     case_ids = sorted((row.id for row in labelled), reverse=True)
     shown = select(*cases.c["id", "public_id", "last_event"], texts.c.text).join(texts).order_by(cases.c.id.desc())
     rows = list(rows_in(connection, shown, cases.c.id, case_ids[query.offset : query.offset + query.limit]))
     stored, items = read_choices(connection, (row.last_event for row in rows)), []
     for row in rows:
-        label, (own, theirs) = form.answers(stored[row.last_event]).get(question.key), answers[row.id]
-        items.append(Difference(id=row.public_id, text=row.text, label=label, candidate=own, active=theirs))
+        three = dict(zip(WholeAnswers.model_fields, (stored[row.last_event], *answers[row.id]), strict=True))
+        fields: dict[str, Any] = {name: question.label(each) for name, each in three.items()}
+        if question.kind == "many":
+            fields["lists"] = {name: form.answers(each).get(question.key) for name, each in three.items()}
+        items.append(Difference(id=row.public_id, text=row.text, **fields))
     return Differences(items=items, total=len(case_ids))
 
 

@@ -12,7 +12,7 @@ from app.errors import Unavailable
 from app.labels.choices import HAS_LABEL, read_choices
 from app.labels.form import Answer, Form
 from app.serving.similar import SimilarTexts
-from app.serving.snapshot import Answers, Serving, Snapshot
+from app.serving.snapshot import Predictions, Serving, Snapshot
 from app.serving.turns import Turns
 from app.serving.words import Word, moving_words
 from app.text import digest
@@ -45,10 +45,10 @@ class Precedents(BaseModel):
 Words = dict[str, list[Word]]
 """By question: those for and against its likeliest class."""
 
-Explained = tuple[Answers, Words, Precedents | None]
+Explained = tuple[Predictions, Words, Precedents | None]
 
 
-def suggest(snapshot: Snapshot, text: str, vector: Floats | None = None) -> tuple[Answers, Words]:
+def suggest(snapshot: Snapshot, text: str, vector: Floats | None = None) -> tuple[Predictions, Words]:
     """The prediction and the words behind it. The text is encoded at most once, and not at all given its `vector`."""
     if not snapshot.has_learned:
         return snapshot.predict([text])[0], {key: [] for key in snapshot.questions}

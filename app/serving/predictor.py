@@ -5,14 +5,14 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from app.serving.snapshot import Answers, Serving, Snapshot
+from app.serving.snapshot import Predictions, Serving, Snapshot
 from app.serving.turns import Turns, overloaded
 
 SHORT = 2000  # Characters. Longer requests take turns of their own, so that they hold up no short one.
 TURN = 20_000  # Characters that the model reads at once for a long request, or one text if that is longer.
 INLINE_FACTOR = 32  # How many more requests may wait when the model is so quick that it runs in the event loop.
 
-Predicted = tuple[Snapshot, list[Answers]]
+Predicted = tuple[Snapshot, list[Predictions]]
 
 
 @dataclass(slots=True)

@@ -1,4 +1,4 @@
-"""One question as a version answers it, under today's names of its classes."""
+"""One question as a version answers it, under today's names of its classes and without those that the form bars."""
 
 from collections.abc import Iterable
 
@@ -23,7 +23,9 @@ class ServedQuestion:
         self.question, self.kind, self._head = question, KINDS[question.kind], head
         known = question.classes
         learned = [known.current[id_of(name)] for name in head.classes] if head else []
-        self.class_ids = {known.name(id): id for id in learned}  # By label. Merged classes share one.
+        offered = (id for id in learned if id in question.listed or not question.listed)
+        self.class_ids = {known.name(id): id for id in offered}  # By label. Merged classes share one.
+        self._has_barred = len(self.class_ids) < len(set(learned))
         self.labels = tuple(self.class_ids)
         self._columns = [np.flatnonzero(np.equal(learned, id)) for id in self.class_ids.values()]
         cutoffs = head.calibration.cutoffs(len(learned)) if head else np.zeros(0)
@@ -38,7 +40,10 @@ class ServedQuestion:
         probabilities = self._head.probabilities(features) if self._head else np.empty((len(features), 0))
         if probabilities.shape[1] == len(self.labels):
             return probabilities
-        return np.column_stack([self.kind.pooled(probabilities[:, columns]) for columns in self._columns])
+        pooled = np.empty((len(features), len(self.labels)), probabilities.dtype)
+        for place, columns in enumerate(self._columns):
+            pooled[:, place] = self.kind.pooled(probabilities[:, columns])
+        return self.kind.among(pooled) if self._has_barred else pooled
 
     def answers(self, features: Features) -> list[Answer]:
         if not self.labels:

@@ -18,8 +18,8 @@ from cl_engine.classifier import Classifier
 from cl_engine.features.base import Features
 from cl_engine.predictions import no_answers
 
-Answers = dict[str, Answer]
-"""A text's prediction: an answer for each question of the form, by key and in the form's order."""
+Predictions = dict[str, Answer]
+"""For one text: a prediction for each question of the form, by key and in the form's order."""
 
 
 class Snapshot:
@@ -32,16 +32,16 @@ class Snapshot:
         self.first = self.questions[form.first.key]
         self.has_learned = any(each.labels for each in self.questions.values())
 
-    def predict(self, texts: Sequence[str]) -> list[Answers]:
+    def predict(self, texts: Sequence[str]) -> list[Predictions]:
         if not self.has_learned:
             return [dict.fromkeys(self.questions, answer) for answer in no_answers(len(texts))]
         return self.answers(self.classifier.featurizer(texts))
 
-    def answers(self, features: Features) -> list[Answers]:
+    def answers(self, features: Features) -> list[Predictions]:
         rows = zip(*(each.answers(features) for each in self.questions.values()), strict=True)
         return [dict(zip(self.questions, row, strict=True)) for row in rows]
 
-    def applying(self, answers: Answers) -> set[str]:
+    def applying(self, answers: Predictions) -> set[str]:
         """The questions that would be asked if every answer before them were the predicted one."""
         choices: dict[int, Choice] = {}
         for key, each in self.questions.items():

@@ -33,7 +33,7 @@ _EVENTS = (
 )
 
 _Event: TypeAlias = "Row[*tuple[Any, ...]]"
-_Answers = dict[str, Given | None]
+_Taught = dict[str, Given | None]
 
 
 class Fed(NamedTuple):
@@ -87,7 +87,7 @@ class Feed:
 
     def _answers(
         self, connection: Connection, place: int, numbers: list[int], rows: dict[int, _Event]
-    ) -> dict[int, _Answers]:
+    ) -> dict[int, _Taught]:
         """What each event has to teach: all its case's answers if it is in the plan, or else those that it changed."""
         trained = {number: row for number, row in rows.items() if row.is_label and row.split != "test"}
         followed = set(numbers[max(0, len(self._plan) - place) :])
@@ -103,7 +103,7 @@ class Feed:
         }
 
 
-def _changes(form: Form, before: Choices | None, after: Choices) -> _Answers:
+def _changes(form: Form, before: Choices | None, after: Choices) -> _Taught:
     """Without `before`, every question counts as changed."""
     return {
         head_for(id): _given(question, after[id]) if id in after else None
@@ -122,7 +122,7 @@ def _given(question: Question, choice: Choice) -> Given:
     return dict.fromkeys(offered, False) | dict.fromkeys(chosen, True)
 
 
-def _entry(row: _Event, answers: _Answers, known: dict[int, Floats]) -> Entry:
+def _entry(row: _Event, answers: _Taught, known: dict[int, Floats]) -> Entry:
     if row.kind == "flush":
         return Flush()
     if row.kind == "withdrawal":

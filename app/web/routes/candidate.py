@@ -28,7 +28,7 @@ def candidate(context: Monitoring, question: QuestionKey = None) -> Candidate:
         return read_candidate(connection, context.audience, question)
 
 
-@router.get("/candidate/differences")
+@router.get("/candidate/differences", response_model_exclude_unset=True)
 def differences(query: Annotated[DifferencesQuery, Query()], context: Labelling) -> Differences:
     """The held-out cases that the two models answer differently, newest first."""
     with context.reading() as connection:

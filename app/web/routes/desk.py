@@ -17,7 +17,7 @@ from app.errors import Unauthorized
 from app.labels.answering import no_answer
 from app.labels.form import Form
 from app.labels.history import list_officers, list_periods
-from app.labels.schemas import MAX_NUMBER, Answers, Body, Text
+from app.labels.schemas import MAX_NUMBER, Body, SentAnswers, Text
 from app.web.context import Context, Labelling, Public
 from app.web.guard import LEAVE
 from app.web.pages import render
@@ -54,7 +54,7 @@ class AboutReport(FromTab):
 
 class Saying(Body):
     label: Text = ""
-    answers: Answers | None = None  # With a form, in place of the label.
+    answers: SentAnswers | None = None  # With a form, in place of the label.
 
     @property
     def said(self) -> decisions.Said:

@@ -10,7 +10,7 @@ from app.labels.rules import check_text
 from app.labels.schemas import Body, Text
 from app.serving.explanation import SameText, SimilarCase
 from app.serving.served import ServedQuestion
-from app.serving.snapshot import Answers, Snapshot
+from app.serving.snapshot import Predictions, Snapshot
 from app.serving.words import Word
 from app.web.bodies import MANY, ONE, by_field, counted
 from app.web.context import Context, Predicting
@@ -110,7 +110,7 @@ async def _explained(texts: list[str], context: Context) -> list[dict[str, Any]]
     return replies
 
 
-def answer(snapshot: Snapshot, answers: Answers) -> dict[str, Any]:
+def answer(snapshot: Snapshot, answers: Predictions) -> dict[str, Any]:
     """A `PredictionReply` as plain data: validating our own output would take longer than the prediction."""
     reply = _likeliest(snapshot.first, answers[snapshot.form.first.key]) | {"model_version": snapshot.version}
     if not snapshot.form.is_plain:

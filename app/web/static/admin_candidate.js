@@ -128,7 +128,7 @@ function showDifferences(start, { items, total }) {
     element("dl", { class: "small" },
       answer(t("Active model"), each.active, each.label), answer(t("Candidate"), each.candidate, each.label),
       fact(t("Label"), each.label), fact(t("Id"), each.id)));
-  refill($("differences"), items, (all) => all.map(item));
+  refill($("differences"), items, (all) => all.map((each) => item({ ...each, ...each.lists })));
   applyBlur();
   $("differing-count").textContent = plural("{count} case that the two answer differently", "{count} cases that the two answer differently", total);
   $("differing-range").textContent = items.length ? t("{first} to {last} of {total}", { first: start + 1, last: start + items.length, total }) : "";

@@ -88,7 +88,7 @@ def test_no_class_is_suggested_that_the_form_has_dropped(with_form):
     service.put("/form", json={"questions": narrower}).raise_for_status()
     send(service, [TEXT])
     tab = FormTab(service, "tab")
-    assert tab.suggested(tab.next()) == {"topic": "garden", "days": []}
+    assert tab.suggested(tab.next()) == {"topic": "garden", "days": [], "mood": "cross"}
 
 
 def test_officers_share_the_cases_to_which_a_new_question_applies(with_form, start, database_url, monkeypatch):
@@ -136,6 +136,7 @@ def test_an_earlier_case_is_skipped_answered_once_and_undone(with_form, database
     seat = theirs.call("next", again=newest["number"]).json()["seat"]
     service.post("/desk/leave", json={"seat": seat}).raise_for_status()
     assert mine.next()["id"] == "0-2"
+    assert service.put("/form", json=FORM).status_code == 200  # The undone answer does not keep its question.
 
 
 def test_the_pile_follows_corrections_merges_erasures_and_the_form(with_form):

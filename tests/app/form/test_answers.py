@@ -152,6 +152,46 @@ def test_a_pause_does_not_keep_a_withdrawn_answer_that_a_later_label_carried_alo
     assert set(service.scores(["roses"])[0]) == {"garden", "kitchen"}
 
 
+def test_a_withdrawal_does_not_judge_earlier_answers_by_a_later_form(with_form):
+    topic, days, mood = FORM["questions"]
+    service, always = with_form(trainer=False), {"questions": [topic, days, mood | {"when": None}]}
+
+    def add_and_withdraw(id):
+        send(service, {"days": ["sunday"]}, id, officer="hasty").raise_for_status()
+        service.post("/withdrawals", json={"officer": "hasty"}).raise_for_status()
+        return answers_of(service, id)
+
+    send(service, WHOLE, "dropped")
+    send(service, {"topic": "kitchen"}, "dropped")
+    service.put("/form", json=always).raise_for_status()
+    for _ in range(2):
+        assert add_and_withdraw("dropped") == {"topic": "kitchen", "days": ["monday"]}
+    send(service, WHOLE, "kept")
+    send(service, {"topic": "kitchen"}, "kept")
+    service.put("/form", json=FORM).raise_for_status()
+    assert add_and_withdraw("kept") == WHOLE | {"topic": "kitchen"}
+
+
+def test_a_label_keeps_its_officer_when_another_question_is_answered(with_form, database_url):
+    service = with_form(database_url, trainer=False)
+    send(service, {"topic": "garden"}, officer="first", suggested="kitchen")
+    before = service.get("/labels/a").json()
+    send(service, {"days": []}, officer="second")
+    [case], [days] = (service.get("/labels", params=each).json()["items"] for each in ({}, {"question": "days"}))
+    assert [case[name] for name in ("officer", "suggested", "decided_at")] == ["first", "kitchen", before["decided_at"]]
+    assert (days["officer"], days["suggested"], days["event"]) == ("second", None, case["event"])
+
+
+def test_whoever_follows_one_question_hears_of_an_erasure(with_form):
+    service = with_form(trainer=False)
+    send(service, WHOLE)
+    first = service.get("/labels", params={"question": "days", "after": 0}).json()
+    assert [case["label"] for case in first["items"]] == ["monday"]
+    service.delete("/labels/a").raise_for_status()
+    later = service.get("/labels", params={"question": "days", "after": first["after"]}).json()
+    assert [case["status"] for case in later["items"]] == ["erased"]
+
+
 some_answers = st.fixed_dictionaries(
     {},
     optional={
@@ -163,32 +203,33 @@ some_answers = st.fixed_dictionaries(
 officers = st.sampled_from(["early", "late", "night"])
 
 
-def after(answers, changes):
-    now = {key: answer for key, answer in (answers | changes).items() if answer is not None}
-    return now if now.get("topic") == "garden" else {key: now[key] for key in now.keys() - {"mood"}}
+def said(history):
+    answers = {key: answer for _, changes in history for key, answer in changes.items()}
+    return {key: answer for key, answer in answers.items() if answer is not None}
 
 
-def replayed(history):
-    answers = {}
-    for _, changes in history:
-        answers = after(answers, changes)
-    return answers
+def standing(history):
+    """A mood that no longer applies is taken back by the last label."""
+    if said(history).get("topic") != "garden" and "mood" in said(history):
+        history[-1][1]["mood"] = None
+    return said(history)
 
 
-def test_a_withdrawal_leaves_what_the_other_labels_would_have_given(database_url):
+def test_a_withdrawal_leaves_each_question_the_last_word_that_stands(database_url):
     database, rules = open_database(locate(Path(), database_url)), LabelRules()
     with database.writing() as connection:
         replace_form(connection, COMMAND_LINE, FormSpec(**FORM), rules)
     sending = st.tuples(officers, st.sampled_from("ab"), some_answers)
 
     def send_one(connection, history, officer, id, changes):
-        before = replayed(history)
+        before = standing(history)
         with suppress(Invalid), connection.begin_nested():
             label = Label(id=id, text=id, answers=changes, officer=officer)
             if submit(connection, COMMAND_LINE, [label], rules)[0].status != "duplicate":
                 history.append(
                     (officer, {key: each for key, each in changes.items() if each is not None or key in before})
                 )
+                standing(history)
 
     @settings(max_examples=60, suppress_health_check=[HealthCheck.too_slow])
     @given(st.lists(st.tuples(st.lists(sending, min_size=2, max_size=6), officers), min_size=1, max_size=3))
@@ -200,7 +241,10 @@ def test_a_withdrawal_leaves_what_the_other_labels_would_have_given(database_url
                     send_one(connection, histories[id], officer, id, changes)
                 withdraw_labels(connection, COMMAND_LINE, Withdrawal(officer=withdrawn))
                 histories = {id: [each for each in own if each[0] != withdrawn] for id, own in histories.items()}
-                expected = {id: answers for id, own in histories.items() if (answers := replayed(own))}
+                for own in histories.values():
+                    if said(own).keys() == {"mood"}:
+                        own.append(("the withdrawal", {}))
+                expected = {id: answers for id, own in histories.items() if (answers := standing(own))}
                 assert {case.id: case.answers for case in search_cases(connection, Search()).items} == expected
                 counted = {each.name: each.cases for each in summarise_classes(connection, rules, "days").items}
                 assert +Counter(counted) == Counter(day for each in expected.values() for day in each.get("days", ()))

@@ -145,6 +145,38 @@ def test_a_class_that_came_later_is_not_taught_by_older_answers_even_in_a_rebuil
     assert "holiday" in predicted(service, ["platform ticket holiday"])[0]["days"]["labels"]
 
 
+def test_older_answers_are_not_scored_as_no_for_a_class_that_was_listed_later(with_form, database_url):
+    def listing(*classes):
+        return {"questions": [{"key": "days", "kind": "many", "classes": classes}]}
+
+    def rows(seed, split, *, is_listed):
+        for place, row in enumerate(answered(90, seed=seed, split=split)):
+            extra = ["holiday"] * (place % 2)
+            days = row["answers"]["days"] + extra * is_listed
+            yield row | {"text": " ".join([row["text"], *extra]), "answers": {"days": days}}
+
+    service = with_form(database_url, form=listing(*DAYS))
+    service.label(list(rows(0, "test", is_listed=False)))
+    service.put("/form", json=listing(*DAYS, "holiday")).raise_for_status()
+    service.label(
+        [*rows(1, "train", is_listed=True), *rows(2, "train", is_listed=True), *rows(3, "test", is_listed=True)]
+    )
+    metrics = service.settled()
+    assert metrics["classes"]["holiday"]["support"] == 45
+    assert metrics["classes"]["holiday"]["precision"] > 0.9 < metrics["accuracy"]
+
+
+def test_a_class_that_is_no_longer_listed_is_not_predicted(with_form):
+    service, (topic, days, mood) = with_form(), FORM["questions"]
+    service.label(answered(80))
+    service.settled()
+    narrow = [topic | {"classes": ["garden", "music"]}, days | {"classes": ["friday"]}, mood | {"classes": ["calm"]}]
+    service.put("/form", json={"questions": narrow}).raise_for_status()
+    [answers] = predicted(service, ["oven butter flour monday friday"])
+    assert (answers["topic"]["scores"], answers["days"]["labels"]) == ({"garden": 1}, ["friday"])
+    assert (answers["mood"]["label"], answers["mood"]["applies"]) == (None, True)
+
+
 @pytest.mark.parametrize("change", ["withdrawal", "erasure", "merge"])
 def test_after_a_change_to_the_past_the_model_is_a_new_services(with_form, change):
     service, rows = with_form(), answered(120)
@@ -208,7 +240,9 @@ def test_a_candidate_is_compared_on_each_question(with_form):
     assert list(days["questions"]) == list(KEYS) and set(days["classes"]) == set(DAYS)
     differences = service.get("/candidate/differences", params={"question": "days"}).json()
     assert differences["total"] == days["differing"] > 0
-    assert all(set(each["candidate"]) != set(each["active"]) for each in differences["items"])
+    for each in differences["items"]:
+        assert set(each["lists"]["candidate"]) != set(each["lists"]["active"])
+        assert all(each[name] == next(iter(classes), None) for name, classes in each["lists"].items())
     service.post("/candidate/promote").raise_for_status()
     service.settled()
     assert of(service, "days")["macro_f1"] == pytest.approx(days["f1"])
@@ -220,7 +254,7 @@ def test_an_alert_is_for_the_question_that_fell(with_form):
     service.settled()
     wrong = answered(400, seed=2, split="train")
     service.label([row | {"answers": {"days": sorted(set(DAYS) - set(row["answers"]["days"]))}} for row in wrong])
-    assert [each["alert"] for each in service.settled()["questions"]] == [False, True, False]
+    assert [bool(each["alert"]) for each in service.settled()["questions"]] == [False, True, False]
     assert of(service, "days")["alert"]["can_roll_back"]
 
 

@@ -7,7 +7,7 @@ from app.errors import Invalid
 from app.labels.rules import check_text
 from app.service import Service
 from app.serving.served import ServedQuestion
-from app.serving.snapshot import Answers, Snapshot
+from app.serving.snapshot import Predictions, Snapshot
 from app.settings import LabelRules
 from app.web.adapters.label_studio.project import Project
 from app.web.adapters.label_studio.question import Question as Tag
@@ -48,7 +48,7 @@ class _Offer:
         return {"from_name": self._tag.name, "to_name": self._tag.to_name, "type": "choices", "value": value}
 
 
-def _prediction(snapshot: Snapshot, offers: dict[str, _Offer], answers: Answers) -> dict[str, Any] | None:
+def _prediction(snapshot: Snapshot, offers: dict[str, _Offer], answers: Predictions) -> dict[str, Any] | None:
     """It is as sure as its least sure choice. Label Studio has no way to preselect "none"."""
     applying = snapshot.applying(answers)
     chosen = {key: own for key in offers if key in applying and (own := offers[key].preselected(answers[key]))}

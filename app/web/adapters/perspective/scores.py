@@ -4,7 +4,7 @@ from typing import Any
 
 from app.errors import Conflict
 from app.service import Service
-from app.serving.snapshot import Answers, Snapshot
+from app.serving.snapshot import Predictions, Snapshot
 from app.web.adapters.perspective.attributes import Class, classes_named, conditions, involved, names_of
 from app.web.adapters.perspective.probability import chance_of_any
 from app.web.adapters.perspective.schemas import AnalyzeCommentRequest
@@ -30,7 +30,7 @@ async def attribute_scores(service: Service, request: AnalyzeCommentRequest) -> 
     }
 
 
-def _score(attribute: str, classes: list[Class], snapshot: Snapshot, answers: Answers) -> float:
+def _score(attribute: str, classes: list[Class], snapshot: Snapshot, answers: Predictions) -> float:
     questions = involved(snapshot.form, classes)
     scores = {
         question.id: {
