@@ -42,11 +42,11 @@ def svm(rows: Answered, *, cost: float) -> Choose:
 GRIDS: dict[str, dict[str, list[partial[Choose]]]] = {
     "River": {
         "one": [partial(one_class, peers.river, **each.keywords) for each in peers.GRIDS["River"]],
-        "many": [partial(river, rate=rate, cutoff=cut) for rate in (0.1, 0.3, 1) for cut in (0.1, 0.15, 0.2, 0.3, 0.5)],
+        "many": [partial(river, rate=rate, cutoff=cut) for rate in (0.1, 0.3) for cut in (0.1, 0.15, 0.2, 0.3, 0.5)],
     },
     "SVM": {
         "one": [partial(one_class, peers.svm, **each.keywords) for each in peers.GRIDS["TF-IDF SVM, offline"]],
-        "many": [partial(svm, cost=cost) for cost in (0.01, 0.03, 0.1, 0.3)],
+        "many": [partial(svm, cost=cost) for cost in (0.03, 0.1, 0.3)],
     },
 }
 

@@ -40,8 +40,8 @@ class Classifier:
         if not (len(texts) and self.heads):
             return [Prediction(None, None, {}) for _ in texts]
         features = self.featurizer(texts, vectors)
-        if self.kinds == {LABEL: ONE}:
-            return predictions_from(self.first.classes, self.first.probabilities(features))
+        if len(self.heads) == 1 and (head := self.heads.get(LABEL)) and head.kind is ONE:
+            return predictions_from(head.classes, head.probabilities(features))
         rows = zip(*(head.answers(features) for head in self.heads.values()), strict=True)
         return [
             Prediction(row[0].label, row[0].confidence, row[0].scores, dict(zip(self.heads, row, strict=True)))
