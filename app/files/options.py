@@ -1,4 +1,4 @@
-"""What a user can say about a file. Each field is the flag of the same name; `mapping` is --map."""
+"""What a user can say about a file. Each field is the flag of its name; `mapping` is --map, `answers` --answer."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -29,3 +29,8 @@ class ReadOptions:
     delimiter: str | None = None  # One character, or "tab".
     header: bool | None = None  # Whether the first row names the columns.
     quotes: bool | None = None  # Whether quotation marks enclose cells, or are just text.
+    answers: Mapping[str, str] = field(default_factory=dict)  # By question: a column, or several with commas.
+    threshold: str | None = None  # The least share of votes that means yes.
+    list_separator: str | None = None  # Between the names in a cell; "none" leaves cells whole.
+    blank_is_none: bool = False
+    questions: tuple[str, ...] = ()  # No flag: the keys and aliases of the form that it is read for, if there is one.

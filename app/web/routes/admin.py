@@ -10,11 +10,12 @@ from app.erasure.erasing import Erasure
 from app.erasure.holds import list_holds
 from app.erasure.retention import Expired, Expiry, cutoff, run_retention
 from app.erasure.scrubbing import COMPLETED
+from app.labels.form_schema import FormSpec
 from app.labels.history import MOST_CHOICES, list_officers
 from app.labels.schemas import Body, Text, Time
 from app.metrics.candidate_report import Candidate, read_candidate
 from app.versions.lineages import Status, live_lineages
-from app.web.context import Administering
+from app.web.context import Administering, QuestionKey
 from app.web.pages import render
 from app.web.routes.erasure import Days
 from cl_engine.settings import PRESETS
@@ -43,10 +44,17 @@ def choices(context: Administering) -> Choices:
 
 
 @router.get("/admin/candidate")
-def candidate_if_any(context: Administering) -> Candidate | None:
+def candidate_if_any(context: Administering, question: QuestionKey = None) -> Candidate | None:
     """The page keeps asking, and a 404 each time would fill the browser's console and a proxy's log."""
     with context.reading() as connection:
-        return read_candidate(connection, context.audience) if Status.CANDIDATE in live_lineages(connection) else None
+        on_trial = Status.CANDIDATE in live_lineages(connection)
+        return read_candidate(connection, context.audience, question) if on_trial else None
+
+
+@router.post("/admin/form-file")
+def read_form_file(form: FormSpec, context: Administering) -> FormSpec:
+    """Stores nothing. The editor has a file checked first, since it would pass over a misspelt field."""
+    return form.checked(context.service.settings)
 
 
 @router.get("/admin/copies")
