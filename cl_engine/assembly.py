@@ -50,7 +50,7 @@ def make_featurizer(settings: Settings) -> Featurizer:
 
 
 def make_model(settings: Settings, kind: Kind, random: np.random.Generator, *, further: bool = False) -> Model:
-    """`further` says that its question is not the first."""
+    """`further` is as for `Head`."""
     match settings.model:
         case "linear":
             from cl_engine.models.linear_many import LinearMany
@@ -86,7 +86,9 @@ def make_buffer(settings: Settings, model: Model, random: np.random.Generator) -
     return Adaptive(buffer, selections[buffer.selection], random)
 
 
-def make_strategy(settings: Settings, kind: Kind, model: Model, random: np.random.Generator) -> Strategy:
+def make_strategy(
+    settings: Settings, kind: Kind, model: Model, random: np.random.Generator, *, further: bool
+) -> Strategy:
     match settings.strategy:
         case "replay":
             # Replayed at full size, a small buffer's few examples would be memorised and outweigh the stream.
@@ -110,7 +112,7 @@ def make_strategy(settings: Settings, kind: Kind, model: Model, random: np.rando
             return Ewc(model, settings.ewc, settings.periodic, random)
         case "cumulative":
             training = CumulativeSettings(passes=1, batch=sys.maxsize) if settings.model == "svm" else None
-            blank = partial(make_model, settings, kind, random)
+            blank = partial(make_model, settings, kind, random, further=further)
             return Cumulative(model, kind, blank, training or settings.cumulative, random)
 
 

@@ -13,8 +13,8 @@ from cl_engine.settings import Settings
 
 class Head:
     def __init__(self, settings: Settings, kind: Kind, *, further: bool = False) -> None:
-        """`further` says that its question is not the first."""
-        self.kind = kind
+        """`further` says that another question was answered before this one."""
+        self.kind, self.further = kind, further
         self.random = np.random.default_rng(settings.seed)  # Its own, so that no other question changes what it learns.
         self.model = make_model(settings, kind, self.random, further=further)
         self.calibration = kind.calibration(settings.half_life)

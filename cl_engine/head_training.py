@@ -32,12 +32,12 @@ class Guess(NamedTuple):
 class HeadTraining:
     def __init__(self, settings: Settings, head: Head) -> None:
         self.head = head
-        self.strategy = make_strategy(settings, head.kind, head.model, head.random)
+        self.strategy = make_strategy(settings, head.kind, head.model, head.random, further=head.further)
         self._slots = BufferSlots(head.kind)
         self._learned = Touched()  # All rows or none: whether the head has learned since it was last stored.
 
-    def update(self, examples: Sequence[Answered]) -> dict[str, Guess]:
-        """Returns what was predicted just before, by the examples' ids."""
+    def update(self, examples: Sequence[Answered], share: float) -> dict[str, Guess]:
+        """`share` is theirs in the update. Returns what was predicted just before, by the examples' ids."""
         head, has_learned = self.head, bool(self.head.classes)
         items = [Item(id, row, head.kind.target(answer, head.classes), period) for id, row, answer, period in examples]
         features, targets = collate(items)
@@ -47,7 +47,7 @@ class HeadTraining:
             self.strategy.discard(item.id)
         head.model.observe(features, targets)
         if head.classes:  # Before the first, every answer was "none" and has no class to speak against.
-            self.strategy.update(items)
+            self.strategy.update_part(items, share)
         if logits is None:
             return {}
         probabilities = head.calibration.probabilities(logits)

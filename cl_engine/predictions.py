@@ -20,7 +20,7 @@ class Answer:
 class Prediction:
     """The likeliest class and every class's probability. Before anything is learned: None, None and no scores.
 
-    They are those of the first question. A learner whose examples had `answers` gives them for each question too.
+    They are those of the first question. A learner with other questions than `label` also has `answers` for each.
     """
 
     label: str | None

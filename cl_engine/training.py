@@ -47,7 +47,8 @@ class Training:
                     answered.setdefault(key, []).append(Answered(id, row, answer, period))
                 elif key in self.heads:
                     self.heads[key].strategy.discard(id)
-        guesses = {key: self.heads[key].update(own) for key, own in answered.items()}
+        teaching = {example.id for own in answered.values() for example in own}
+        guesses = {key: self.heads[key].update(own, len(own) / len(teaching)) for key, own in answered.items()}
         return [{key: own[id] for key, own in guesses.items() if id in own} for id in ids]
 
     def check(self, examples: Sequence[Example]) -> None:

@@ -15,7 +15,7 @@ from cl_engine.settings import LinearSettings
 MIX_RATE = 0.05  # How quickly the remembered mix of classes follows the batches.
 HEAD_START = 5  # The scorers underrate a class with few labels, so its logit gains HEAD_START / sqrt(labels + 5).
 WARM_UP = 500  # Labels over which the head start is phased in. Earlier, the logits are too small to outweigh it.
-FURTHER_START = 15  # A further question's classes also gain FURTHER_START / sqrt(labels + 100), which lasts longer.
+FURTHER_START = 12  # A further question's classes also gain FURTHER_START / sqrt(labels + 100), which lasts longer.
 
 
 class LinearOne(Linear):

@@ -14,6 +14,10 @@ class Strategy(ABC):
     def update(self, new: Sequence[Item]) -> None:
         """Learn one update's examples, which the model has already observed."""
 
+    def update_part(self, new: Sequence[Item], share: float) -> None:
+        """Like `update`, if only this share of the update's examples answers the model's question."""
+        self.update(new)
+
     def end_period(self) -> None:  # noqa: B027
         """Where a strategy that trains a period at a time does so. A second call in a row must change nothing."""
 

@@ -14,7 +14,11 @@ class Replay(Strategy):
         self._model, self._buffer, self._size, self._iterations = model, buffer, size, iterations
 
     def update(self, new: Sequence[Item]) -> None:
-        old = self._buffer.sample(self._size, new)
+        self.update_part(new, 1)
+
+    def update_part(self, new: Sequence[Item], share: float) -> None:
+        """Replay shrinks with the share. At full size, a rarely answered question would memorise its few answers."""
+        old = self._buffer.sample(round(self._size * share), new)
         self._model.fit(*collate([*new, *old]), self._iterations)
         self._buffer.add(new)
 
