@@ -9,7 +9,7 @@ from app.errors import Faults, Invalid
 from app.files.lists import Names
 from app.files.options import ReadOptions
 from app.files.renaming import Renaming
-from app.files.rows import Answers
+from app.files.rows import NamesByKey
 from app.files.sources import Given, source_for
 from app.files.table import Record, Table, Verdict
 from app.labels.classes import Classes
@@ -28,7 +28,7 @@ def asked(form: Form | None, options: ReadOptions) -> tuple[Sequence[Question], 
     return form.questions, replace(options, questions=keys)
 
 
-def as_answers(form: Form, answers: Answers) -> dict[str, Answer]:
+def as_answers(form: Form, answers: NamesByKey) -> dict[str, Answer]:
     """As the API has them."""
     return {key: list(names) if form.get(key).kind == "many" else names[0] for key, names in answers.items()}
 
@@ -49,7 +49,7 @@ class AnswerReader:
         self._find = cache(lambda id, name: self._by_id[id].classes.find(name))
         judged = (each for each in self.sources.values() if set(each.columns) & set(table.judged_columns))
         self._judged = next((source.question for source in judged), None)
-        self._shared: dict[object, Answers] = {}
+        self._shared: dict[object, NamesByKey] = {}
 
     def given(self, record: Record) -> dict[str, Given]:
         """Refuses with all the cells that cannot be read."""
@@ -71,7 +71,7 @@ class AnswerReader:
             return None if self._judged.kind == "many" else "rejected"
         return record.verdict if self._judged else None
 
-    def answers(self, given: Mapping[str, Given], rejected_class: str | None = None) -> Answers:
+    def answers(self, given: Mapping[str, Given], rejected_class: str | None = None) -> NamesByKey:
         """Renamed, and without those that the row's own answers rule out."""
         kept: dict[str, Names] = {}
         ruled_out: set[int] = set()
@@ -89,7 +89,7 @@ class AnswerReader:
                 self._implied[key] += 1
         return self.shared(kept)
 
-    def shared(self, answers: Answers) -> Answers:
+    def shared(self, answers: NamesByKey) -> NamesByKey:
         """Rows with the same answers hold one object."""
         return self._shared.setdefault(tuple(answers.items()), answers)
 
@@ -104,7 +104,7 @@ class AnswerReader:
                 count=count,
             )
 
-    def _may_apply(self, question: Question, kept: Answers, ruled_out: set[int]) -> bool:
+    def _may_apply(self, question: Question, kept: NamesByKey, ruled_out: set[int]) -> bool:
         """If the row leaves an earlier question open, its stored case decides."""
         for id, class_ids in question.when.items():
             names = kept.get(self._by_id[id].key)
@@ -112,5 +112,5 @@ class AnswerReader:
                 return False
         return True
 
-    def _lacks_condition(self, question: Question, kept: Answers) -> bool:
+    def _lacks_condition(self, question: Question, kept: NamesByKey) -> bool:
         return any((key := self._by_id[id].key) in self.sources and key not in kept for id in question.when)

@@ -18,7 +18,7 @@ from app.files.faults import FileFaults
 from app.files.ids import Ids
 from app.files.marks import YES_OR_NO
 from app.files.options import ReadOptions
-from app.files.rows import Answers, ReportRow, Row
+from app.files.rows import NamesByKey, ReportRow, Row
 from app.files.sources import Given
 from app.files.table import Record
 from app.labels.rules import check_date
@@ -142,7 +142,7 @@ class LabelMaker(_Maker):
             own_id=own_id,
         )
 
-    def _answers(self, record: Record, given: dict[str, Given]) -> Answers:
+    def _answers(self, record: Record, given: dict[str, Given]) -> NamesByKey:
         verdict, skip = self._reader.verdict(record), Option("skip_unlabelled")
         if verdict == "rejected" and self._rejected:
             return self._reader.answers(given, self._rejected)
@@ -209,7 +209,7 @@ class LabelMaker(_Maker):
         return meanings.get(cell.lower())
 
 
-def _comparable(answers: Answers) -> str:
+def _comparable(answers: NamesByKey) -> str:
     return sys.intern(repr([(key, sorted(map(fold, names))) for key, names in answers.items()]))
 
 

@@ -9,7 +9,7 @@ from app.files.columns import OPTIONS, find_columns, titles
 from app.files.notes import on_dropped
 from app.files.options import ReadOptions
 from app.files.readers import read_table
-from app.files.rows import Answers
+from app.files.rows import NamesByKey
 from app.files.sources import MarkColumns
 from app.files.table import Table
 from app.labels.form import Answer, Form
@@ -92,12 +92,12 @@ def preview(data: bytes, name: str, options: ReadOptions, audience: Audience, fo
     return FormPreview(**vars(top), questions=shown)
 
 
-def _read_answers(table: Table, reader: AnswerReader) -> tuple[list[Answers], list[Message]]:
+def _read_answers(table: Table, reader: AnswerReader) -> tuple[list[NamesByKey], list[Message]]:
     """Those of the first rows; and the notes on all rows, with the first fault of each kind."""
-    rows: list[Answers] = []
+    rows: list[NamesByKey] = []
     faults: dict[str, Message] = {}
     for record in table.records():
-        answers: Answers = {}
+        answers: NamesByKey = {}
         try:
             if not (record.fault or reader.verdict(record)):
                 answers = reader.answers(reader.given(record))

@@ -11,7 +11,7 @@ from app.files.ids import Ids
 from app.files.options import Split
 from app.wording.message import Message, Place
 
-Answers = Mapping[str, tuple[str, ...]]
+NamesByKey = Mapping[str, tuple[str, ...]]
 """By the question's key, the names of the chosen classes. An unanswered question is left out."""
 
 
@@ -20,7 +20,7 @@ class Row:
     place: Place
     id: str
     text: str
-    answers: Answers
+    answers: NamesByKey
     occurred_at: datetime | None = None
     period: str | None = None
     split: Split | None = None
@@ -28,7 +28,7 @@ class Row:
     suggested: str | None = None
     decided_at: datetime | None = None
     legal_hold: bool = False
-    own_answers: Answers = field(default_factory=dict)  # As the file spells them, before any renaming.
+    own_answers: NamesByKey = field(default_factory=dict)  # As the file spells them, before any renaming.
     own_label: str = ""  # Likewise, the first question's as one string. The others do not count for a made id.
     own_id: str | None = None  # As the file gives it. None if `id` is made from the row's content.
 

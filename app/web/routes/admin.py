@@ -52,7 +52,7 @@ def candidate_if_any(context: Administering, question: QuestionKey = None) -> Ca
 
 
 @router.post("/admin/form-file")
-def read_form_file(form: FormSpec, context: Administering) -> FormSpec:
+def check_form_file(form: FormSpec, context: Administering) -> FormSpec:
     """Stores nothing. The editor has a file checked first, since it would pass over a misspelt field."""
     return form.checked(context.service.settings)
 

@@ -4,7 +4,7 @@ import { $, element } from "./base.js";
 import { locale, number, percent, plural, t } from "./language.js";
 import { rememberBlur, veil } from "./officer.js";
 import { inWords } from "./question-view.js";
-import { about, badge, formatter, name, refill, table, titleOf } from "./status.js";
+import { about, badge, formatter, name, refill, table, titleNode } from "./status.js";
 
 const PAGE = 10;
 const [score, signed] = [formatter(3), formatter(3, "exceptZero")];
@@ -83,7 +83,7 @@ const within = (value, interval, format) =>
   interval ? `${format(value)} (${t("{low} to {high}", { low: format(interval[0]), high: format(interval[1]) })})` : format(value);
 
 function outcomeTable(outcomes) {
-  const row = (each) => [titleOf(each), badge(...VERDICTS[each.verdict]),
+  const row = (each) => [titleNode(each), badge(...VERDICTS[each.verdict]),
     ...(each.held_out ? [score(each.active_f1), score(each.f1), within(each.difference, each.difference_interval, signed)] : [null, null, null])];
   return table([t("Question"), t("Verdict"), t("Active model"), t("Candidate"), t("Difference")], outcomes.map(row), 2);
 }
@@ -171,7 +171,7 @@ function findings({ verdict, meaning, held_out, f1, active_f1 }, outcomes) {
   if (!outcomes.length) return [notice([...VERDICTS[verdict], meaning]), held_out && scores(f1, active_f1)];
   return outcomes.map((each) => {
     const [word, tone] = VERDICTS[each.verdict];
-    return notice([titleOf(each), tone, element("div", {}, word, " ", each.held_out > 0 && scores(each.f1, each.active_f1))]);
+    return notice([titleNode(each), tone, element("div", {}, word, " ", each.held_out > 0 && scores(each.f1, each.active_f1))]);
   });
 }
 

@@ -5,7 +5,7 @@ import { Draft, headingOf } from "./form-draft.js";
 import { QuestionFields, idOf } from "./form-fields.js";
 import { plural, t } from "./language.js";
 import { Questions } from "./questions.js";
-import { about, name, refill, titleOf } from "./status.js";
+import { about, name, refill, titleNode } from "./status.js";
 
 const preview = new Questions($("preview"));
 let draft; // Null while the editor is closed.
@@ -67,7 +67,7 @@ function missing(question) {
     rebuild(idOf(added, "summary"));
   };
   return element("div", { class: "notice warn row" },
-    element("span", {}, t("“{question}” has answers, but is not in this form. Put it back, or let one of the questions below take over its answers.", { question: titleOf(question) })),
+    element("span", {}, t("“{question}” has answers, but is not in this form. Put it back, or let one of the questions below take over its answers.", { question: titleNode(question) })),
     element("button", { onclick: putBack }, t("Put it back")));
 }
 

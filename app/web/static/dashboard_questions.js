@@ -2,7 +2,7 @@
 import { $, element } from "./base.js";
 import { span } from "./figures.js";
 import { number, t } from "./language.js";
-import { about, badge, decimal, refill, table, titleOf } from "./status.js";
+import { about, badge, decimal, refill, table, titleNode } from "./status.js";
 
 const TRENDS = { better: [t("improving"), "good"], steady: [t("steady"), ""], worse: [t("doing worse"), "bad"] };
 
@@ -15,12 +15,12 @@ export function showQuestions({ questions, question: chosen }) {
   if (!questions.length) return;
   refill($("questions"), [questions, chosen], () =>
     table([t("Question"), t("Answers"), t("Held-out F1"), t("Trend")], questions.map((each) => line(each, each.key === chosen)), 1));
-  refill($("chosen"), questions.find(({ key }) => key === chosen), titleOf);
+  refill($("chosen"), questions.find(({ key }) => key === chosen), titleNode);
 }
 
 function line(question, isChosen) {
   const { key, answers, macro_f1: f1, macro_f1_interval: interval, trend, alert, retired } = question;
-  const link = element("a", { id: `question-${key}`, href: about(location.pathname, key), "aria-current": isChosen && "true" }, titleOf(question));
+  const link = element("a", { id: `question-${key}`, href: about(location.pathname, key), "aria-current": isChosen && "true" }, titleNode(question));
   return [
     element("span", {}, link, " ", alert && badge(t("fell sharply"), "bad"), " ", retired && badge(t("retired"))),
     number(answers),

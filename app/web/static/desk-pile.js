@@ -57,7 +57,7 @@ export function follow({ questions, plain }) {
 }
 
 /** During an action, a change of pile is put back, since the report on the screen belongs to the pile as it was. */
-export function offer({ isBusy, onchange }) {
+export function listen({ isBusy, onchange }) {
   $("pile").onchange = () => {
     if (isBusy()) return draw();
     choose(Number($("pile").value) || undefined);

@@ -6,7 +6,7 @@ import { answerList, confidenceOf, inWords, titleOf } from "./question-view.js";
 
 const MOST_SIMILAR = 3;
 
-const badge = (answer) => element("bdi", { class: "badge" }, inWords(answer));
+const answerBadge = (answer) => element("bdi", { class: "badge" }, inWords(answer));
 
 let explained = []; // The report and the question whose explanations are drawn.
 
@@ -125,7 +125,7 @@ function drawStored({ answers }, form) {
 /** Cases are counted by their first answer, so with a form the count would mislead. */
 function drawBefore(decidedBefore, cases, plain) {
   const labels = cases.map(({ answer, cases, decided_at }) =>
-    element("span", {}, " ", badge(answer), plain && ` ${number(cases)}×,`, ` ${moment(decided_at)}`),
+    element("span", {}, " ", answerBadge(answer), plain && ` ${number(cases)}×,`, ` ${moment(decided_at)}`),
   );
   $("before").hidden = !decidedBefore;
   $("before").replaceChildren(t("The same text was decided before."), ...labels);
@@ -146,7 +146,7 @@ function drawSimilar(cases) {
     element(
       "li",
       {},
-      element("div", { class: "row" }, badge(answer), element("span", { class: "muted end" }, t("{share} alike", { share: percent(similarity) }))),
+      element("div", { class: "row" }, answerBadge(answer), element("span", { class: "muted end" }, t("{share} alike", { share: percent(similarity) }))),
       element("p", { class: "reported clamped", dir: "auto", tabindex: 0 }, text),
       element("button", { class: "quiet", onclick: ({ target }) => veilCase(target.closest("li"), false) }, t("Read this case")),
     );

@@ -153,7 +153,7 @@ listen((key) => {
   $(CONTROLS.get(key)).click();
   return true;
 });
-pile.offer({ isBusy: () => busy, onchange: next });
+pile.listen({ isBusy: () => busy, onchange: next });
 $("accept").onclick = () => allows("accept") && questions.accept();
 $("save").onclick = () => allows("save") && complete();
 $("skip").onclick = skip;

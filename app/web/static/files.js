@@ -43,7 +43,7 @@ async function fields() {
   return body;
 }
 
-function offer(list, choices, chosen) {
+function fillList(list, choices, chosen) {
   list.replaceChildren(...choices.map(([value, name]) => element("option", { value, selected: value === chosen }, name)));
 }
 
@@ -58,10 +58,10 @@ function drawPreview(found) {
     const own = picked.get(list.name);
     // A column that had only a number gets a name once the first row is taken for a header.
     const kept = choices.some(([value]) => value === own) ? own : found.columns[own - 1];
-    offer(list, choices, kept || found[list.name]);
+    fillList(list, choices, kept || found[list.name]);
   }
   const sheets = found.sheets.map((sheet) => [sheet, sheet]);
-  offer($("sheet"), [["", t("automatic")], ...sheets], $("sheet").value);
+  fillList($("sheet"), [["", t("automatic")], ...sheets], $("sheet").value);
   $("sheet-field").hidden = sheets.length < 2;
   answers?.draw(found);
   $("preview").hidden = false;

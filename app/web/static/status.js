@@ -7,7 +7,7 @@ const filledWith = new WeakMap();
 
 export const name = (text) => element("bdi", {}, text);
 export const badge = (text, tone = "") => element("span", { class: `badge ${tone}` }, text);
-export const titleOf = ({ key, title }) => name(title || key);
+export const titleNode = ({ key, title }) => name(title || key);
 export const kindOf = ({ questions, question }) => questions.find(({ key }) => key === question)?.kind ?? "one";
 /** The address for one question of the form. Without a key it means the first. */
 export const about = (path, key) => (key ? `${path}${path.includes("?") ? "&" : "?"}question=${encodeURIComponent(key)}` : path);

@@ -6,8 +6,7 @@ from typing import Any
 from app.errors import Invalid
 from app.labels.form import Form, Question
 from app.text import clean, name_key
-from app.web.adapters.label_studio.question import Question as Tag
-from app.web.adapters.label_studio.question import pick, read_question, read_questions
+from app.web.adapters.label_studio.tags import Tag, pick, read_tag, read_tags
 
 
 @dataclass(frozen=True)
@@ -53,9 +52,9 @@ def read_project(configuration: str, form: Form, first_name: str) -> Project:
     `first_name` names that other tag. Without a form, no other name counts.
     """
     if form.is_plain:
-        tags = {form.first: read_question(configuration, first_name)}
+        tags = {form.first: read_tag(configuration, first_name)}
     else:
-        tags = _mapped(read_questions(configuration), form, first_name)
+        tags = _mapped(read_tags(configuration), form, first_name)
     asked = {question: tags[question] for question in form.questions if question in tags and not question.retired}
     fields = {tag.field for tag in (asked or tags).values()}
     if len(fields) > 1:

@@ -10,7 +10,7 @@ from app.serving.served import ServedQuestion
 from app.serving.snapshot import Answers, Snapshot
 from app.settings import LabelRules
 from app.web.adapters.label_studio.project import Project
-from app.web.adapters.label_studio.question import Question as Tag
+from app.web.adapters.label_studio.tags import Tag
 from cl_engine import Answer
 
 

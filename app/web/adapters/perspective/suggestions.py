@@ -17,8 +17,8 @@ from app.settings import ServiceSettings
 from app.text import clean, digest
 from app.web.adapters.answers import as_label
 from app.web.adapters.perspective.attributes import names_of
+from app.web.adapters.perspective.implied import ImpliedAnswers
 from app.web.adapters.perspective.schemas import SuggestCommentScoreRequest
-from app.web.adapters.perspective.verdicts import Verdict
 from app.web.context import Context
 
 HIGH = 0.5  # From this score on, the comment has the attribute.
@@ -37,7 +37,7 @@ def take_suggestion(context: Context, request: SuggestCommentScoreRequest) -> No
         if settings.trust_suggestions:
             form = Form(connection)
             high = {name: scores.value >= HIGH for name, scores in request.attribute_scores.items()}
-            if answers := Verdict(form, choices_of(connection, form, case_id), high, settings).changed_answers():
+            if answers := ImpliedAnswers(form, choices_of(connection, form, case_id), high, settings).changed_answers():
                 submit(connection, context.caller, [as_label(form, answers, text=text, id=case_id)], settings)
         else:
             source = _source(request)

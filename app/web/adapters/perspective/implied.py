@@ -23,7 +23,7 @@ Need = list[Class]
 Answered = dict[Question, list[Class]]
 
 
-class Verdict:
+class ImpliedAnswers:
     """For a case with these choices, given whether each attribute's score is high."""
 
     def __init__(self, form: Form, choices: Choices, is_high: Mapping[str, bool], settings: ServiceSettings) -> None:
@@ -111,7 +111,10 @@ class Verdict:
         return None
 
     def _harmless_in(self, question: Question) -> list[Class]:
-        """Beside a high score, only a low one for its own question means the harmless class."""
+        """The harmless class, if it is this question's and no high score concerns the question.
+
+        If some other score is high, one of this question's classes must also have been scored low.
+        """
         is_low = not self._high or any(each.question is question for each in self._low)
         is_meant = is_low and question not in self._raised
         return [self._harmless] if is_meant and self._harmless and self._harmless.question is question else []

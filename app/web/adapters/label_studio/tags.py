@@ -15,20 +15,20 @@ MAX_LENGTH = 1_000_000
 
 
 @dataclass(frozen=True)
-class Question:
-    name: str  # Of its Choices tag.
+class Tag:
+    name: str  # Its own, which results give as from_name.
     to_name: str  # Of the tag that shows the text.
     field: str  # Where a task's data holds the text.
     choices: tuple[str, ...]  # As results spell them.
     kind: KindName = "one"
 
 
-def read_question(configuration: str, name: str) -> Question:
+def read_tag(configuration: str, name: str) -> Tag:
     """The one that a service without a form answers."""
-    return pick(read_questions(configuration), name, "one")
+    return pick(read_tags(configuration), name, "one")
 
 
-def read_questions(configuration: str) -> list[Question]:
+def read_tags(configuration: str) -> list[Tag]:
     """There is at least one."""
     root = _parse(configuration)
     fields = {
@@ -44,29 +44,29 @@ def read_questions(configuration: str) -> list[Question]:
             "no_question",
             'The labelling configuration needs a <Choices> tag whose toName is a <Text value="$FIELD"> tag. Add one.',
         )
-    return [_question(tag, fields[tag.get("toName")]) for tag in tags]
+    return [_tag(tag, fields[tag.get("toName")]) for tag in tags]
 
 
-def pick(questions: Sequence[Question], name: str, kind: KindName) -> Question:
-    """The question of that name or, without a name, the only one of that kind, or else the only one."""
+def pick(tags: Sequence[Tag], name: str, kind: KindName) -> Tag:
+    """The tag of that name or, without a name, the only one of that kind, or else the only one."""
     if name:
-        fitting = [each for each in questions if each.name == name]
+        fitting = [each for each in tags if each.name == name]
     else:
-        fitting = [each for each in questions if each.kind == kind] or list(questions)
+        fitting = [each for each in tags if each.kind == kind] or list(tags)
     if len(fitting) != 1:
         raise Invalid(
             "unclear_question",
             "The labelling configuration asks {names!r}.",
             hint="Name one with --set label_studio_question=NAME.",
-            names=[each.name for each in questions],
+            names=[each.name for each in tags],
         )
     return fitting[0]
 
 
-def _question(tag: Element, field: str) -> Question:
+def _tag(tag: Element, field: str) -> Tag:
     choices = (choice.get("alias") or choice.get("value") for choice in tag.iter("Choice"))
     kind: KindName = "many" if tag.get("choice") == "multiple" else "one"
-    return Question(tag.get("name", ""), tag.get("toName", ""), field, tuple(filter(None, choices)), kind)
+    return Tag(tag.get("name", ""), tag.get("toName", ""), field, tuple(filter(None, choices)), kind)
 
 
 def _parse(configuration: str) -> Element:

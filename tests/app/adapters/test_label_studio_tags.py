@@ -1,7 +1,7 @@
 import pytest
 
 from app.errors import Invalid
-from app.web.adapters.label_studio.question import Question, read_question
+from app.web.adapters.label_studio.tags import Tag, read_tag
 
 
 def view(*tags, text='<Text name="shown" value="$comment"/>'):
@@ -15,9 +15,9 @@ def choices(name, extra=""):
 
 def test_the_question_is_the_one_single_choice_about_a_text():
     others = choices("tags", 'choice="multiple"'), choices("spans", 'perRegion="true"'), "<!-- <Choices/> -->"
-    question = Question("topic", "shown", "comment", ("Grün & bunt", "kitchen"))
-    assert read_question("\n" + view(*others, choices("topic")), "") == question
-    assert read_question(view(choices("tone"), choices("topic")), "topic") == question
+    question = Tag("topic", "shown", "comment", ("Grün & bunt", "kitchen"))
+    assert read_tag("\n" + view(*others, choices("topic")), "") == question
+    assert read_tag(view(choices("tone"), choices("topic")), "topic") == question
 
 
 @pytest.mark.parametrize(
@@ -36,4 +36,4 @@ def test_the_question_is_the_one_single_choice_about_a_text():
 )
 def test_a_configuration_without_one_clear_question_is_refused(configuration, cause):
     with pytest.raises(Invalid, match=cause):
-        read_question(configuration, "")
+        read_tag(configuration, "")
