@@ -12,6 +12,7 @@ from app.errors import Invalid, NotFound
 from app.labels.choices import Choice, Choices
 from app.labels.classes import Classes
 from app.settings import LabelRules
+from app.text import name_key
 from app.wording.message import Field
 from cl_engine.examples import LABEL
 from cl_engine.kinds import KindName
@@ -130,6 +131,11 @@ class Form:
             listed=listed,
             when={id: self.by_id[id].classes.merged(class_ids) for id, class_ids in row.conditions},
         )
+
+
+def question_named(name: str, known: Iterable[Question]) -> Question | None:
+    """For names from files and other tools: a key or a former key, in any letter case."""
+    return next((each for each in known if name_key(name) in map(name_key, (each.key, *each.aliases))), None)
 
 
 def unknown_question(key: str, known: Iterable[Question]) -> Invalid:
