@@ -32,10 +32,12 @@ export class AnswerSheet {
   suggested = new Map();
   #stored = new Map();
   #only = null;
+  #pruned = new Set(); // The ids of the questions that lost their answers to a change of an earlier one.
 
   start({ answers = {}, suggestions = {}, only = null }) {
     [this.#stored, this.chosen] = [lists(answers), lists(answers)];
     this.#only = only && new Map(only.map((key) => [key, []]));
+    this.#pruned.clear();
     this.suggest(suggestions);
   }
 
@@ -96,6 +98,13 @@ export class AnswerSheet {
     return answers;
   }
 
+  /** The keys of the questions whose answers are the suggested ones once the suggestions are accepted. */
+  get proposed() {
+    const answers = this.withSuggestions;
+    const follows = ({ key }) => same(answers.get(key), this.suggested.get(key));
+    return this.questions.filter((question) => this.isAsked(question, answers) && follows(question)).map(({ key }) => key);
+  }
+
   get answers() {
     return this.#written(this.questions.filter(({ key }) => this.chosen.has(key)));
   }
@@ -123,13 +132,17 @@ export class AnswerSheet {
     return [...when.keys()].every((key) => same(this.chosen.get(key), this.#stored.get(key)));
   }
 
-  /** As in the service, a stored answer stays until a change to an earlier answer ends its condition. */
+  /** As in the service, a stored answer stays until a change to an earlier answer ends its condition. It returns with that. */
   #prune() {
     for (const question of this.questions) {
-      if (this.isAsked(question)) continue;
-      const stays = this.chosen.has(question.key) && this.#stored.has(question.key) && (this.#applies(question) || this.#isUndisturbed(question));
-      if (stays) this.chosen.set(question.key, this.stored(question));
-      else this.chosen.delete(question.key);
+      const { id, key } = question;
+      const stays = this.#stored.has(key) && (this.#applies(question) || this.#isUndisturbed(question));
+      const isUnasked = this.chosen.has(key) && !this.isAsked(question);
+      if (stays && (this.#pruned.delete(id) || isUnasked)) this.chosen.set(key, this.stored(question));
+      else if (isUnasked) {
+        this.chosen.delete(key);
+        this.#pruned.add(id);
+      }
     }
   }
 }

@@ -84,7 +84,8 @@ function draw() {
   $("pile").replaceChildren(...options([["", t("Inbox")], ...piles], chosen));
   const classes = (question() ?? asked[0]).classes.filter(({ name, offered }) => offered || order === `likely:${name}`);
   const likely = classes.map(({ name: label }) => [`likely:${label}`, t("Most likely {label}", { label })]);
-  const first = chosen ? ["applying", t("Likeliest to apply first")] : ["oldest", t("Oldest first")];
+  const applying = question()?.kind === "many" ? t("Likeliest to apply first") : t("Newest first");
+  const first = chosen ? ["applying", applying] : ["oldest", t("Oldest first")];
   $("order").replaceChildren(...options([first, ["uncertain", t("Most uncertain first")], ...likely], order));
   order = $("order").value;
 }

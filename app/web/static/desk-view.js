@@ -34,7 +34,7 @@ export function drawForm({ plain }) {
 export function drawAdvice(report, form, questions) {
   $("accept").disabled = !(report && questions.canAccept);
   const question = report && form.questions.find(({ key }) => key === questions.focused);
-  if (report) drawSuggestions(report, form, questions.proposed);
+  if (report) drawSuggestions(report, form, questions);
   if (report) drawStored(report, form);
   // Drawing them again would cover the similar cases that the officer has uncovered.
   if (explained[0] === report && explained[1] === question?.key) return;
@@ -99,7 +99,7 @@ export function drawOverview({ waiting, more_waiting, ranked, pending, update_ev
 }
 
 /** All that accepting would store, so also the answers to follow-up questions that are not on the page yet. */
-function drawSuggestions({ suggestions, blind }, form, proposed) {
+function drawSuggestions({ suggestions, blind }, form, { proposed, canAccept }) {
   const suggested = form.questions.filter(({ id, key }) => suggestions[id] && proposed.includes(key));
   const unlearned = form.plain ? t("The model has learned nothing yet.") : t("The model has not learned this yet.");
   const reason = blind ? t("Some reports come without one, to measure how much suggestions sway decisions.") : unlearned;
@@ -111,7 +111,7 @@ function drawSuggestions({ suggestions, blind }, form, proposed) {
   $("suggestion").classList.toggle("none", !suggested.length);
   const nodes = suggested.length
     ? [element("span", { class: "small" }, t("Suggestion")), ...suggested.flatMap(parts)]
-    : [element("strong", {}, t("No suggestion")), element("span", { class: "small" }, reason)];
+    : [element("strong", {}, t("No suggestion")), element("span", { class: "small" }, canAccept ? t("You have answered differently.") : reason)];
   // A screen reader would read it out again after each key.
   if (nodes.map((node) => node.textContent).join("") !== $("suggestion").textContent) $("suggestion").replaceChildren(...nodes);
 }

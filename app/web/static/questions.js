@@ -87,10 +87,8 @@ export class Questions {
     return this.#sheet.shown.some(({ key }) => this.#sheet.suggested.has(key));
   }
 
-  /** The keys of the questions that are asked once the suggestions are accepted. */
   get proposed() {
-    const answers = this.#sheet.withSuggestions;
-    return this.#sheet.questions.filter((question) => this.#sheet.isAsked(question, answers)).map(({ key }) => key);
+    return this.#sheet.proposed;
   }
 
   /** A question that has no suggestion gets the focus, so that it is not left unanswered by oversight. */

@@ -45,7 +45,10 @@ def test_one_key_accepts_all_suggestions_and_explanations_follow_the_focus(with_
         expect(page.locator("#similar .badge").first).to_have_text(answer)
     expect(page.locator("#text mark.for", has_text="roses")).to_be_hidden()
     question(page, "mood").get_by_role("button", name="cross").click()
-    keys_at(page, "c", "1 - a")
+    keys_at(page, "c", "1")
+    question(page, "days").get_by_role("button", name="friday").click()
+    expect(page.locator("#suggestion strong")).to_have_text(["garden", "cross"])
+    keys_at(page, "c", "- a")
     expect(page.get_by_text("The inbox is empty")).to_be_visible()
     assert [answers_of(service)[id] for id in "abc"] == [
         {"topic": "kitchen", "days": ["friday"]},
@@ -118,7 +121,10 @@ def test_an_officer_works_through_the_earlier_cases(with_form, visit):
     tools = {"key": "tools", "kind": "many", "classes": ["spade", "rake"], "when": {"topic": ["garden"]}}
     with_question(service, tools)
     page = visit(service)
-    page.get_by_label("Work on").select_option(label="Earlier cases: tools")
+    for pile, order in ("mood", "Newest first"), ("tools", "Likeliest to apply first"):
+        page.get_by_label("Work on").select_option(label=f"Earlier cases: {pile}")
+        expect(page.locator("#order option:checked")).to_have_text(order)
+        expect(page.locator("#report" if pile == "tools" else "#empty")).to_be_visible()
     expect(page.locator("#waiting")).to_have_text("3")
     expect(page.locator("#stored")).to_contain_text("What is it about? garden")
     expect(page.locator(".question:visible")).to_have_count(1)
@@ -161,6 +167,14 @@ def test_the_history_filters_by_question_and_corrects_or_takes_back_one_answer(w
         expect(page.get_by_role("dialog")).to_be_hidden()
         return answers_of(service).get("a")
 
+    page.get_by_role("button", name="Read or correct: a").click()
+    for is_kept in "true", "false":
+        for name in "kitchen", "garden":
+            question(page, "What is it about?").get_by_role("button", name=name).click()
+        expect(question(page, "mood").get_by_role("button", name="glad")).to_have_attribute("aria-pressed", is_kept)
+        if is_kept == "true":
+            question(page, "mood").get_by_role("button", name="Leave unanswered").click()
+    page.keyboard.press("Escape")
     assert correct("mood", "cross") == whole | {"mood": "cross"}
     assert correct("What is it about?", "kitchen") == {"topic": "kitchen", "days": ["monday"]}
     assert correct("What is it about?", "Leave unanswered") == {"days": ["monday"]}
