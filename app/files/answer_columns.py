@@ -1,12 +1,12 @@
 """Which columns answer which question: as the user says, or else by their names."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from app.errors import Invalid
-from app.files.columns import NEEDS_FORM, chosen, key, named_columns
+from app.files.columns import NEEDS_FORM, chosen, key, named_columns, titles
 from app.files.options import ReadOptions
 from app.files.table import ANSWERS, FIELDS, Table
-from app.labels.form import Question, unknown_question
+from app.labels.form import Question, question_named, unknown_question
 from app.text import name_key
 from app.wording.message import Message, Option
 
@@ -42,10 +42,9 @@ def find_answer_columns(
     """Each question's columns by key, from 0, and the faults. A list is empty if none is wanted, or it is unclear."""
     found: dict[str, list[int]] = {}
     problems = list[Message]()
-    by_key = {name_key(name): each for each in questions for name in (each.key, *each.aliases)}
-    strays = {name: index for index, name in _in_object(table) if name_key(name) not in by_key}
+    strays = {name: index for index, name in _keys_in_header(table) if not question_named(name, questions)}
     for name, choice in options.answers.items():
-        if question := by_key.get(name_key(name)):
+        if question := question_named(name, questions):
             if question.key in found or (question.is_first and options.label_column):
                 problems.append(
                     Message("answer_twice", "The question {key!r} is given columns twice.", key=question.key)
@@ -60,20 +59,23 @@ def find_answer_columns(
     if options.questions:
         taken = {column for columns in found.values() for column in columns}
         taken.update(column for choice in chosen(options).values() for column in named_columns(table, choice))
-        if any(each.key not in found for each in questions):  # Otherwise the user has said all that is to be read.
-            problems += [_stray(name, questions) for name, index in strays.items() if index not in taken]
+        # If the user has chosen columns for every question, the remaining ones are left out on purpose.
+        if any(each.key not in found for each in questions):
+            problems += [_stray(name, titles(table)[at], questions) for name, at in strays.items() if at not in taken]
         for question in questions:
             if question.key in found or (question.is_first and options.label_column):
                 continue
-            if matches := _by_name(table, question, taken, by_key):
+            if matches := _by_name(table, question, taken, questions):
                 found[question.key] = matches if len(matches) == 1 else []
                 problems += [_unclear(question, matches)] if len(matches) > 1 else []
     return found, problems
 
 
-def _in_object(table: Table) -> Iterable[tuple[int, str]]:
-    prefix = f"{ANSWERS}."
-    return ((at, name.removeprefix(prefix)) for at, name in enumerate(table.header or ()) if name.startswith(prefix))
+def _keys_in_header(table: Table) -> Iterator[tuple[int, str]]:
+    """Of the columns that are known to hold answers: those named answers.KEY, and all that a form adds to an export."""
+    for at, name in enumerate(table.header or ()):
+        if name.startswith(f"{ANSWERS}.") or (table.is_export and key(name) and key(name) not in _FIXED):
+            yield at, name.removeprefix(f"{ANSWERS}.")
 
 
 def _as_chosen(table: Table, choice: str) -> list[int]:
@@ -90,7 +92,7 @@ def _as_chosen(table: Table, choice: str) -> list[int]:
     return list(dict.fromkeys(columns))
 
 
-def _by_name(table: Table, question: Question, taken: Collection[int], all_keys: Collection[str]) -> list[int]:
+def _by_name(table: Table, question: Question, taken: Collection[int], questions: Sequence[Question]) -> list[int]:
     """Its key wins over an alias, and a name with the same _ and - over one without: both may be keys."""
     eligible = range(table.width) if table.choice_columns is None else table.choice_columns
     header = {at: name for at, name in enumerate(table.header or ()) if at in eligible and at not in taken}
@@ -98,7 +100,9 @@ def _by_name(table: Table, question: Question, taken: Collection[int], all_keys:
         is_fixed = key(own) in _FIXED and (table.is_export or key(own) != "label")
         for name in [f"{ANSWERS}.{own}"] + [own] * (not is_fixed):
             exact = [at for at, title in header.items() if name_key(title) == name_key(name)]
-            alike = [at for at, title in header.items() if key(title) == key(name) and name_key(title) not in all_keys]
+            alike = [
+                at for at, title in header.items() if key(title) == key(name) and not question_named(title, questions)
+            ]
             if exact or (alike and key(name)):
                 return exact or alike
     return []
@@ -114,12 +118,13 @@ def _unclear(question: Question, matches: list[int]) -> Message:
     )
 
 
-def _stray(name: str, questions: Sequence[Question]) -> Message:
+def _stray(name: str, column: str, questions: Sequence[Question]) -> Message:
     return Message(
         "stray_answers",
         "The file answers {key!r}, which is not a question. The questions are: {keys}.",
-        hint="{option} KEY=answers.{key} gives these answers to one of them, and {option} {key}=none leaves them out.",
+        hint="{option} KEY={column} gives these answers to one of them, and {option} {key}=none leaves them out.",
         key=name,
+        column=column,
         keys=[question.key for question in questions],
         option=_ANSWER,
     )

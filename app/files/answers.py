@@ -2,30 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 
-from app.errors import Faults, Invalid
+from app.errors import Invalid
 from app.files.lists import Names
 from app.files.options import ReadOptions
 from app.files.renaming import Renaming
 from app.files.rows import NamesByKey
-from app.files.sources import Given, source_for
+from app.files.sources import Given, MarkColumns, source_for
 from app.files.table import Record, Table, Verdict
-from app.labels.classes import Classes
 from app.labels.form import Answer, Form, Question
-from app.wording.message import Message
-from cl_engine.examples import LABEL
-
-_ONLY_QUESTION = Question(0, LABEL, (), "one", None, True, False, Classes(0, [], {}), {}, {})
-
-
-def asked(form: Form | None, options: ReadOptions) -> tuple[Sequence[Question], ReadOptions]:
-    """The questions that a file is read for, and the options with their keys."""
-    if form is None or form.is_plain:
-        return [_ONLY_QUESTION], options
-    keys = tuple(key for question in form.questions for key in (question.key, *question.aliases))
-    return form.questions, replace(options, questions=keys)
+from app.text import clean
+from app.wording.message import Message, Option
 
 
 def as_answers(form: Form, answers: NamesByKey) -> dict[str, Answer]:
@@ -44,7 +32,11 @@ class AnswerReader:
             if columns.get(each.key)
         }
         self.dropped: Counter[str] = Counter()  # By key, the answers to questions that do not apply.
-        self._implied: Counter[str] = Counter()
+        self._implied, self._unmarked = Counter[str](), Counter[str]()  # By key, the blanks read as "none", and not.
+        self._table, self._rejected_class = table, clean(options.rejected_class or "").strip()
+        self._absent = [
+            each.key for each in questions if each.kind == "many" and not (each.retired or each.key in columns)
+        ]
         self._by_id = {each.id: each for each in questions}
         self._find = cache(lambda id, name: self._by_id[id].classes.find(name))
         judged = (each for each in self.sources.values() if set(each.columns) & set(table.judged_columns))
@@ -53,26 +45,29 @@ class AnswerReader:
 
     def given(self, record: Record) -> dict[str, Given]:
         """Refuses with all the cells that cannot be read."""
-        found, faults = {}, Faults()
+        found, faults = {}, list[Message]()
         for key, source in self.sources.items():
             try:
                 if given := source.read(record):
                     found[key] = given
             except Invalid as error:
-                faults.add(error)
-        faults.refuse()
-        # A row that is blank even where it could have said something is one that nobody has judged yet.
-        unconditional = (key for key, source in self.sources.items() if not source.question.when)
-        is_blank = all(given.is_implied for given in found.values())
-        return {} if is_blank and any(key not in found for key in unconditional) else found
+                faults += error.messages
+        if faults:
+            raise Invalid.of(*faults)
+        if self._table.tool or not all(given.is_implied for given in found.values()):
+            return found
+        # Nobody has judged a row that is blank even where it could have said something, unless a tool says so.
+        return found if all(key in found or source.question.when for key, source in self.sources.items()) else {}
 
     def verdict(self, record: Record) -> Verdict | None:
         if self._judged and record.verdict == "no class":
             return None if self._judged.kind == "many" else "rejected"
         return record.verdict if self._judged else None
 
-    def answers(self, given: Mapping[str, Given], rejected_class: str | None = None) -> NamesByKey:
+    def answers(self, given: Mapping[str, Given], verdict: Verdict | None) -> NamesByKey:
         """Renamed, and without those that the row's own answers rule out."""
+        if verdict and not (verdict == "rejected" and self._rejected_class):
+            return {}
         kept: dict[str, Names] = {}
         ruled_out: set[int] = set()
         for key, question in ((each.key, each) for each in self._by_id.values()):
@@ -80,13 +75,17 @@ class AnswerReader:
                 ruled_out.add(question.id)
                 if key in given and not given[key].is_implied:
                     self.dropped[key] += 1
-            elif rejected_class and question is self._judged:
-                kept[key] = (rejected_class,)
+            elif verdict and question is self._judged:
+                kept[key] = (self._rejected_class,)
             elif key in given and not given[key].is_implied:
                 kept[key] = tuple(dict.fromkeys(self.renaming.renamed(key, name) for name in given[key].names))
-            elif key in given and not self._lacks_condition(question, kept):
+            elif self._lacks_condition(question, kept):
+                continue
+            elif key in given:
                 kept[key] = ()
                 self._implied[key] += 1
+            elif given and question.kind == "many" and isinstance(self.sources.get(key), MarkColumns):
+                self._unmarked[key] += 1
         return self.shared(kept)
 
     def shared(self, answers: NamesByKey) -> NamesByKey:
@@ -102,6 +101,22 @@ class AnswerReader:
                 "Rows with nothing marked for {key!r}, which is read as the answer “none”: {count}.",
                 key=key,
                 count=count,
+            )
+        for key, count in self._unmarked.items():
+            yield Message(
+                "blank_as_unanswered",
+                "Rows that leave {key!r} unanswered, since their cells are blank while other rows say no: {count}. "
+                "If a blank means “none”, choose {option}.",
+                key=key,
+                count=count,
+                option=Option("blank_is_none"),
+            )
+        if self._table.tool and self._absent:
+            yield Message(
+                "never_ticked",
+                "Nothing is ticked for {keys!r} in the whole export. Label Studio does not tell “none” from a question "
+                "that was not asked, so no answer is stored.",
+                keys=self._absent,
             )
 
     def _may_apply(self, question: Question, kept: NamesByKey, ruled_out: set[int]) -> bool:

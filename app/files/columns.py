@@ -52,8 +52,9 @@ OPTIONS = {
 }
 NEEDS_FORM = Message(
     "needs_form",
-    "Several questions, or several classes in one answer, need a form. Set one up on the admin page first.",
-    hint="`replaydesk form apply FILE` sets one up too, and `replaydesk experiment` takes one with --form.",
+    "Each text can have only one label.",
+    hint="Several questions, or several classes in one answer, need a form. Set one up on the admin page or with "
+    "`replaydesk form apply FILE`. `replaydesk experiment` takes one with --form.",
 )
 SPLITS: dict[str, Split] = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -160,6 +161,8 @@ def find_columns(
 def _by_name(table: Table, role: str, taken: Collection[int]) -> list[int]:
     if role in table.known_columns:
         return [] if role == "label" and table.known_columns[role] in taken else [table.known_columns[role]]
+    if role == "label" and len(left := [at for at in table.choice_columns or () if at not in taken]) == 1:
+        return left
     if role == "label" and table.no_label:
         return []
     if role in _ONLY_IN_EXPORTS:

@@ -16,11 +16,12 @@ from app.database.tables import imports, now
 from app.files.answers import as_answers
 from app.files.garbled import garbled_labels
 from app.files.notes import on_dropped
-from app.files.rows import File, Row
-from app.files.stored import stored_cases
+from app.files.rows import File, NamesByKey, Row
+from app.files.stored import StoredText, stored_cases
 from app.files.twins import find_twins
 from app.labels.dates import NewDate, change_dates
 from app.labels.form import Form
+from app.labels.history import choices_of
 from app.labels.intake import submit
 from app.labels.rules import check_date, check_name
 from app.labels.schemas import Decided
@@ -260,6 +261,7 @@ class _Importer:
     def _unseen(self, batch: Sequence[Row]) -> Iterator[Row]:
         """Without erased cases and the answers that a case has had, so that an old file undoes nothing."""
         stored, form = stored_cases(self._connection, (row.id for row in batch)), Form(self._connection)
+        changed = set[str]()
         for row in batch:
             case = stored.get(row.id)
             first = row.id not in self._seen  # A case has its first row's date. A later row is a correction.
@@ -273,7 +275,23 @@ class _Importer:
             else:
                 if first and case.answers and row.occurred_at not in (None, case.occurred_at):
                     self._other_dates[row.id] = row
-                if new := {key: names for key, names in row.answers.items() if not case.has_had(form.get(key), names)}:
+                if new := self._new_answers(form, row, case, is_changing=row.id in changed):
+                    changed.add(row.id)
                     yield replace(row, text=case.text, answers=new)
                 else:
                     self.outcomes["known"] += 1
+
+    def _new_answers(self, form: Form, row: Row, case: StoredText, *, is_changing: bool) -> NamesByKey:
+        """Those that the case never had, and the answers that depend on them if the case has lost its own.
+
+        It may be about to lose them if it `is_changing`, by an earlier row that is not stored yet.
+        """
+        new: dict[str, tuple[str, ...]] = {}
+        for key, names in row.answers.items():
+            question = form.get(key)
+            follows = any(form.by_id[id].key in new for id in question.when)
+            if not case.has_had(question, names) or (
+                follows and (is_changing or question.id not in choices_of(self._connection, form, row.id))
+            ):
+                new[key] = names
+        return new

@@ -4,12 +4,12 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from app.errors import Invalid
-from app.files.marks import reaches
+from app.files.marks import DASHES, reaches
 from app.files.table import Typed
 from app.text import clean, fold
 from app.wording.message import Option
@@ -17,10 +17,11 @@ from app.wording.message import Option
 Names = tuple[str, ...]
 
 SEPARATORS = r"[,;|\n]|(?<=\S)#(?=\S)"  # doccano's # has no spaces around it, unlike that of "C# and #tags".
-_NONE = "none", "keine", "-", "–"
+_NONE = "none", "keine", "set()", *DASHES
 _BRACKETS = "[]", "{}", "()"
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _STRINGS = re.compile(rf"(?:(?:{_QUOTED})[\s,]*)+")
+_ZERO_OR_ONE = re.compile(r"[01](\.0*)?")
 _OPENS_A_LIST = re.compile(r"""[\[{(]\s*['"]""")
 
 
@@ -60,8 +61,22 @@ def names_in(value: Any, threshold: float) -> Names:
         # Label Studio gives a nested choice as its path from the top.
         leaves = [each[-1] if isinstance(each, list) and each else each for each in value]
         if all(isinstance(name, str | int) for name in leaves):
-            return tuple(dict.fromkeys(name for leaf in leaves if (name := clean(str(leaf)).strip())))
+            return _distinct(leaves)
     raise _unreadable(json.dumps(whole, ensure_ascii=False, default=str))
+
+
+def _distinct(listed: Sequence[str | int]) -> Names:
+    """Refuses a vector with a mark for each class. [0, 1] may be two classes' numbers, but [0, 1, 0] cannot."""
+    names = [name for each in listed if (name := clean(str(each)).strip())]
+    words = " ".join(names).split()  # NumPy writes no commas.
+    if bool in map(type, listed) or (len(set(words)) < len(words) and all(map(_ZERO_OR_ONE.fullmatch, words))):
+        raise Invalid(
+            "list_of_marks",
+            "{value!r} says yes or no for each class, but does not name the classes. "
+            "List their names, or give each class a column of its own.",
+            value=", ".join(names),
+        )
+    return tuple(dict.fromkeys(names))
 
 
 def looks_like_several(name: str, others: Container[str]) -> bool:
@@ -86,11 +101,10 @@ class Splitter:
     def split(self, cell: str) -> tuple[Names, set[str]]:
         """The names, and the separators at which it was cut."""
         text = cell.strip()
-        if not self._is_known(text):
-            if fold(text) in _NONE:
-                return (), set()
-            if text[:1] + text[-1:] in _BRACKETS[:2]:
-                text = text[1:-1]
+        if text[:1] + text[-1:] in _BRACKETS[:2] and not self._is_known(text):
+            text = text[1:-1]
+        if fold(text) in _NONE and not self._is_known(text):
+            return (), set()
         parts, names, cuts, start = self._pattern.split(text), [], set(), 0  # Pieces and separators take turns.
         while start < len(parts):
             ends = range(min(start + 2 * self._most_within, len(parts) - 1), start, -2)
@@ -98,7 +112,7 @@ class Splitter:
             names.append("".join(parts[start : end + 1]).strip())
             cuts.update(parts[end + 1 : end + 2])
             start = end + 2
-        return tuple(dict.fromkeys(filter(None, names))), cuts
+        return _distinct(names), cuts
 
 
 def unclear_separator(cell: str, separators: Iterable[str]) -> Invalid:

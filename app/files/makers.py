@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 from typing import TypeVar
 
 from app.errors import Invalid
@@ -16,6 +17,7 @@ from app.files.columns import OPTIONS, SPLITS
 from app.files.dates import EARLIEST_YEAR, evident_order, parse_date
 from app.files.faults import FileFaults
 from app.files.ids import Ids
+from app.files.lists import Names
 from app.files.marks import YES_OR_NO
 from app.files.options import ReadOptions
 from app.files.rows import NamesByKey, ReportRow, Row
@@ -97,9 +99,10 @@ class LabelMaker(_Maker):
         super().__init__(cells, options, faults)
         self.skipped: Counter[str] = Counter()
         self._reader, self._first = reader, reader.first.key
-        self._period, self._rejected = _typed(options.period), _typed(options.rejected_class)
+        self._period = _typed(options.period)
         self._earliest_year = 2 if cells.table.is_export else EARLIEST_YEAR  # An export gives back whatever was stored.
-        # Label Studio's empty annotations are kept for a form, and are of no use if they answer nothing in it.
+        # With a form, Label Studio's empty annotations are read, since they can mean "none". Those that answer no
+        # question are skipped instead of refused, as they are without a form.
         self._skips_unlabelled = options.skip_unlabelled or bool(options.questions and cells.table.tool)
         with faults.at():
             reader.renaming.check()
@@ -119,7 +122,7 @@ class LabelMaker(_Maker):
         occurred_at = self._date(cells.get("time"), place)
         # Equal rows are numbered in their ids. A skipped row counts too, so that skipping changes no other row's id.
         made = None if own_id else self._ids.of_label(text, own_label, occurred_at)
-        case_id = self._given(own_id, text, place, _comparable(answers)) if own_id and answers else made
+        case_id = self._given(own_id, text, place, _comparable(tuple(answers.items()))) if own_id and answers else made
         split = self._choice("split", cells, SPLITS, place) or self._options.split
         decided_at = self._date(cells.get("decided_at"), place)
         held = self._choice("legal_hold", cells, YES_OR_NO, place)
@@ -144,9 +147,7 @@ class LabelMaker(_Maker):
 
     def _answers(self, record: Record, given: dict[str, Given]) -> NamesByKey:
         verdict, skip = self._reader.verdict(record), Option("skip_unlabelled")
-        if verdict == "rejected" and self._rejected:
-            return self._reader.answers(given, self._rejected)
-        if not verdict and (answers := self._reader.answers(given)):
+        if answers := self._reader.answers(given, verdict):
             return answers
         if verdict == "unknown":
             unknown = Message("unknown_answer", "The answer is none of accept, reject and ignore. Correct it.")
@@ -209,8 +210,9 @@ class LabelMaker(_Maker):
         return meanings.get(cell.lower())
 
 
-def _comparable(answers: NamesByKey) -> str:
-    return sys.intern(repr([(key, sorted(map(fold, names))) for key, names in answers.items()]))
+@lru_cache(maxsize=1024)
+def _comparable(answers: tuple[tuple[str, Names], ...]) -> str:
+    return repr([(key, sorted(map(fold, names))) for key, names in answers])
 
 
 def _typed(name: str | None) -> str | None:

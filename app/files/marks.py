@@ -11,7 +11,8 @@ YES_OR_NO = {
     **dict.fromkeys(("true", "wahr", "yes", "ja", "1"), True),
     **dict.fromkeys(("false", "falsch", "no", "nein", "0"), False),
 }
-_MARKS = YES_OR_NO | dict.fromkeys("xyj✓✔☑☒", True) | dict.fromkeys("n-–☐", False)
+DASHES = "-", "–"
+_MARKS = YES_OR_NO | dict.fromkeys("xyj✓✔☑☒", True) | dict.fromkeys(("n", "☐", *DASHES), False)
 _SHARE = re.compile(r"([0-9]*[.,]?[0-9]+(?:e-[0-9]+)?)\s*(%?)")
 
 

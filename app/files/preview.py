@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 from app.errors import Faults, Invalid
-from app.files.answer_columns import find_answer_columns
-from app.files.answers import AnswerReader, as_answers, asked
+from app.files.answers import AnswerReader, as_answers
 from app.files.columns import OPTIONS, find_columns, titles
 from app.files.notes import on_dropped
 from app.files.options import ReadOptions
-from app.files.readers import read_table
+from app.files.reading import LabelTable
 from app.files.rows import NamesByKey
 from app.files.sources import MarkColumns
 from app.files.table import Table
@@ -56,11 +55,9 @@ class FormPreview(Preview):
 
 def preview(data: bytes, name: str, options: ReadOptions, audience: Audience, form: Form | None = None) -> Preview:
     """Fails only if the file is no table; a column that is unclear is None."""
-    questions, options = asked(form, options)
-    table = read_table(data, name, options, labelled=True)
-    (columns, problems), first = find_answer_columns(table, questions, options), questions[0].key
-    roles = tuple(role for role in OPTIONS if role != "label" or first not in columns)
-    names, found = titles(table), find_columns(table, roles, options, Faults(), answers=columns)
+    read = LabelTable(data, name, options, form)
+    table, names = read.table, titles(read.table)
+    found = find_columns(table, read.open_roles(OPTIONS), read.options, Faults(), answers=read.columns)
     head = table.head(_SHOWN)
     faults = [record.fault.at(record.place) for record in head if record.fault]
     top = Preview(
@@ -74,20 +71,21 @@ def preview(data: bytes, name: str, options: ReadOptions, audience: Audience, fo
     )
     if form is None or form.is_plain:
         return top
-    columns |= {first: [found["label"]]} if "label" in found else {}
-    reader = AnswerReader(table, questions, columns, options)
+    reader = read.reader(found)
     rows, notes = _read_answers(table, reader)
-    top.notes.extend(map(audience.word, (*problems, *notes)))
+    top.notes.extend(map(audience.word, (*read.problems, *notes)))
     shown = [
         QuestionPreview(
             key=each.key,
             title=each.title,
             kind=each.kind,
-            columns=[names[column] for column in columns.get(each.key, ())],
+            columns=[names[column] for column in reader.sources[each.key].columns]
+            if each.key in reader.sources
+            else [],
             column_per_class=isinstance(reader.sources.get(each.key), MarkColumns),
             answers=[as_answers(form, row).get(each.key) for row in rows],
         )
-        for each in questions
+        for each in read.questions
     ]
     return FormPreview(**vars(top), questions=shown)
 
@@ -99,8 +97,8 @@ def _read_answers(table: Table, reader: AnswerReader) -> tuple[list[NamesByKey],
     for record in table.records():
         answers: NamesByKey = {}
         try:
-            if not (record.fault or reader.verdict(record)):
-                answers = reader.answers(reader.given(record))
+            if not record.fault:
+                answers = reader.answers(reader.given(record), reader.verdict(record))
         except Invalid as error:
             faults.setdefault(error.code, error.messages[0].at(record.place))
         if len(rows) < _SHOWN:

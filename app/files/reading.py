@@ -4,10 +4,13 @@ A file is read whole or not at all. A caller that has more to check passes `faul
 further, and refuses in the end.
 """
 
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
 from app.errors import Invalid
 from app.files import notes
 from app.files.answer_columns import find_answer_columns
-from app.files.answers import AnswerReader, asked
+from app.files.answers import AnswerReader
 from app.files.cells import Cells
 from app.files.columns import listing
 from app.files.faults import FileFaults
@@ -15,26 +18,45 @@ from app.files.makers import LabelMaker, ReportMaker
 from app.files.options import ReadOptions
 from app.files.readers import read_table
 from app.files.rows import File, ReportRow, Row
-from app.labels.form import Form
+from app.labels.classes import Classes
+from app.labels.form import Form, Question
+from cl_engine.examples import LABEL
 
 _LABEL_ROLES = "text", "label", "time", "id", "period", "split", "officer", "suggested", "decided_at", "legal_hold"
 _REPORT_ROLES = "text", "time", "id", "link"
+_ONLY_QUESTION = Question(0, LABEL, (), "one", None, True, False, Classes(0, [], {}), {}, {})
+
+
+class LabelTable:
+    """A file's table, and the columns that answer each question by its key or by the user's choice."""
+
+    def __init__(self, data: bytes, name: str, options: ReadOptions, form: Form | None) -> None:
+        asked = form.questions if form and not form.is_plain else []
+        self.questions = asked or [_ONLY_QUESTION]
+        self.options = replace(options, questions=tuple(key for each in asked for key in (each.key, *each.aliases)))
+        self.table = read_table(data, name, self.options, labelled=True)
+        self.columns, self.problems = find_answer_columns(self.table, self.questions, self.options)
+
+    def open_roles(self, roles: Iterable[str]) -> tuple[str, ...]:
+        """Without the label, if the first question has columns of its own."""
+        return tuple(role for role in roles if role != "label" or self.questions[0].key not in self.columns)
+
+    def reader(self, by_role: Mapping[str, int]) -> AnswerReader:
+        label = {self.questions[0].key: [by_role["label"]]} if "label" in by_role else {}
+        return AnswerReader(self.table, self.questions, self.columns | label, self.options)
 
 
 def read_labels(
     data: bytes, name: str, options: ReadOptions, faults: FileFaults | None = None, *, form: Form | None = None
 ) -> File[Row]:
     found = FileFaults() if faults is None else faults
-    questions, options = asked(form, options)
-    table = read_table(data, name, options, labelled=True)
-    (columns, problems), first = find_answer_columns(table, questions, options), questions[0].key
-    if problems:
-        found.add(Invalid.of(*problems, *listing(table)))
+    read = LabelTable(data, name, options, form)
+    table, columns, options = read.table, read.columns, read.options
+    if read.problems:
+        found.add(Invalid.of(*read.problems, *listing(table)))
         found.refuse()  # Its rows would seem to lack answers.
-    roles = tuple(role for role in _LABEL_ROLES if role != "label" or first not in columns)
-    cells = Cells(table, roles, options, found, dispensable=("officer",), answers=columns)
-    label = {first: [cells.found["label"]]} if "label" in cells.found else {}
-    reader = AnswerReader(table, questions, columns | label, options)
+    cells = Cells(table, read.open_roles(_LABEL_ROLES), options, found, dispensable=("officer",), answers=columns)
+    reader = read.reader(cells.found)
     maker = LabelMaker(cells, reader, options, found)
     rows = [row for record, by_role in cells.rows() if (row := maker.row(record, by_role))]
     if not rows and not found:

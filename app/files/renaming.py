@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from app.errors import Invalid
-from app.labels.form import Question
+from app.labels.form import Question, question_named
 from app.text import clean, name_key
 from app.wording.message import Message, Option
 
@@ -14,12 +14,11 @@ class Renaming:
     def __init__(self, mapping: Mapping[str, str], questions: Sequence[Question]) -> None:
         self._mapping, self._used = mapping, set[str]()
         self._olds: dict[tuple[str | None, str], str] = {}  # By question and name, the key in `mapping`.
-        keys = {name_key(key): each.key for each in questions for key in (each.key, *each.aliases)}
         for old in mapping:
             self._olds[None, name_key(clean(old))] = old
             prefix, _, name = clean(old).partition(":")
-            if name and name_key(prefix) in keys:
-                self._olds[keys[name_key(prefix)], name_key(name)] = old
+            if name and (question := question_named(prefix, questions)):
+                self._olds[question.key, name_key(name)] = old
 
     def check(self) -> None:
         if not all(map(str.strip, self._mapping.values())):

@@ -9,11 +9,11 @@ from app.errors import Invalid
 from app.files.cells import is_whole_numbers, not_text
 from app.files.columns import NEEDS_FORM, key, role_of, titles
 from app.files.lists import Names, Splitter, names_in, spelled_list, unclear_separator
-from app.files.marks import YES_OR_NO, read_threshold, share_of
+from app.files.marks import DASHES, YES_OR_NO, read_threshold, share_of
 from app.files.options import ReadOptions
 from app.files.renaming import Renaming
 from app.files.table import Nested, Record, Table, Typed
-from app.labels.form import Question
+from app.labels.form import Question, question_named
 from app.text import fold
 from app.wording.message import Field, Message, Option, Place
 
@@ -66,6 +66,16 @@ class Source:
         records = (record for record in self._table.records() if not record.fault)
         return (cell for record in records for column in self.columns if (cell := record.cell(column)))
 
+    def _shares(self) -> dict[str, float]:
+        """By cell, if most cells say yes or no. So one bad cell is refused, and does not turn all marks into classes.
+
+        A dash has no say, since it means "none" among names too.
+        """
+        cells = Counter(filter(None, map(str.strip, self._cells())))
+        shares = {cell: share for cell in cells if (share := share_of(cell)) is not None}
+        lead = sum(count if cell in shares else -count for cell, count in cells.items() if cell not in DASHES)
+        return shares if lead > 0 else {}
+
     def _on_threshold(self) -> Message:
         return Message(
             "shares_read",
@@ -108,15 +118,11 @@ class ShareColumn(Source):
     """For a question with the classes yes and no: the share of votes for yes."""
 
     def fits(self) -> bool:
-        """Most cells decide, so that one bad cell is refused instead of turning every share into a class."""
-        cells = Counter(cell for cell in map(str.strip, self._cells()) if cell)
-        shares = {cell: share for cell in cells if (share := share_of(cell)) is not None}
-        if 2 * sum(map(cells.__getitem__, shares)) <= cells.total():
-            return False
+        shares = self._shares()
         if fractions := [cell for cell, share in shares.items() if 0 < share < 1]:
             return not any(map(self._is_known, fractions))
-        is_numbers = all(cell[0].isdigit() for cell in shares)
-        return is_numbers and len(self._classes) == 2 and not any(map(self._is_known, cells))
+        is_numbers = bool(shares) and all(cell[0].isdigit() for cell in shares)
+        return is_numbers and len(self._classes) == 2 and not any(map(self._is_known, self._cells()))
 
     def read(self, record: Record) -> Given | None:
         if not (cell := record.cell(self.columns[0]).strip()):
@@ -214,10 +220,12 @@ class MarkColumns(Source):
 
     def fits(self) -> bool:
         """Whether a lone column is of this kind, and not one of lists."""
-        if role_of(self._titles[0]) == "label" or key(self._titles[0]).removeprefix("answers.") in self._own_keys:
+        if role_of(self._titles[0]) == "label" or question_named(
+            self._titles[0].removeprefix("answers."), [self.question]
+        ):
             return False
-        cells = filter(str.strip, self._cells())
-        return not any(isinstance(cell, Typed) or share_of(cell) is None or self._is_known(cell) for cell in cells)
+        has_names = any(isinstance(cell, Typed) or self._is_known(cell) for cell in self._cells())
+        return not has_names and bool(self._shares())
 
     def read(self, record: Record) -> Given | None:
         shares: dict[str, float] = {}
@@ -257,10 +265,6 @@ class MarkColumns(Source):
         """The rows so far that fill only some of the columns."""
         return []
 
-    @property
-    def _own_keys(self) -> list[str]:
-        return list(map(key, (self.question.key, *self.question.aliases)))
-
     @cached_property
     def _names(self) -> list[str]:
         """A column named national_origin stands for the class "national origin", if there is one."""
@@ -278,7 +282,7 @@ def source_for(
     table: Table, question: Question, columns: list[int], options: ReadOptions, renaming: Renaming
 ) -> Source:
     parts = table, question, columns, options, renaming
-    choices = (options.answers.get(name, "") for name in (question.key, *question.aliases))
+    choices = (choice for name, choice in options.answers.items() if question_named(name, [question]))
     if len(columns) > 1 or any(choice.endswith(",") for choice in choices):
         return MarkColumns(*parts)
     may_be_numbers = bool(options.questions) and not table.is_export and not table.tool

@@ -38,19 +38,24 @@ def stored_reports(connection: Connection, ids: Iterable[str]) -> dict[str, Stor
     return {id: StoredText(text) for id, text in texts_by_id(connection, ids, prefer="report").items()}
 
 
-def stored_cases(connection: Connection, ids: Iterable[str]) -> dict[str, StoredText]:
+def stored_case_texts(connection: Connection, ids: Iterable[str]) -> dict[str, StoredText]:
     """With the erased reports that never became cases, whose ids stay refused as well."""
-    wanted, form = list(ids), Form(connection)
+    wanted = list(ids)
     erased = select(reports.c.public_id).where(reports.c.text_id.is_(None))
     found = {row.public_id: StoredText(None) for row in rows_in(connection, erased, reports.c.public_id, wanted)}
     known = select(cases.c.public_id, cases.c.occurred_at, texts.c.text).outerjoin_from(cases, texts)
     for row in rows_in(connection, known, cases.c.public_id, wanted):
         found[row.public_id] = StoredText(row.text, row.occurred_at)
+    return found
+
+
+def stored_cases(connection: Connection, ids: Iterable[str]) -> dict[str, StoredText]:
+    """The same, with their answers."""
+    found, form = stored_case_texts(connection, ids), Form(connection)
     given: defaultdict[tuple[str, int, int], set[int]] = defaultdict(set)
-    for row in rows_in(connection, _ANSWERS_HAD, cases.c.public_id, wanted):
-        if question := form.by_id.get(row.question_id):
-            class_ids = question.classes.merged([row.class_id] if row.class_id else [])
-            given[row.public_id, row.event, question.id].update(class_ids)
+    for id, event, question_id, class_id in rows_in(connection, _ANSWERS_HAD, cases.c.public_id, found):
+        if question := form.by_id.get(question_id):
+            given[id, event, question_id].update(question.classes.merged([class_id] if class_id else []))
     for (id, _, question_id), chosen in given.items():
         found[id].answers.add((question_id, frozenset(chosen)))
     return found

@@ -1,7 +1,7 @@
 """Recognising labels that an earlier import stored under other ids, because it read other id or date columns."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache, partial
@@ -14,14 +14,15 @@ from app.database.tables import cases, events, imports, texts
 from app.files.earlier import stored_earlier
 from app.files.ids import MADE_ID
 from app.files.rows import File, Row
-from app.files.stored import has_cases, stored_cases
+from app.files.stored import has_cases, stored_case_texts, stored_cases
 from app.labels.choices import HAS_LABEL, read_choices
-from app.labels.form import Form, Question
+from app.labels.form import Form
 from app.text import digest
 
 _FIRST_LABELS = cases.join(events, events.c.number == cases.c.id)
 
-_Label = frozenset[int | None] | None  # The classes that answer the first question, if it is answered.
+_Label = frozenset[tuple[int, frozenset[int | None]]]
+"""With its question's id, the answer to the first question. All answers instead, if that question has none."""
 
 
 @dataclass
@@ -39,6 +40,7 @@ class _Candidate(NamedTuple):
     id: str
     text: str
     label: _Label  # As it was first given.
+    answers_first: bool  # Whether that label answers the first question.
     import_id: int | None
     occurred_at: datetime | None  # None if its file gave no date.
 
@@ -56,9 +58,9 @@ def find_twins(connection: Connection, file: File[Row], *, any_date: bool) -> Tw
     The same words can well be reported twice, so twins count only if the file holds most of their import. With
     `any_date`, the dates may differ in the one import that has most of the file's rows.
 
-    The label is the answer to the first question. A row or a case without one matches any.
+    Rows that have no twin may still add answers to a case; see `_by_text`.
     """
-    form, rows, look_up = Form(connection), file.rows, partial(stored_cases, connection)
+    form, rows, look_up = Form(connection), file.rows, partial(stored_case_texts, connection)
     if not has_cases(connection):
         return Twins()
     known = set(look_up({row.id for row in rows}))
@@ -77,15 +79,16 @@ def find_twins(connection: Connection, file: File[Row], *, any_date: bool) -> Tw
     def could_be_a_row(id: str) -> bool:
         return id not in known and id.startswith(file.prefix) and (not has_ids or bool(MADE_ID.fullmatch(id)))
 
-    alike = [case for case in _with_texts(connection, list(unmatched), form.first) if case.id not in known]
+    alike = [case for case in _with_texts(connection, list(unmatched), form) if case.id not in known]
     candidates = [case for case in alike if could_be_a_row(case.id)]
-    find = cache(form.first.classes.find)
+    find = cache(lambda key, name: form.get(key).classes.find(name))
 
     def label_of(row: Row) -> _Label:
-        return frozenset(map(find, row.answers[form.first.key])) if form.first.key in row.answers else None
+        return _label(form, {form.get(key).id: map(partial(find, key), names) for key, names in row.answers.items()})
 
     remade_ids, misses_erased = {id for id, _ in remade.values()}, False
-    for rank, earlier in enumerate(_imports(connection, candidates, known if any_date else set())):
+    earlier_imports = _imports(connection, candidates, known if any_date else set())
+    for rank, earlier in enumerate(earlier_imports):
         indexes = sorted(index for text in {case.text for case in earlier.candidates} for index in unmatched[text])
         mends = any_date and rank == 0
         pairs = _pair({index: rows[index] for index in indexes}, earlier.candidates, label_of, mends)
@@ -100,10 +103,13 @@ def find_twins(connection: Connection, file: File[Row], *, any_date: bool) -> Tw
         if mends or not remade_ids.issuperset(pairs.values()):
             misses_erased |= any(map(could_be_a_row, earlier.erased))
     rest = {index for indexes in unmatched.values() for index in indexes}
-    adding = {index: rows[index] for index in sorted(rest) if label_of(rows[index]) is None and not rows[index].own_id}
+    adding = {index: rows[index] for index in sorted(rest) if not rows[index].own_id}
     paired = set(twins.ids.values())
     twins.by_text = _by_text(connection, form, adding, [case for case in candidates if case.id not in paired])
     rest -= twins.by_text.keys()
+    for earlier in earlier_imports:
+        if not earlier.labelled.isdisjoint(twins.by_text.values()):
+            misses_erased |= any(map(could_be_a_row, earlier.erased))
     if misses_erased:
         twins.maybe_erased = rest
     else:
@@ -112,7 +118,11 @@ def find_twins(connection: Connection, file: File[Row], *, any_date: bool) -> Tw
     return twins
 
 
-def _with_texts(connection: Connection, wanted: Sequence[str], first: Question) -> Iterator[_Candidate]:
+def _label(form: Form, answers: Mapping[int, Iterable[int | None]]) -> _Label:
+    return frozenset((id, frozenset(answers[id])) for id in ([form.first.id] if form.first.id in answers else answers))
+
+
+def _with_texts(connection: Connection, wanted: Sequence[str], form: Form) -> Iterator[_Candidate]:
     columns = *cases.c["id", "public_id", "occurred_at"], texts.c.text, events.c.import_id, imports.c.created_at
     labelled = select(*columns).select_from(_FIRST_LABELS.join(texts).outerjoin(imports)).where(HAS_LABEL)
     found = list(rows_in(connection, labelled.order_by(cases.c.id), texts.c.digest, map(digest, wanted)))
@@ -120,16 +130,20 @@ def _with_texts(connection: Connection, wanted: Sequence[str], first: Question) 
     for row in found:
         # A row without a date got the time at which it was stored.
         occurred_at = row.occurred_at if row.import_id and row.occurred_at < row.created_at else None
-        choice = answers[row.id].get(first.id)
-        label = frozenset(first.classes.merged(choice.class_ids)) if choice else None
-        yield _Candidate(row.public_id, row.text, label, row.import_id, occurred_at)
+        own = {id: choice.class_ids for id, choice in form.merged(answers[row.id]).items()}
+        yield _Candidate(row.public_id, row.text, _label(form, own), form.first.id in own, row.import_id, occurred_at)
 
 
 def _by_text(connection: Connection, form: Form, rows: dict[int, Row], free: Sequence[_Candidate]) -> dict[int, str]:
-    """Rows that answer only later questions go to the one case that has their text, unless they contradict it."""
+    """A row goes to the one case with its text if either leaves the first question open, unless it contradicts it."""
     counts = Counter(case.text for case in free)
     only = {case.text: case for case in free if counts[case.text] == 1}
-    stored = stored_cases(connection, {only[row.text].id for row in rows.values() if row.text in only})
+    rows = {
+        index: row
+        for index, row in rows.items()
+        if row.text in only and not (form.first.key in row.answers and only[row.text].answers_first)
+    }
+    stored = stored_cases(connection, {only[row.text].id for row in rows.values()})
     pairs = {}
     for index, row in rows.items():
         case = only.get(row.text)
@@ -172,26 +186,19 @@ def _pair(
     """Give each case to one row at most, the surest matches first."""
     pairs: dict[int, str] = {}
 
-    def match(some_rows: dict[int, Row], some_cases: Iterable[_Candidate], *, by_date: bool, by_label: bool) -> None:
+    def match(some_rows: dict[int, Row], some_cases: Iterable[_Candidate], *, by_date: bool) -> None:
         free: dict[object, deque[str]] = defaultdict(deque)
         paired = set(pairs.values())
         for case in some_cases:
             if case.id not in paired:
-                free[case.text, by_label and case.label, by_date and case.occurred_at].append(case.id)
+                free[case.text, case.label, by_date and case.occurred_at].append(case.id)
         for index, row in some_rows.items():
-            wanted = row.text, by_label and label_of(row), by_date and row.occurred_at
+            wanted = row.text, label_of(row), by_date and row.occurred_at
             if index not in pairs and (ids := free.get(wanted)):
                 pairs[index] = ids.popleft()
 
-    unlabelled_rows = {index: row for index, row in rows.items() if label_of(row) is None}
-    unlabelled_cases = [case for case in candidates if case.label is None]
-    for own, others, by_label in (
-        (rows, candidates, True),
-        (unlabelled_rows, candidates, False),
-        (rows, unlabelled_cases, False),
-    ):
-        undated_rows = {index: row for index, row in own.items() if row.occurred_at is None}
-        match(own, others, by_date=True, by_label=by_label)
-        match(own, [case for case in others if case.occurred_at is None], by_date=False, by_label=by_label)
-        match(own if any_date else undated_rows, others, by_date=False, by_label=by_label)
+    undated_rows = {index: row for index, row in rows.items() if row.occurred_at is None}
+    match(rows, candidates, by_date=True)
+    match(rows, [case for case in candidates if case.occurred_at is None], by_date=False)
+    match(rows if any_date else undated_rows, candidates, by_date=False)
     return pairs

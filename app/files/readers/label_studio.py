@@ -37,10 +37,8 @@ def flatten(tasks: list[tuple[Place, Any]]) -> tuple[list[tuple[Place, Any]], li
 
 
 def with_roles(table: Table, questions: list[str]) -> Table:
-    """Mark the label and the text of a flattened export where each is the only one of its kind."""
+    """Mark the choices of a flattened export, and its text if the tasks have no other data."""
     header, table.choice_columns = table.header or [], range(len(questions))
-    if len(questions) == 1:
-        table.known_columns["label"] = 0
     if len(header) == len(questions) + len(_OWN) + 1:
         table.known_columns["text"] = len(header) - 1
     if len(questions) > 1:

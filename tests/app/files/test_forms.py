@@ -9,6 +9,7 @@ from tests.app.files.loading import load, stored, workbook
 
 GROUPS = {"key": "groups", "kind": "many"}
 FORM = {"questions": [{"key": "hate", "kind": "one"}, GROUPS | {"when": {"hate": ["yes"]}}]}
+TOPICS = {"questions": [FORM["questions"][0], GROUPS]}
 MANY = {"questions": [GROUPS]}
 
 
@@ -20,6 +21,11 @@ def office(with_form):
 @pytest.fixture
 def tagger(with_form):
     return with_form(form=MANY, trainer=False)
+
+
+@pytest.fixture
+def unconditional(with_form):
+    return with_form(form=TOPICS, trainer=False)
 
 
 def lines(*rows):
@@ -115,6 +121,81 @@ def test_a_file_adds_answers_by_id_and_undoes_no_correction(office):
     office.post("/label", json={"id": "1", "text": "a", "answers": {"groups": []}}).raise_for_status()
     assert load(office, later).known == 1
     assert answers(office) == {"a": {"hate": "yes", "groups": []}}
+
+
+def test_later_answers_go_only_to_the_one_case_with_their_text_and_overwrite_nothing(unconditional):
+    load(unconditional, "text,hate,groups\na,yes,x\nb,no,\nc,yes,\nc,no,\n")
+    unconditional.label([{"id": "sent", "text": "d", "label": "no"}])
+    before = stored(unconditional, "text", "answers")
+    result = load(unconditional, "text,groups\na,y\nb,y\nc,y\nd,y\n", new_classes=True)
+    assert (result.corrected, result.queued) == (2, 2)
+    after = stored(unconditional, "text", "answers")
+    assert all(case in after for case in before if case[0] in "ac")
+    assert all((text, {"hate": "no", "groups": ["y"]}) in after for text in "bd")
+
+
+def test_the_first_answers_may_come_second(unconditional):
+    load(unconditional, "text,groups\na,x\na,x\nb,y\n")
+    assert load(unconditional, "text,date,groups\na,2025-01-01,x\na,2025-01-02,x\nb,2025-01-01,y\n").known == 3
+    assert load(unconditional, "text,hate\nb,no\n").corrected == 1
+    assert load(unconditional, "text,hate\nb,no\n").known == 1
+
+
+def test_later_answers_bring_no_erased_case_back(unconditional):
+    load(unconditional, "text,hate\n" + "".join(f"t{at},yes\n" for at in range(8)))
+    unconditional.delete(f"/labels/{dict(stored(unconditional, 'text', 'id'))['t0']}").raise_for_status()
+    result = load(unconditional, "text,groups\nt0,x\nt1,x\nt2,y\n")
+    assert (result.corrected, result.erased) == (2, 1) and "(line 2)" in told(result)
+    assert "t0" not in answers(unconditional)
+
+
+@pytest.mark.parametrize(
+    ("files", "kept"),
+    [(["1,a,no,", "1,a,threat,x"], "x"), (["1,a,no,\n1,a,threat,x"], "x"), (["1,a,yes,y", "1,a,threat,x"], "y")],
+)
+def test_a_new_answer_brings_its_follow_up_back_if_the_case_has_lost_it(with_form, files, kept):
+    form = {"questions": [FORM["questions"][0], GROUPS | {"when": {"hate": ["yes", "threat"]}}]}
+    service = with_form(form=form, trainer=False)
+    for rows in "1,a,yes,x", *files:
+        load(service, f"id,text,hate,groups\n{rows}\n", new_classes=True)
+    assert answers(service) == {"a": {"hate": "threat", "groups": [kept]}}
+
+
+def test_marks_do_not_become_classes(tagger):
+    for cell in "[0,1,0,1]", "[true,false]", "[0. 1. 0.]", "1,0,0":
+        assert "does not name the classes" in refusal(tagger, f"text\tgroups\na\t{cell}\n")
+    read = {"answers": {"groups": "w"}}
+    assert "line 4: Column 'w' has '?'" in refusal(tagger, "text,w\na,1\nb,0\nc,?\n", read=read)
+    load(tagger, "text;w\na;set()\nb;[none]\nc;[0, 1]\nd;-\ne;-\nf;-\ng;-\n", read=read)
+    assert groups(tagger) == {text: [] for text in "abdefg"} | {"c": ["0", "1"]}
+
+
+def test_a_comma_marks_one_class_whatever_the_letter_case_of_the_key(office):
+    load(office, "text,threat\na,x\n", read={"answers": {"Hate": "threat,"}})
+    assert answers(office) == {"a": {"hate": "threat"}}
+
+
+def test_blank_rows_among_marks_that_say_no_are_counted(office):
+    table, read = "text,hate,x,y\na,yes,x,-\nb,yes,,\nc,no,,\n", {"answers": {"groups": "x,y"}}
+    assert "other rows say no: 1. If a blank means “none”, choose --blank-is-none." in told(
+        load(office, table, read=read)
+    )
+    assert "unanswered" not in told(load(office, table, read=read | {"blank_is_none": True}))
+    assert groups(office) == {"a": ["x"], "b": [], "c": None}
+
+
+def test_an_export_of_a_question_that_the_form_lacks_is_refused(office, tagger):
+    load(office, "text,hate,groups\na,yes,x\n")
+    export = office.get("/export", params={"format": "csv"}).content
+    assert "--answer KEY=hate gives these answers" in refusal(tagger, export)
+    load(tagger, export, read={"answers": {"hate": "none"}})
+    assert answers(tagger) == {"a": {"groups": ["x"]}}
+
+
+def test_the_preview_shows_the_class_of_rejected_rows(office):
+    file = {"file": ("a.jsonl", lines({"text": "a", "label": "yes", "answer": "reject"}))}
+    shown = office.post("/import/preview", files=file, data={"rejected_class": "no"}).json()
+    assert shown["questions"][0]["answers"] == ["no"]
 
 
 def test_a_name_is_mapped_and_guarded_within_its_question(office):
@@ -216,3 +297,10 @@ LABEL_STUDIO = {
 def test_label_studios_choices_answer_the_questions_of_their_names(office, name):
     load(office, LABEL_STUDIO[name], name)
     assert groups(office) == {"a": ["x", "y"], "b": ["y, z"], "c": [], "d": None}
+
+
+def test_a_label_studio_export_is_read_as_the_webhook_reads_it(unconditional):
+    load(unconditional, json.dumps([task(1, "a", verdict=["yes"], groups=["x"]), task(2, "b")]), "a.json")
+    assert answers(unconditional) == {"a": {"hate": "yes", "groups": ["x"]}, "b": {"groups": []}}
+    result = load(unconditional, json.dumps([task(3, "c", hate=["yes"])]), "b.json")
+    assert "Nothing is ticked for 'groups'" in told(result) and answers(unconditional)["c"] == {"hate": "yes"}

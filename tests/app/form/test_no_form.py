@@ -31,6 +31,16 @@ def test_only_the_admin_page_speaks_of_forms(start, visit):
     )
     expect(page.get_by_text("the hedge is high")).to_be_visible()
     assert spoken_of() == []
+    as_the_page = {"Replaydesk-Page": f"user={page.locator('html').get_attribute('data-user')}"}
+    for name, content in (
+        ("marks.csv", b"text,x,y\nthe pond,1,0\nthe lawn,0,1\n"),
+        ("list.jsonl", b'{"text": "the pond", "label": ["garden", "kitchen"]}\n'),
+        ("joined.csv", b"text;label\nthe pond;garden\nthe lawn;garden, kitchen\n"),
+    ):
+        sent = {"files": {"file": (name, content)}, "data": {"dry_run": True, "new_classes": True}}
+        assert "need a form" in service.post("/import", **sent).text
+        on_page = service.post("/import", **sent, headers=as_the_page).text
+        assert "only one label" in on_page and ABOUT_FORMS.findall(on_page) == []
     page.goto("/dashboard")
     expect(page.locator("#confusion canvas")).to_be_visible()
     assert spoken_of() == []

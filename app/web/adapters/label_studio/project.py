@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from app.errors import Invalid
-from app.labels.form import Form, Question
-from app.text import clean, name_key
+from app.labels.form import Form, Question, question_named
+from app.text import clean
 from app.web.adapters.label_studio.tags import Tag, pick, read_tag, read_tags
 
 
@@ -67,11 +67,9 @@ def read_project(configuration: str, form: Form, first_name: str) -> Project:
 
 
 def _mapped(tags: list[Tag], form: Form, first_name: str) -> dict[Question, Tag]:
-    """A former key counts as a key, and letter case does not count."""
-    questions = {name_key(key): each for each in form.questions for key in (*each.aliases, each.key)}
     named, others = dict[Question, Tag](), []
     for tag in tags:
-        if (question := questions.get(name_key(tag.name))) is None:
+        if (question := question_named(tag.name, form.questions)) is None:
             others.append(tag)
         elif named.setdefault(question, tag) is not tag:
             raise Invalid(
