@@ -30,6 +30,8 @@ from app.text import clean, name_key
 from app.wording.audiences import Audience
 from app.wording.message import Message, Option, Place, translatable
 
+_COPIED = tuple(name for name in Decided.model_fields if name not in ("label", "answers"))  # From a row to its label.
+
 
 @dataclass(frozen=True)
 class ImportOptions:
@@ -244,7 +246,7 @@ class _Importer:
             )
 
     def _as_label(self, row: Row) -> Decided:
-        fields = {name: getattr(row, name) for name in Decided.model_fields if name not in ("label", "answers")}
+        fields = {name: getattr(row, name) for name in _COPIED}
         if self._form.is_plain:
             return Decided(**fields, label=row.label)
         return Decided(**fields, answers={**as_answers(self._form, row.answers)})
