@@ -6,7 +6,7 @@ import { answerList, confidenceOf, inWords, titleOf } from "./question-view.js";
 
 const MOST_SIMILAR = 3;
 
-const badge = (answer) => element("bdi", { class: "badge" }, inWords(answer));
+const answerBadge = (answer) => element("bdi", { class: "badge" }, inWords(answer));
 
 let explained = []; // The report and the question whose explanations are drawn.
 
@@ -34,7 +34,7 @@ export function drawForm({ plain }) {
 export function drawAdvice(report, form, questions) {
   $("accept").disabled = !(report && questions.canAccept);
   const question = report && form.questions.find(({ key }) => key === questions.focused);
-  if (report) drawSuggestions(report, form, questions.proposed);
+  if (report) drawSuggestions(report, form, questions);
   if (report) drawStored(report, form);
   // Drawing them again would cover the similar cases that the officer has uncovered.
   if (explained[0] === report && explained[1] === question?.key) return;
@@ -99,7 +99,7 @@ export function drawOverview({ waiting, more_waiting, ranked, pending, update_ev
 }
 
 /** All that accepting would store, so also the answers to follow-up questions that are not on the page yet. */
-function drawSuggestions({ suggestions, blind }, form, proposed) {
+function drawSuggestions({ suggestions, blind }, form, { proposed, canAccept }) {
   const suggested = form.questions.filter(({ id, key }) => suggestions[id] && proposed.includes(key));
   const unlearned = form.plain ? t("The model has learned nothing yet.") : t("The model has not learned this yet.");
   const reason = blind ? t("Some reports come without one, to measure how much suggestions sway decisions.") : unlearned;
@@ -111,7 +111,7 @@ function drawSuggestions({ suggestions, blind }, form, proposed) {
   $("suggestion").classList.toggle("none", !suggested.length);
   const nodes = suggested.length
     ? [element("span", { class: "small" }, t("Suggestion")), ...suggested.flatMap(parts)]
-    : [element("strong", {}, t("No suggestion")), element("span", { class: "small" }, reason)];
+    : [element("strong", {}, t("No suggestion")), element("span", { class: "small" }, canAccept ? t("You have answered differently.") : reason)];
   // A screen reader would read it out again after each key.
   if (nodes.map((node) => node.textContent).join("") !== $("suggestion").textContent) $("suggestion").replaceChildren(...nodes);
 }
@@ -125,7 +125,7 @@ function drawStored({ answers }, form) {
 /** Cases are counted by their first answer, so with a form the count would mislead. */
 function drawBefore(decidedBefore, cases, plain) {
   const labels = cases.map(({ answer, cases, decided_at }) =>
-    element("span", {}, " ", badge(answer), plain && ` ${number(cases)}×,`, ` ${moment(decided_at)}`),
+    element("span", {}, " ", answerBadge(answer), plain && ` ${number(cases)}×,`, ` ${moment(decided_at)}`),
   );
   $("before").hidden = !decidedBefore;
   $("before").replaceChildren(t("The same text was decided before."), ...labels);
@@ -146,7 +146,7 @@ function drawSimilar(cases) {
     element(
       "li",
       {},
-      element("div", { class: "row" }, badge(answer), element("span", { class: "muted end" }, t("{share} alike", { share: percent(similarity) }))),
+      element("div", { class: "row" }, answerBadge(answer), element("span", { class: "muted end" }, t("{share} alike", { share: percent(similarity) }))),
       element("p", { class: "reported clamped", dir: "auto", tabindex: 0 }, text),
       element("button", { class: "quiet", onclick: ({ target }) => veilCase(target.closest("li"), false) }, t("Read this case")),
     );
