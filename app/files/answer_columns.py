@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from app.errors import Invalid
-from app.files.columns import NEEDS_FORM, chosen, key, named_columns, titles
+from app.files.columns import NEEDS_FORM, chosen, key, named_columns, role_of, titles
+from app.files.marks import share_of
 from app.files.options import ReadOptions
 from app.files.table import ANSWERS, FIELDS, Table
 from app.labels.form import Question, question_named, unknown_question
@@ -68,6 +69,8 @@ def find_answer_columns(
             if matches := _by_name(table, question, taken, questions):
                 found[question.key] = matches if len(matches) == 1 else []
                 problems += [_unclear(question, matches)] if len(matches) > 1 else []
+            elif matches := _by_classes(table, question, taken, questions):
+                found[question.key] = matches
     return found, problems
 
 
@@ -93,10 +96,12 @@ def _as_chosen(table: Table, choice: str) -> list[int]:
 
 
 def _by_name(table: Table, question: Question, taken: Collection[int], questions: Sequence[Question]) -> list[int]:
-    """Its key wins over an alias, and a name with the same _ and - over one without: both may be keys."""
+    """Its key wins over an alias or its title, and a name with the same _ and - over one without: both may be keys."""
     eligible = range(table.width) if table.choice_columns is None else table.choice_columns
-    header = {at: name for at, name in enumerate(table.header or ()) if at in eligible and at not in taken}
-    for own in question.key, *question.aliases:
+    header = {
+        at: name.rstrip("?: ") for at, name in enumerate(table.header or ()) if at in eligible and at not in taken
+    }
+    for own in filter(None, (question.key, *question.aliases, (question.title or "").rstrip("?: "))):
         is_fixed = key(own) in _FIXED and (table.is_export or key(own) != "label")
         for name in [f"{ANSWERS}.{own}"] + [own] * (not is_fixed):
             exact = [at for at, title in header.items() if name_key(title) == name_key(name)]
@@ -106,6 +111,22 @@ def _by_name(table: Table, question: Question, taken: Collection[int], questions
             if exact or (alike and key(name)):
                 return exact or alike
     return []
+
+
+def _by_classes(table: Table, question: Question, taken: Collection[int], questions: Sequence[Question]) -> list[int]:
+    """For the kind `many`: the columns of marks that are named like one of its classes, and like nothing else."""
+
+    def is_its_own(name: str) -> bool:
+        owners = [each for each in questions if each.classes.find(name)]
+        return owners == [question] and not (role_of(name) or question_named(name, questions))
+
+    def has_marks(column: int) -> bool:
+        cells = (record.cell(column).strip() for record in table.records() if not record.fault)
+        return all(share_of(cell) is not None for cell in cells if cell)
+
+    named = enumerate(table.header or ()) if question.kind == "many" else ()
+    columns = [at for at, name in named if at not in taken and is_its_own(name)]
+    return columns if any(map(has_marks, columns)) else []
 
 
 def _unclear(question: Question, matches: list[int]) -> Message:

@@ -304,3 +304,17 @@ def test_a_label_studio_export_is_read_as_the_webhook_reads_it(unconditional):
     assert answers(unconditional) == {"a": {"hate": "yes", "groups": ["x"]}, "b": {"groups": []}}
     result = load(unconditional, json.dumps([task(3, "c", hate=["yes"])]), "b.json")
     assert "Nothing is ticked for 'groups'" in told(result) and answers(unconditional)["c"] == {"hate": "yes"}
+
+
+@pytest.mark.parametrize("header", ["Hate?", "Is it hate speech?"])
+def test_columns_are_found_by_a_title_and_by_the_names_of_classes(with_form, header):
+    hate = {"key": "hate", "kind": "one", "title": "Is it hate speech?"}
+    sections = {"key": "sections", "kind": "many", "classes": ["§ 130", "other"]}
+    form = {"questions": [hate, GROUPS | {"classes": ["women", "migrants", "other"]}, sections]}
+    service = with_form(form=form, trainer=False)
+    result = load(service, f"text,{header},Women,migrants,other,§ 130\na,yes,x,x,x,x\nb,no,,,,\n")
+    assert answers(service) == {
+        "a": {"hate": "yes", "groups": ["women", "migrants"], "sections": ["§ 130"]},
+        "b": {"hate": "no", "groups": [], "sections": []},
+    }
+    assert "'other'" in told(result)
