@@ -62,6 +62,14 @@ def _kept(connection: Connection, form: Form, wanted: Sequence[QuestionSpec]) ->
 
 
 def _check_kept(old: Question, matches: list[Question | None], wanted: Sequence[QuestionSpec]) -> None:
+    if old.is_first and matches[0] is not old:
+        raise Conflict(
+            "first_fixed",
+            "The first question, {key!r}, has answers, so it stays first. Keep it or rename it. A form about something "
+            "else needs a new data folder.",
+            hint='"was": "{key}" on the first question renames it.',
+            key=old.key,
+        )
     if old not in matches:
         raise Conflict(
             "question_has_answers",
@@ -73,13 +81,6 @@ def _check_kept(old: Question, matches: list[Question | None], wanted: Sequence[
         raise Conflict(
             "kind_fixed",
             "The question {key!r} has answers, so it keeps its kind. Add a new question instead.",
-            key=old.key,
-        )
-    if old.is_first and matches[0] is not old:
-        raise Conflict(
-            "first_fixed",
-            "The question {key!r} has answers, so it stays first.",
-            hint="Programs that know no form take it for the label.",
             key=old.key,
         )
 
