@@ -6,6 +6,7 @@ import pytest
 
 from cl_engine import Answer, EngineError, Example, Learner, Settings
 from cl_engine.features.encoder import Encoder
+from cl_engine.models.linear import Linear
 from tests.cl_engine.conformance import FIRST, PROBES, examples, tagged, taught
 from tests.corpus import answered
 
@@ -141,3 +142,11 @@ def test_a_half_life_follows_a_change_of_policy(settings):
     assert share_with("garden", taught(settings, before, after), probes) > 0.5
     forgetful = taught(settings.changed({"half_life": 50}), before, after)
     assert share_with("garden", forgetful, probes) <= 0.1 < 0.9 <= share_with("kitchen", forgetful, probes)
+
+
+def test_a_question_that_part_of_an_update_answers_replays_that_part(monkeypatch):
+    learner, sizes, fit = Learner(FAST), [], Linear.fit
+    learner.learn(Example(each.text, answers={"often": "yes", "rarely": "no"}) for each in FORM)
+    monkeypatch.setattr(Linear, "fit", lambda self, batch, *rest: sizes.append(len(batch)) or fit(self, batch, *rest))
+    learner.learn(Example("a", answers={"often": "no", "rarely": "yes" if at < 2 else None}) for at in range(10))
+    assert sizes == [10 + FAST.replay.size, 2 + FAST.replay.size // 5]
