@@ -24,6 +24,21 @@ def same_scores(expected):
     return [pytest.approx(scores, abs=1e-4) for scores in expected]
 
 
+def served_answers(service, texts):
+    """For each text and question of the form, the classes chosen and the scores."""
+    predictions = service.post("/predict", json={"texts": texts}).json()["predictions"]
+    answers = (answer for each in predictions for answer in each.get("answers", {}).values())
+    return [[each["labels"] if "labels" in each else [each["label"]], each["scores"]] for each in answers]
+
+
+def learned_answers(learner, texts):
+    return [[answer.labels, answer.scores] for each in learner.predict(texts) for answer in each.answers.values()]
+
+
+def same_answers(expected):
+    return [[labels, *same_scores([scores])] for labels, scores in expected]
+
+
 def known_part(now, then):
     """`now` without the fields that were added since `then`."""
     if isinstance(then, dict):
@@ -47,6 +62,7 @@ def test_its_database(release, start, url):
     service = start(url, None, release["local"])
     service.headers["Authorization"] = f"Bearer {release['key']}"
     assert service.scores(release["texts"]) == same_scores(release["scores"])
+    assert served_answers(service, release["texts"]) == same_answers(release.get("answers", []))
     for path, then in release["reads"].items():
         assert known_part(service.get(path).json(), then) == then
     then = {name: release["metrics"][name] for name in ("updates", "labels", "buffer", "macro_f1", "periods", "matrix")}
@@ -63,5 +79,8 @@ def test_its_saved_learners(release, tmp_path):
     for name, scores in release["learners"].items():
         learner = Learner.load(tmp_path / f"{name}.safetensors", release["local"])
         assert [answer.scores for answer in learner.predict(release["texts"])] == same_scores(scores)
-        learner.learn(Example(**row) for row in labels(10, ("railway",), seed=7))
+        answers = release.get("learners_answers", {}).get(name, [])
+        assert learned_answers(learner, release["texts"]) == same_answers(answers)
+        rows = labels(10, ("railway",), seed=7)
+        learner.learn(Example(row["text"], answers={"topic": "railway"}) if answers else Example(**row) for row in rows)
         assert learner.classes == ("garden", "kitchen", "railway")

@@ -11,14 +11,17 @@ import tempfile
 from pathlib import Path
 
 from cl_engine import Example, Learner, Settings
-from tests.corpus import PROBES, labels
+from tests.corpus import FORM, PROBES, answered, labels
 from tests.embedded import Embedded
 from tests.encoder import write_tiny_encoder
+from tests.releases.test_releases import learned_answers, served_answers
 
 TEXTS = [*PROBES[:5], "R0ses and t u l i p s 🙂", "Über das Gleis"]
 READS = "/labels?after=0", "/labels/0-0", "/classes", "/models", "/imports", "/audit", "/retention"
+READS += "/form", "/labels/3-0", "/classes?question=days", "/labels?question=mood"
 LEARNERS = {
     "fast": ("fast", {}),
+    "form": ("balanced", {}),
     "network": ("balanced", {"features": "encoder", "model": "mlp", "buffer.size": 20, "buffer.balance": "period"}),
 }
 
@@ -36,11 +39,13 @@ def write_database(folder, scratch):
     service.settled()
     service.post("/import", files={"file": ("old.csv", "text,label,date\nsoil,garden,2025-01-20\n")}).raise_for_status()
     service.label([first[0] | {"label": "kitchen"}, *labels(23, ("railway", "garden"), seed=2, period="2025-02")])
+    add_form(service)
     service.post("/reports", json={"id": "waiting", "text": "a late train"}).raise_for_status()
     expected = {
         "key": key,  # It opens nothing but this file.
         "metrics": service.settled(),
         "scores": service.scores(TEXTS),
+        "answers": served_answers(service, TEXTS),
         "reads": {path: service.get(path).raise_for_status().json() for path in READS},
     }
     service.close()
@@ -50,13 +55,22 @@ def write_database(folder, scratch):
     return expected
 
 
+def add_form(service):
+    first, *others = FORM["questions"]
+    service.put("/form", json={"questions": [first | {"was": "label"}, *others]}).raise_for_status()
+    rows = answered(50, seed=3, period="2025-02") + answered(10, seed=4, period="2025-02", split="test")
+    service.label(
+        [*rows, rows[0] | {"answers": {"days": ["friday", "holiday"]}}, rows[1] | {"answers": {"days": None}}]
+    )
+
+
 def write_learner(folder, scratch, name):
     preset, changes = LEARNERS[name]
     learner = Learner(Settings.of(preset, changes | {"encoder": str(scratch / "encoder")}))
-    learner.learn(Example(**row) for row in labels(40))
+    learner.learn(Example(**row) for row in (answered(40) if name == "form" else labels(40)))
     learner.save(scratch / name)
     (folder / f"{name}.safetensors.gz").write_bytes(gzip.compress((scratch / name).read_bytes()))
-    return [answer.scores for answer in learner.predict(TEXTS)]
+    return learner
 
 
 def main(name):
@@ -67,7 +81,12 @@ def main(name):
         write_tiny_encoder(scratch / "encoder")
         shutil.copytree(scratch / "encoder", folder / "encoder")
         learners = {name: write_learner(folder, scratch, name) for name in LEARNERS}
-        expected = {"texts": TEXTS, "learners": learners, **write_database(folder, scratch)}
+        expected = {
+            "texts": TEXTS,
+            "learners": {name: [each.scores for each in own.predict(TEXTS)] for name, own in learners.items()},
+            "learners_answers": {"form": learned_answers(learners["form"], TEXTS)},
+            **write_database(folder, scratch),
+        }
     (folder / "expected.json").write_text(json.dumps(expected) + "\n")
 
 
