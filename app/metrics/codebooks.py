@@ -134,8 +134,9 @@ class ClassSets(Codebook):
 
     def are_right(self, truth: Ints, answers: Ints) -> NDArray[np.bool_]:
         case, _, is_true, is_named = self.cells(truth, answers)
-        right: NDArray[np.bool_] = np.bincount(case[is_true != is_named], minlength=len(truth)) == 0
-        return right & (answers != NO_ANSWER)
+        faults = np.bincount(case[is_true != is_named], minlength=len(truth))
+        right: NDArray[np.bool_] = (faults == 0) & (answers != NO_ANSWER)
+        return right
 
     def confusion(self, truth: Ints, answers: Ints) -> Ints:
         return np.zeros((0, 0), np.int64)
