@@ -74,7 +74,7 @@ class FormSpec(Body):
         faults, earlier = Faults(), dict[str, QuestionSpec]()
         for place, question in enumerate(self.questions):
             with faults.at():
-                _check_keys(question, earlier)
+                _check_keys(f"questions.{place}", question, earlier)
                 _check_wording(f"questions.{place}", question, rules)
                 _check_conditions(question, earlier, [key for each in self.questions for key in each.keys])
             earlier = dict.fromkeys(question.keys, question) | earlier
@@ -90,7 +90,13 @@ def repeated_key(key: str) -> Invalid:
     return Invalid("key_repeated", "The key {key!r} stands for two questions. Give each its own.", key=key)
 
 
-def _check_keys(question: QuestionSpec, earlier: Iterable[str]) -> None:
+def _check_keys(field: str, question: QuestionSpec, earlier: Iterable[str]) -> None:
+    if not question.key:
+        raise Invalid(
+            "key_empty",
+            "{field} is empty. Give the question a short name for files and programs.",
+            field=message.Field(f"{field}.key"),
+        )
     for key in question.keys:
         if len(key) > LONGEST_KEY or not _KEY.fullmatch(key):
             raise Invalid(
