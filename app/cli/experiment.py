@@ -94,11 +94,11 @@ def experiment(
 
 def _read_stream(path: Path, read: ReadOptions, rules: "LabelRules", form_file: Path | None) -> "Stream":
     from app.access.roles import COMMAND_LINE
-    from app.cli.form_file import read_form_file
     from app.files.notes import on_dropped
     from app.files.reading import read_labels
     from app.files.streams import as_form_stream, as_stream
     from app.labels.form_changes import replace_form
+    from app.web.form_file import read_form_file
     from cl_engine.experiment.plan import MOST_CLASSES
 
     if form_file is None:
@@ -107,7 +107,8 @@ def _read_stream(path: Path, read: ReadOptions, rules: "LabelRules", form_file: 
     else:
         rules = rules.model_copy(update={"max_classes": MOST_CLASSES})
         with scratch_database() as database, database.writing() as connection:
-            form = replace_form(connection, COMMAND_LINE, read_form_file(form_file), rules)
+            spec = read_form_file(str(form_file), form_file.read_bytes())
+            form = replace_form(connection, COMMAND_LINE, spec, rules)
             file = read_labels(path.read_bytes(), path.name, read, form=form)
             stream = as_form_stream(connection, file.rows, rules, file.dropped)
     for note in (*file.notes, *on_dropped(file.dropped)):

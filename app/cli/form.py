@@ -29,11 +29,11 @@ def apply(
     store: Store, file: Annotated[Path, Argument(exists=True, dir_okay=False, help="The form, in JSON.")]
 ) -> None:
     """Replace the form. Running servers follow at once."""
-    from app.cli.form_file import read_form_file
     from app.labels.rules import SERVERS_RULES
     from app.training.requests import apply_form
+    from app.web.form_file import read_form_file
 
-    spec = read_form_file(file)
+    spec = read_form_file(str(file), file.read_bytes())
     with store.open().writing() as connection:
         applied = apply_form(connection, COMMAND_LINE, spec, SERVERS_RULES.read(connection))
     print(f"The form now asks: {', '.join(each.key for each in applied.questions if not each.retired)}.")

@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response, UploadFile
 from pydantic import BaseModel, Field
 
 from app.access.audit import last_time
@@ -16,6 +16,7 @@ from app.labels.schemas import Body, Text, Time
 from app.metrics.candidate_report import Candidate, read_candidate
 from app.versions.lineages import Status, live_lineages
 from app.web.context import Administering, QuestionKey
+from app.web.form_file import read_form_file
 from app.web.pages import render
 from app.web.routes.erasure import Days
 from cl_engine.settings import PRESETS
@@ -52,9 +53,9 @@ def candidate_if_any(context: Administering, question: QuestionKey = None) -> Ca
 
 
 @router.post("/admin/form-file")
-def check_form_file(form: FormSpec, context: Administering) -> FormSpec:
+def check_form_file(file: UploadFile, context: Administering) -> FormSpec:
     """Stores nothing. The editor has a file checked first, since it would pass over a misspelt field."""
-    return form.checked(context.service.settings)
+    return read_form_file(file.filename or "upload", file.file.read()).checked(context.service.settings)
 
 
 @router.get("/admin/copies")

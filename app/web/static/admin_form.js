@@ -1,5 +1,5 @@
 // The admin page's part for the form: its editor, with a preview of the desk. Nothing is stored until it is saved.
-import { acting, ask, call, refuse } from "./asking.js";
+import { acting, ask, call } from "./asking.js";
 import { $, Refused, api, element } from "./base.js";
 import { Draft, headingOf } from "./form-draft.js";
 import { QuestionFields, idOf } from "./form-fields.js";
@@ -59,6 +59,8 @@ function edited() {
   const changed = isChanged();
   refill($("unsaved"), changed, () => changed && t("Not saved yet."));
   if (changed) $("form").querySelector(".outcome .good")?.remove();
+  $("form").querySelector(".outcome .bad")?.remove();
+  $("form").querySelector(".refused")?.classList.remove("refused");
 }
 
 function missing(question) {
@@ -131,8 +133,8 @@ $("load-form").onclick = () => $("form-file").click();
 $("form-file").onchange = acting(async () => {
   const [file] = $("form-file").files;
   $("form-file").value = ""; // Or choosing the same file again, once it is mended, would be no change.
-  const body = await new Response(file).json().catch(() => null);
-  if (!body?.questions) refuse(t("{file} is not a form. Choose a file like the one that “Download” gives.", { file: file.name }));
+  const body = new FormData();
+  body.append("file", file);
   const { questions } = await api("/admin/form-file", { body, quiet: true });
   await askToDiscard();
   edit(new Draft(draft.stored, questions));

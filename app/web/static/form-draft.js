@@ -58,6 +58,13 @@ export class Draft {
     return this.#stored(was)?.known ?? [];
   }
 
+  /** Those of them that have cases, and that its list leaves out. */
+  unlisted(question) {
+    const listed = question.classes.filter((each) => !isBlank(each));
+    const isListed = ({ name, spellings }) => [name, ...spellings].some((own) => listed.some((each) => sameName(each.name, own)));
+    return listed.length ? this.known(question).filter((each) => each.cases && !isListed(each)) : [];
+  }
+
   /** Whether it has to stay first. */
   isAnchored(question) {
     return question === this.questions[0] && question.was === this.stored[0].key && this.answers(question) > 0;

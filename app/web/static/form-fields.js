@@ -22,6 +22,7 @@ const tick = (id, caption, checked, set, disabled = false) => element("label", {
 export class QuestionFields {
   #summary = element("summary");
   #conditions = element("div", { class: "stack" });
+  #unlisted = element("p", { class: "notice warn small" });
   #draft;
   #question;
   #page;
@@ -41,8 +42,13 @@ export class QuestionFields {
     const question = this.#question;
     const answers = this.#draft.answers(question);
     const facts = [KINDS[question.kind], answers && plural("{count} answer", "{count} answers", answers)].filter(Boolean).join(" · ");
+    const unlisted = this.#draft.unlisted(question).map((each) => plural("{name} ({count} case)", "{name} ({count} cases)", each.cases, each));
     this.#summary.replaceChildren(element("strong", {}, `${this.#place + 1}. `, name(headingOf(question))), " ",
-      element("span", { class: "muted small" }, facts), " ", question.retired ? badge(t("retired")) : "");
+      element("span", { class: "muted small" }, facts), " ", question.retired ? badge(t("retired")) : "", " ",
+      unlisted.length ? badge(t("answers outside the list"), "warn") : "");
+    this.#unlisted.hidden = !unlisted.length;
+    this.#unlisted.textContent = t("Not in this list, and so no longer suggested: {classes}. Once the form is saved, you can merge each into a listed class under “Classes” further down this page.",
+      { classes: unlisted.join(", ") });
     if (question.derivesKey) this.#key.value = question.key;
     const shown = [this.#draft.questions.map(headingOf), question.conditions.map(({ on }) => this.#draft.offered(on).map((each) => each.name))];
     refill(this.#conditions, shown, () => [...question.conditions.map((each) => this.#condition(each)), this.#newCondition()]);
@@ -115,7 +121,7 @@ export class QuestionFields {
     const about = question.classes.length
       ? [t("Officers choose among these only."), " ", question.classes.some(isUsed) && t("To rename a class that has cases, use “Classes” further down this page.")]
       : [t("Without a list, officers add classes as they need them."), " ", known.length > 0 && t("So far: {classes}", { classes: known.map((each) => each.name).join(", ") })];
-    return element("fieldset", {}, element("legend", {}, t("Classes")), element("div", { class: "stack" }, note(about),
+    return element("fieldset", {}, element("legend", {}, t("Classes")), element("div", { class: "stack" }, note(about), this.#unlisted,
       question.classes.map((each, place) => this.#class(each, place, isUsed(each))),
       element("div", {}, button(this.#id("add-class"), question.classes.length ? t("Add a class") : t("List the classes"), add))));
   }
@@ -128,8 +134,13 @@ export class QuestionFields {
       this.#text(tag, { id: idOf(listed, part), "aria-label": caption, placeholder, ...more }, listed[part], (value) => (listed[part] = value));
     const sign = (part, symbol, title, change, disabled = false) =>
       button(idOf(listed, part), symbol, this.#rebuilding(change), { class: "quiet", title, "aria-label": title, disabled });
+    const addBelow = this.#rebuilding(() => {
+      classes.splice(number, 0, newClass());
+      return idOf(classes[number], "name");
+    });
+    const onkeydown = (event) => event.key === "Enter" && !event.isComposing && listed.name.trim() && addBelow(event);
     return element("div", { class: "listed" },
-      text("input", "name", t("Name of class {number}", { number }), t("Name"), { readonly: isUsed }),
+      text("input", "name", t("Name of class {number}", { number }), t("Name"), { readonly: isUsed, onkeydown }),
       text("textarea", "description", t("Description of class {number}", { number }), t("Description (optional)"), { rows: 1 }),
       element("div", {},
         sign("up", "↑", t("Move class {number} up", { number }), () => move(classes, listed, -1), !place),

@@ -31,10 +31,10 @@ def save(page, service):
 
 
 def load(page, content):
-    text = content if isinstance(content, str) else json.dumps(content)
+    data = content if isinstance(content, bytes) else json.dumps(content).encode("utf-8-sig")
     with page.expect_file_chooser() as chooser:
         press(page, "Load a file…")
-    chooser.value.set_files({"name": "ours.json", "mimeType": "application/json", "buffer": text.encode("utf-8-sig")})
+    chooser.value.set_files({"name": "ours.json", "mimeType": "application/json", "buffer": data})
 
 
 def test_a_form_is_written_and_tried_by_keyboard_on_a_phone(start, visit):
@@ -50,10 +50,8 @@ def test_a_form_is_written_and_tried_by_keyboard_on_a_phone(start, visit):
     keys("<Tab>", "What is it about?", "<Tab>", "topic", "<Tab>", "<Enter>", "<Tab>", MARKUP)
     expect(page.get_by_label("Name of class 1")).not_to_be_editable()  # It has cases.
     page.locator("#add-question").press("Enter")
-    keys("Which tools?", "<Tab>", "<Tab>", "Any", "<Tab>", "<Enter>", "spade")
+    keys("Which tools?", "<Tab>", "<Tab>", "Any", "<Tab>", "<Enter>", "spade", "<Enter>", "__proto__")
     tools = page.locator("#form-questions details").last
-    tools.get_by_role("button", name="Add a class").press("Enter")
-    keys("__proto__")
     tools.get_by_role("button", name="Move class 2 up").press("Enter")
     expect(tools.get_by_role("button", name="Move class 1 down")).to_be_focused()
     tools.get_by_role("button", name="Add a class").press("Enter")  # A row that is left blank is no class.
@@ -130,6 +128,13 @@ def test_a_refusal_is_in_the_readers_language_names_its_question_and_loses_no_ty
     assert service.get("/form").json() == FORM
 
     days.get_by_label("Titel").fill("Wann?")
+    expect(outcome).to_be_empty()
+    expect(days).not_to_have_class("refused")
+    days.get_by_label("Schlüssel").fill("")
+    press(page, "Formular speichern")
+    expect(outcome).to_contain_text("„Schlüssel von Frage 2“ ist leer.")
+    expect(days).to_have_class("refused")
+    days.get_by_label("Schlüssel").fill("days")
     press(page, "Schließen")
     press(page, "Abbrechen")
     service.put("/form", json={"questions": FORM["questions"][:1]}).raise_for_status()
@@ -147,7 +152,9 @@ def test_a_file_is_checked_takes_over_the_answers_so_far_and_downloads_as_it_was
     outcome = page.locator("#form .outcome")
     page.get_by_label("Title, as officers").fill("Typed")
     for content, refusal in [
-        ("text,label", "ours.json is not a form."),
+        (b'{\n"questions": [}', "ours.json is not valid JSON at line 2, column 15."),
+        ('{"questions": [{"key": "a", "kind": "one", "title": "Größe"}]}'.encode("cp1252"), "is not in UTF-8."),
+        ([], "ours.json is not a form."),
         ({"questions": [{"key": "a", "kind": "one", "clases": []}]}, "“questions.0.clases” is not a field here."),
         ({"questions": [{"key": "a", "kind": "few"}]}, "“Kind of question 1” is not valid."),
     ]:
@@ -169,3 +176,19 @@ def test_a_file_is_checked_takes_over_the_answers_so_far_and_downloads_as_it_was
     load(page, {"questions": FORM["questions"][1:2]})
     press(page, "Put it back")
     assert save(page, service) == FORM["questions"][:2]
+
+
+def test_a_question_names_the_classes_with_cases_that_its_list_leaves_out(start, visit):
+    service = start(trainer=False)
+    service.label(labels(4))
+    service.post("/classes/rename", json={"name": "garden", "to": "yard"}).raise_for_status()
+    page = editor(visit, service)
+    notice = page.locator("#form-questions details .notice")
+    expect(notice).to_be_hidden()
+    load(page, {"questions": [{"key": "topic", "kind": "one", "classes": ["Garden", "railway"]}]})
+    press(page, "Take over its answers")
+    expect(notice).to_contain_text("no longer suggested: kitchen (2 cases). Once")
+    save(page, service)
+    expect(page.locator("#form-questions summary")).to_contain_text("answers outside the list")
+    page.get_by_label("Name of class 2").fill("kitchen")
+    expect(notice).to_be_hidden()

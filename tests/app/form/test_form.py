@@ -149,7 +149,7 @@ def test_the_commands_apply_and_show_a_form(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b'{"questions": [}', "line 1 column 16"),
+        (b'{"questions": [}', "line 1, column 16"),
         (b"[]", "questions"),
         (b'{"questions": [{"key": "gr\xf6"}]}', "UTF-8"),
         (b'{"questions": [{"key": "a"}]}', "questions.0.kind"),
