@@ -4,6 +4,8 @@ import { span } from "./figures.js";
 import { number, t } from "./language.js";
 import { about, badge, decimal, refill, table, titleNode } from "./status.js";
 
+// The F1 and the trend are measured on different cases, so a high F1 can stand beside a falling trend.
+const HEAD = [t("Question"), t("Answers"), t("Held-out F1"), t("Trend on the latest learned labels")];
 const TRENDS = { better: [t("improving"), "good"], steady: [t("steady"), ""], worse: [t("doing worse"), "bad"] };
 
 export const chosenKey = () => new URLSearchParams(location.search).get("question");
@@ -14,7 +16,7 @@ export function showQuestions({ questions, question: chosen }) {
   $("transparency").href = about("/metrics/transparency.csv", questions.length ? chosen : null);
   if (!questions.length) return;
   refill($("questions"), [questions, chosen], () =>
-    table([t("Question"), t("Answers"), t("Held-out F1"), t("Trend")], questions.map((each) => line(each, each.key === chosen)), 1));
+    table(HEAD, questions.map((each) => line(each, each.key === chosen)), 1));
   refill($("chosen"), questions.find(({ key }) => key === chosen), titleNode);
 }
 

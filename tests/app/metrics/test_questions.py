@@ -42,6 +42,7 @@ def test_the_dashboard_has_a_line_for_each_question_and_shows_the_one_in_its_add
     days = service.settled()["questions"][1]
     page = dashboard(visit, service, viewport=PHONE)
     lines = page.locator("#questions tbody tr")
+    expect(page.locator("#questions thead")).to_contain_text("Held-out F1Trend on the latest learned labels")
     expect(lines.locator("th")).to_have_text(["What is it about?", "days", "mood", MARKUP])
     expect(lines.nth(1)).to_contain_text(
         "160{:.2f} ({:.2f} to {:.2f})".format(days["macro_f1"], *days["macro_f1_interval"])
