@@ -26,6 +26,15 @@ function spelledOut(questions) {
 export const findClass = (question, typed) =>
   question.classes.find(({ name }) => name === typed) ?? question.classes.find(({ name }) => name.toLowerCase() === typed.toLowerCase());
 
+const squeezed = (name) => name.toLowerCase().replace(/\s/g, "");
+
+/** The classes that someone may mean, whatever the spaces and the case: those of that name, or else those that contain it. */
+export function searchClasses({ classes }, typed) {
+  const containing = classes.filter(({ name }) => squeezed(name).includes(squeezed(typed)));
+  const whole = containing.filter(({ name }) => squeezed(name) === squeezed(typed));
+  return whole.length ? whole : containing;
+}
+
 export class AnswerSheet {
   questions = [];
   chosen = new Map();
@@ -34,10 +43,11 @@ export class AnswerSheet {
   #only = null;
   #pruned = new Set(); // The ids of the questions that lost their answers to a change of an earlier one.
 
-  start({ answers = {}, suggestions = {}, only = null }) {
-    [this.#stored, this.chosen] = [lists(answers), lists(answers)];
+  start({ answers = {}, chosen = {}, suggestions = {}, only = null }) {
+    [this.#stored, this.chosen] = [lists(answers), lists({ ...answers, ...chosen })];
     this.#only = only && new Map(only.map((key) => [key, []]));
     this.#pruned.clear();
+    this.#prune();
     this.suggest(suggestions);
   }
 

@@ -61,6 +61,7 @@ export function listen({ isBusy, onchange }) {
   $("pile").onchange = () => {
     if (isBusy()) return draw();
     choose(Number($("pile").value) || undefined);
+    $("pile").blur(); // Or the list would keep the desk's keys for itself.
     onchange();
   };
   $("order").onchange = () => {

@@ -27,12 +27,13 @@ export function drawReport(report, { keepScroll = false } = {}) {
 
 export function drawForm({ plain }) {
   document.querySelector(".desk").classList.toggle("with-form", !plain);
-  $("save").hidden = $("form-keys").hidden = plain;
+  $("next").hidden = $("save").hidden = $("form-keys").hidden = plain;
   $("accept-label").textContent = plain ? t("Accept the suggestion") : t("Accept all suggestions");
 }
 
 export function drawAdvice(report, form, questions) {
   $("accept").disabled = !(report && questions.canAccept);
+  $("next").disabled = !(report && questions.hasLaterOpen); // Not hidden, or a second tap would land on "Save".
   const question = report && form.questions.find(({ key }) => key === questions.focused);
   if (report) drawSuggestions(report, form, questions);
   if (report) drawStored(report, form);

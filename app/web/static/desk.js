@@ -4,9 +4,9 @@ import { offerAdding } from "./desk-add.js";
 import { isDoublePress, listen } from "./desk-keys.js";
 import * as pile from "./desk-pile.js";
 import * as view from "./desk-view.js";
-import { t } from "./language.js";
+import { plural, t } from "./language.js";
 import { randomId, rememberBlur } from "./officer.js";
-import { inWords } from "./question-view.js";
+import { inWords, titleOf } from "./question-view.js";
 import { Questions } from "./questions.js";
 import { insist, report as say, save } from "./saving.js";
 
@@ -37,7 +37,8 @@ const action = (work) => async (argument) => {
   }
 };
 
-async function advance(again = null) {
+/** `again` is the number of a report to bring back, and `chosen` are the answers that it had. */
+async function advance(again = null, chosen = undefined) {
   const answer = await insist("/desk/next", { tab, ...pile.wish(), again }).catch((refusal) => {
     stop(t("The next report could not be fetched"), "");
     throw refusal;
@@ -47,7 +48,8 @@ async function advance(again = null) {
   if (stopped) return;
   if (report) view.drawReport(report);
   else view.drawEmpty(...pile.whyNothingIsLeft(answer.overview.waiting));
-  questions.start({ answers: report?.answers, suggestions: suggestions(), only: pile.question() && [pile.question().key] });
+  const only = pile.question() && [pile.question().key];
+  questions.start({ answers: report?.answers, chosen: report?.number === again ? chosen : undefined, suggestions: suggestions(), only });
   view.drawVeil($("blur").checked);
   // The last question of a long form lies far below the next text.
   if (!form.plain && $("work").getBoundingClientRect().top < 0) $("work").scrollIntoView();
@@ -85,9 +87,16 @@ function allows(control) {
 
 function complete() {
   const answers = questions.changes;
-  const given = Object.values(answers);
+  const given = Object.values(answers).map(inWords);
+  // The number comes first, since "Saved: no" would read as if nothing was saved.
+  const summary = `${plural("{count} answer", "{count} answers", given.length)} (${given.join(" · ")})`;
   if (!given.length) say($("last"), "failed", t("Nothing is answered yet. Choose an answer, or skip."));
-  else decide({ label: given.map(inWords).join(" · "), answers: form.plain ? undefined : answers });
+  else decide(form.plain ? { label: given[0] } : { label: summary, answers });
+}
+
+function accept() {
+  const open = allows("accept") && questions.accept();
+  if (open && !form.plain) say($("last"), "failed", t("There is no suggestion for “{question}”. Answer it yourself.", { question: titleOf(open) }));
 }
 
 const decide = action(async ({ label, answers }) => {
@@ -99,7 +108,7 @@ const decide = action(async ({ label, answers }) => {
     throw refusal;
   });
   if (steps.at(-1)?.refused) steps.pop();
-  steps.push({ ...about, event: stored.event, label });
+  steps.push({ ...about, event: stored.event, label, answers });
   await advance();
 });
 
@@ -111,13 +120,14 @@ const skip = action(async () => {
 });
 
 const undo = action(async () => {
-  const { number, question, event, label, refused } = steps.pop();
+  const { number, question, event, label, answers, refused } = steps.pop();
   if (refused) return say($("last"), "", t("That decision was not saved, so there is nothing to undo."));
   if (event) await save($("last"), t("undo of {label}", { label }), "/desk/undo", { tab, question, number, event });
   const isOffered = pile.choose(question);
   if (isOffered) pile.unskip(number);
-  await advance(isOffered ? number : null);
+  await advance(isOffered ? number : null, answers);
   if (report?.number !== number) say($("last"), "", t("That report is no longer free: it is with another officer, decided or erased."));
+  else if (answers) say($("last"), "", t("Undone. Your answers are filled in: change them, then save."));
   else if (!event) say($("last"), "", t("Undone"));
 });
 
@@ -146,15 +156,17 @@ function leave(title, hint) {
   if (title) stop(title, hint);
 }
 
-const CONTROLS = new Map(Object.entries({ a: "accept", s: "skip", u: "undo", r: "read", "+": "open-add" }));
+const CONTROLS = new Map(Object.entries({ s: "skip", u: "undo", r: "read", "+": "open-add" }));
 
 listen((key) => {
-  if (!CONTROLS.has(key)) return Boolean(report) && questions.press(key);
-  $(CONTROLS.get(key)).click();
+  if (key === "a") accept(); // Also while its button is disabled, to say why.
+  else if (CONTROLS.has(key)) $(CONTROLS.get(key)).click();
+  else return Boolean(report) && questions.press(key);
   return true;
 });
 pile.listen({ isBusy: () => busy, onchange: next });
-$("accept").onclick = () => allows("accept") && questions.accept();
+$("accept").onclick = accept;
+$("next").onclick = () => questions.press("enter");
 $("save").onclick = () => allows("save") && complete();
 $("skip").onclick = skip;
 $("undo").onclick = undo;

@@ -2,14 +2,16 @@
 //
 //   const form = new Questions(element, options);
 //   form.setForm(questions);   // As in GET /form. Call it again whenever they change: the answers that still fit stay.
-//   form.start({ answers, suggestions, only });   // Begin another text. Each part is optional.
+//   form.start({ answers, chosen, suggestions, only });   // Begin another text. Each part is optional.
 //   form.answers               // { hate: "yes", groups: [] }, as POST /label takes them.
 //   form.changes               // Those that differ from the ones it started with, and null for one taken back.
 //   form.focused               // The key of the question in focus.
 //   form.press(key)            // Act on a KeyboardEvent's key in lower case. Says whether it had a use for it.
 //   form.suggest(suggestions)  // { hate: { answer: "yes", confidence: 0.9, uncertain: false } }
 //   form.accept()              // Take the suggestions for all that is unanswered and then applies. See `canAccept`, `proposed`.
+//   form.hasLaterOpen          // Whether a question after the one in focus is unanswered.
 //
+// `chosen` are unsaved answers to mend. With them, choosing a class never completes the form.
 // `only` lists the keys of the questions to ask; the other answers then count only for the conditions.
 // A question may also have `open` (whether it takes new classes; by default if it lists none), and it and its classes an
 // `id` that outlasts renaming. A class with `offered: false` gets no button until it is typed.
@@ -19,7 +21,7 @@
 //   onchange()        The answers or the question in focus may have changed.
 //   oncomplete()      Nothing is left to ask, or Enter was pressed at the last question.
 //   allows(control)   Asked before each choice, with a name for its key or button. False drops the choice.
-import { AnswerSheet, findClass } from "./answer-sheet.js";
+import { AnswerSheet, findClass, searchClasses } from "./answer-sheet.js";
 import { element } from "./base.js";
 import { t } from "./language.js";
 import { QuestionView, inWords, titleOf } from "./question-view.js";
@@ -31,6 +33,7 @@ export class Questions {
   #focus = null;
   #passed = new Set(); // Those that were left with Enter, on purpose. The focus does not return to them by itself.
   #plain = false;
+  #mending = false;
   #spoken = element("p", { class: "unseen", role: "status" });
   #root;
   #options;
@@ -54,8 +57,9 @@ export class Questions {
     this.#draw();
   }
 
-  start({ answers, suggestions = {}, only } = {}) {
-    this.#sheet.start({ answers, only });
+  start({ answers, chosen, suggestions = {}, only } = {}) {
+    this.#sheet.start({ answers, chosen, only });
+    this.#mending = Boolean(chosen);
     for (const view of this.#views.values()) view.resetFinder();
     this.#focus = null;
     this.#passed.clear();
@@ -91,10 +95,17 @@ export class Questions {
     return this.#sheet.proposed;
   }
 
-  /** A question that has no suggestion gets the focus, so that it is not left unanswered by oversight. */
+  get hasLaterOpen() {
+    return this.#after(this.#current).some(({ key }) => !this.#sheet.chosen.has(key));
+  }
+
+  /** A question that has no suggestion gets the focus, so that it is not left unanswered by oversight. It is returned. */
   accept() {
+    if (!this.canAccept) return this.#current;
     this.#sheet.chosen = this.#sheet.withSuggestions;
-    this.#goTo(this.#unanswered);
+    const open = this.#unanswered;
+    this.#goTo(open);
+    return open;
   }
 
   press(key) {
@@ -125,6 +136,11 @@ export class Questions {
     return this.#sheet.shown.find(({ id, key }) => !this.#sheet.chosen.has(key) && !this.#passed.has(id));
   }
 
+  #after(question) {
+    const { shown } = this.#sheet;
+    return shown.slice(shown.indexOf(question) + 1);
+  }
+
   #view(id) {
     const question = () => this.#sheet.questions.find((each) => each.id === id);
     const view = new QuestionView({
@@ -151,9 +167,13 @@ export class Questions {
   /** Without a form, the service itself says which classes it takes. */
   #type(question, typed, field) {
     const chosen = question.kind === "many" ? (this.#sheet.chosen.get(question.key) ?? []) : [];
-    const known = findClass({ classes: [...question.classes, ...chosen.map((name) => ({ name }))] }, typed);
-    if (!known && !question.open && !this.#plain) {
-      field.setCustomValidity(t("This question has no such class."));
+    const isFixed = !question.open && !this.#plain;
+    const found = isFixed ? searchClasses(question, typed) : [];
+    const named = findClass({ classes: [...question.classes, ...chosen.map((name) => ({ name }))] }, typed);
+    const known = named ?? (found.length === 1 ? found[0] : null);
+    if (!known && isFixed) {
+      const classes = found.map(({ name }) => name).join(", ");
+      field.setCustomValidity(classes ? t("Several classes match: {classes}", { classes }) : t("This question has no such class."));
       field.addEventListener("input", () => field.setCustomValidity(""), { once: true });
       return field.reportValidity();
     }
@@ -168,8 +188,8 @@ export class Questions {
     if (!this.#options.allows(control) || (names && !this.#sheet.isAsked(question))) return;
     this.#sheet.set(question, names);
     if (!names || (names.length && question.kind === "many")) return this.#goTo(question);
-    const { shown, chosen } = this.#sheet;
-    const later = shown.slice(shown.indexOf(question) + 1);
+    const [{ chosen }, later] = [this.#sheet, this.#after(question)];
+    if (this.#mending) return this.#goTo(later[0] ?? question);
     this.#goTo(later.find(({ key, kind }) => kind === "many" || !chosen.has(key)) ?? this.#unanswered);
   }
 

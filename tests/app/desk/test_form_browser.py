@@ -67,7 +67,7 @@ def test_the_form_by_keyboard_with_a_new_class_and_undo(with_form, visit):
     expect(page.locator("#last")).to_contain_text("Nothing is answered yet")
     keys_at(page, "a", "1 2 1 Enter f")
     page.keyboard.type("sure\n")
-    expect(page.locator("#last")).to_have_text("Saved: garden · friday, monday · sure")
+    expect(page.locator("#last")).to_have_text("Saved: 3 answers (garden · friday, monday · sure)")
     keys_at(page, "b", "1 1 ArrowUp 2")  # The follow-up's answer goes with its condition.
     keys_at(page, "c", "1 - ArrowUp Backspace Enter Enter")
     expect(page.get_by_text("The inbox is empty")).to_be_visible()
@@ -77,6 +77,67 @@ def test_the_form_by_keyboard_with_a_new_class_and_undo(with_form, visit):
     for report in "cb":
         keys_at(page, report, "u")
     expect(page.locator("#text")).to_have_text("a")
+    assert answers_of(service) == {}
+
+
+def test_undo_brings_the_answers_back_to_be_mended_and_saves_only_when_told(with_form, visit):
+    form = {"questions": [{"key": key, "kind": "one", "classes": ["yes", "no"]} for key in ("first", "second")]}
+    service = with_form(form=form, trainer=False)
+    send(service, [{"id": name, "text": name} for name in "ab"])
+    page = visit(service)
+    keys_at(page, "a", "2 2")
+    keys_at(page, "b", "u")
+    chosen = page.locator("[aria-pressed=true] bdi")
+    expect(chosen).to_have_text(["no", "no"])
+    keys_at(page, "a", "1 1 2")
+    expect(chosen).to_have_text(["yes", "no"])
+    assert answers_of(service) == {}
+    keys_at(page, "a", "Enter")
+    expect(page.locator("#text")).to_have_text("b")
+    expect(chosen).to_have_count(0)
+    assert answers_of(service) == {"a": {"first": "yes", "second": "no"}}
+
+
+def test_a_listed_class_is_found_by_a_part_of_its_name(with_form, visit):
+    laws = ["§ 86", "§ 86a", *(f"§ {number}" for number in range(180, 192))]
+    service = with_form(form={"questions": [{"key": "laws", "kind": "many", "classes": laws}]}, trainer=False)
+    send(service, [{"id": "a", "text": "a"}])
+    page = visit(service)
+    for typed in "185", "§86", "86 A", "19":
+        keys_at(page, "a", "f")
+        page.keyboard.type(f"{typed}\n")
+    expect(page.locator("[aria-pressed=true] bdi")).to_have_text(["§ 86", "§ 86a", "§ 185"])
+    expect(page.get_by_label("Find a class")).to_have_js_property(
+        "validationMessage", "Several classes match: § 190, § 191"
+    )
+
+
+def test_accepting_says_at_which_question_it_stops(with_form, visit):
+    service = learned(with_form(settings={"blind_share": 0}))
+    with_question(service, {"key": "tools", "kind": "one", "classes": ["spade", "rake"]})
+    service.label([{"id": "old", "text": "old", "answers": {"topic": "garden"}}])
+    send(service, [{"id": "a", "text": "oven flour butter friday"}])
+    page = visit(service)
+    expect(page.locator("#accept")).to_be_enabled()
+    keys_at(page, "a", "a")
+    expect(page.locator("#last")).to_contain_text("There is no suggestion for “tools”.")
+    keys_at(page, "a", "s")
+    expect(page.locator("#work[aria-busy=false] #empty")).to_be_visible()
+    page.get_by_label("Work on").select_option(label="Earlier cases: tools")
+    expect(page.locator("#accept")).to_be_disabled()
+    keys_at(page, "old", "a")
+    expect(page.locator("#last")).to_contain_text("There is no suggestion for “tools”.")
+
+
+def test_a_phone_shows_no_keys_and_a_button_leads_to_the_next_open_question(with_form, visit):
+    service = with_form(form=FIXED, trainer=False)
+    send(service, [{"id": "a", "text": "a"}])
+    page = visit(service, viewport={"width": 360, "height": 700}, is_mobile=True, has_touch=True)
+    for name in "garden", "monday", "Go on":
+        page.get_by_role("button", name=name).tap()
+    expect(page.locator(".focused legend")).to_have_text("mood")
+    expect(page.locator("#next")).to_be_disabled()
+    expect(page.locator("kbd:visible")).to_have_count(0)
     assert answers_of(service) == {}
 
 
@@ -122,6 +183,7 @@ def test_an_officer_works_through_the_earlier_cases(with_form, visit):
     with_question(service, tools)
     page = visit(service)
     for pile, order in ("mood", "Newest first"), ("tools", "Likeliest to apply first"):
+        page.get_by_label("Work on").focus()
         page.get_by_label("Work on").select_option(label=f"Earlier cases: {pile}")
         expect(page.locator("#order option:checked")).to_have_text(order)
         expect(page.locator("#report" if pile == "tools" else "#empty")).to_be_visible()
@@ -131,9 +193,9 @@ def test_an_officer_works_through_the_earlier_cases(with_form, visit):
     keys_at(page, "0-4", "s")
     keys_at(page, "0-2", "1 Enter")
     keys_at(page, "0-0", "u")
-    keys_at(page, "0-2", "2 Enter")
+    keys_at(page, "0-2", "1 2 Enter")
     keys_at(page, "0-0", "-")
-    page.get_by_role("button", name="Go on").click()
+    page.locator("#resume").click()
     expect(page.locator("#report")).to_have_attribute("data-id", "0-4")
     page.reload()
     expect(page.locator("#waiting-label")).to_have_text("Cases without this answer")
@@ -141,7 +203,7 @@ def test_an_officer_works_through_the_earlier_cases(with_form, visit):
     assert answers_of(service) == {row["id"]: row["answers"] | added.get(row["id"], {}) for row in rows}
     with_question(service, tools | {"retired": True})
     expect(page.locator("#empty")).to_contain_text("This question is no longer asked.")
-    page.get_by_role("button", name="Go on").click()
+    page.locator("#resume").click()
     expect(page.get_by_text("The inbox is empty")).to_be_visible()
 
 
@@ -209,8 +271,10 @@ def test_thirty_classes_fit_markup_stays_text_and_axe_finds_nothing_serious(with
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.locator("#injected").count() == 0
 
-    keys_at(page, "a", "2 - y")
-    check("#suggestion")
+    keys_at(page, "a", "2 -")
+    expect(page.locator("#suggestion")).to_contain_text(MARKUP)
+    keys_at(page, "a", "y")
+    check(".focused legend")
     page.locator("[aria-pressed=true]").last.scroll_into_view_if_needed()
     expect(page.locator("#text")).to_be_in_viewport()
     page.get_by_role("button", name="Save the answers").click()
