@@ -58,10 +58,10 @@ def write_database(folder, scratch):
 def add_form(service):
     first, *others = FORM["questions"]
     service.put("/form", json={"questions": [first | {"was": "label"}, *others]}).raise_for_status()
-    rows = answered(50, seed=3, period="2025-02") + answered(10, seed=4, period="2025-02", split="test")
-    service.label(
-        [*rows, rows[0] | {"answers": {"days": ["friday", "holiday"]}}, rows[1] | {"answers": {"days": None}}]
-    )
+    rows = answered(40, seed=3, period="2025-02")
+    changes = rows[0] | {"answers": {"days": ["friday", "holiday"]}}, rows[1] | {"answers": {"days": None}}
+    service.label([*rows, *changes, *answered(10, seed=4, period="2025-02", split="test")])
+    service.label(answered(10, seed=5, period="2025-02", split="train"))
 
 
 def write_learner(folder, scratch, name):
