@@ -140,10 +140,11 @@ def test_a_database_that_holds_anything_is_not_restored_into(file, database_url)
 
 @pytest.mark.parametrize("spoil", [lambda data: data[: len(data) // 2], lambda _: b"text,label\n" * 99, lambda _: b""])
 def test_a_file_that_is_no_whole_backup_is_refused(file, sqlite_url, spoil):
+    empty = contents(opened(sqlite_url))
     file.write_bytes(spoil(file.read_bytes()))
     with pytest.raises(CommandError, match=r"damaged|not a backup"):
         restore(file, opened(sqlite_url))
-    assert not any(contents(opened(sqlite_url)).values())
+    assert contents(opened(sqlite_url)) == empty
 
 
 def test_an_older_releases_backup_is_migrated_and_left_as_it_is(file, database_url, later_migration):

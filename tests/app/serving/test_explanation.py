@@ -46,7 +46,7 @@ def test_the_telling_word_comes_first_for_every_preset(start, preset, request):
 
 def test_a_word_against_the_label_has_a_negative_weight(start):
     _, words = explanation.suggest(snapshot_of(start()), "roses tulips compost saucepan")
-    assert [word.word for word in words if word.weight < 0] == ["saucepan"]
+    assert [word.word for word in words["label"] if word.weight < 0] == ["saucepan"]
 
 
 @pytest.mark.parametrize("padding", [" ".join(f"x{number}" for number in range(1700)), "x " * 4900, "x" * 9800])
@@ -59,7 +59,7 @@ def test_a_long_text_costs_a_bounded_number_of_readings(start, padding, monkeypa
 
     monkeypatch.setattr(TextFeaturizer, "assemble", counted)
     prediction, words = explanation.suggest(snapshot, f"{padding} tulips compost orchard {padding.replace('x', 'z')}")
-    assert prediction.label == "garden" and words[0].word in {"tulips", "compost", "orchard"}
+    assert prediction["label"].label == "garden" and words["label"][0].word in {"tulips", "compost", "orchard"}
     assert sum(read) < 400_000
 
 
