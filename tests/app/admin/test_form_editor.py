@@ -166,7 +166,7 @@ def test_a_file_is_checked_takes_over_the_answers_so_far_and_downloads_as_it_was
     press(page, "Discard")
     expect(page.locator("#form-questions")).to_contain_text("“label” has answers, but is not in this form.")
     press(page, "Save the form")
-    expect(outcome).to_contain_text("The question “label” has answers, so it cannot be removed.")
+    expect(outcome).to_contain_text("The first question, “label”, has answers, so it stays first.")
     unfold(page, 0).get_by_role("button", name="Take over its answers").click()
     assert save(page, service) == FORM["questions"]
     with page.expect_download() as download:
