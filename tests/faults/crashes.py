@@ -176,7 +176,7 @@ def kills_in_the_migration(site, kills, seed=0):
     assert server.client.get("/models").json()["model_version"] == then["before"]["/models"]["model_version"]
     server.client.post("/models/resume").raise_for_status()
     acknowledged = [*then["labels"].values(), *officers.acknowledged]
-    return site.outcome(acknowledged, server) + Outcome(kills=Counter({"in the migration": kills}))
+    return site.outcome(acknowledged, server, tolerance=1e-5) + Outcome(kills=Counter({"in the migration": kills}))
 
 
 def _rehearse_migration(database):

@@ -12,6 +12,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pytest
 from sqlalchemy import func, select
 
 from app.cli import main
@@ -73,7 +74,7 @@ class Outcome:
     acknowledged: int = 0  # Labels and corrections that were answered with 202.
     lost: int = 0
     doubled: int = 0
-    same_model: bool = True  # Scores and metrics, to the last bit, as those of an uninterrupted run over the same log.
+    same_model: bool = True  # Scores and metrics, as those of an uninterrupted run over the same log.
     seconds: dict[str, list[float]] = field(default_factory=dict)
     kills: Counter[str] = field(default_factory=Counter)  # By where they fell.
 
@@ -138,15 +139,19 @@ class Site(ExitStack):
         implied = [row for number, row in rows.items() if number > asked_at or in_force[row["id"]] == number]
         return list(rows.values()), implied
 
-    def outcome(self, acknowledged, *servers, settings=()):
-        """Compare the log with what was acknowledged, and the servers with a new one that is sent what it implies."""
+    def outcome(self, acknowledged, *servers, settings=(), tolerance=0):
+        """Compare the log with what was acknowledged, and the servers with a new one that is sent what it implies.
+
+        Scores may differ by `tolerance`, which is for a model that began its life on another processor.
+        """
         log, implied = self.logged()
         stored = Counter((row["id"], row["label"]) for row in log)
         folder = self.folder / f"steady-{next(self._numbers)}"
         with Site(folder, f"sqlite:///{folder}/replaydesk.sqlite") as site:
             steady = site.serve(*settings)
             steady.client.label(implied)
-            expected = _behaviour(steady)
+            scores, figures = _behaviour(steady)
+        expected = [pytest.approx(each, rel=0, abs=tolerance) for each in scores], figures
         return Outcome(
             acknowledged=len(acknowledged),
             lost=sum((row["id"], row["label"]) not in stored for row in acknowledged),
