@@ -1,7 +1,7 @@
 """A real Label Studio against a real server, both on loopback: python -m benchmarks.label_studio COMMAND
 
 COMMAND is the `label-studio` of an environment of its own. With --record, the requests that it sent and its exports
-are saved, without secrets, for tests/app/web/adapters/ to replay.
+are saved, without secrets, for tests/app/adapters/ to replay.
 """
 
 import json
@@ -11,7 +11,7 @@ import secrets
 import subprocess
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -105,10 +105,10 @@ def call(studio: httpx.Client, method: str, path: str, body: object = None) -> A
     return answer.json() if answer.content else None
 
 
-def connect(studio: httpx.Client, url: str, key: str) -> tuple[int, int]:
+def connect(studio: httpx.Client, url: str, key: str, configuration: str, texts: Iterable[str]) -> tuple[int, int]:
     """The steps of docs/integrations.md. Returns the numbers of the project and its backend."""
-    project = call(studio, "POST", "/projects/", {"title": "Comments", "label_config": CONFIGURATION})["id"]
-    call(studio, "POST", f"/projects/{project}/import", [{"comment": text, "forum": "hobbies"} for text in CHOICES])
+    project = call(studio, "POST", "/projects/", {"title": "Comments", "label_config": configuration})["id"]
+    call(studio, "POST", f"/projects/{project}/import", [{"comment": text, "forum": "hobbies"} for text in texts])
     backend = {"project": project, "title": "Replaydesk", "url": f"{url}/label-studio", "auth_method": "BASIC_AUTH"}
     backend["basic_auth_user"] = "replaydesk"
     refused = studio.post("/ml/", json=backend | {"basic_auth_pass": "not a key"})
@@ -166,15 +166,23 @@ def compare_exports(studio: httpx.Client, service: Client, project: int) -> dict
     return files
 
 
-def main(command: Path, record: Path | None = None) -> None:
-    requests: list[dict[str, Any]] = []
+@contextmanager
+def both_running(command: Path) -> Iterator[tuple[httpx.Client, Process, str, Path]]:
+    """Label Studio, a new service, a key of the role `system` for it, and its data folder."""
     with ExitStack() as stack:
         ours, theirs = (Path(stack.enter_context(tempfile.TemporaryDirectory())) for _ in range(2))
         key = run("keys", "create", "--data-dir", ours, "--role=system", "--name=label-studio").stdout.strip()
         server = stack.enter_context(Process(ours / "log", "--data-dir", ours, "--preset=fast"))
-        service, studio = Client(server.url, key), stack.enter_context(label_studio(command, theirs))
+        studio = stack.enter_context(label_studio(command, theirs))
         print("Label Studio", call(studio, "GET", "/version/")["release"])
-        project, backend = connect(studio, stack.enter_context(recording(server.url, requests)), key)
+        yield studio, server, key, ours
+
+
+def main(command: Path, record: Path | None = None) -> None:
+    requests: list[dict[str, Any]] = []
+    with both_running(command) as (studio, server, key, ours), recording(server.url, requests) as relay:
+        service = Client(server.url, key)
+        project, backend = connect(studio, relay, key, CONFIGURATION, CHOICES)
         annotate(studio, service, project)
         call(studio, "POST", f"/ml/{backend}/train", {})
         files = compare_exports(studio, service, project)
