@@ -106,10 +106,9 @@ def main() -> None:
             sizes = metrics["labels"]["total"], len(metrics["periods"]), overview["waiting"], metrics["preset"]
             print("{:,} labels, {} periods, {:,} waiting reports, preset {}".format(*sizes))
             print(f"{'ms':36}{'median':>8}{'95%':>8}{'most':>8}")
+            label = client.get("/classes").json()["items"][0]["name"]
             for order in "oldest", "uncertain", "likely":
-                measure(
-                    f"decision and next report, {order}", officer(client, order, overview["classes"][0]["name"]), ROUNDS
-                )
+                measure(f"decision and next report, {order}", officer(client, order, label), ROUNDS)
             measure("dashboard with its data", partial(dashboard, client), ROUNDS // 2)
 
 
