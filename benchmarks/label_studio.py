@@ -11,7 +11,7 @@ import secrets
 import subprocess
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -22,6 +22,7 @@ import typer
 
 from app.files.options import ReadOptions
 from app.files.reading import read_labels
+from cl_engine.examples import Given, chosen_in
 from tests.corpus import labels
 from tests.servers import Client, Process, free_port, run, wait_for
 
@@ -105,6 +106,17 @@ def call(studio: httpx.Client, method: str, path: str, body: object = None) -> A
     return answer.json() if answer.content else None
 
 
+def annotation(answers: Mapping[str, Given]) -> dict[str, Any]:
+    """As on the labelling screen, a question with nothing ticked leaves no trace."""
+    ticked = {key: list(chosen_in(answer)) for key, answer in answers.items() if answer}
+    fields = {"to_name": "shown", "type": "choices"}
+    return {"result": [fields | {"from_name": key, "value": {"choices": own}} for key, own in ticked.items()]}
+
+
+def export(studio: httpx.Client, project: int, kind: str) -> bytes:
+    return studio.get(f"/projects/{project}/export?exportType={kind}").raise_for_status().content
+
+
 def connect(studio: httpx.Client, url: str, key: str, configuration: str, texts: Iterable[str]) -> tuple[int, int]:
     """The steps of docs/integrations.md. Returns the numbers of the project and its backend."""
     project = call(studio, "POST", "/projects/", {"title": "Comments", "label_config": configuration})["id"]
@@ -127,23 +139,18 @@ def annotate(studio: httpx.Client, service: Client, project: int) -> None:
         shown = [each["value"]["choices"][0] for prediction in task["predictions"] for each in prediction["result"]]
         return task["id"], CHOICES[task["data"]["comment"]], shown
 
-    def answer(choice: str) -> dict[str, Any]:
-        return {
-            "result": [{"from_name": "topic", "to_name": "shown", "type": "choices", "value": {"choices": [choice]}}]
-        }
-
     made = []
     for _ in range(10):
         task, right, shown = next_task()
         assert not shown
-        made.append(call(studio, "POST", f"/tasks/{task}/annotations/", answer(right))["id"])
+        made.append(call(studio, "POST", f"/tasks/{task}/annotations/", annotation({"topic": right}))["id"])
     version = service.settled(300)["model_version"]
     task, right, shown = next_task()
     print(f"After ten annotations the version is {version}. The next task is {right} and is suggested as {shown}.")
     assert version == 1 and shown == [right]
 
     call(studio, "POST", f"/tasks/{task}/annotations/", {"result": [], "was_cancelled": True})
-    call(studio, "PATCH", f"/annotations/{made[0]}/", answer("Kitchen"))
+    call(studio, "PATCH", f"/annotations/{made[0]}/", annotation({"topic": "Kitchen"}))
     call(studio, "DELETE", f"/annotations/{made[1]}/")
     kinds = [[step["kind"] for step in service.get(f"/labels/label-studio:{id}").json()["history"]] for id in made[:2]]
     print(f"The updated annotation's history is {kinds[0]}, the deleted one's {kinds[1]}.")
@@ -158,7 +165,7 @@ def compare_exports(studio: httpx.Client, service: Client, project: int) -> dict
     cases = {(it["id"], it["text"], it["label"], it["officer"]) for it in service.get("/labels").json()["items"]}
     files = {}
     for kind, name in EXPORTS.items():
-        files[name] = studio.get(f"/projects/{project}/export?exportType={kind}").raise_for_status().content
+        files[name] = export(studio, project, kind)
         rows = read_labels(files[name], name, ReadOptions(text_column="comment", label_column="topic")).rows
         same = cases == {(row.id, row.text, row.label, row.officer) for row in rows}
         print(f"The {kind} export holds {len(rows)} labels; the same as the webhook's {len(cases)}: {same}.")

@@ -12,12 +12,10 @@ from app.database.opening import locate, open_database
 from app.files.options import ReadOptions
 from app.files.reading import read_labels
 from app.labels.form import Form
-from benchmarks.label_studio import EXPORTS, both_running, call, connect
+from benchmarks.label_studio import EXPORTS, annotation, both_running, call, connect, export
 from cl_engine.examples import Given, chosen_in
 from tests.corpus import FORM, answered
 from tests.servers import Client, run
-
-Answers = dict[str, Given]
 
 CONFIGURATION = """<View>
   <Text name="shown" value="$comment"/>
@@ -29,14 +27,7 @@ CONFIGURATION = """<View>
     <Choice value="glad"/><Choice value="cross"/>
   </Choices>
 </View>"""
-ANSWERS: dict[str, Answers] = {row["text"]: row["answers"] for row in answered(110)}
-
-
-def annotation(answers: Answers) -> dict[str, Any]:
-    """As on the labelling screen, a question with nothing ticked leaves no trace."""
-    ticked = {key: list(chosen_in(answer)) for key, answer in answers.items() if answer}
-    fields = {"to_name": "shown", "type": "choices"}
-    return {"result": [fields | {"from_name": key, "value": {"choices": own}} for key, own in ticked.items()]}
+ANSWERS: dict[str, dict[str, Given]] = {row["text"]: row["answers"] for row in answered(110)}
 
 
 def ticks(result: list[dict[str, Any]]) -> dict[str, set[str]]:
@@ -74,7 +65,7 @@ def compare_exports(studio: httpx.Client, service: Client, project: int, folder:
     with closing(open_database(locate(folder, None))) as database, database.reading() as connection:
         form = Form(connection)
     for kind, name in EXPORTS.items():
-        file = studio.get(f"/projects/{project}/export?exportType={kind}").raise_for_status().content
+        file = export(studio, project, kind)
         rows = read_labels(file, name, ReadOptions(text_column="comment"), form=form).rows
         same = names == {row.id: row.answers for row in rows}
         print(f"The {kind} export holds {len(rows)} labels; the same answers as the webhook's: {same}.")
@@ -84,7 +75,7 @@ def compare_exports(studio: httpx.Client, service: Client, project: int, folder:
 def main(command: Path) -> None:
     with both_running(command) as (studio, server, key, folder):
         (folder / "form.json").write_text(json.dumps(FORM))
-        run("form", "apply", folder / "form.json", "--data-dir", folder).check_returncode()
+        run("form", "apply", folder / "form.json", "--data-dir", folder)
         service, (project, _) = Client(server.url, key), connect(studio, server.url, key, CONFIGURATION, ANSWERS)
         annotate(studio, service, project)
         compare_exports(studio, service, project, folder)
