@@ -162,6 +162,7 @@ cases = Table(
     Column("claimed_until", Moment),
     Column("blind", Boolean),
     Column("suggestions", JSON(none_as_null=True)),
+    Column("weight", Double),  # Its report's. Null counts as 1.
     # One for each way to filter History, so that a page is read in its order.
     Index(None, "status", "last_event"),
     Index(None, "status", "split", "last_event"),
@@ -380,18 +381,82 @@ reports = Table(
     Column("public_id", Text, nullable=False, unique=True),
     Column("text_id", ForeignKey("texts.id"), index=True),  # Null once erased; the id stays refused.
     Column("link", Text),
-    Column("received_at", Moment, nullable=False),
-    Column("case_id", ForeignKey("cases.id"), index=True),  # Null until it is first decided. An undo keeps it.
-    Column("decided", Boolean, nullable=False, server_default="0"),
+    Column("received_at", Moment, nullable=False, index=True),
+    Column("case_id", ForeignKey("cases.id"), index=True),  # Null until a person first decides it. An undo keeps it.
+    Column("decided", Boolean, nullable=False, server_default="0"),  # Without a case, it was decided automatically.
     Column("claimed_by", Text),  # The seat that was last handed it. That one may decide it, and then undo.
     Column("claimed_until", Moment),  # From then on, another seat may be handed it.
     Column("suggested", Text),  # The model's answer when it was last handed out, whether shown or not.
     Column("blind", Boolean),  # Drawn once, when there first is a suggestion to hold back.
     Column("legal_hold", Boolean, nullable=False, server_default="0"),
     Column("suggestions", JSON(none_as_null=True)),  # Like `suggested`, for every question, as in `events`.
+    Column("sent_by", Text),  # The name of the key.
+    # How many reports it stands for in estimates: 1 / the audit share for an audit, 0 for an appeal, and else null.
+    Column("weight", Double),
 )
 # The inbox. Without `decided` as a column, SQLite would rather walk the index of `text_id`.
 _partial_index(reports.c.decided, reports.c.id, where=~reports.c.decided & reports.c.text_id.is_not(None))
+_partial_index(reports.c.weight, reports.c.id, where=~reports.c.decided & reports.c.weight.is_not(None))
+
+# The reports that passed their class's threshold: those that were decided automatically, and the audits.
+automatic_decisions = Table(
+    "automatic_decisions",
+    metadata,
+    Column("report_id", ForeignKey("reports.id"), primary_key=True),
+    Column("class_id", ForeignKey("classes.id"), nullable=False),
+    Column("confidence", Double, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("made_at", Moment, nullable=False, index=True),
+    Column("period", Text, nullable=False),
+    Column("is_audit", Boolean, nullable=False),  # Then it went to the inbox, and the decision took no effect.
+    Column("appealed_at", Moment),
+)
+_partial_index(automatic_decisions.c.report_id, where=automatic_decisions.c.is_audit)
+
+# What retention has erased of those, counted.
+past_decisions = Table(
+    "past_decisions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("period", Text, nullable=False),
+    Column("class_id", ForeignKey("classes.id"), nullable=False),
+    Column("weight", Double),  # As in `reports`.
+    Column("answer", Text),  # A person's, as class ids with commas between them. Null if nobody gave one.
+    Column("reports", Integer, nullable=False),
+)
+
+webhooks = Table(
+    "webhooks",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("url", Text, nullable=False),
+    Column("secret", Text, nullable=False),  # Signing needs it whole, so it cannot be stored as a hash.
+    Column("created_at", Moment, nullable=False),
+    Column("last_event", Integer, nullable=False),  # The outcomes of the log's events up to here are in `deliveries`.
+    Column("disabled_at", Moment),
+    Column("failing_since", Moment),  # No attempt has succeeded since.
+    Column("paused_until", Moment),
+    sqlite_autoincrement=True,
+)
+
+# The outbox, and what became of its recent messages.
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("webhook_id", ForeignKey("webhooks.id", ondelete="CASCADE"), nullable=False),
+    Column("message_id", Text, nullable=False),  # The same in every attempt.
+    Column("report_id", ForeignKey("reports.id"), index=True),  # Null if it is about no report.
+    Column("payload", JSON, nullable=False),
+    Column("created_at", Moment, nullable=False, index=True),  # Sending it again renews this.
+    Column("due_at", Moment),  # Of the next attempt. Null once it has arrived or was given up.
+    Column("attempts", Integer, nullable=False, server_default="0"),
+    Column("attempted_at", Moment),
+    Column("status", Integer),  # The receiver's, in the last attempt.
+    Column("failure", Text),  # Why the last attempt got no status.
+    sqlite_autoincrement=True,
+)
+Index(None, deliveries.c.webhook_id, deliveries.c.due_at)
 
 keys = Table(
     "keys",
