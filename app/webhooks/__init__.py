@@ -1,0 +1,1 @@
+"""Telling other systems the outcomes of reports, as the Standard Webhooks specification describes."""
