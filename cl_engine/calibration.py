@@ -12,9 +12,12 @@ from cl_engine.features.base import Floats
 MEMORY = 5000  # The scale averages over about so many answers, so that a short run of hard texts barely moves it.
 WINDOW = 1000  # Recent answers from which a threshold is read.
 MARGIN = 1.645  # Standard errors: a one-sided bound at 95%.
+HEAVIEST = 100  # A greater weight counts as this, or one miss would undo all that the fit has seen.
 _SCALES = 0.01, 100.0
 
 Probabilities = NDArray[np.float64]
+Weights = NDArray[np.float64]
+"""For each example, how many texts it stands for."""
 
 
 class Calibration(ABC):
@@ -23,13 +26,19 @@ class Calibration(ABC):
     def __init__(self) -> None:
         self._confidences = np.empty(0, np.float64)
         self._hits = np.empty(0, np.bool_)
+        self._answer_weights: Weights = np.empty(0)
 
     @abstractmethod
     def probabilities(self, logits: Floats) -> Probabilities: ...
 
-    @abstractmethod
-    def observe(self, logits: Floats, targets: Targets) -> None:
+    def observe(self, logits: Floats, targets: Targets, weights: Weights | None = None) -> None:
         """Compare the model's answers with labels that it is about to learn."""
+        weights = np.ones(len(targets)) if weights is None else np.minimum(weights, HEAVIEST)
+        if (counted := weights > 0).any():
+            self._fit(logits[counted], targets[counted], weights[counted])
+
+    @abstractmethod
+    def _fit(self, logits: Floats, targets: Targets, weights: Weights) -> None: ...
 
     def cutoffs(self, classes: int) -> Probabilities:
         """(classes,): the least probability at which each class can be in an answer."""
@@ -42,18 +51,23 @@ class Calibration(ABC):
         enough. Answers of equal confidence count together, as no threshold can part them.
         """
         order = np.argsort(-self._confidences)
-        confidences, counts = self._confidences[order], np.arange(1, len(order) + 1)
-        needed = counts * precision + MARGIN * np.sqrt(counts * precision * (1 - precision))
-        reached = confidences[(self._hits[order].cumsum() >= needed) & (np.diff(confidences, append=-1) < 0)]
+        confidences, weights = self._confidences[order], self._answer_weights[order]
+        needed = weights.cumsum() * precision + MARGIN * np.sqrt((weights**2).cumsum() * precision * (1 - precision))
+        reached = confidences[
+            ((weights * self._hits[order]).cumsum() >= needed) & (np.diff(confidences, append=-1) < 0)
+        ]
         return float(reached.min(initial=np.inf))
 
     def state(self) -> State:
-        return {"confidences": self._confidences, "hits": self._hits}
+        weighted = {"answer_weights": self._answer_weights} if (self._answer_weights != 1).any() else {}
+        return {"confidences": self._confidences, "hits": self._hits} | weighted
 
     def restore(self, state: State) -> None:
         self._confidences, self._hits = state["confidences"], state["hits"]
+        self._answer_weights = state.get("answer_weights", np.ones(len(self._hits)))
 
-    def _remember(self, confidences: Probabilities, hits: NDArray[np.bool_]) -> None:
+    def _remember(self, confidences: Probabilities, hits: NDArray[np.bool_], weights: Weights) -> None:
+        self._answer_weights = np.append(self._answer_weights, weights)[-WINDOW:]
         self._confidences = np.append(self._confidences, confidences)[-WINDOW:]
         self._hits = np.append(self._hits, hits)[-WINDOW:]
 
@@ -70,15 +84,15 @@ class Temperature(Calibration):
         probabilities: Probabilities = odds / odds.sum(axis=1, keepdims=True)
         return probabilities
 
-    def observe(self, logits: Floats, targets: Targets) -> None:
+    def _fit(self, logits: Floats, targets: Targets, weights: Weights) -> None:
         """A class that the model lacks is a miss."""
         if logits.shape[1] < 2:
             return  # With one class, confidence is 1 whatever the text.
         confidences, hits = self.probabilities(logits).max(axis=1), logits.argmax(axis=1) == targets
-        self._answers = min(self._answers + len(hits), MEMORY)
+        self._answers = min(self._answers + round(weights.sum()), MEMORY)
         rate = 6 / (50 + self._answers)
-        self._scale = float(np.clip(self._scale * np.exp(rate * (hits - confidences).sum()), *_SCALES))
-        self._remember(confidences, hits)
+        self._scale = float(np.clip(self._scale * np.exp(rate * (weights * (hits - confidences)).sum()), *_SCALES))
+        self._remember(confidences, hits, weights)
 
     def state(self) -> State:
         return {"scale": self._scale, "answers": self._answers} | super().state()

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from cl_engine.calibration import Weights
 from cl_engine.checkpoint import State
 from cl_engine.examples import YES, Targets
 from cl_engine.models.arrays import padded
@@ -22,13 +23,14 @@ class Cutoffs:
         self._half_life = half_life
         self.restore({"counts": np.zeros((0, 2, len(_CANDIDATES) + 1), np.float32)})
 
-    def observe(self, log_odds: NDArray[np.float64], targets: Targets) -> None:
-        """Both are (texts, classes)."""
+    def observe(self, log_odds: NDArray[np.float64], targets: Targets, weights: Weights) -> None:
+        """The first two are (texts, classes)."""
         chosen = targets == YES
         halvings = chosen.sum(axis=0) / MEMORY + (len(targets) / self._half_life if self._half_life else 0)
         counts = padded(self._counts, len(halvings), *self._counts.shape[1:]) * 0.5 ** halvings[:, None, None]
         said = np.nonzero(targets)
-        np.add.at(counts, (said[1], chosen[said].astype(np.intp), _CANDIDATES.searchsorted(log_odds[said], "right")), 1)
+        cells = said[1], chosen[said].astype(np.intp), _CANDIDATES.searchsorted(log_odds[said], "right")
+        np.add.at(counts, cells, weights[said[0]])
         self.restore({"counts": (counts * (counts > 1e-9)).astype(np.float32)})
 
     def log_odds(self, classes: int) -> NDArray[np.float64]:

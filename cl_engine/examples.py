@@ -29,7 +29,8 @@ class Example:
 
     Learning an `id` a second time corrects it: the earlier answer leaves the buffer. A question that `answers` leaves
     out stays as it was, and None takes its answer back. `vector` takes the place of the text's embedding, when that is
-    cached or when there is no text, as with images.
+    cached or when there is no text, as with images. Where only a sample of some texts gets a label, `weight` says how
+    many each stands for. It counts in the calibration, and not in learning.
     """
 
     text: str
@@ -39,12 +40,15 @@ class Example:
     id: str | None = None
     period: str = ""
     vector: Floats | None = field(default=None, compare=False, repr=False)
+    weight: float = field(default=1, repr=False)
 
     def __post_init__(self) -> None:
         """A NumPy number or a missing value from a data frame would learn well enough, and spoil the saved model."""
         for name in "text", "period", *["id"] * (self.id is not None), *["label"] * (self.answers is None):
             if not isinstance(value := getattr(self, name), str):
                 raise TypeError(f"An example's {name} must be a string, not {type(value).__name__}.")
+        if not 0 <= self.weight < np.inf:
+            raise ValueError(f"An example's weight must be a number from 0 up, not {self.weight!r}.")
         if self.answers is None:
             return
         if self.label is not None or not isinstance(self.answers, Mapping):

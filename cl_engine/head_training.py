@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from cl_engine.assembly import make_strategy
 from cl_engine.checkpoint import State
 from cl_engine.examples import Given, Item, collate
@@ -20,6 +22,7 @@ class Answered(NamedTuple):
     features: Features
     answer: Given
     period: int
+    weight: float
 
 
 class Guess(NamedTuple):
@@ -39,7 +42,9 @@ class HeadTraining:
     def update(self, examples: Sequence[Answered], share: float) -> dict[str, Guess]:
         """`share` is theirs in the update. Returns what was predicted just before, by the examples' ids."""
         head, has_learned = self.head, bool(self.head.classes)
-        items = [Item(id, row, head.kind.target(answer, head.classes), period) for id, row, answer, period in examples]
+        items = [
+            Item(each.id, each.features, head.kind.target(each.answer, head.classes), each.period) for each in examples
+        ]
         features, targets = collate(items)
         self._learned.add_all()
         logits = head.model.uncached_logits(features) if has_learned else None
@@ -52,7 +57,7 @@ class HeadTraining:
             return {}
         probabilities = head.calibration.probabilities(logits)
         guesses = zip(items, head.decide(probabilities), probabilities.max(axis=1).tolist(), strict=True)
-        head.calibration.observe(logits, targets)
+        head.calibration.observe(logits, targets, np.array([example.weight for example in examples], np.float64))
         return {item.id: Guess([head.classes[each] for each in own], confidence) for item, own, confidence in guesses}
 
     def end_period(self) -> None:

@@ -8,7 +8,7 @@ the other classes are, from which it learns whether they tend to exclude each ot
 import numpy as np
 from numpy.typing import NDArray
 
-from cl_engine.calibration import Calibration, Probabilities
+from cl_engine.calibration import Calibration, Probabilities, Weights
 from cl_engine.checkpoint import State
 from cl_engine.cutoffs import Cutoffs
 from cl_engine.examples import NO, YES, Targets
@@ -24,7 +24,7 @@ LEAST_SLOPE = 0.05  # However wrong the model has been, a higher logit never low
 class Platt(Calibration):
     def __init__(self, half_life: int = 0) -> None:
         super().__init__()
-        self._weights, self._curvature = np.array([1.0, 1, 0, 0]), np.zeros((4, 4))
+        self._factors, self._curvature = np.array([1.0, 1, 0, 0]), np.zeros((4, 4))
         self._cutoffs = Cutoffs(half_life)
 
     def probabilities(self, logits: Floats) -> Probabilities:
@@ -33,7 +33,7 @@ class Platt(Calibration):
     def cutoffs(self, classes: int) -> Probabilities:
         return _sigmoid(self._cutoffs.log_odds(classes))
 
-    def observe(self, logits: Floats, targets: Targets) -> None:
+    def _fit(self, logits: Floats, targets: Targets, weights: Weights) -> None:
         """A class that the model lacks, or that an answer leaves open, says nothing.
 
         Nor does a class to which no answer has yet said no: its texts may have been picked to show it.
@@ -42,29 +42,31 @@ class Platt(Calibration):
         targets = targets * (self._cutoffs.ever_absent(targets.shape[1]) | (targets == NO).any(axis=0))
         log_odds = self._log_odds(inputs)
         probabilities, said = _sigmoid(log_odds), targets != 0
-        self._cutoffs.observe(log_odds, targets)
+        self._cutoffs.observe(log_odds, targets, weights)
         best = targets[np.arange(len(targets)), log_odds.argmax(axis=1)]
-        self._remember(probabilities.max(axis=1)[best != 0], best[best != 0] == YES)
+        self._remember(probabilities.max(axis=1)[best != 0], best[best != 0] == YES, weights[best != 0])
         self._curvature = self._curvature * 0.5 ** (len(targets) / MEMORY)
-        self._newton_step(inputs[said], probabilities[said], targets[said] == YES)
+        self._newton_step(inputs[said], probabilities[said], targets[said] == YES, weights[said.nonzero()[0]])
 
     def state(self) -> State:
-        return {"weights": self._weights, "curvature": self._curvature} | self._cutoffs.state() | super().state()
+        return {"weights": self._factors, "curvature": self._curvature} | self._cutoffs.state() | super().state()
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self._weights, self._curvature = state["weights"], state["curvature"]
+        self._factors, self._curvature = state["weights"], state["curvature"]
         self._cutoffs.restore(state)
 
     def _log_odds(self, inputs: NDArray[np.float64]) -> NDArray[np.float64]:
-        log_odds: NDArray[np.float64] = inputs @ self._weights
+        log_odds: NDArray[np.float64] = inputs @ self._factors
         return log_odds
 
-    def _newton_step(self, inputs: NDArray[np.float64], predicted: Probabilities, truth: NDArray[np.bool_]) -> None:
-        self._curvature = self._curvature + (inputs.T * predicted * (1 - predicted)) @ inputs
-        step = np.linalg.solve(self._curvature + DAMPING * np.eye(4), inputs.T @ (predicted - truth))
-        self._weights = self._weights - step / max(1, np.abs(step).max() / LONGEST_STEP)
-        self._weights[:2] = np.maximum(self._weights[:2], LEAST_SLOPE)
+    def _newton_step(
+        self, inputs: NDArray[np.float64], predicted: Probabilities, truth: NDArray[np.bool_], weights: Weights
+    ) -> None:
+        self._curvature = self._curvature + (inputs.T * predicted * (1 - predicted) * weights) @ inputs
+        step = np.linalg.solve(self._curvature + DAMPING * np.eye(4), inputs.T @ ((predicted - truth) * weights))
+        self._factors = self._factors - step / max(1, np.abs(step).max() / LONGEST_STEP)
+        self._factors[:2] = np.maximum(self._factors[:2], LEAST_SLOPE)
 
 
 def _inputs(logits: Floats) -> NDArray[np.float64]:

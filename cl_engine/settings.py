@@ -209,6 +209,11 @@ class Settings(Group):
         """Every setting but the preset's name, under its dotted name."""
         return dict(_flatten(self.model_dump(exclude={"preset"})))
 
+    @property
+    def counts_ngrams(self) -> bool:
+        """Whether the model can tell a text that is unlike all that it has learned."""
+        return self.model == "linear" and self.features in {"ngrams", "encoder+ngrams"}
+
     def check_kind(self, key: str, kind: str) -> None:
         """Raises `SettingsError` if a question of that kind cannot be learned with these settings."""
         values = self.flat()

@@ -44,7 +44,7 @@ class Training:
             period = numbered(self.periods, example.period)
             for key, answer in answers.items():
                 if answer is not None:
-                    answered.setdefault(key, []).append(Answered(id, row, answer, period))
+                    answered.setdefault(key, []).append(Answered(id, row, answer, period, example.weight))
                 elif key in self.heads:
                     self.heads[key].strategy.discard(id)
         teaching = {example.id for own in answered.values() for example in own}

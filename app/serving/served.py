@@ -15,6 +15,10 @@ from cl_engine.kinds import KINDS
 from cl_engine.predictions import answers_from, no_answers
 
 
+class Unfamiliar(Answer):
+    """For a text unlike all that were learned. However confident, it says little more than which class is common."""
+
+
 class ServedQuestion:
     """Never changed once it is made."""
 
@@ -46,13 +50,17 @@ class ServedQuestion:
         return self.kind.among(pooled) if self._has_barred else pooled
 
     def answers(self, features: Features) -> list[Answer]:
-        if not self.labels:
+        if not (self.labels and self._head):
             return no_answers(len(features))
         probabilities = self.probabilities(features)
-        return answers_from(self.labels, probabilities, self.kind.decide(probabilities, self._cutoffs))
+        answers = answers_from(self.labels, probabilities, self.kind.decide(probabilities, self._cutoffs))
+        return [
+            each if is_familiar else Unfamiliar(each.label, each.confidence, each.scores, each.labels)
+            for each, is_familiar in zip(answers, self._head.model.are_familiar(features).tolist(), strict=True)
+        ]
 
     def is_uncertain(self, answer: Answer) -> bool:
-        return answer.confidence is None or answer.confidence < self._threshold
+        return answer.confidence is None or answer.confidence < self._threshold or isinstance(answer, Unfamiliar)
 
     def learned(self, names: Iterable[str]) -> dict[str, str]:
         """The label for each of the names that means a class this version has learned."""

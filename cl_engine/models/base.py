@@ -2,6 +2,9 @@
 
 from abc import ABC, abstractmethod
 
+import numpy as np
+from numpy.typing import NDArray
+
 from cl_engine.checkpoint import State
 from cl_engine.examples import Targets
 from cl_engine.features.base import Features, Floats
@@ -25,6 +28,10 @@ class Model(ABC):
     def uncached_logits(self, features: Features) -> Floats:
         """The same logits, for a model that is about to change, and for which a cache would only cost memory."""
         return self.logits(features)
+
+    def are_familiar(self, features: Features) -> NDArray[np.bool_]:
+        """(texts,): whether each is like those that were learned. A model that cannot tell takes all for familiar."""
+        return np.ones(len(features), np.bool_)
 
     @abstractmethod
     def state(self) -> State:

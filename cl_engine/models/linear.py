@@ -22,6 +22,7 @@ from cl_engine.models.regression import Regression, Sparse, bag
 from cl_engine.settings import LinearSettings
 
 MERGED_AT_ONCE = 8192  # Rows, which bounds the memory that a large batch needs on the way.
+LEAST_COMMON = 1 / 3  # Of a familiar text's n-grams. The usual text has 0.6 to 0.9, and one of made-up words 0.1.
 
 
 class Linear(Model):
@@ -72,6 +73,11 @@ class Linear(Model):
     def uncached_logits(self, features: Features) -> Floats:
         distinct, places = np.unique(self._counts.rows(features), return_inverse=True)
         return self._logits(features, np.concatenate([self._merged(part) for part in _parts(distinct)]), places)
+
+    def are_familiar(self, features: Features) -> NDArray[np.bool_]:
+        if self._counts.used == 1:  # The features have no n-grams.
+            return super().are_familiar(features)
+        return self._counts.count_common(features) > LEAST_COMMON * features.lengths
 
     def state(self) -> State:
         return {"regression": self._regression.state(self._counts.used), "counts": self._counts.state()}
