@@ -12,7 +12,7 @@ from sqlalchemy import Connection, exists, select
 from app.database.tables import answers, evaluations, events, versions
 from app.metrics.codebooks import NO_ANSWER, Codebook
 from app.metrics.figures import Alert
-from app.metrics.intervals import score
+from app.metrics.intervals import Sample, effective_size, score
 from app.metrics.past import stored_figures
 from app.versions.answers import NO_PAIRS, stored_answers
 from app.versions.lineages import Lineage, lineage_of
@@ -32,12 +32,13 @@ class Baseline(NamedTuple):
     case_ids: Ints  # Those of its own time. Later ones may have been labelled as badly as what caused the fall.
 
     def compare(
-        self, codebook: Codebook, version: int, truth: Ints, live: Ints, earlier: Ints, drop: float
+        self, codebook: Codebook, version: int, live: Sample, earlier: Ints, drop: float
     ) -> tuple[int, Alert | None]:
         """The next baseline, and an alert if F1 fell by `drop` from the `earlier` answers to the version's."""
         shared = earlier != NO_ANSWER
-        now, then = (score(codebook, truth, each, shared.astype(np.int64), 2).value(1) for each in (live, earlier))
-        if now is None or then is None or shared.sum() < LEAST_FOR_ALERT or now >= then:
+        both = live, live._replace(answers=earlier)
+        now, then = (score(codebook, each, shared.astype(np.int64), 2).value(1) for each in both)
+        if now is None or then is None or effective_size(live.weights[shared]) < LEAST_FOR_ALERT or now >= then:
             return version, None
         if then - now >= drop:
             return self.version, Alert(version=version, f1=now, baseline_version=self.version, baseline_f1=then)

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from app.labels.choices import choice_in
 from app.labels.form import Question
 from app.versions.answers import Pairs
-from cl_engine.evaluation.scores import confusion
 from cl_engine.features.base import Ints
 
 NO_ANSWER = 0
@@ -49,8 +48,8 @@ class Codebook(ABC):
         """For each case, whether its answer is right as a whole."""
 
     @abstractmethod
-    def confusion(self, truth: Ints, answers: Ints) -> Ints:
-        """Counts by true class and predicted class. Empty where a wrong class does not stand for a right one."""
+    def confusion(self, truth: Ints, answers: Ints, weights: NDArray[np.float64]) -> Ints:
+        """Rounded weights by true and predicted class. Empty where a wrong class does not stand for a right one."""
 
     @abstractmethod
     def _by_case(self, pairs: Pairs) -> tuple[Ints, Ints]:
@@ -87,8 +86,9 @@ class SingleClasses(Codebook):
     def are_right(self, truth: Ints, answers: Ints) -> NDArray[np.bool_]:
         return np.equal(truth, answers)
 
-    def confusion(self, truth: Ints, answers: Ints) -> Ints:
-        return confusion(truth, answers, int(max(truth.max(initial=0), answers.max(initial=0))) + 1)
+    def confusion(self, truth: Ints, answers: Ints, weights: NDArray[np.float64]) -> Ints:
+        size = int(max(truth.max(initial=0), answers.max(initial=0))) + 1
+        return np.bincount(truth * size + answers, weights, size * size).round().astype(np.int64).reshape(size, size)
 
     def _by_case(self, pairs: Pairs) -> tuple[Ints, Ints]:
         merged = np.array([self.current.get(id, NO_ANSWER) for id in range(pairs[:, 1].max(initial=0) + 1)])
@@ -138,7 +138,7 @@ class ClassSets(Codebook):
         right: NDArray[np.bool_] = (faults == 0) & (answers != NO_ANSWER)
         return right
 
-    def confusion(self, truth: Ints, answers: Ints) -> Ints:
+    def confusion(self, truth: Ints, answers: Ints, weights: NDArray[np.float64]) -> Ints:
         return np.zeros((0, 0), np.int64)
 
     def _by_case(self, pairs: Pairs) -> tuple[Ints, Ints]:

@@ -14,12 +14,13 @@ from app.database.lease import Lease, LeaseLost
 from app.database.tables import cases, comparisons, events, lineages, versions
 from app.labels.choices import IS_LABEL, chosen_classes
 from app.labels.form import Form, Question
+from app.labels.weights import WEIGHT
 from app.metrics.codebooks import NO_ANSWER, Codebook, codebook_for
 from app.metrics.evaluator import QUIET_SECONDS, REST_FACTOR
 from app.metrics.figures import Interval
 from app.metrics.forgetting import LEAST_FOR_INTERVAL
-from app.metrics.intervals import around, jackknife, score
-from app.metrics.scoring import count_classes
+from app.metrics.intervals import Reals, Sample, around, jackknife, score
+from app.metrics.scoring import class_figures
 from app.versions.answers import NO_PAIRS, Answers, ByQuestion
 from app.versions.checkpoints import HAS_WEIGHTS
 from app.versions.learning import read_learning
@@ -74,13 +75,13 @@ class Comparison(Outcome):
     differences: list[tuple[int, ClassIds, ClassIds]] = []  # A case, the candidate's answer, and the active model's.
 
 
-def compare(codebook: Codebook, case_ids: Ints, truth: Ints, answers: Ints, active_answers: Ints) -> Comparison:
-    """The four arrays have one entry for each case."""
-    together = np.zeros_like(truth)
-    own, active = (score(codebook, truth, each, together, 1) for each in (answers, active_answers))
+def compare(codebook: Codebook, case_ids: Ints, sample: Sample, active_answers: Ints) -> Comparison:
+    """`sample` has the candidate's answers."""
+    together, answers, both = np.zeros_like(case_ids), sample.answers, (sample, sample._replace(answers=active_answers))
+    own, active = (score(codebook, each, together, 1) for each in both)
     if own.value(0) is None:
         return Comparison(verdict="same", held_out=0)
-    by_class, active_by_class = (count_classes(codebook, truth, each).figures() for each in (answers, active_answers))
+    by_class, active_by_class = (class_figures(codebook, each) for each in both)
     differing = np.column_stack([case_ids, answers, active_answers])[answers != active_answers].tolist()
     difference = float(own.f1[0] - active.f1[0])
     low, high = around(difference, float(jackknife(own.left_out - active.left_out, together, 1)[0]))
@@ -120,13 +121,15 @@ class _Labels(NamedTuple):
     codebook: Codebook
     case_ids: Ints
     truth: Ints
+    weights: Reals
 
     def compare(self, both: Sequence[ByQuestion]) -> Comparison:
         answers = np.array(
             [self.codebook.answers_in(own.get(self.question_id, NO_PAIRS), self.case_ids) for own in both]
         )
         answered = (answers != NO_ANSWER).all(axis=0)
-        return compare(self.codebook, self.case_ids[answered], self.truth[answered], *answers[:, answered])
+        sample = Sample(self.truth, answers[0], self.weights).part(answered)
+        return compare(self.codebook, self.case_ids[answered], sample, answers[1, answered])
 
 
 class Comparer:
@@ -207,7 +210,8 @@ def _is_fair(connection: Connection, live: dict[Status, Lineage]) -> bool:
 def _reached_by_all(connection: Connection, question: Question, *compared: Lineage) -> _Labels:
     """The held-out cases that have the same label for each of the head versions."""
     in_force = (Progress.of(connection, each.head_version).is_in_force() for each in compared)
-    held_out = select(cases.c.id, chosen_classes(question.id).label("chosen")).join_from(events, cases)
-    found = connection.execute(held_out.where(cases.c.split == "test", *in_force).order_by(cases.c.id))
-    chosen, codebook = {row.id: row.chosen for row in found if row.chosen}, codebook_for(question)
-    return _Labels(question.id, codebook, np.array(list(chosen), np.int64), codebook.codes(list(chosen.values())))
+    held_out = select(cases.c.id, chosen_classes(question.id).label("chosen"), WEIGHT).join_from(events, cases)
+    found = connection.execute(held_out.where(cases.c.split == "test", WEIGHT > 0, *in_force).order_by(cases.c.id))
+    rows, codebook = [row for row in found if row.chosen], codebook_for(question)
+    case_ids, weights = np.array([row.id for row in rows], np.int64), np.array([row.weight for row in rows], float)
+    return _Labels(question.id, codebook, case_ids, codebook.codes([row.chosen for row in rows]), weights)

@@ -11,6 +11,7 @@ from app.database.lease import Lease, LeaseLost
 from app.database.tables import evaluations, period_ends, versions
 from app.labels.form import Form
 from app.metrics.alert import BASELINE_IS_UNSCORED, Baseline, read_baseline
+from app.metrics.intervals import Sample
 from app.metrics.periods import Periods
 from app.versions.answers import NO_PAIRS, Answers
 from app.versions.lineages import IS_ACTIVE, Lineage, active_lineage
@@ -95,11 +96,11 @@ class Evaluator:
 
         figures = periods.figures(version, answers_of)
         if baseline:
-            case_ids, truth = periods.held_out()
+            case_ids, truth, weights = periods.held_out()
             shared = np.isin(case_ids, baseline.case_ids)
             live, earlier = (answers_of(each, case_ids[shared]) for each in (version, baseline.version))
             next_baseline, figures.alert = baseline.compare(
-                periods.codebook, version, truth[shared], live, earlier, self._alert_drop
+                periods.codebook, version, Sample(truth[shared], live, weights[shared]), earlier, self._alert_drop
             )
         return {"question_id": question_id, "baseline_version": next_baseline, "figures": figures.model_dump()}
 

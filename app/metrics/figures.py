@@ -30,6 +30,16 @@ class Retained(BaseModel):
     bwt_interval: Interval | None = None
 
 
+class Counts(BaseModel, Generic[Class]):
+    """Held-out cases, each counted as the number of reports that it stands for."""
+
+    cases: float
+    right: float = Field(description="Those whose whole answer is right.")
+    support: dict[Class, float]
+    predicted: dict[Class, float]
+    correct: dict[Class, float]
+
+
 class PeriodFiguresBy(BaseModel, Generic[Class]):
     period: str
     f1: float | None = None
@@ -43,6 +53,7 @@ class PeriodFiguresBy(BaseModel, Generic[Class]):
     classes: dict[Class, ClassFigures] = {}
     predicted: dict[Class, int] = Field({}, description="Held-out cases, by the class that the model gives them.")
     labels: dict[Class, int] = Field({}, description="All learned and held-out cases, by their class.")
+    weighted: Counts[Class] | None = Field(None, description="What the scores rest on, if there are audits among them.")
     new_word_share: float | None = None
     at_end: Retained = Field(Retained(), description="As they stood at the period's end, or now if it is open.")
 
@@ -99,7 +110,9 @@ class FiguresBy(Retained, Generic[Class]):
     accuracy_interval: Interval | None = None
     matrix: list[list[float | None]] = []
     classes: dict[Class, PooledClassFigures] = {}
-    confusion: dict[Class, dict[Class, int]] = Field({}, description="Held-out cases by label, then by prediction.")
+    confusion: dict[Class, dict[Class, int]] = Field(
+        {}, description="Held-out cases by label, then by prediction, weighted."
+    )
     agreement: Agreement = Agreement()
     learning_curve: list[Stretch] = []
     trend: Trend | None = None

@@ -7,14 +7,14 @@ comparisons between models on that period, which would otherwise mistake harder 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.metrics.codebooks import NO_ANSWER, Codebook
 from app.metrics.figures import Interval, Retained
-from app.metrics.intervals import Scores, around, jackknife, score
+from app.metrics.intervals import Reals, Sample, Scores, around, jackknife, score
 from cl_engine.features.base import Ints
 
 LEAST_FOR_INTERVAL = 20  # Held-out cases. Two models often answer fewer alike, which would look like certainty.
@@ -31,8 +31,8 @@ AnswersOf = Callable[[int, Ints], Ints]
 class Column:
     """A period's held-out cases, scored by the model at its own end and at each later one."""
 
-    def __init__(self, codebook: Codebook, case_ids: Ints, truth: Ints) -> None:
-        self._codebook, self.case_ids, self.truth = codebook, case_ids, truth
+    def __init__(self, codebook: Codebook, case_ids: Ints, truth: Ints, weights: Reals) -> None:
+        self._codebook, self.case_ids, self.truth, self.weights = codebook, case_ids, truth, weights
         self.cells: Cells = np.zeros(0, _CELL)
         self._own_and_best = np.zeros((0, len(truth)), np.int64)  # The answers that later ones are compared with.
 
@@ -64,7 +64,7 @@ class Column:
 
     def _score(self, models: Ints, chosen: NDArray[np.bool_]) -> Scores:
         model, case = np.nonzero(chosen)
-        return score(self._codebook, self.truth[case], models[chosen], model, len(models))
+        return score(self._codebook, Sample(self.truth[case], models[chosen], self.weights[case]), model, len(models))
 
 
 class Matrix(NamedTuple):
@@ -91,7 +91,7 @@ def answers_by_column(columns: Sequence[Column], version: int, answers_of: Answe
     return np.split(answers, np.cumsum([len(column.case_ids) for column in columns], dtype=int))[:-1]
 
 
-def joined(parts: Sequence[Ints]) -> Ints:
+def joined(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
     return np.concatenate(parts) if parts else np.zeros(0, np.int64)
 
 

@@ -12,17 +12,21 @@ from sqlalchemy import Connection, Row, Select, case, func, select
 from app.database.tables import cases, events, prequential
 from app.labels.choices import chosen_classes
 from app.labels.form import Question
+from app.labels.weights import WEIGHT
 from app.metrics.codebooks import NO_ANSWER, Codebook
 from app.versions.progress import Progress
 
 _PAGE = 2000
 _NOT_SUGGESTED = -1
+# Audits are the easy cases and appeals the disputed ones, so neither tells how often officers agree with the model.
+_IS_USUAL_DECISION = events.c.import_id.is_(None) & ~events.c.withdrawn & cases.c.weight.is_(None)
 
 _LABEL = [
     ("id", np.int32),
     ("event", np.int32),  # The number of its latest event.
     ("truth", np.int32),  # The code of the answer in force, or NO_ANSWER.
     ("held_out", bool),
+    ("weight", float),
     ("first_answer", np.int32),  # What the model said just before it learned the case.
     ("learned_at", np.int32),  # The lineage's place when it did.
 ]
@@ -72,7 +76,7 @@ class Ledger:
                 self._members[period] = ids[start:end].copy()
                 yield name, self._cases[self._members[period]]
 
-    def _events_until(self, progress: Progress, question: Question) -> Select[Any]:
+    def _events_until(self, progress: Progress, question: Question) -> "Select[*tuple[Any, ...]]":
         own_answer = (prequential.c.lineage_id == self._lineage_id) & (prequential.c.question_id == question.id)
         return (
             select(
@@ -81,10 +85,11 @@ class Ledger:
                 chosen_classes(question.id).label("chosen"),
                 case((progress.is_in_force(), 1), else_=0).label("in_force"),
                 case((cases.c.split == "test", 1), else_=0).label("held_out"),
+                WEIGHT,
                 prequential.c.class_ids.label("first_answer"),
                 func.coalesce(prequential.c.place, 0).label("learned_at"),
                 cases.c.period,
-                (events.c.import_id.is_(None) & ~events.c.withdrawn).label("is_own_decision"),
+                _IS_USUAL_DECISION.label("is_usual_decision"),
                 *events.c["kind", "suggested", "suggestions", "blind"],
             )
             .join_from(events, cases)
@@ -103,7 +108,9 @@ class Ledger:
         self._cases["period"][ids] = [self._period_numbers[name] for name in column["period"]]
 
         suggested = self._suggested(page, question)
-        advised = (suggested != _NOT_SUGGESTED) & np.array(column["is_own_decision"], np.bool_) & (chosen != NO_ANSWER)
+        advised = (
+            (suggested != _NOT_SUGGESTED) & np.array(column["is_usual_decision"], np.bool_) & (chosen != NO_ANSWER)
+        )
         decides = (np.array(column["kind"]) == "label") | advised
         agreed = self._codebook.are_right(chosen, np.where(advised, suggested, NO_ANSWER))
         first_decision = {"advised": advised, "blind": np.array(column["blind"]), "agreed": agreed}

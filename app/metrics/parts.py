@@ -1,7 +1,8 @@
 """Figures for a part of a period's cases, and for two parts together."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, select
@@ -10,10 +11,11 @@ from app.database.tables import cases, evaluations, events, lineages, prequentia
 from app.labels.choices import chosen_classes
 from app.labels.form import Question
 from app.labels.tallies import count_labelled_by
+from app.labels.weights import WEIGHT
 from app.metrics.codebooks import NO_ANSWER, codebook_for
-from app.metrics.figures import Class, PeriodFigures, PeriodFiguresBy
-from app.metrics.intervals import balanced_size, wilson
-from app.metrics.scoring import Counts, held_out_figures, label_figures
+from app.metrics.figures import Class, Counts, PeriodFigures, PeriodFiguresBy
+from app.metrics.intervals import Sample, balanced_size, wilson
+from app.metrics.scoring import figures_from, held_out_figures, label_figures
 from app.versions.answers import NO_PAIRS, stored_answers
 from app.versions.lineages import IS_ACTIVE
 from cl_engine.evaluation.scores import mean
@@ -31,7 +33,7 @@ def figures_of_parts(
     active = select(lineages.c.id).where(IS_ACTIVE).scalar_subquery()
     own_answer = (prequential.c.lineage_id == active) & (prequential.c.question_id == question.id)
     query = (
-        select(*cases.c["id", "split"], chosen_classes(question.id).label("chosen"), prequential.c.class_ids)
+        select(*cases.c["id", "split"], chosen_classes(question.id).label("chosen"), prequential.c.class_ids, WEIGHT)
         .join_from(cases, events, events.c.number == cases.c.last_event)
         .outerjoin(prequential, own_answer & (prequential.c.case_id == cases.c.id))
         .where(*among)
@@ -39,7 +41,7 @@ def figures_of_parts(
     with_labels = count_labelled_by(connection, "period", question.id)
     # No case's last event comes before its id, so the index of those passes over the cases before the span.
     rows = sorted(
-        (row.id, place, row.split == "test", row.chosen, row.class_ids)
+        (row.id, place, row.split == "test", row.chosen, row.class_ids, row.weight)
         for place, (period, (start, end)) in enumerate(spans.items())
         if with_labels[period]
         for row in connection.execute(query.where(cases.c.period == period, cases.c.last_event > start))
@@ -50,16 +52,17 @@ def figures_of_parts(
     codebook, columns = codebook_for(question), list(zip(*rows, strict=True))
     (ids, period_of, held_out), (truth, first_answer) = (
         np.array(columns[:3], np.int64),
-        map(codebook.codes, columns[3:]),
+        map(codebook.codes, columns[3:5]),
     )
     evaluated = connection.scalar(select(evaluations.c.version)) or 0
     answers = codebook.answers_in(stored_answers(connection, evaluated).get(question.id, NO_PAIRS), ids)
-    answered = (held_out == 1) & (answers != NO_ANSWER)
+    weights = np.array(columns[5], float)
+    answered = (held_out == 1) & (answers != NO_ANSWER) & (weights > 0)
     return {
         period: PeriodFigures(
             period=period,
-            **label_figures(codebook, truth[own], first_answer[own]),
-            **held_out_figures(codebook, truth[own & answered], answers[own & answered]),
+            **label_figures(codebook, Sample(truth, first_answer, weights).part(own)),
+            **held_out_figures(codebook, Sample(truth, answers, weights).part(own & answered)),
         )
         for place, period in enumerate(spans)
         if (own := period_of == place).any()
@@ -82,24 +85,31 @@ def combined(first: PeriodFigures, second: PeriodFigures) -> PeriodFigures:
     return both
 
 
-def held_out_counts(period: PeriodFiguresBy[Class]) -> tuple[Counter[Class], Counter[Class]]:
-    """By class: its held-out cases, and those of them that were answered rightly."""
-    return (
-        Counter({key: each.support for key, each in period.classes.items()}),
-        Counter({key: round(each.recall * each.support) for key, each in period.classes.items()}),
+def held_out_counts(periods: Sequence[PeriodFiguresBy[Class]]) -> Counts[Class]:
+    """Those that the periods' scores rest on, added up."""
+    parts = [period.weighted or _plain_counts(period) for period in periods]
+    sums: dict[str, Counter[Class]] = {field: Counter() for field in ("support", "predicted", "correct")}
+    for part, field in product(parts, sums):
+        sums[field].update(getattr(part, field))
+    return Counts(cases=sum(part.cases for part in parts), right=sum(part.right for part in parts), **sums)
+
+
+def _plain_counts(period: PeriodFiguresBy[Class]) -> Counts[Class]:
+    return Counts(
+        cases=0 if period.accuracy is None else period.support,
+        right=round((period.accuracy or 0) * period.support),
+        support={key: each.support for key, each in period.classes.items()},
+        predicted=dict(period.predicted),
+        correct={key: round(each.recall * each.support) for key, each in period.classes.items()},
     )
 
 
-def answered_rightly(period: PeriodFiguresBy[Class]) -> tuple[int, int]:
-    """The held-out cases whose whole answer is right, and all that have one."""
-    return (0, 0) if period.accuracy is None else (round(period.accuracy * period.support), period.support)
-
-
 def _add_held_out(period: PeriodFigures, part: PeriodFigures) -> None:
-    support, correct = (own + added for own, added in zip(held_out_counts(period), held_out_counts(part), strict=True))
-    right, answered = map(sum, zip(answered_rightly(period), answered_rightly(part), strict=True))
+    counts, both = Counts[int](**dict(held_out_counts([period, part]))), (period, part)
+    cases = sum((Counter({id: own.support for id, own in each.classes.items()}) for each in both), Counter[int]())
+    period.support = sum(each.support for each in both if each.accuracy is not None)
     period.predicted = dict(Counter(period.predicted) + Counter(part.predicted))
-    period.classes = Counts(correct, support, period.predicted).figures()
-    period.support, period.accuracy = answered, right / answered
+    period.classes, period.accuracy = figures_from(counts, cases), counts.right / counts.cases
+    period.weighted = counts if period.weighted or part.weighted else None
     period.f1 = f1 = mean(each.f1 for each in period.classes.values())
-    period.f1_interval = None if f1 is None else wilson(f1, balanced_size(np.array(list(support.values()))))
+    period.f1_interval = None if f1 is None else wilson(f1, balanced_size(np.array(list(cases.values()))))

@@ -10,6 +10,7 @@ from app.labels.form import Question
 from app.metrics.codebooks import NO_ANSWER, Codebook, codebook_for
 from app.metrics.figures import Figures, PeriodFigures, Retained
 from app.metrics.forgetting import AnswersOf, Column, answers_by_column, joined, matrix, score_ends
+from app.metrics.intervals import Reals, Sample
 from app.metrics.ledger import CASE, Cases, Ledger
 from app.metrics.scoring import agreement, agreement_counts, held_out_figures, label_figures, pooled_figures
 from app.metrics.trend import learning_curve, trend
@@ -20,14 +21,24 @@ from cl_engine.features.base import Ints
 
 class Period:
     def __init__(self, codebook: Codebook, cases: Cases, words: Words) -> None:
-        held_out, scored_first = cases[cases["held_out"]], cases[cases["first_answer"] != NO_ANSWER]
+        counted = cases["weight"] > 0
+        held_out, scored_first = (
+            cases[counted & cases["held_out"]],
+            cases[counted & (cases["first_answer"] != NO_ANSWER)],
+        )
         scored_first = scored_first[np.argsort(scored_first["learned_at"], kind="stable")]
         self.words = words
-        self.column = Column(codebook, held_out["id"].astype(np.int64), held_out["truth"].astype(np.int64))
+        self.column = Column(
+            codebook, held_out["id"].astype(np.int64), held_out["truth"].astype(np.int64), held_out["weight"].copy()
+        )
         self.first_held_out = int(held_out["event"][0]) if len(held_out) else 0
-        self.prequential = np.array([scored_first["truth"], scored_first["first_answer"]])
-        self.label_figures = label_figures(codebook, cases["truth"], cases["first_answer"])
+        self.prequential = _first_answers(scored_first)
+        self.label_figures = label_figures(codebook, _first_answers(cases))
         self.agreement_counts = agreement_counts(cases)
+
+
+def _first_answers(cases: Cases) -> Sample:
+    return Sample(*(cases[field].copy() for field in ("truth", "first_answer", "weight")))
 
 
 class Periods:
@@ -66,10 +77,14 @@ class Periods:
                 period.column = before.column
         self._trained, self._ends = trained, ends
 
-    def held_out(self) -> tuple[Ints, Ints]:
-        """The ids and classes of all held-out cases."""
+    def held_out(self) -> tuple[Ints, Ints, Reals]:
+        """The ids, classes and weights of all held-out cases."""
         columns = [period.column for period in self._in_order().values()]
-        return joined([each.case_ids for each in columns]), joined([each.truth for each in columns])
+        return (
+            joined([each.case_ids for each in columns]),
+            joined([each.truth for each in columns]),
+            joined([each.weights for each in columns]),
+        )
 
     def figures(self, version: int, answers_of: AnswersOf) -> Figures:
         """`version` is the one that was last followed."""
@@ -84,21 +99,22 @@ class Periods:
                 period=name,
                 new_word_share=share,
                 **own.label_figures,
-                **held_out_figures(codebook, own.column.truth, answers),
+                **held_out_figures(codebook, Sample(own.column.truth, answers, own.column.weights)),
             )
             for (name, own), answers, share in zip(periods.items(), live, shares, strict=True)
         ]
         for figures, forgetting, retained in zip(each, over_time.forgetting, over_time.retained, strict=False):
             figures.forgetting, figures.at_end = forgetting, retained
-        truth, first_answers = np.hstack([np.zeros((2, 0), np.int32), *(own.prequential for own in periods.values())])
+        _, truth, weights = self.held_out()
+        prequential = Sample(*(joined([own.prequential[field] for own in periods.values()]) for field in range(3)))
         return Figures(
             **dict(over_time.retained[-1] if trained else Retained()),
-            **pooled_figures(codebook, self.held_out()[1], joined(live)),
+            **pooled_figures(codebook, Sample(truth, joined(live), weights)),
             periods=each,
             matrix=over_time.rows,
             agreement=agreement([own.agreement_counts for own in periods.values()]),
-            learning_curve=learning_curve(codebook, truth, first_answers),
-            trend=trend(codebook, truth, first_answers),
+            learning_curve=learning_curve(codebook, prequential),
+            trend=trend(codebook, prequential),
         )
 
     def _in_order(self) -> dict[str, Period]:

@@ -15,7 +15,7 @@ from app.labels.form import Form, Question
 from app.labels.rebuilds import Reason, erasures_pending, rebuild_is_due
 from app.labels.tallies import count_labelled, count_labelled_by
 from app.metrics.alert import baseline_version
-from app.metrics.figures import Alert, FiguresBy, Interval, PeriodFigures, PeriodFiguresBy, Trend
+from app.metrics.figures import Alert, Counts, FiguresBy, Interval, PeriodFigures, PeriodFiguresBy, Trend
 from app.metrics.past import kept_periods, stored_figures
 from app.metrics.timeline import timeline
 from app.versions.learning import read_learning
@@ -222,7 +222,12 @@ def _named(by_id: Mapping[int, T], names: Mapping[int, str]) -> dict[str, T]:
 
 def _named_period(period: PeriodFigures, names: Mapping[int, str]) -> NamedPeriod:
     by_class = {field: _named(getattr(period, field), names) for field in ("classes", "predicted", "labels")}
-    return NamedPeriod(**dict(period, **by_class))
+    return NamedPeriod(**dict(period, **by_class, weighted=period.weighted and _named_counts(period.weighted, names)))
+
+
+def _named_counts(counts: Counts[int], names: Mapping[int, str]) -> Counts[str]:
+    by_class = {field: _named(getattr(counts, field), names) for field in ("support", "predicted", "correct")}
+    return Counts[str](cases=counts.cases, right=counts.right, **by_class)
 
 
 def _buffer_contents(

@@ -1,82 +1,87 @@
 """From labels and answers to figures. Those that fill part of a model give its fields by name."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.metrics.codebooks import NO_ANSWER, Codebook
-from app.metrics.figures import Agreement, ClassFigures, PooledClassFigures, Rate
-from app.metrics.intervals import score_tallies, wilson
+from app.metrics.figures import Agreement, ClassFigures, Counts, PooledClassFigures, Rate
+from app.metrics.intervals import Sample, effective_size, score_tallies, wilson
 from app.metrics.ledger import Cases
 from cl_engine.evaluation.scores import confusion
 from cl_engine.features.base import Ints
 
 
-class Counts(NamedTuple):
-    """By class: the cases that have it and were given it, those that have it, and those that were given it."""
-
-    hits: dict[int, int]
-    support: dict[int, int]
-    named: dict[int, int]
-
-    def figures(self) -> dict[int, ClassFigures]:
-        """Of the classes that occur among the labels."""
-        rows = ((id, self.hits.get(id, 0), support, self.named.get(id, 0)) for id, support in self.support.items())
-        return {
-            id: ClassFigures(
-                precision=hits / named if named else None,
-                recall=hits / support,
-                f1=2 * hits / (support + named),
-                support=support,
-            )
-            for id, hits, support, named in rows
-        }
+def count(codebook: Codebook, sample: Sample, power: int = 1) -> Counts[int]:
+    """Each case counts as that power of its weight. Empty if one has no answer, as a part would not be comparable."""
+    truth, answers, weights = sample if _is_answered(sample.answers) else sample.part(slice(0))
+    (case, class_id, is_true, is_named), weights = codebook.cells(truth, answers), weights**power
+    support, predicted, correct = (
+        _by_class(np.bincount(class_id[which], weights[case[which]]))
+        for which in (is_true, is_named, is_true & is_named)
+    )
+    right = weights[codebook.are_right(truth, answers)].sum()
+    return Counts[int](cases=weights.sum(), right=right, support=support, predicted=predicted, correct=correct)
 
 
-def count_classes(codebook: Codebook, truth: Ints, answers: Ints) -> Counts:
-    """Empty if a case has no answer, as a part would not be comparable."""
-    if not _is_answered(answers):
-        return Counts({}, {}, {})
-    _, class_id, is_true, is_named = codebook.cells(truth, answers)
-    return Counts(*(_by_class(np.bincount(class_id[which])) for which in (is_true & is_named, is_true, is_named)))
+def figures_from(counts: Counts[int], cases: Mapping[int, float]) -> dict[int, ClassFigures]:
+    """Of the classes that occur among the labels. `cases` gives their numbers, unweighted."""
+    rows = ((id, counts.correct.get(id, 0), own, counts.predicted.get(id, 0)) for id, own in counts.support.items())
+    return {
+        id: ClassFigures(
+            precision=correct / predicted if predicted else None,
+            recall=correct / support,
+            f1=2 * correct / (support + predicted),
+            support=int(cases[id]),
+        )
+        for id, correct, support, predicted in rows
+    }
 
 
-def label_figures(codebook: Codebook, truth: Ints, first_answers: Ints) -> dict[str, Any]:
-    """The `PeriodFigures` that need no version's answers, from all of a period's cases."""
-    scored = first_answers != NO_ANSWER
-    scores = score_tallies(codebook, [(truth[scored], first_answers[scored])])
+def class_figures(codebook: Codebook, sample: Sample) -> dict[int, ClassFigures]:
+    return figures_from(count(codebook, sample), count(codebook, sample, 0).support)
+
+
+def label_figures(codebook: Codebook, cases: Sample) -> dict[str, Any]:
+    """The `PeriodFigures` that need no version's answers, from all of a period's cases with their first answers."""
+    scored = cases.part((cases.answers != NO_ANSWER) & (cases.weights > 0))
+    scores = score_tallies(codebook, [scored])
     return {
         "prequential_f1": scores.value(0),
         "prequential_f1_interval": scores.intervals()[0],
-        "prequential_support": int(scored.sum()),
-        "labels": count_classes(codebook, truth, truth).support,
+        "prequential_support": len(scored.truth),
+        "labels": _whole(count(codebook, cases._replace(answers=cases.truth), 0).support),
     }
 
 
-def held_out_figures(codebook: Codebook, truth: Ints, answers: Ints) -> dict[str, Any]:
+def held_out_figures(codebook: Codebook, sample: Sample) -> dict[str, Any]:
     """The `PeriodFigures` of a version's answers for a period's held-out cases."""
-    scores, counts = score_tallies(codebook, [(truth, answers)]), count_classes(codebook, truth, answers)
+    scores, counts = score_tallies(codebook, [sample]), count(codebook, sample)
+    plain = counts if (sample.weights == 1).all() else count(codebook, sample, 0)
     return {
         "f1": scores.value(0),
         "f1_interval": scores.intervals()[0],
-        "accuracy": _accuracy(codebook, truth, answers),
-        "support": len(truth),
-        "classes": counts.figures(),
-        "predicted": counts.named,
+        "accuracy": _accuracy(counts),
+        "support": len(sample.truth),
+        "classes": figures_from(counts, plain.support),
+        "predicted": _whole(plain.predicted),
+        "weighted": None if plain is counts else counts,
     }
 
 
-def pooled_figures(codebook: Codebook, truth: Ints, answers: Ints) -> dict[str, Any]:
+def pooled_figures(codebook: Codebook, sample: Sample) -> dict[str, Any]:
     """The `Figures` of a version's answers for all held-out cases."""
-    scores, right = score_tallies(codebook, [(truth, answers)]), _accuracy(codebook, truth, answers)
-    confused = codebook.confusion(truth, answers) if _is_answered(answers) else ()
+    scores = score_tallies(codebook, [sample])
+    plain, counts, squares = (count(codebook, sample, power) for power in range(3))
+    right, confused = _accuracy(counts), codebook.confusion(*sample) if counts.cases else ()
     return {
         "macro_f1": scores.value(0),
         "macro_f1_interval": scores.intervals()[0],
         "accuracy": right,
-        "accuracy_interval": None if right is None else wilson(right, len(truth)),
-        "classes": _pooled_classes(count_classes(codebook, truth, answers)),
+        "accuracy_interval": None if right is None else wilson(right, effective_size(sample.weights)),
+        "classes": {id: _pooled(each, id, counts, squares) for id, each in figures_from(counts, plain.support).items()},
         "confusion": {id: _by_class(row) for id, row in enumerate(confused) if row.any()},
     }
 
@@ -103,21 +108,25 @@ def _is_answered(answers: Ints) -> bool:
     return bool(len(answers) and (answers != NO_ANSWER).all())
 
 
-def _accuracy(codebook: Codebook, truth: Ints, answers: Ints) -> float | None:
-    """The share of answers that are right as a whole."""
-    return float(codebook.are_right(truth, answers).mean()) if _is_answered(answers) else None
+def _accuracy(counts: Counts[int]) -> float | None:
+    return counts.right / counts.cases if counts.cases else None
 
 
-def _by_class(counts: Ints) -> dict[int, int]:
+def _by_class(counts: NDArray[Any]) -> dict[int, Any]:
     return {id: count for id, count in enumerate(counts.tolist()) if count}
 
 
-def _pooled_classes(counts: Counts) -> dict[int, PooledClassFigures]:
-    return {
-        id: PooledClassFigures(
-            **dict(each),
-            precision_interval=None if each.precision is None else wilson(each.precision, counts.named[id]),
-            recall_interval=wilson(each.recall, each.support),
-        )
-        for id, each in counts.figures().items()
-    }
+def _whole(counts: Mapping[int, float]) -> dict[int, int]:
+    return {id: int(count) for id, count in counts.items()}
+
+
+def _pooled(figures: ClassFigures, id: int, counts: Counts[int], squares: Counts[int]) -> PooledClassFigures:
+    """The intervals are at the effective sizes."""
+    precision = figures.precision
+    return PooledClassFigures(
+        **dict(figures),
+        precision_interval=None
+        if precision is None
+        else wilson(precision, counts.predicted[id] ** 2 / squares.predicted[id]),
+        recall_interval=wilson(figures.recall, counts.support[id] ** 2 / squares.support[id]),
+    )

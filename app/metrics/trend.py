@@ -5,33 +5,30 @@ from itertools import pairwise
 
 from app.metrics.codebooks import Codebook
 from app.metrics.figures import Stretch, Trend
-from app.metrics.intervals import around, score_tallies
-from cl_engine.features.base import Ints
+from app.metrics.intervals import Sample, around, score_tallies
 
 LEAST_LABELS = 40  # In a stretch of the curve, and in each half of the trend.
 MOST_STRETCHES = 12
 LONGEST_TREND = 5000  # Labels in each half, so that an old service is not judged by its first years.
 
 
-def learning_curve(codebook: Codebook, truth: Ints, answers: Ints) -> list[Stretch]:
+def learning_curve(codebook: Codebook, sample: Sample) -> list[Stretch]:
     """The labels are in the order of learning. They are cut into stretches of equal length."""
-    count = min(MOST_STRETCHES, len(truth) // LEAST_LABELS)
+    count = min(MOST_STRETCHES, len(sample.truth) // LEAST_LABELS)
     if not count:
         return []
-    bounds = [math.ceil(stretch * len(truth) / count) for stretch in range(count + 1)]
-    scores = score_tallies(codebook, [(truth[start:end], answers[start:end]) for start, end in pairwise(bounds)])
+    bounds = [math.ceil(stretch * len(sample.truth) / count) for stretch in range(count + 1)]
+    scores = score_tallies(codebook, [sample.part(slice(start, end)) for start, end in pairwise(bounds)])
     points = zip(bounds[1:], scores.f1.tolist(), scores.intervals(), strict=True)
     return [Stretch(through=through, f1=f1, interval=interval) for through, f1, interval in points if interval]
 
 
-def trend(codebook: Codebook, truth: Ints, answers: Ints) -> Trend | None:
+def trend(codebook: Codebook, sample: Sample) -> Trend | None:
     """A change counts only if its interval leaves out zero."""
-    half = min(LONGEST_TREND, len(truth) // 2)
+    half = min(LONGEST_TREND, len(sample.truth) // 2)
     if half < LEAST_LABELS:
         return None
-    scores = score_tallies(
-        codebook, [(truth[part], answers[part]) for part in (slice(-2 * half, -half), slice(-half, None))]
-    )
+    scores = score_tallies(codebook, [sample.part(part) for part in (slice(-2 * half, -half), slice(-half, None))])
     earlier, latest = scores.f1.tolist()
     if math.isnan(earlier + latest):  # All the labels of a half were the answer "none".
         return None

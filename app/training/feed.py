@@ -14,6 +14,7 @@ from app.labels.choices import IS_LABEL, Choice, Choices, read_choices
 from app.labels.form import Form, Question
 from app.labels.rebuilds import withdrawal_is_due
 from app.labels.rules import calendar_periods
+from app.labels.weights import WEIGHT
 from app.versions.learning import read_learning
 from app.versions.lineages import FLUSH, Lineage, Plan, Status
 from app.versions.naming import head_for, name_for
@@ -27,7 +28,7 @@ PAGE = 100
 
 _EVENTS = (
     select(*events.c["number", "kind", "case_id", "created_at", "withdrawn"], IS_LABEL.label("is_label"))
-    .add_columns(*cases.c["split", "period", "occurred_at", "text_id"], texts.c.text)
+    .add_columns(*cases.c["split", "period", "occurred_at", "text_id"], texts.c.text, WEIGHT)
     .outerjoin_from(events, cases)
     .outerjoin(texts)
 )
@@ -129,8 +130,7 @@ def _entry(row: _Event, answers: _Taught, known: dict[int, Floats]) -> Entry:
         return Withdrawal(name_for(row.case_id))
     if row.split == "test":
         return HeldOut()
-    id, vector = name_for(row.case_id), known.get(row.text_id)
+    fields = {"id": name_for(row.case_id), "period": row.period, "vector": known.get(row.text_id), "weight": row.weight}
     if row.period in calendar_periods(row.occurred_at).values():
-        running = tuple(calendar_periods(row.created_at).values())
-        return Dated(row.text, running=running, answers=answers, id=id, period=row.period, vector=vector)
-    return Example(row.text, answers=answers, id=id, period=row.period, vector=vector)
+        return Dated(row.text, answers=answers, running=tuple(calendar_periods(row.created_at).values()), **fields)
+    return Example(row.text, answers=answers, **fields)

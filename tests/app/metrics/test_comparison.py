@@ -4,6 +4,7 @@ from sklearn.metrics import f1_score
 
 from app.metrics.codebooks import SingleClasses
 from app.metrics.comparison import compare
+from app.metrics.intervals import Sample
 
 
 def test_the_interval_is_that_of_leaving_out_each_case_for_both_models():
@@ -19,9 +20,12 @@ def test_the_interval_is_that_of_leaving_out_each_case_for_both_models():
 
     left_out = [difference(np.arange(size) != case) for case in range(size)]
     whole, reach = difference(np.arange(size)), 1.96 * np.sqrt((size - 1) * np.var(left_out))
-    found = compare(SingleClasses({}), np.arange(size), truth, own, active)
+    found = compare(SingleClasses({}), np.arange(size), Sample(truth, own, np.ones(size)), active)
     assert found.difference_interval == pytest.approx((whole - reach, whole + reach), abs=1e-4)
-    assert (found.verdict, compare(SingleClasses({}), np.arange(size), truth, active, own).verdict) == (
+    assert (
+        found.verdict,
+        compare(SingleClasses({}), np.arange(size), Sample(truth, active, np.ones(size)), own).verdict,
+    ) == (
         "better",
         "worse",
     )

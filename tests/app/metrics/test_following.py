@@ -136,7 +136,9 @@ def test_only_what_changed_is_worked_out_again(start, monkeypatch):
     service.settled()
     counted, scored = [], []
     label_figures, add_ends = periods.label_figures, forgetting.Column.add_ends
-    monkeypatch.setattr(periods, "label_figures", lambda *each: counted.append(len(each[1])) or label_figures(*each))
+    monkeypatch.setattr(
+        periods, "label_figures", lambda *each: counted.append(len(each[1].truth)) or label_figures(*each)
+    )
     monkeypatch.setattr(forgetting.Column, "add_ends", lambda *both: scored.append(len(both[1])) or add_ends(*both))
 
     def work_for(batch):
