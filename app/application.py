@@ -15,6 +15,7 @@ from app.web.guard import Guard
 from app.web.routes import (
     access,
     admin,
+    automation,
     candidate,
     desk,
     erasure,
@@ -38,6 +39,7 @@ ROUTERS = [
     models.router,
     candidate.router,
     reports.router,
+    automation.router,
     desk.router,
     files.router,
     erasure.router,

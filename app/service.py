@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from app.access.keys import Keyring
+from app.automation.automator import Automator
 from app.database.connection import Database
 from app.desk.gaps import Gaps
 from app.desk.inbox import waiting_numbers
@@ -31,6 +32,7 @@ class Service:
         self.keyring = Keyring(database)
         self.serving = Serving(database, self.loader, settings.wanted_precision)
         self.predictor = Predictor(self.serving, settings.max_waiting)
+        self.automator = Automator(database, self.serving)
         self.similar = SimilarTexts(database)
         self.explainer = Explainer(database, self.serving, self.similar, settings.max_waiting)
         self.ranking = Ranking(database, self.serving, INBOX, waiting_numbers)

@@ -100,7 +100,9 @@ def build(folder: Path, data: Path, preset: str, labels: int, classes: int, peri
                 cached = [{"text_id": number, "vector": recycled[number % len(recycled)]} for number in numbers]
                 connection.execute(vectors.insert().values(embedding=featurizer.embedding), cached)
     with office.database.writing() as connection:
-        receive(connection, [Report(text=row["text"]) for row in islice(stream, WAITING_REPORTS)], settings)
+        receive(
+            connection, COMMAND_LINE, [Report(text=row["text"]) for row in islice(stream, WAITING_REPORTS)], settings
+        )
         request_update(connection, COMMAND_LINE)
     office.trainer.learn()
     office.evaluate()

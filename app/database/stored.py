@@ -20,4 +20,6 @@ class Stored(Generic[T]):
 
     def write(self, connection: Connection, value: T) -> None:
         connection.execute(stored_settings.delete().where(stored_settings.c.name == self._name))
-        connection.execute(stored_settings.insert().values(name=self._name, value=self._kind.dump_python(value)))
+        connection.execute(
+            stored_settings.insert().values(name=self._name, value=self._kind.dump_python(value, mode="json"))
+        )

@@ -17,8 +17,8 @@ from app.access.roles import Caller
 from app.database.batches import batches
 from app.database.tables import cases, now, reports
 from app.database.waiting import tries
-from app.desk.inbox import WAITING
 from app.desk.piles import INBOX, Pile
+from app.labels.reports import WAITING
 from app.text import digest
 
 CANDIDATES = 50  # Free rows that are tried in one round, since other seats may be taking the first ones.

@@ -42,6 +42,7 @@ def decide(connection: Connection, seat: Seat, number: int, seen: int, said: Sai
         suggested=None if second_try else report.suggested,
         occurred_at=None if report.case_id else report.received_at,  # A case keeps its own, perhaps mended, date.
         legal_hold=report.legal_hold,
+        review_weight=report.weight,
     )
     blind, suggestions = (False, None) if second_try else (bool(report.blind), report.suggestions)
     [receipt] = submit(connection, seat.caller, [decision], rules, blind=blind, suggestions=suggestions)

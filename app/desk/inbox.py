@@ -1,18 +1,21 @@
 """Taking reports into the inbox."""
 
+import heapq
 import uuid
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, func, select
 
+from app.access.roles import Caller
+from app.automation.automator import Screening
+from app.automation.deciding import decide_sure
 from app.database.batches import batches
-from app.database.search import contains, equals
-from app.database.tables import now, reports, texts
+from app.database.tables import now, reports
+from app.desk.outcomes import read_outcomes
 from app.errors import Faults
-from app.labels.queries import Paging
+from app.labels.reports import AUDIT_WAITS, WAITING
 from app.labels.rules import check_id, check_length, check_text, erased_id, taken_id
 from app.labels.schemas import Body, Text
 from app.labels.texts import store_texts, texts_by_id
@@ -21,63 +24,62 @@ from app.wording.message import Place
 
 MAX_LINK_LENGTH = 2000
 
-WAITING = ~reports.c.decided & reports.c.text_id.is_not(None)
-
 
 class Report(Body):
     text: Text
     id: Text | None = Field(None, description="Your name for the report, and for its case. Safe retries need one.")
     link: Text | None = Field(None, description="Where the text was found. It is shown as text and never fetched.")
+    automate: bool = Field(False, description="Let the model decide it, if it is sure enough. See PUT /automation.")
 
 
 class ReportReceipt(BaseModel):
     id: str
-    status: Literal["queued", "duplicate"]
+    status: Literal["queued", "duplicate", "automatic"]
+    label: str | None = Field(None, description="Only with `automate`: the outcome, if it has one, also on a repeat.")
+
+
+def texts_to_screen(new: Sequence[Report], rules: LabelRules) -> list[str]:
+    """Empty if a report is past a limit, since all will be refused."""
+    faults = Faults()
+    faults.passing(new, (), lambda report: _check(report, rules))
+    return [] if faults else list(dict.fromkeys(report.text for report in new if report.automate))
 
 
 def receive(
     connection: Connection,
+    caller: Caller,
     new: Sequence[Report],
     rules: LabelRules,
     *,
+    screening: Screening | None = None,
     places: Sequence[Place] = (),
     faults: Faults | None = None,
 ) -> list[ReportReceipt]:
     """Add reports in a writing transaction, all or none. `places` and `faults` are as for labels, in `submit`."""
     found = Faults() if faults is None else faults
     sound = found.passing(new, places, lambda report: _check(report, rules))
-    receipts = [receipt for batch in batches(sound) for receipt in _take(connection, batch, found)]
+    receipts = [receipt for batch in batches(sound) for receipt in _take(connection, caller, batch, found)]
     if faults is None:
         found.refuse()
+    if found:
+        return receipts
+    asking = [receipt for report, receipt in zip(new, receipts, strict=True) if report.automate]
+    added = [receipt.id for receipt in asking if receipt.status == "queued"]
+    labels = decide_sure(connection, added, screening or Screening(), rules)
+    for receipt in asking:
+        if receipt.status == "queued" and receipt.id in labels:
+            receipt.status, receipt.label = "automatic", labels[receipt.id]
+    repeat_outcomes(connection, caller, asking)
     return receipts
 
 
-class WaitingReport(BaseModel):
-    id: str
-    text: str
-    link: str | None
-    received_at: datetime
-    legal_hold: bool
-
-
-class InboxSearch(Paging):
-    q: Text = Field("", description="Part of the text, or a whole id, in any letter case.")
-
-
-class Waiting(BaseModel):
-    items: list[WaitingReport]
-    total: int = Field(description="Reports that match, on all pages.")
-
-
-def search_waiting(connection: Connection, search: InboxSearch) -> Waiting:
-    """The one with that id, then the oldest with that in their text."""
-    shown = reports.c.public_id.label("id"), texts.c.text, *reports.c["link", "received_at", "legal_hold"]
-    found = select(*shown).join_from(reports, texts).where(WAITING)
-    if search.q:
-        found = found.where(equals(reports.c.public_id, search.q) | contains(texts.c.text, search.q))
-    page = found.order_by((reports.c.public_id == search.q).desc(), reports.c.id).limit(search.limit)
-    items = [WaitingReport(**row._mapping) for row in connection.execute(page.offset(search.offset))]
-    return Waiting(items=items, total=connection.execute(found.with_only_columns(func.count())).scalar_one())
+def repeat_outcomes(connection: Connection, caller: Caller, receipts: Sequence[ReportReceipt]) -> None:
+    """Give the duplicates among them their reports' labels, as far as the caller may see those."""
+    repeats = [receipt for receipt in receipts if receipt.status == "duplicate"]
+    outcomes = read_outcomes(connection, caller, {receipt.id for receipt in repeats})
+    for receipt in repeats:
+        if (outcome := outcomes.get(receipt.id)) and outcome.label:
+            receipt.label = outcome.label
 
 
 def count_waiting(connection: Connection) -> int:
@@ -86,6 +88,10 @@ def count_waiting(connection: Connection) -> int:
 
 def waiting_numbers(connection: Connection) -> set[int]:
     return set(connection.scalars(select(reports.c.id).where(WAITING)))
+
+
+def oldest_audits(connection: Connection, count: int) -> list[int]:
+    return heapq.nsmallest(count, connection.scalars(select(reports.c.id).where(AUDIT_WAITS)))
 
 
 def change_link(connection: Connection, public_id: str, link: str) -> None:
@@ -99,7 +105,9 @@ def _check(report: Report, rules: LabelRules) -> None:
     check_length("link", report.link or "", MAX_LINK_LENGTH)
 
 
-def _take(connection: Connection, batch: Sequence[tuple[Place | None, Report]], faults: Faults) -> list[ReportReceipt]:
+def _take(
+    connection: Connection, caller: Caller, batch: Sequence[tuple[Place | None, Report]], faults: Faults
+) -> list[ReportReceipt]:
     text_ids = store_texts(connection, (report.text for _, report in batch))
     known = texts_by_id(connection, (report.id for _, report in batch if report.id), prefer="report")
     receipts, rows, received_at = [], [], now()
@@ -117,5 +125,5 @@ def _take(connection: Connection, batch: Sequence[tuple[Place | None, Report]], 
         else:
             receipts.append(ReportReceipt(id=public_id, status="duplicate"))
     if rows:
-        connection.execute(reports.insert(), rows)
+        connection.execute(reports.insert().values(sent_by=caller.name), rows)
     return receipts

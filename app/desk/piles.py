@@ -6,9 +6,9 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, Table, exists, false, func, select
 
 from app.database.tables import cases, choices, reports, texts
-from app.desk.inbox import WAITING
 from app.labels.choices import HAS_LABEL
 from app.labels.form import Form, Question
+from app.labels.reports import WAITING
 
 
 @dataclass(frozen=True, eq=False)

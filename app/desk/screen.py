@@ -8,15 +8,16 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from app.database.connection import Database
-from app.desk.claims import Claimed, Seat, record_shown
+from app.desk.claims import CANDIDATES, Claimed, Seat, record_shown
 from app.desk.gaps import Gaps
-from app.desk.inbox import count_waiting
+from app.desk.inbox import count_waiting, oldest_audits
 from app.desk.piles import INBOX, Pile
 from app.desk.questions import DeskForm, desk_form
 from app.desk.ranking import Ranking
 from app.desk.refusals import why_gone
 from app.labels.choices import Choice, read_choices
 from app.labels.form import Answer, Form
+from app.labels.weights import APPEAL
 from app.serving.explanation import MOST_SIMILAR, Precedents, precedents, same_text, suggest
 from app.serving.similar import SimilarTexts
 from app.serving.snapshot import Serving
@@ -28,6 +29,7 @@ from app.versions.progress import pending_labels
 from app.versions.vectors import vectors_for
 
 SIMILAR_WITH_FORM = 12  # Of these, the page shows the first few that answer the question in focus.
+AUDITS_FIRST = 0.5  # The chance that an audit comes next, whatever the order, so that none can be foreseen.
 
 Order = Literal["oldest", "applying", "uncertain", "likely"]
 
@@ -52,6 +54,7 @@ class Shown(BaseModel):
     received_at: datetime
     answers: dict[str, Answer]  # Those that an earlier case has.
     blind: bool
+    appealed: bool  # An audit is not marked, since that would tell that the model is sure.
     decided_before: bool
     suggestion: Suggestion | None  # For the first question.
     suggestions: dict[int, Suggestion]  # By the question's id, which outlasts a new key.
@@ -102,9 +105,9 @@ class Desk:
             ranked = ranking.most_likely(label)
         elif order == "applying":
             ranked = ranking.most_likely_any()
-        if gaps is None:
-            return ranked
         with self.database.reading() as connection:
+            if gaps is None:
+                return (oldest_audits(connection, CANDIDATES) if random.random() < AUDITS_FIRST else []) + ranked
             numbers = gaps.numbers(connection)
         return [number for number in ranked if number in numbers] + sorted(numbers.difference(ranked), reverse=True)
 
@@ -137,6 +140,7 @@ class Desk:
             received_at=claimed.received_at,
             answers=answers,
             blind=bool(blind),
+            appealed=seat.pile is INBOX and claimed.weight == APPEAL,
             decided_before=bool(before),
             suggestion=shown.get(form.first.id),
             suggestions=shown,

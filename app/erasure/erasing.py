@@ -10,16 +10,18 @@ from app.access import audit
 from app.access.roles import Caller
 from app.database.batches import batches
 from app.database.connection import Database
-from app.database.tables import cases, erasures, events, reports
+from app.database.tables import automatic_decisions, cases, erasures, events, reports
 from app.erasure.copies import Copies, Targets
 from app.erasure.holds import CASE_IS_HELD, REPORT_IS_HELD, on_hold
-from app.errors import Conflict, NotFound
+from app.errors import Conflict
 from app.labels import log
 from app.labels.history import find_case
 from app.labels.rebuilds import Reason, erasures_pending, request_rebuild
+from app.labels.reports import unknown_report
 from app.labels.tallies import tallying
 from app.labels.texts import delete_unused_texts
 from app.versions.erased import delete_prequential
+from app.webhooks.outbox import forget_reports
 from app.wording.message import translatable
 
 
@@ -87,7 +89,7 @@ def erase_case(database: Database, caller: Caller, public_id: str, *, same_text:
 
 def erase_report(connection: Connection, caller: Caller, public_id: str) -> None:
     if connection.scalar(select(reports.c.id).where(reports.c.public_id == public_id)) is None:
-        raise NotFound("unknown_report", "No report has the id {id!r}.", id=public_id)
+        raise unknown_report(public_id)
     erasure = Erasure(connection, Targets(reports=[public_id]))
     if erasure.held:
         raise on_hold(public_id)
@@ -119,7 +121,17 @@ def erase_cases(connection: Connection, case_ids: Sequence[int]) -> None:
         delete_prequential(connection, batch)
         log.append(connection, [log.Event("withdrawal", case_id) for case_id in batch])  # For those who follow the log.
         blank = dict.fromkeys(
-            ["text_id", "split", "period", "occurred_at", "claimed_by", "claimed_until", "blind", "suggestions"]
+            [
+                "text_id",
+                "split",
+                "period",
+                "occurred_at",
+                "claimed_by",
+                "claimed_until",
+                "blind",
+                "suggestions",
+                "weight",
+            ]
         )
         connection.execute(cases.update().where(cases.c.id.in_(batch)).values(status="erased", **blank))
         delete_unused_texts(connection, list(set(text_ids.values())))
@@ -128,7 +140,10 @@ def erase_cases(connection: Connection, case_ids: Sequence[int]) -> None:
 
 
 def erase_reports(connection: Connection, numbers: Sequence[int]) -> list[str]:
-    """Erase undecided reports, which the model never saw. Returns the ids of those that still had their text."""
+    """Erase reports that no person has decided, so the model never learned them.
+
+    Returns the ids of those that still had their text.
+    """
     erased = _blank_reports(connection, numbers)
     if erased:
         connection.execute(erasures.insert(), [{"case_id": None}] * len(erased))
@@ -140,9 +155,10 @@ def _blank_reports(connection: Connection, numbers: Sequence[int]) -> list[str]:
     for batch in batches(numbers):
         chosen = reports.c.id.in_(batch)
         rows = [row for row in connection.execute(select(reports).where(chosen).order_by(reports.c.id)) if row.text_id]
-        connection.execute(
-            reports.update().where(chosen).values(text_id=None, link=None, suggested=None, suggestions=None)
-        )
+        blank = dict.fromkeys(["text_id", "link", "suggested", "suggestions", "blind", "sent_by", "weight"])
+        connection.execute(reports.update().where(chosen).values(blank))
+        connection.execute(automatic_decisions.delete().where(automatic_decisions.c.report_id.in_(batch)))
+        forget_reports(connection, batch)
         delete_unused_texts(connection, list({row.text_id for row in rows}))
         blanked += [row.public_id for row in rows]
     return blanked

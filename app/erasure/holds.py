@@ -7,6 +7,7 @@ from app.access.roles import Caller
 from app.database.tables import cases, reports
 from app.erasure.copies import Targets
 from app.errors import Conflict, NotFound
+from app.labels.reports import already_erased
 from app.wording.message import translatable
 
 # A case and its report hold the same text, so a hold on either protects both. Release 1.0 set it on the case alone.
@@ -33,7 +34,7 @@ def set_legal_hold(connection: Connection, caller: Caller, public_id: str, held:
     if not found:
         raise NotFound("unknown_case_or_report", "No case and no report has the id {id!r}.", id=public_id)
     if not any(row.text_id for _, row in found):
-        raise Conflict("already_erased", "The case or report {id!r} is already erased.", id=public_id)
+        raise already_erased(public_id)
     changing = [(table, row) for table, row in found if row.text_id and row.legal_hold != held]
     for table, row in changing:
         connection.execute(table.update().where(table.c.id == row.id).values(legal_hold=held))

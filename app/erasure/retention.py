@@ -15,6 +15,7 @@ from app.erasure.erasing import erase_cases, erase_reports
 from app.erasure.holds import CASE_IS_HELD, REPORT_IS_HELD
 from app.errors import Conflict
 from app.labels.rules import period_of
+from app.metrics.decisions import keep_groups
 from app.metrics.past import ask_for_scores, keep_scores
 from app.text import digest
 from app.wording.message import translatable
@@ -42,9 +43,9 @@ class Expiry:
     def __init__(self, connection: Connection, before: datetime) -> None:
         self.old_cases = (cases.c.occurred_at < before) & ~CASE_IS_HELD
         undecided = reports.c.case_id.is_(None) & reports.c.text_id.is_not(None)
-        old_reports = select(reports.c.id).where(reports.c.received_at < before, undecided, ~REPORT_IS_HELD)
+        self.old_reports = (reports.c.received_at < before) & undecided & ~REPORT_IS_HELD
         self.cases = connection.scalars(select(cases.c.id).where(self.old_cases).order_by(cases.c.id)).all()
-        self.reports = connection.scalars(old_reports.order_by(reports.c.id)).all()
+        self.reports = connection.scalars(select(reports.c.id).where(self.old_reports).order_by(reports.c.id)).all()
         self.counts = Expired(cases=len(self.cases), reports=len(self.reports))
 
     def awaits_scores(self, connection: Connection) -> bool:
@@ -122,6 +123,7 @@ def _is_due(connection: Connection) -> bool:
 
 def _erase(connection: Connection, caller: Caller, expiry: Expiry) -> None:
     keep_scores(connection, expiry.old_cases)
+    keep_groups(connection, expiry.old_cases | expiry.old_reports)
     erase_cases(connection, expiry.cases)
     erase_reports(connection, expiry.reports)
     subject = f"{len(expiry.cases)} cases and {len(expiry.reports)} reports by age"

@@ -1,16 +1,19 @@
 """A file's rows into the inbox: all of them or none, and none twice."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, bindparam, select
 
+from app.access.roles import Caller
+from app.automation.automator import Screening
 from app.database.batches import rows_in
 from app.database.connection import Database
 from app.database.tables import reports, texts
-from app.desk.inbox import WAITING, Report, ReportReceipt, count_waiting, receive
+from app.desk.inbox import Report, ReportReceipt, count_waiting, receive, repeat_outcomes, texts_to_screen
+from app.errors import Invalid
 from app.files.earlier import read_every_way, stored_earlier
 from app.files.garbled import garbled_reports
 from app.files.ids import MADE_ID
@@ -19,10 +22,15 @@ from app.files.positions import in_grown_file, in_same_file
 from app.files.reading import read_reports
 from app.files.rows import File, ReportRow
 from app.files.stored import stored_reports
+from app.labels.reports import AUTOMATIC, WAITING
 from app.settings import LabelRules
 from app.text import digest
 from app.wording.audiences import Audience
 from app.wording.message import Message, Option
+
+MOST_SCREENED = 10_000  # Rows, since the request waits for all their predictions.
+
+Screen = Callable[[Sequence[str]], Screening]
 
 
 class FileReceived(BaseModel):
@@ -33,9 +41,18 @@ class FileReceived(BaseModel):
 
 
 def receive_file(
-    database: Database, data: bytes, name: str, options: ReadOptions, rules: LabelRules, audience: Audience
+    database: Database,
+    caller: Caller,
+    data: bytes,
+    name: str,
+    options: ReadOptions,
+    rules: LabelRules,
+    audience: Audience,
+    screen: Screen | None = None,
 ) -> FileReceived:
+    """With `screen`, the reports may be decided automatically."""
     file = read_every_way(read_reports, data, name, options)
+    screening = screen(_to_screen(file, rules)) if screen else None
     with database.writing() as connection:
         file = file.changed(garbled_reports(connection, file, rules.max_text_length))
         if not file.prefix:
@@ -46,17 +63,32 @@ def receive_file(
         fresh = [
             row for row in rows if row.id not in erased and not (row.id in stored and stored[row.id].has_text(row.text))
         ]
-        new = [Report(text=row.text, id=row.id, link=row.link) for row in fresh]
-        receipts = receive(connection, new, rules, places=[row.place for row in fresh], faults=file.faults)
+        new = [Report(text=row.text, id=row.id, link=row.link, automate=bool(screen)) for row in fresh]
+        receipts = receive(
+            connection, caller, new, rules, screening=screening, places=[row.place for row in fresh], faults=file.faults
+        )
         file.faults.refuse()
         _backdate(connection, rows)
         own = {row.place: receipt for row, receipt in zip(fresh, receipts, strict=True)}
+        items = [own.get(row.place) or ReportReceipt(id=row.id, status="duplicate") for row in rows]
+        repeat_outcomes(connection, caller, items if screen else [])
         return FileReceived(
-            items=[own.get(row.place) or ReportReceipt(id=row.id, status="duplicate") for row in rows],
+            items=items,
             waiting=count_waiting(connection),
             encoding=file.encoding,
             notes=[audience.word(note) for note in (*file.notes, *_notes(len(erased), counts))],
         )
+
+
+def _to_screen(file: File[ReportRow], rules: LabelRules) -> list[str]:
+    if len(file.rows) > MOST_SCREENED:
+        raise Invalid(
+            "too_many_automatic",
+            "The file has {count} reports. With automatic decisions, send at most {limit} at once.",
+            count=len(file.rows),
+            limit=MOST_SCREENED,
+        )
+    return [] if file.faults else texts_to_screen([Report(text=row.text, automate=True) for row in file.rows], rules)
 
 
 def _under_stored_ids(connection: Connection, file: File[ReportRow]) -> tuple[list[ReportRow], Counter[str]]:
@@ -106,10 +138,12 @@ def _with_texts(connection: Connection, wanted: set[str]) -> dict[str, str]:
 
 
 def _backdate(connection: Connection, rows: Sequence[ReportRow]) -> None:
-    """A waiting report takes its first row's date as its time of receipt, which its case will get as its date."""
+    """A report that no person has decided takes its first row's date as its time of receipt, and later its case."""
     dates = {row.id: row.occurred_at for row in reversed(rows) if row.occurred_at}
     if changes := [{"report": id, "received_at": date} for id, date in dates.items()]:
-        connection.execute(reports.update().where(reports.c.public_id == bindparam("report"), WAITING), changes)
+        connection.execute(
+            reports.update().where(reports.c.public_id == bindparam("report"), WAITING | AUTOMATIC), changes
+        )
 
 
 def _notes(erased: int, counts: Counter[str]) -> Iterator[Message]:

@@ -28,6 +28,7 @@ class Row:
     suggested: str | None = None
     decided_at: datetime | None = None
     legal_hold: bool = False
+    review_weight: float | None = None
     own_answers: NamesByKey = field(default_factory=dict)  # As the file spells them, before any renaming.
     own_label: str = ""  # Likewise, the first question's as one string. The others do not count for a made id.
     own_id: str | None = None  # As the file gives it. None if `id` is made from the row's content.

@@ -12,14 +12,14 @@ from sqlalchemy import Connection, func, select
 from app.access import audit
 from app.access.roles import Caller
 from app.database.batches import batches
-from app.database.tables import cases, now, reports
+from app.database.tables import cases, now
 from app.errors import Faults, Invalid
 from app.labels import log
 from app.labels.answering import Answering, no_answer, same_answers
 from app.labels.choices import Choices, read_choices
 from app.labels.dates import NewDate, change_dates
 from app.labels.form import Form, admit_fixed_classes
-from app.labels.reports import close_labelled_reports, reopen_reports
+from app.labels.reports import reopen_reports, take_labels
 from app.labels.rules import (
     ALWAYS_TRAINED,
     check_date,
@@ -154,7 +154,7 @@ class _Intake:
             change_dates(connection, self._dates, self._rules)
         if held := [receipt.id for label, receipt in taken if isinstance(label, Decided) and label.legal_hold]:
             connection.execute(cases.update().where(cases.c.public_id.in_(held)).values(legal_hold=True))
-        close_labelled_reports(connection, reports.c.public_id.in_(ids))
+        take_labels(connection, ids)
         return taken
 
     def _known_cases(self, ids: Sequence[str]) -> dict[str, _Case]:
@@ -210,5 +210,6 @@ class _Intake:
         self._new_cases.append(
             {"id": case.id, "public_id": public_id, "status": "labelled", "last_event": case.id}
             | {"text_id": text_id, "split": split, "period": period, "occurred_at": occurred_at}
+            | {"weight": label.review_weight if isinstance(label, Decided) else None}
         )
         return case

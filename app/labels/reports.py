@@ -1,20 +1,42 @@
-"""What a label does to the report of its case."""
+"""The states of a report, and what a label or an appeal does to them."""
 
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, select
 
-from app.database.tables import cases, reports
+from app.database.tables import automatic_decisions, cases, now, reports
+from app.errors import Conflict, NotFound
 from app.labels.choices import HAS_LABEL
+from app.labels.weights import APPEAL
+
+WAITING = ~reports.c.decided & reports.c.text_id.is_not(None)
+AUTOMATIC = reports.c.decided & reports.c.case_id.is_(None) & reports.c.text_id.is_not(None)
+AUDIT_WAITS = ~reports.c.decided & (reports.c.weight > APPEAL)
+
+_OWN_CASE = (cases.c.public_id == reports.c.public_id) & (cases.c.text_id == reports.c.text_id) & HAS_LABEL
+
+
+def take_labels(connection: Connection, ids: Collection[str]) -> None:
+    """Close the reports that these cases answer. A label for an automatic report counts as an appeal."""
+    appeal_reports(connection, reports.c.public_id.in_(ids), exists().where(_OWN_CASE))
+    close_labelled_reports(connection, reports.c.public_id.in_(ids))
+
+
+def appeal_reports(connection: Connection, *among: ColumnElement[bool]) -> None:
+    """Put the automatic ones into the inbox, where the model's answer is not shown."""
+    # Not `AUTOMATIC` in SQL, since SQLite would take the index of `case_id` for the narrower one.
+    found = connection.execute(select(*reports.c["id", "case_id"]).where(reports.c.decided, *among))
+    if numbers := [row.id for row in found if row.case_id is None]:
+        appealed = reports.update().where(reports.c.id.in_(numbers))
+        connection.execute(appealed.values(decided=False, weight=APPEAL, blind=True))
+        own = automatic_decisions.c.report_id.in_(numbers)
+        connection.execute(automatic_decisions.update().where(own).values(appealed_at=now()))
 
 
 def close_labelled_reports(connection: Connection, *among: ColumnElement[bool]) -> None:
-    """Take the reports whose id and text have a label out of the inbox. A report's legal hold passes to its case."""
-    same = (cases.c.public_id == reports.c.public_id) & (cases.c.text_id == reports.c.text_id)
-    labelled = select(reports.c.id.label("report"), cases.c.id.label("case"), reports.c.legal_hold)
-    rows = connection.execute(
-        labelled.join_from(reports, cases, same).where(~reports.c.decided, HAS_LABEL, *among)
-    ).all()
+    """Take the reports whose id and text have a label out of the inbox. Its hold and weight pass to its case."""
+    labelled = select(reports.c.id.label("report"), cases.c.id.label("case"), *reports.c["legal_hold", "weight"])
+    rows = connection.execute(labelled.join_from(reports, cases, _OWN_CASE).where(~reports.c.decided, *among)).all()
     if not rows:
         return
     closing = reports.update().where(reports.c.id == bindparam("report"))
@@ -24,6 +46,8 @@ def close_labelled_reports(connection: Connection, *among: ColumnElement[bool]) 
     )
     if held := [row.case for row in rows if row.legal_hold]:
         connection.execute(cases.update().where(cases.c.id.in_(held)).values(legal_hold=True))
+    if weighted := [{"case": row.case, "weight": row.weight} for row in rows if row.weight is not None]:
+        connection.execute(cases.update().where(cases.c.id == bindparam("case")), weighted)
 
 
 def reopen_reports(connection: Connection, case_ids: Collection[int]) -> None:
@@ -32,3 +56,11 @@ def reopen_reports(connection: Connection, case_ids: Collection[int]) -> None:
         connection.execute(
             reports.update().where(reports.c.case_id.in_(case_ids)).values(decided=False, claimed_by=None)
         )
+
+
+def unknown_report(public_id: str) -> NotFound:
+    return NotFound("unknown_report", "No report has the id {id!r}.", id=public_id)
+
+
+def already_erased(public_id: str) -> Conflict:
+    return Conflict("already_erased", "The case or report {id!r} is already erased.", id=public_id)

@@ -90,6 +90,7 @@ class Decided(Label):
 
     decided_at: Time | None = None
     legal_hold: bool = False
+    review_weight: float | None = None  # Only a new case takes it.
 
 
 class Receipt(BaseModel):

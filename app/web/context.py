@@ -1,14 +1,16 @@
 """What a route works with. Its type says which right the caller needs: `def route(context: Labelling)`."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
 
+import anyio.from_thread
 from fastapi import Depends, Query, Request
 from starlette.requests import ClientDisconnect
 
 from app.access.roles import Caller, Right
+from app.automation.automator import Screening
 from app.database.connection import Transaction
 from app.labels.schemas import Text
 from app.service import Service
@@ -41,6 +43,11 @@ class Context:
         finally:
             working.cancel()
             leaving.cancel()
+
+    def screen(self, texts: Sequence[str]) -> Screening:
+        """From a route's thread. The texts wait for the model as those of /predict do."""
+        predict = self.service.predictor.predict
+        return self.service.automator.screen(texts, lambda texts: anyio.from_thread.run(predict, texts))
 
     def reading(self) -> Transaction:
         return self.service.database.reading()

@@ -58,6 +58,8 @@ class Upload(Body):
 class ReportUpload(Upload):
     model_config = ConfigDict(extra="ignore")  # Case systems send fields of their own.
 
+    automate: bool = Field(False, description="Let the model decide the reports of which it is sure enough.")
+
 
 class LabelUpload(Upload):
     label_column: Text | None = None
@@ -130,12 +132,19 @@ def import_file(upload: LabelForm, context: Administering) -> Imported:
     return import_labels(service.database, context.caller, file, service.settings, options, context.audience)
 
 
-@router.post("/reports/file", status_code=202, dependencies=_ONCE)
+@router.post("/reports/file", status_code=202, dependencies=_ONCE, response_model_exclude_unset=True)
 def upload_reports(upload: ReportForm, context: Predicting) -> FileReceived:
     """Put a table's rows, or the lines of a .txt, into the inbox. A row that came in before is not added again."""
     service, options = context.service, upload.options(ReadOptions)
     return receive_file(
-        service.database, upload.file.file.read(), upload.name, options, service.settings, context.audience
+        service.database,
+        context.caller,
+        upload.file.file.read(),
+        upload.name,
+        options,
+        service.settings,
+        context.audience,
+        context.screen if upload.automate else None,
     )
 
 

@@ -1,5 +1,8 @@
 from fastapi import APIRouter, Request, Response
 
+from app.automation.report import is_in_use
+from app.labels.form import Form
+from app.metrics.decisions import all_groups
 from app.metrics.prometheus import CONTENT_TYPE, exposition
 from app.metrics.report import Metrics, read_metrics
 from app.metrics.transparency import transparency_csv
@@ -27,7 +30,8 @@ def metrics(
 
 @router.get("/dashboard", include_in_schema=False)
 def dashboard(request: Request, context: Monitoring) -> Response:
-    return render(request, "dashboard.html")
+    with context.reading() as connection:
+        return render(request, "dashboard.html", automates=is_in_use(connection))
 
 
 @router.get("/metrics/prometheus", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
@@ -43,7 +47,11 @@ def prometheus(context: Monitoring) -> Response:
 def transparency(context: Monitoring, question: QuestionKey = None) -> Response:
     """Accuracy, precision, recall and counts by period and class."""
     headers = {"Content-Disposition": 'attachment; filename="replaydesk-transparency.csv"'}
-    return Response(transparency_csv(_read(context, API, question)), headers=headers, media_type="text/csv")
+    metrics = _read(context, API, question)
+    with context.reading() as connection:
+        asked = Form(connection).get(question)
+        groups = all_groups(connection, asked)
+    return Response(transparency_csv(metrics, groups, asked.classes.names), headers=headers, media_type="text/csv")
 
 
 def _read(context: Context, audience: Audience, question: str | None) -> Metrics:

@@ -13,6 +13,7 @@ ALLOWED = {
     ROLES: """GET /docs, GET /openapi.json, GET /static/{name}, POST /sign-out""",
     ("client", "officer", "system", "admin"): """
         POST /predict, GET /form, POST /reports, POST /reports/file,
+        GET /reports/{id:path}, POST /reports/{id:path}/review,
         POST /v1alpha1/comments:analyze, POST /v1alpha1/comments:suggestscore, GET /$discovery/rest,
         GET /label-studio/health, POST /label-studio/setup, POST /label-studio/predict""",
     ("officer", "system", "admin"): """
@@ -21,14 +22,14 @@ ALLOWED = {
         POST /desk/heartbeat, GET /desk/form, GET /candidate/differences""",
     ("officer", "system", "monitor", "admin"): """
         GET /metrics, GET /metrics/prometheus, GET /metrics/transparency.csv, GET /dashboard, GET /models,
-        GET /candidate""",
+        GET /candidate, GET /automation""",
     ("admin",): """
         PUT /form, POST /update, POST /rebuild, POST /candidate/promote, DELETE /candidate,
         POST /learning/pause, POST /learning/resume,
         POST /models/{version}/rollback, POST /models/resume, POST /withdrawals, POST /classes/rename,
         POST /classes/merge, PATCH /labels/{id:path}, DELETE /labels/{id:path}, DELETE /reports/{id:path},
         PUT /holds/{id:path}, DELETE /holds/{id:path}, GET /retention, PUT /retention, POST /retention/run,
-        GET /audit, GET /reports,
+        GET /audit, GET /reports, PUT /automation, GET /admin/automation,
         GET /files, POST /import/preview, POST /import, GET /imports, GET /export, GET /admin, GET /admin/choices,
         GET /admin/candidate, GET /admin/copies, POST /admin/erasures, GET /admin/expiry, POST /admin/expiry,
         POST /admin/form-file""",

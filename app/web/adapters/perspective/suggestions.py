@@ -41,7 +41,7 @@ def take_suggestion(context: Context, request: SuggestCommentScoreRequest) -> No
                 submit(connection, context.caller, [as_label(form, answers, text=text, id=case_id)], settings)
         else:
             source = _source(request)
-            [receipt] = receive(connection, [Report(text=text, id=case_id, link=source)], settings)
+            [receipt] = receive(connection, context.caller, [Report(text=text, id=case_id, link=source)], settings)
             if receipt.status == "duplicate":  # New scores change what the officer is told, but undo no decision.
                 change_link(connection, receipt.id, source)
 
