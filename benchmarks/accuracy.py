@@ -76,7 +76,7 @@ def replay(stream: Stream, settings: Settings) -> Figures:
         "replay": macro_f1(stream.test, [each.label for each in answers]),
         "forgetting": np.nan if forgot is None else forgot,
         "calibration error": calibration_error(confidences, hits),
-        f"not uncertain at {PRECISION}": certain.mean(),
+        f"above the threshold for {PRECISION}": certain.mean(),
         "right among those": hits[certain].mean() if certain.any() else np.nan,
         **early,
     }

@@ -9,11 +9,11 @@ MEMORY = 10_000  # Predictions that are read.
 HALF_LIFE = 2500  # A prediction counts half after so many later ones.
 RECENT = 1000  # The predictions that tell which share of reports a threshold lets pass.
 STRATUM = 60  # Predictions of like confidence.
-MARGIN = 1.28  # Standard errors: a one-sided bound at 90%.
+MARGIN = 1.0  # Standard errors.
+DOUBTED = 25  # Imagined cases that are wrong twice as often as is allowed. Of many classes, some begin with luck.
 # How far a threshold may lie below the wanted precision. Lower, a class's sure answers would carry its doubtful ones
 # along, and those are where a change shows first and what the model learns most from.
 SLACK = 0.1
-LEAST_CASES = 50  # Effective ones that reach a threshold. Of many classes, some begin with a lucky run.
 LEAST_OTHERS = 10  # Cases of other classes. In a file sorted by class, naming the last one seen is always right.
 
 CHECKED = np.dtype([("case", int), ("class_id", int), ("confidence", float), ("is_right", bool), ("weight", float)])
@@ -54,10 +54,11 @@ class ClassEvidence:
         return len(self._confidences)
 
     def threshold(self, precision: float) -> Threshold | None:
-        """The lowest at which Wilson's bound reaches that precision. Predictions of equal confidence count together."""
-        reached = self._precisions >= precision + MARGIN * np.sqrt(precision * (1 - precision) / self._cases)
+        """The lowest at which the lower bound reaches that precision. Predictions of equal confidence count together."""
+        margins = MARGIN * np.sqrt(precision * (1 - precision) / self._cases) + DOUBTED * (1 - precision) / self._cases
+        reached = self._precisions >= precision + margins
         possible = (np.diff(self._confidences, append=-1) < 0) & (self._confidences >= precision - SLACK)
-        for last in np.flatnonzero(reached & possible & (self._cases >= LEAST_CASES))[-1:]:
+        for last in np.flatnonzero(reached & possible)[-1:]:
             columns = self._confidences, self._shares, self._precisions, self._cases
             return Threshold(*(float(column[last]) for column in columns))
         return None

@@ -10,13 +10,14 @@ from sqlalchemy import ColumnElement, Connection, Row, exists, func, select
 from app.database.batches import rows_in
 from app.database.distinct import distinct_values
 from app.database.search import contains, equals
-from app.database.tables import cases, choices, events, texts
+from app.database.tables import automatic_decisions, cases, choices, events, reports, texts
 from app.errors import NotFound
 from app.labels.choices import HAS_LABEL, IS_LABEL, STANDS, Choices, read_choices
 from app.labels.form import Answer, Form, Question
 from app.labels.queries import Paging
 from app.labels.schemas import MAX_NUMBER, Split, Text
 from app.labels.tallies import ANY, count_labelled
+from app.labels.weights import APPEAL
 from app.text import fold
 
 MOST_CHOICES = 1000
@@ -37,6 +38,8 @@ class Case(BaseModel):
     decided_at: datetime
     legal_hold: bool
     answers: dict[str, Answer] = Field({}, description="Only with a form. An unanswered question is left out.")
+    review_weight: float | None = Field(None, description="Only for an audit (1 / its chance) or an appeal (0).")
+    automatic_label: str | None = Field(None, description="Only for an appeal: the decision that was appealed.")
 
 
 class CaseEvent(BaseModel):
@@ -83,7 +86,7 @@ _CASES = (
         cases.c.id.label("number"),
         cases.c.public_id.label("id"),
         cases.c.last_event.label("event"),
-        *cases.c["status", "split", "period", "occurred_at", "legal_hold"],
+        *cases.c["status", "split", "period", "occurred_at", "legal_hold", "weight"],
         texts.c.text,
         *_DECISION,
     )
@@ -164,6 +167,8 @@ def _as_cases(connection: Connection, form: Form, question: Question, rows: Sequ
     earlier = {
         row.case_id: row for row in rows_in(connection, giving.order_by(events.c.number), events.c.case_id, carried)
     }
+    appealed = select(reports.c.case_id, automatic_decisions.c.class_id).join_from(reports, automatic_decisions)
+    automatic = dict(rows_in(connection, appealed, reports.c.case_id, (row.number for row in rows if row.weight == APPEAL)))
     for row in rows:
         decision = earlier.get(row.number, row)
         case = Case(**{**row._mapping, **decision._mapping}, label=question.label(stored[row.event]))
@@ -172,6 +177,10 @@ def _as_cases(connection: Connection, form: Form, question: Question, rows: Sequ
             case.suggested = question.classes.name(suggested[0]) if suggested else None
         if not form.is_plain:
             case.answers = form.answers(stored[row.event])
+        if row.weight is not None:
+            case.review_weight = row.weight
+        if automatic.get(row.number) in form.first.classes.current:
+            case.automatic_label = form.first.classes.name(automatic[row.number])
         found.append(case)
     return found
 

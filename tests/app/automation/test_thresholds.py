@@ -23,6 +23,7 @@ def true_precision(threshold):
 
 def test_the_threshold_is_the_lowest_at_which_scipys_bound_reaches_the_precision(monkeypatch):
     monkeypatch.setattr("app.automation.thresholds.HALF_LIFE", np.inf)
+    monkeypatch.setattr("app.automation.thresholds.DOUBTED", 0)
     checked = calibrated(np.random.default_rng(0), 300)
     own = checked[checked["class_id"] == 1]
 
