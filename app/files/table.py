@@ -35,10 +35,20 @@ Records = Callable[[], Iterator[Record]]
 """Goes through a file afresh with each call, so that no more than one row need be in memory."""
 
 
-class Typed(str):
-    """A cell that was not a string in its file, and keeps what it was."""
+class Spelled(str):
+    """A cell that was not a string in its file, and keeps what it was, so that it can be written back as that."""
 
     value: Any
+
+    @classmethod
+    def of(cls, value: Any, text: str) -> Self:
+        cell = cls(text)
+        cell.value = value
+        return cell
+
+
+class Typed(Spelled):
+    """One that was a list, an object or bytes."""
 
 
 class Nested(Typed):

@@ -4,13 +4,14 @@ The content decides the format, since files get renamed; the name breaks ties.
 """
 
 import re
-from pathlib import PurePath
+from functools import partial
+from pathlib import Path, PurePath
 
 from app.errors import Invalid
 from app.files.marks import read_threshold
 from app.files.options import ReadOptions
 from app.files.readers.answers import spread_answers
-from app.files.readers.archive import ZIP, is_workbook, read_zip, unpacked
+from app.files.readers.archive import ZIP, is_workbook, open_unpacked, read_zip, refusing_damaged_gzip, unpacked
 from app.files.readers.delimited import read_delimited
 from app.files.readers.fasttext import is_fasttext, read_fasttext
 from app.files.readers.label_studio import read_label_studio
@@ -20,9 +21,9 @@ from app.files.readers.opinions import doubt_opinions
 from app.files.readers.parquet import PARQUET, read_parquet
 from app.files.readers.prodigy import read_prodigy
 from app.files.readers.spacy import read_spacy
-from app.files.readers.text import TextFile
+from app.files.readers.text import Opener, TextFile
 from app.files.readers.workbook import read_workbook
-from app.files.table import Budget, Table, empty_table
+from app.files.table import Budget, Table, check_size, empty_table
 from app.wording.message import Option
 
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
@@ -36,14 +37,31 @@ def read_table(data: bytes, name: str, options: ReadOptions, *, labelled: bool) 
     budget = Budget()
 
     def read(data: bytes, name: str, options: ReadOptions) -> Table:
-        table = _read_format(data, PurePath(name.lower().removesuffix(".gz")).suffix, options, labelled, budget)
+        table = _read_format(data, _suffix(name), options, labelled, budget)
         return _as_its_tool_means_it(table, options) if labelled else table
 
     data = unpacked(data)
     if data.startswith(ZIP) and not is_workbook(data):
-        table = read_zip(data, options, read, labelled=labelled)
-    else:
-        table = read(data, name, options)
+        return _with_rows(read_zip(data, options, read, labelled=labelled))
+    return _with_rows(read(data, name, options))
+
+
+def stream_table(path: Path, options: ReadOptions) -> Table:
+    """Like `read_table` without labels. A text file, gzipped or not, stays on the disk and may have any size."""
+    if path.is_file():  # A pipe can be read only once.
+        with refusing_damaged_gzip(), open_unpacked(path) as file:
+            if not file.read(8).startswith((ZIP, _OLD_WORKBOOK, PARQUET)):
+                _refuse_sheet(options)
+                return _with_rows(_read_text(partial(open_unpacked, path), _suffix(path.name), options, labelled=False))
+    check_size(path.stat().st_size)
+    return read_table(path.read_bytes(), path.name, options, labelled=False)
+
+
+def _suffix(name: str) -> str:
+    return PurePath(name.lower().removesuffix(".gz")).suffix
+
+
+def _with_rows(table: Table) -> Table:
     if table.head(1):
         return table
     if table.header:
@@ -68,20 +86,28 @@ def _read_format(data: bytes, suffix: str, options: ReadOptions, labelled: bool,
         raise Invalid(
             "old_workbook", "The file is an old .xls workbook, or one with a password. Save the table as .xlsx or .csv."
         )
+    _refuse_sheet(options)
+    if data.startswith(PARQUET):
+        return read_parquet(data, budget)
+    budget.spend(size=len(data))
+    return _read_text(data, suffix, options, labelled)
+
+
+def _refuse_sheet(options: ReadOptions) -> None:
     if options.sheet:
         raise Invalid(
             "no_sheets", "{option} is for workbooks and zips, and this file is neither.", option=Option("sheet")
         )
-    if data.startswith(PARQUET):
-        return read_parquet(data, budget)
-    budget.spend(size=len(data))
-    text = TextFile(data, options.encoding)
-    table = _read_text(text, suffix, options, labelled)
+
+
+def _read_text(source: bytes | Opener, suffix: str, options: ReadOptions, labelled: bool) -> Table:
+    text = TextFile(source, options.encoding)
+    table = _parse(text, suffix, options, labelled)
     text.account_for(table)
     return table
 
 
-def _read_text(text: TextFile, suffix: str, options: ReadOptions, labelled: bool) -> Table:
+def _parse(text: TextFile, suffix: str, options: ReadOptions, labelled: bool) -> Table:
     if not text.first_line:
         return empty_table()
     # A table may hold control characters, but hardly in its first line.

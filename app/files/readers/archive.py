@@ -8,7 +8,8 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
+from typing import IO, cast
 from zipfile import BadZipFile, ZipFile
 
 from app.errors import Invalid
@@ -22,19 +23,32 @@ from app.wording.message import Message, Option
 ZIP = b"PK\x03\x04"
 MAX_MEMBERS = 200
 
+_GZIP = b"\x1f\x8b"
 _TABLES = ".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet"
 
 Reader = Callable[[bytes, str, ReadOptions], Table]
 
 
 def unpacked(data: bytes) -> bytes:
-    if data.startswith(b"\x1f\x8b"):
-        try:
+    if data.startswith(_GZIP):
+        with refusing_damaged_gzip():
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
-        except (OSError, EOFError, zlib.error):
-            raise Invalid("gzip_damaged", "The gzip file is damaged or incomplete. Copy or pack it again.") from None
     check_size(len(data))
     return data
+
+
+def open_unpacked(path: Path) -> IO[bytes]:
+    with path.open("rb") as file:
+        is_packed = file.read(len(_GZIP)) == _GZIP
+    return cast(IO[bytes], gzip.open(path)) if is_packed else path.open("rb")
+
+
+@contextmanager
+def refusing_damaged_gzip() -> Iterator[None]:
+    try:
+        yield
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise Invalid("gzip_damaged", "The gzip file is damaged or incomplete. Copy or pack it again.") from None
 
 
 def is_workbook(data: bytes) -> bool:

@@ -11,7 +11,7 @@ from app.errors import Invalid
 from app.files.columns import key, role_of
 from app.files.readers import label_studio
 from app.files.readers.text import TextFile
-from app.files.readers.values import as_cell
+from app.files.readers.values import NULL, Number, as_cell
 from app.files.table import Record, Table, check_cells, filled
 from app.text import clean
 from app.wording.message import Message, Place
@@ -22,7 +22,7 @@ Items = Callable[[], Iterable[tuple[Place, Any]]]
 _START = re.compile(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
 _ONE_A_LINE = ".jsonl", ".ndjson"
 # Numbers stay as they are written, so that a long id loses no digits. NaN is how pandas spells an empty cell.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
+_DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=lambda _: None, strict=False)
 
 
 def is_json(text: TextFile, suffix: str) -> bool:
@@ -34,7 +34,7 @@ def read_objects(text: TextFile, suffix: str) -> Table:
     if all(isinstance(item, dict) and label_studio.is_task(item) for _, item in items()):
         annotations, questions = label_studio.flatten(list(items()))
         return label_studio.with_roles(_table(lambda: annotations), questions) if annotations else _table(items)
-    return _table(items)
+    return _table(items, limited=not text.is_streamed)
 
 
 def _items(text: TextFile, suffix: str) -> Items:
@@ -44,7 +44,7 @@ def _items(text: TextFile, suffix: str) -> Items:
     first = [item for _, item in islice(lines(), 2)]
     if len(first) == 2 and not isinstance(first[0], Message):
         return lines
-    document = _decoded("".join(text.lines()))
+    document = _decoded(text.whole())
     if isinstance(document, Message):
         one_a_line = suffix in _ONE_A_LINE and not text.first_line.lstrip().startswith("[")
         if one_a_line or document.values.get("cause") == "Extra data":
@@ -85,7 +85,7 @@ def _decoded(source: str) -> Any:
         return fault.at(Place("line", error.lineno)) if "\n" in source else fault
 
 
-def _table(items: Items) -> Table:
+def _table(items: Items, *, limited: bool = True) -> Table:
     header: list[str] = []
     columns: dict[tuple[str, int], int] = {}
 
@@ -104,7 +104,7 @@ def _table(items: Items) -> Table:
     def records() -> Iterator[Record]:
         for place, item in items():
             if isinstance(item, dict):
-                cells = [""] * len(header)
+                cells = [NULL] * len(header)
                 for position, value in zip(layout(tuple(item)), item.values(), strict=True):
                     cells[position] = as_cell(value)
                 if filled(cells):
@@ -119,5 +119,5 @@ def _table(items: Items) -> Table:
     for count, (_, item) in enumerate(items(), 1):
         if isinstance(item, dict):
             layout(tuple(item))
-            check_cells(count, len(header))
+            check_cells(count if limited else 1, len(header))
     return Table(header, records, len(header))

@@ -46,7 +46,7 @@ def read_parquet(data: bytes, budget: Budget) -> Table:
 
     def cells(column: Any) -> Iterator[str]:
         if pyarrow.types.is_dictionary(column.type):
-            entry = cache(lambda index: "" if index is None else as_cell(column.dictionary[index].as_py()))
+            entry = cache(lambda index: as_cell(None if index is None else column.dictionary[index].as_py()))
             return map(entry, column.indices.to_pylist())
         if pyarrow.types.is_timestamp(column.type):  # pandas writes nanoseconds, which Python's dates cannot hold.
             column = column.cast(pyarrow.timestamp("us", column.type.tz), safe=False)

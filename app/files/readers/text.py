@@ -3,13 +3,15 @@
 import codecs
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
+from typing import IO
 
 import chardet
 
 from app.errors import SCREENFUL, Invalid
-from app.files.table import Table
+from app.files.table import Table, check_size
 from app.text import clean
 from app.wording.message import Message, Option, Place, Plural
 
@@ -25,6 +27,10 @@ _LIKELY = (
 _ASCII_STRETCH = re.compile(rb"(?<![\t-~])([\t-~]{512})[\t-~]+(?=[\t-~]{512})")
 _UNDECODABLE = "\udcff"  # Stands for bytes that mean nothing in the encoding. No decoded text has a lone surrogate.
 _START = 2**16
+_PIECE = 2**23
+
+Opener = Callable[[], IO[bytes]]
+"""Opens a file afresh with each call."""
 
 
 def _mark_undecodable(error: UnicodeError) -> tuple[str, int]:
@@ -40,13 +46,23 @@ def _detected(data: bytes) -> str | None:
     return chardet.detect(telling, max_bytes=len(telling) + 1, include_encodings=_LIKELY)["encoding"]
 
 
+def _telling_piece(opener: Opener) -> bytes:
+    """The first piece that is not all ASCII, or else the first. Each ends with a line, so that no character is cut."""
+    with opener() as file:
+        pieces = iter(lambda: file.read(_PIECE) + file.readline(_PIECE), b"")
+        first = next(pieces, b"")
+        return next((piece for piece in chain([first], pieces) if not piece.isascii()), first)
+
+
 class TextFile:
-    def __init__(self, data: bytes, encoding: str | None) -> None:
-        self._data = data
-        name = encoding or _detected(data)
+    def __init__(self, source: bytes | Opener, encoding: str | None) -> None:
+        self.is_streamed = callable(source)
+        self._opener = source if callable(source) else partial(io.BytesIO, source)
+        name = encoding or _detected(_telling_piece(source) if callable(source) else source)
         try:
             self.encoding = codecs.lookup(name or "utf-8").name.replace("cp125", "windows-125").removesuffix("-sig")
-            self.start = self._open().read(_START).removeprefix("\ufeff")
+            with self._open() as file:
+                self.start = file.read(_START).removeprefix("\ufeff")
         except (LookupError, ValueError):
             raise Invalid(
                 "unknown_encoding",
@@ -58,9 +74,15 @@ class TextFile:
 
     def lines(self) -> Iterator[str]:
         """With their ends, which are CR, LF or both."""
-        lines = self._open()
-        for line in chain([lines.readline().removeprefix("\ufeff")], lines):
+        lines = self._raw_lines()
+        for line in chain([next(lines, "").removeprefix("\ufeff")], lines):
             yield clean(line) if "\0" in line or _UNDECODABLE in line else line
+
+    def whole(self) -> str:
+        """This takes memory, so the limit on a file's size holds for a streamed one too."""
+        with self._opener() as file:
+            check_size(file.seek(0, io.SEEK_END))
+        return "".join(self.lines())
 
     def filled_lines(self) -> Iterator[tuple[Place, str]]:
         return ((Place("line", at), line.rstrip("\r\n")) for at, line in enumerate(self.lines(), 1) if line.strip())
@@ -69,7 +91,7 @@ class TextFile:
         """Tell the table of its encoding, with a line to judge it by, and of the lines that do not fit it."""
         table.encoding, count, undecodable = self.encoding, 0, list[Place]()
         example: tuple[Place, str] | None = None
-        for at, line in enumerate(self._open(), 1):
+        for at, line in enumerate(self._raw_lines(), 1):
             if _UNDECODABLE in line:
                 count += 1
                 undecodable += [Place("line", at)] * (count <= 2 * SCREENFUL)
@@ -93,7 +115,11 @@ class TextFile:
             table.notes.insert(0, note)
 
     def _open(self) -> io.TextIOWrapper:
-        return io.TextIOWrapper(io.BytesIO(self._data), self.encoding, __name__, newline="")
+        return io.TextIOWrapper(self._opener(), self.encoding, __name__, newline="")
+
+    def _raw_lines(self) -> Iterator[str]:
+        with self._open() as file:
+            yield from file
 
     def _undecodable(self, count: int, places: list[Place]) -> Message:
         return Plural(

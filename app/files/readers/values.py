@@ -1,4 +1,4 @@
-"""The typed values of JSON and Parquet, as the text of a cell."""
+"""The typed values of JSON and Parquet as the text of a cell, and back."""
 
 import json
 import math
@@ -6,8 +6,16 @@ from contextlib import suppress
 from datetime import date
 from typing import Any
 
-from app.files.table import Nested, Typed
+from app.files.table import Nested, Spelled, Typed
 from app.text import clean
+
+NULL: str = Spelled.of(None, "")
+
+
+class Number(str):
+    """One of JSON's, as it was written."""
+
+    __slots__ = ()
 
 
 def as_cell(value: Any) -> str:
@@ -16,23 +24,47 @@ def as_cell(value: Any) -> str:
         with suppress(UnicodeDecodeError):
             value = value.decode()
     match value:
+        case Number():
+            return value
         case str():
             return clean(value)
         case None:
-            return ""
+            return NULL
         case bool():
-            return str(value).lower()
+            return Spelled.of(value, str(value).lower())
         case float() if math.isnan(value):
-            return ""
+            return NULL
+        case int() | float():
+            return Spelled.of(value, str(value))
         case date():
-            return value.isoformat()
+            return Spelled.of(value, value.isoformat())
         case [] | [str() | int()]:
-            return _keeping(value, Typed(as_cell(value[0]) if value else ""))
+            return Typed.of(value, as_cell(value[0]) if value else "")
         case list() | dict() | bytes():
-            return _keeping(value, Nested(clean(json.dumps(value, ensure_ascii=False, default=str))))
+            return Nested.of(value, clean(json.dumps(value, ensure_ascii=False, default=str)))
     return str(value)
 
 
-def _keeping(value: Any, cell: Typed) -> Typed:
-    cell.value = value
-    return cell
+def as_value(cell: str) -> Any:
+    """What a cell was in its file. One that no format could hold as that stays text."""
+    try:
+        return _plain(cell.value if isinstance(cell, Spelled) else cell) if type(cell) is not str else cell
+    except (ValueError, RecursionError):
+        return str(cell)
+
+
+def _plain(value: Any) -> Any:
+    match value:
+        case Number():
+            return _plain(json.loads(value))
+        case str():
+            return clean(value)
+        case float() if not math.isfinite(value):
+            raise ValueError(value)
+        case list():
+            return [_plain(each) for each in value]
+        case dict():
+            return {clean(name): _plain(each) for name, each in value.items()}
+        case bytes():
+            return repr(value)
+    return value

@@ -12,7 +12,7 @@ from app.files.header import as_table, locate
 from app.files.options import ReadOptions
 from app.files.readers.lightening import lightened
 from app.files.readers.sheets import named_sheet
-from app.files.table import HEAD, Budget, Record, Records, Table, empty_table, filled
+from app.files.table import HEAD, Budget, Record, Records, Spelled, Table, empty_table, filled
 from app.wording.message import Message, Option, Place
 
 
@@ -81,9 +81,11 @@ def _text(value: object) -> str:
     """A cell as the same table would spell it in CSV."""
     match value:
         case bool():
-            return str(value).upper()
+            return Spelled.of(value, str(value).upper())
         case float() if value.is_integer():
-            return str(int(value))
+            return Spelled.of(int(value), str(int(value)))
+        case int() | float():
+            return Spelled.of(value, str(value))
         case date() | time():
-            return value.isoformat()
+            return Spelled.of(value, value.isoformat())
     return str(value)
