@@ -1,22 +1,41 @@
 """Writing CSV whose cells no spreadsheet runs as formulas, in a way that import can undo exactly."""
 
+import codecs
 import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from typing import BinaryIO
 
 # Apostrophes already in front count too, or "'=1" and a guarded "=1" would be written alike.
 _RISKY = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
+_NEGATIVE = re.compile(r"-[0-9]+([.,][0-9]+)*([eE][-+]?[0-9]+)?")
+
+
+class _Numeral(str):
+    """Text that spells a number."""
+
+
+_UNGUARDED = type(None), int, float, _Numeral
+
+
+def maybe_numeral(cell: str) -> str:
+    """For a cell of unknown meaning. If it spells a negative number, it is no formula, and a guard would spoil it."""
+    return _Numeral(cell) if _NEGATIVE.fullmatch(cell) else cell
 
 
 def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
+    out = io.BytesIO()
+    write_csv(out, header, rows)
+    return out.getvalue()
+
+
+def write_csv(out: BinaryIO, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """CSV in UTF-8, with the byte-order mark that Excel needs. Numbers stay numbers, and None is an empty cell."""
-    out = io.StringIO(newline="")
-    writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)
+    writer = csv.writer(codecs.getwriter("utf-8-sig")(out), quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(map(guard, header))
     for row in rows:
-        writer.writerow(cell if cell is None or isinstance(cell, int | float) else guard(str(cell)) for cell in row)
-    return out.getvalue().encode("utf-8-sig")
+        writer.writerow(cell if isinstance(cell, _UNGUARDED) else guard(str(cell)) for cell in row)
 
 
 def guard(cell: str) -> str:

@@ -12,8 +12,9 @@ from app.errors import Invalid, ServiceError
 from app.files.options import ReadOptions
 from app.files.preview import preview
 from app.files.reading import read_labels, read_reports
-from app.files.writing import FIELDS, csv_bytes, write_labels
+from app.files.writing import FIELDS, write_labels
 from app.labels.history import Case
+from app.spreadsheet import csv_bytes
 from app.text import clean
 from app.wording.audiences import API
 
