@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cl_engine.classifier import Classifier
-from cl_engine.driver import Driver, Entry, Flush
-from cl_engine.examples import Example
+from cl_engine.driver import Driver, Entry, Flush, Updated
+from cl_engine.examples import Example, first_of
 from cl_engine.files import write_whole
+from cl_engine.offer import Offer
 from cl_engine.predictions import Prediction
+from cl_engine.saved import from_file, to_file
 from cl_engine.settings import Settings
 from cl_engine.training import Training
 
@@ -27,6 +29,7 @@ class Learner:
             raise TypeError(f"Learner takes a preset's name or Settings.of(preset, changes), not {settings!r}.")
         chosen = Settings.of(settings) if isinstance(settings, str) else settings
         self._training = Training(Classifier(chosen or Settings.of()))
+        self._offer = Offer({})
 
     @property
     def settings(self) -> Settings:
@@ -35,7 +38,8 @@ class Learner:
     @property
     def classes(self) -> tuple[str, ...]:
         """The first question's so far, in order of arrival. They are compared exactly: "Hate" and "hate " are two."""
-        return tuple(self._training.classifier.first.classes)
+        classifier = self._training.classifier
+        return tuple(self._offer.classes(first_of(classifier.heads), classifier.first))
 
     def learn(self, examples: Iterable[Example]) -> None:
         """Learn in order, `update_every` at a time. A shorter rest makes an update of its own.
@@ -45,8 +49,9 @@ class Learner:
         if isinstance(examples, Sequence):
             self._training.check([_checked(example) for example in examples])
         entries: Iterable[Entry] = chain(map(_checked, examples), [Flush()])
-        for _ in Driver(self._training, max(0, len(self._training.periods) - 1)).run(entries):
-            pass
+        for step in Driver(self._training, max(0, len(self._training.periods) - 1)).run(entries):
+            for example, _ in step.predictions if isinstance(step, Updated) else ():
+                self._offer.admit(example.given(first_of(self._training.heads)))
 
     def end_period(self) -> None:
         """Have a strategy that trains a period at a time do so now. The first example of a new period implies it."""
@@ -57,18 +62,26 @@ class Learner:
         if isinstance(texts, str):
             raise TypeError("predict takes a list of texts: predict([text])")
         rows = None if vectors is None else np.asarray(vectors, np.float32)
-        return self._training.classifier.predict(texts if rows is None or len(texts) else [""] * len(rows), rows)
+        texts = texts if rows is None or len(texts) else [""] * len(rows)
+        return self._offer.predict(self._training.classifier, texts, rows)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file that holds all it takes to go on learning. An earlier file is replaced whole or not at all."""
-        write_whole(Path(path), self._training.to_bytes(with_features=True))
+        write_whole(Path(path), to_file(self._training, self._offer))
 
     @classmethod
     def load(cls, path: str | PathLike[str], changes: Mapping[str, object] | None = None) -> Self:
         """`changes` may set `device`, and `encoder` or `embeddings` if their files have moved."""
         self = cls.__new__(cls)
-        self._training = Training.from_bytes(Path(path).read_bytes(), changes)
+        self._training, self._offer = from_file(Path(path).read_bytes(), changes)
         return self
+
+    def __getstate__(self) -> bytes:
+        """A pickle holds the saved file, so it has no copy of the encoder and outlives changes to the classes here."""
+        return to_file(self._training, self._offer)
+
+    def __setstate__(self, data: bytes) -> None:
+        self._training, self._offer = from_file(data)
 
 
 def _checked(example: object) -> Example:
