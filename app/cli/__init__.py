@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from app.cli import backup, candidate, embeddings, experiment, files, form, keys, rebuild, serve
+from app.cli import backup, candidate, embeddings, experiment, files, form, keys, model, rebuild, serve
 from app.cli.options import FlagsOnce
 from app.errors import ServiceError
 
@@ -21,6 +21,8 @@ cli = typer.Typer(
 cli.command()(serve.serve)
 cli.command("import", cls=FlagsOnce)(files.import_file)
 cli.command("export", cls=FlagsOnce)(files.export_file)
+cli.command(cls=FlagsOnce)(model.predict)
+cli.add_typer(model.model, name="model")
 cli.add_typer(form.form, name="form")
 cli.command()(rebuild.rebuild)
 cli.add_typer(candidate.candidate, name="candidate")

@@ -13,7 +13,7 @@ from typer import Option
 from typer.core import TyperCommand
 
 from app.errors import CommandError
-from app.files.options import DateOrder, ReadOptions, Split
+from app.files.options import TABLE_OPTIONS, DateOrder, ReadOptions, Split
 
 if TYPE_CHECKING:
     from app.database.connection import Database
@@ -46,9 +46,9 @@ class FlagsOnce(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-def _flags_as(name: str, make: Callable[..., object]) -> Callable[[Command], Command]:
+def _flags_as(name: str, make: Callable[..., object], only: Sequence[str] = ()) -> Callable[[Command], Command]:
     """A decorator that gives a command the parameters of `make` as flags, and passes it the result as `name`."""
-    flags = inspect.signature(make).parameters
+    flags = {flag: each for flag, each in inspect.signature(make).parameters.items() if flag in only or not only}
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -135,6 +135,7 @@ def _read_options(
 
 with_store = _flags_as("store", Store)
 with_read_options = _flags_as("read", _read_options)
+with_table_options = _flags_as("read", _read_options, TABLE_OPTIONS)
 
 
 @contextmanager

@@ -7,6 +7,8 @@ from typing import Literal
 DateOrder = Literal["dmy", "mdy"]
 Split = Literal["train", "test"]
 
+TABLE_OPTIONS = "text_column", "sheet", "encoding", "delimiter", "header", "quotes"  # Enough to find the texts.
+
 
 @dataclass(frozen=True)
 class ReadOptions:

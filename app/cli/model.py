@@ -1,0 +1,144 @@
+"""`replaydesk predict` and `replaydesk model`: using the model with no server running."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, BinaryIO
+
+from typer import Argument, Option, Typer
+
+from app.cli.options import FlagsOnce, Set, Store, pairs, progress_bar, with_store, with_table_options
+from app.errors import CommandError
+from app.files.options import ReadOptions
+from app.wording.audiences import COMMAND
+from app.wording.message import translatable
+
+if TYPE_CHECKING:
+    from app.database.connection import Database
+    from app.serving.snapshot import Snapshot
+    from app.settings import ServiceSettings
+    from app.versions.loading import Loader
+
+model = Typer(help="Take the model out of the service.", no_args_is_help=True)
+
+Version = Annotated[int | None, Option(min=1, max=2**31 - 1, metavar="N", help="Another version than the served one.")]
+
+
+@with_store
+@with_table_options
+def predict(
+    file: Annotated[Path, Argument(exists=True, dir_okay=False, help="As for import, or a .txt with a text a line.")],
+    out: Annotated[Path, Option(dir_okay=False, help=".jsonl, .csv or .xlsx. Replaced if it exists.")],
+    store: Store,
+    read: ReadOptions,
+    version: Version = None,
+    scores: Annotated[bool, Option("--scores", help="Add a column for each class's probability.")] = False,
+    changes: Set = None,
+) -> None:
+    """Write a file's rows back with the model's answers. Nothing is stored or learned."""
+    from app.files.formats import writer_for
+    from app.files.predicting import FileToPredict
+    from app.files.readers import stream_table
+    from app.web.routes.predictions import answer
+
+    writer_for(out.suffix)
+    if out.exists() and out.samefile(file):
+        raise CommandError("out_is_the_input", "--out names the file that is read. Name another.")
+    with _replacing(out) as written:
+        with closing(store.open(create=False)) as database:
+            settings, loader = _set_up(database, pairs(changes), ("wanted_precision", "max_text_length"))
+            snapshot = _snapshot(database, loader, settings, version)
+        with progress_bar("Checking the file", None):
+            rows = FileToPredict(stream_table(file, read), read, out.suffix, settings)
+        with progress_bar("Predicting", rows.rows) as advance:
+            summary, *notes = map(COMMAND.word, rows.write(written, snapshot, answer, advance, scores=scores))
+    print(*notes, f"{summary} Wrote {out}.", sep="\n")
+
+
+@model.command(cls=FlagsOnce)
+@with_store
+def save(
+    file: Annotated[Path, Argument(dir_okay=False, help="Such as model.safetensors. Replaced if it exists.")],
+    store: Store,
+    version: Version = None,
+    with_buffer: Annotated[bool, Option("--with-buffer", help="Keep the cases that it replays.")] = False,
+    changes: Set = None,
+) -> None:
+    """Write the model as a file that the library's Learner.load opens."""
+    from app.access import audit
+    from app.access.roles import COMMAND_LINE
+    from app.files.saved_model import saved_model
+
+    with _replacing(file) as written, closing(store.open(create=False)) as database, progress_bar("Saving", None):
+        settings, loader = _set_up(database, pairs(changes), ())
+        snapshot = _snapshot(database, loader, settings, version)
+        written.write(saved_model(database, loader, snapshot, with_buffer=with_buffer))
+        action = translatable("saved a version with its buffer") if with_buffer else translatable("saved a version")
+        with database.writing() as connection:  # Before the file gets its name, so that none goes unrecorded.
+            audit.record(connection, COMMAND_LINE.name, action, snapshot.version)
+    size = f"{file.stat().st_size / 1e6:,.1f} MB"
+    print(f"Wrote version {snapshot.version} to {file} ({size}). No erasure can reach it, so keep it safe.")
+
+
+def _set_up(database: "Database", flags: dict[str, str], own: tuple[str, ...]) -> tuple["ServiceSettings", "Loader"]:
+    """`flags` may name the command's `own` settings, and those that say where things are on this machine."""
+    from app.files.predicting import nothing_learned
+    from app.labels.rules import SERVERS_RULES
+    from app.settings import ServiceSettings, gather, validated
+    from app.versions.loading import Loader
+    from app.versions.published import read_pointer
+    from app.versions.settings import resolve, stored_settings
+    from cl_engine.settings import LOCAL
+
+    if other := sorted(set(flags) - {*own, *LOCAL}):
+        raise CommandError(
+            "not_a_setting_here",
+            "This command has no setting {name!r}. Choose from {names}.",
+            name=other[0],
+            names=[*own, *sorted(LOCAL)],
+        )
+    given = gather(flags)
+    with database.reading() as connection:
+        if not read_pointer(connection).served:
+            raise nothing_learned()
+        rules, stored = dict(SERVERS_RULES.read(connection)), stored_settings(connection)
+    local = {name: value for name, value in given.learner.items() if name in LOCAL}
+    resolved = resolve(stored, None, local)
+    loader = Loader(database, {name: getattr(resolved, name) for name in local})
+    return validated(ServiceSettings, rules | given.service), loader
+
+
+def _snapshot(database: "Database", loader: "Loader", settings: "ServiceSettings", version: int | None) -> "Snapshot":
+    from app.files.predicting import nothing_learned
+    from app.labels.form import Form
+    from app.serving.snapshot import Serving, Snapshot
+    from app.versions.published import list_versions
+
+    if version is None:
+        snapshot = Serving(database, loader, settings.wanted_precision).snapshot
+    else:
+        with database.reading() as connection:
+            kept, form = [each.version for each in list_versions(connection)], Form(connection)
+        if version not in kept:
+            raise CommandError(
+                "version_not_kept",
+                "Version {version} is not among those that are kept: {kept}.",
+                version=str(version),
+                kept=list(map(str, kept)),
+            )
+        snapshot = Snapshot(version, loader.load(version).classifier, form, settings.wanted_precision)
+    if not snapshot.has_learned:
+        raise nothing_learned()
+    return snapshot
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only if the block succeeds."""
+    if not path.parent.is_dir():
+        raise CommandError("no_folder", "There is no folder {folder} to write into.", folder=path.parent)
+    with TemporaryDirectory(".partial", "replaydesk-", path.parent) as folder:
+        with (unfinished := Path(folder, path.name)).open("wb") as file:
+            yield file
+        unfinished.replace(path)
