@@ -1,9 +1,15 @@
+import base64
+import io
+import threading
 from dataclasses import fields
 from functools import partial
 from typing import Annotated, Any, Literal, TypeVar
 
 from fastapi import APIRouter, Depends, Form, Query, Request, Response, UploadFile
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field
+from starlette.requests import ClientDisconnect
 
 from app.errors import Invalid
 from app.files.answer_columns import read_pairs
@@ -11,14 +17,18 @@ from app.files.earlier import read_every_way
 from app.files.exporting import export_labels
 from app.files.importing import Import, Imported, ImportOptions, import_labels, list_imports
 from app.files.options import DateOrder, ReadOptions, Split
+from app.files.predicting import FileToPredict
 from app.files.preview import FormPreview, Preview, preview
+from app.files.readers import read_table
 from app.files.reading import read_labels
 from app.files.reports import FileReceived, receive_file
+from app.files.table import check_size
 from app.labels import form
 from app.labels.history import Filters
 from app.labels.schemas import Body, Text
 from app.web.context import Administering, Context, Predicting
-from app.web.pages import render
+from app.web.pages import PAGE_HEADER, render
+from app.web.routes.predictions import answer
 from app.wording import message
 
 router = APIRouter(tags=["files"])
@@ -30,18 +40,17 @@ _MEDIA_TYPES = {
     "csv": "text/csv",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
+_A_FILE: dict[int | str, dict[str, Any]] = {200: {"content": {kind: {} for kind in _MEDIA_TYPES.values()}}}
+
+Format = Literal["jsonl", "csv", "xlsx"]
 
 
-class Upload(Body):
+class TableUpload(Body):
     """Each field but the file is the flag of the same name of `replaydesk import`."""
 
     file: UploadFile
     text_column: Text | None = Field(None, description="A name, or a number from 1.")
-    time_column: Text | None = Field(None, description="A name, a number from 1, or none.")
-    id_column: Text | None = Field(None, description="A name, a number from 1, or none.")
     sheet: Text | None = None
-    source: Text | None = None
-    date_order: DateOrder | None = None
     encoding: Text | None = None
     delimiter: Text | None = None
     header: bool | None = None
@@ -53,6 +62,20 @@ class Upload(Body):
 
     def options(self, kind: type[_Options], **more: Any) -> _Options:
         return kind(**self.model_dump(include={each.name for each in fields(kind)}) | more)
+
+
+class PredictionUpload(TableUpload):
+    """Each field but the file and the format is the flag of the same name of `replaydesk predict`."""
+
+    format: Format = Field("jsonl", description="Of the answer.")
+    scores: bool = Field(False, description="Add a column for each class's probability.")
+
+
+class Upload(TableUpload):
+    time_column: Text | None = Field(None, description="A name, a number from 1, or none.")
+    id_column: Text | None = Field(None, description="A name, a number from 1, or none.")
+    source: Text | None = None
+    date_order: DateOrder | None = None
 
 
 class ReportUpload(Upload):
@@ -83,13 +106,14 @@ class LabelUpload(Upload):
 
 
 LabelForm = Annotated[LabelUpload, Form(media_type="multipart/form-data")]
+PredictionForm = Annotated[PredictionUpload, Form(media_type="multipart/form-data")]
 ReportForm = Annotated[ReportUpload, Form(media_type="multipart/form-data")]
 
 
 class Export(Filters):
     model_config = ConfigDict(extra="forbid")  # A misspelled filter must never widen an export.
 
-    format: Literal["jsonl", "csv", "xlsx"] = "jsonl"
+    format: Format = "jsonl"
 
 
 class Imports(BaseModel):
@@ -99,7 +123,7 @@ class Imports(BaseModel):
 async def _no_repeats(request: Request) -> None:
     """Of a field that is given twice, FastAPI would keep the last in silence."""
     given = request.query_params if request.method == "GET" else await request.form()
-    for name in (LabelUpload.model_fields.keys() | Export.model_fields.keys()) - {"map", "answer"}:
+    for name in {*LabelUpload.model_fields, *PredictionUpload.model_fields, *Export.model_fields} - {"map", "answer"}:
         if len(given.getlist(name)) > 1:
             raise Invalid("field_repeated", "{field} is given more than once. Give one.", field=message.Field(name))
 
@@ -148,6 +172,32 @@ def upload_reports(upload: ReportForm, context: Predicting) -> FileReceived:
     )
 
 
+@router.post("/predict/file", dependencies=_ONCE, response_class=Response, responses=_A_FILE)
+async def predict_file(upload: PredictionForm, context: Administering) -> Response:
+    """The file's rows with the served version's answers, as `replaydesk predict` writes them. Nothing is stored."""
+    snapshot, over = context.service.serving.snapshot, threading.Event()
+
+    def stop_if_over(rows: int) -> None:
+        if over.is_set():  # A thread cannot be cancelled, so it must notice that its client has left.
+            raise ClientDisconnect
+
+    def work() -> Response:
+        options, out = upload.options(ReadOptions), io.BytesIO()
+        table = read_table(upload.file.file.read(), upload.name, options, labelled=False)
+        file = FileToPredict(table, options, f".{upload.format}", context.service.settings)
+        check_size(file.characters)  # A small workbook or Parquet file can refer to one long text from every row.
+        notes = file.write(out, snapshot, answer, stop_if_over, scores=upload.scores)
+        if PAGE_HEADER in context.request.headers:
+            worded = list(map(context.audience.word, notes))
+            return JSONResponse({"file": base64.b64encode(out.getvalue()).decode(), "notes": worded})
+        return _download(out.getvalue(), "predictions", upload.format, {"Model-Version": str(snapshot.version)})
+
+    try:
+        return await context.while_connected(run_in_threadpool(work))
+    finally:
+        over.set()
+
+
 @router.get("/imports")
 def read_imports(context: Administering) -> Imports:
     """The imports so far, newest first. POST /withdrawals takes one back."""
@@ -155,18 +205,17 @@ def read_imports(context: Administering) -> Imports:
         return Imports(items=list_imports(connection))
 
 
-@router.get(
-    "/export",
-    dependencies=_ONCE,
-    response_class=Response,
-    responses={200: {"content": {kind: {} for kind in _MEDIA_TYPES.values()}}},
-)
+@router.get("/export", dependencies=_ONCE, response_class=Response, responses=_A_FILE)
 def export_file(export: Annotated[Export, Query()], context: Administering) -> Response:
     """The cases that match the filters, with their current labels, as a file that import reads back."""
     data, _ = export_labels(context.service.database, context.caller, f".{export.format}", export)
-    headers = {
-        "Content-Disposition": f'attachment; filename="labels.{export.format}"',
+    return _download(data, "labels", export.format, {})
+
+
+def _download(data: bytes, stem: str, format: Format, more: dict[str, str]) -> Response:
+    headers = more | {
+        "Content-Disposition": f'attachment; filename="{stem}.{format}"',
         "Cache-Control": "no-store",
         "X-Content-Type-Options": "nosniff",
     }
-    return Response(data, headers=headers, media_type=_MEDIA_TYPES[export.format])
+    return Response(data, headers=headers, media_type=_MEDIA_TYPES[format])

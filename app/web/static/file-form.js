@@ -1,5 +1,5 @@
 // What the forms that take a file have in common.
-import { Refused } from "./base.js";
+import { Refused, element } from "./base.js";
 import { t } from "./language.js";
 
 /** The form's fields without the empty ones, which leave the choice to the file. */
@@ -18,6 +18,15 @@ export async function fieldsOf(form) {
     throw new Refused(0, message, "file_changed");
   }
   return fields;
+}
+
+export const listed = (notes) => notes.map((note) => element("li", {}, note));
+
+/** Fill a form's notice. `kind` is "good", "bad" or empty. */
+export function showOutcome(notice, kind, text, notes = []) {
+  notice.className = `notice lines outcome ${kind}`;
+  notice.replaceChildren(element("p", {}, text), ...(notes.length ? [element("ul", {}, listed(notes))] : []));
+  notice.hidden = false;
 }
 
 /** Unfold the form's options if a message names one of them. */

@@ -1,7 +1,8 @@
 // Import with a preview of the columns, and the list of earlier imports.
 import { $, api, element } from "./base.js";
 import { AnswerColumns } from "./files-answers.js";
-import { fieldsOf, unfoldRemedies } from "./file-form.js";
+import "./files-predict.js";
+import { fieldsOf, listed, showOutcome, unfoldRemedies } from "./file-form.js";
 import { moment, number, t } from "./language.js";
 
 const form = $("import");
@@ -17,9 +18,7 @@ let previewed = Promise.resolve();
 let importing = false;
 
 function say(kind, text, notes = []) {
-  $("outcome").className = `notice lines ${kind}`;
-  $("outcome").replaceChildren(element("p", {}, text), ...(notes.length ? [element("ul", {}, listed(notes))] : []));
-  $("outcome").hidden = false;
+  showOutcome($("outcome"), kind, text, notes);
   if (kind || importing) $("outcome").scrollIntoView({ block: "nearest" });
 }
 
@@ -27,8 +26,6 @@ function refuse(refusal, ending = "") {
   unfoldRemedies(form, refusal.message);
   say("bad", `${refusal.message}\n${ending}`.trim());
 }
-
-const listed = (notes) => notes.map((note) => element("li", {}, note));
 
 function setImporting(busy) {
   importing = busy;

@@ -242,7 +242,7 @@ def test_import_search_correct_and_export(start, visit):
     table = "Wortlaut;Kategorie\n" + "".join(f"{row['text']} ä;{row['label']}\n" for row in labels(30))
     page.set_input_files("#file", {"name": "old.csv", "mimeType": "text/csv", "buffer": table.encode("cp1252")})
     expect(page.get_by_label("Label column")).to_have_value("Kategorie")
-    page.get_by_label("Text column").select_option("Wortlaut")
+    page.locator("#import").get_by_label("Text column").select_option("Wortlaut")
     page.get_by_role("button", name="Check only").click()
     expect(page.locator("#outcome")).to_contain_text("New: 30")
     assert not decided(service)

@@ -41,7 +41,7 @@ def test_a_refused_file_is_mended_and_chosen_again(start, visit, tmp_path):
     (service, page), file = files_page(start, visit), tmp_path / "labels.csv"
     file.write_text("Wortlaut;Label;Datum\nroses;garden;03/04/2025\noven;;\n")
     page.set_input_files("#file", file)
-    page.get_by_label("Text column").select_option("Wortlaut")
+    page.locator("#import").get_by_label("Text column").select_option("Wortlaut")
     button, outcome = page.get_by_role("button", name="Import", exact=True), page.locator("#outcome")
     button.click()
     expect(outcome).to_contain_text(re.compile("Line 2: .*“Dates: day first”.*Line 3: .*“Skip rows", re.DOTALL))
@@ -62,7 +62,7 @@ def test_a_click_right_after_typing_an_encoding_imports(start, visit):
     service, page = files_page(start, visit)
     page.set_input_files("#file", {"name": "a.csv", "mimeType": "text/csv", "buffer": b"text,label\n\x8e,x\n"})
     page.click("summary")
-    page.get_by_label("Encoding").fill("cp437")
+    page.locator("#import").get_by_label("Encoding").fill("cp437")
     page.get_by_role("button", name="Import", exact=True).click()
     expect(page.locator("#outcome")).to_contain_text("The import is done")
     assert stored(service, "text") == [("Ä",)]
