@@ -1,14 +1,15 @@
 """The classes that a learner offers, where they are fewer than those that it has learned.
 
-That happens only in a model that a service saved. Classes that were merged since it learned them have one name, and
+That happens in a service and in the models that it saves. Classes that were merged since have one name, and
 pool their probabilities. Those that the form bars are left out. Their weights cannot simply be dropped, since every
 class's score depends on the others'.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
+from cl_engine.calibration import Probabilities
 from cl_engine.classifier import Classifier
 from cl_engine.examples import LABEL, Given, chosen_in
 from cl_engine.features.base import Features, Floats
@@ -17,13 +18,43 @@ from cl_engine.kinds import ONE
 from cl_engine.predictions import Answer, Prediction, answers_from, no_answers
 
 
+class Offering:
+    """One head's answers under some names for its classes. Never changed once it is made."""
+
+    def __init__(self, head: Head, names: Sequence[str], barred: Collection[str]) -> None:
+        """`names` has one for each of the head's classes."""
+        self._head, self.classes = head, _offered(names, barred)
+        self._has_barred = len(self.classes) < len(set(names))
+        self._columns = [np.flatnonzero(np.array(names, object) == name) for name in self.classes]
+        cutoffs = head.calibration.cutoffs(len(names))
+        self._cutoffs = np.array([cutoffs[columns].min() for columns in self._columns])
+
+    def probabilities(self, features: Features) -> Probabilities:
+        """(texts, classes)"""
+        probabilities, kind = self._head.probabilities(features), self._head.kind
+        if probabilities.shape[1] == len(self.classes):
+            return probabilities
+        pooled = np.empty((len(features), len(self.classes)), probabilities.dtype)
+        for place, columns in enumerate(self._columns):
+            pooled[:, place] = kind.pooled(probabilities[:, columns])
+        return kind.among(pooled) if self._has_barred else pooled
+
+    def answers(self, features: Features) -> list[Answer]:
+        if not self.classes:
+            return no_answers(len(features))
+        probabilities = self.probabilities(features)
+        return answers_from(self.classes, probabilities, self._head.kind.decide(probabilities, self._cutoffs))
+
+
 class Offer:
+    """A learner's, for all its questions."""
+
     def __init__(self, barred: Mapping[str, Sequence[str]]) -> None:
         """`barred` has the names of classes, by question."""
         self.barred = {key: list(names) for key, names in barred.items() if names}
 
     def classes(self, key: str, head: Head) -> list[str]:
-        return [name for name in dict.fromkeys(head.classes) if name not in self.barred.get(key, ())]
+        return _offered(head.classes, self.barred.get(key, ()))
 
     def admit(self, answers: Mapping[str, Given | None]) -> None:
         """Whoever teaches a barred class wants it back."""
@@ -36,7 +67,8 @@ class Offer:
         if not len(texts) or all(self.classes(key, head) == head.classes for key, head in heads.items()):
             return classifier.predict(texts, vectors)
         features, is_plain = classifier.featurizer(texts, vectors), classifier.kinds == {LABEL: ONE}
-        rows = zip(*(self._answers(key, head, features) for key, head in heads.items()), strict=True)
+        offerings = (Offering(head, head.classes, self.barred.get(key, ())) for key, head in heads.items())
+        rows = zip(*(each.answers(features) for each in offerings), strict=True)
         return [
             Prediction(
                 row[0].label, row[0].confidence, row[0].scores, {} if is_plain else dict(zip(heads, row, strict=True))
@@ -44,12 +76,6 @@ class Offer:
             for row in rows
         ]
 
-    def _answers(self, key: str, head: Head, features: Features) -> list[Answer]:
-        if not (names := self.classes(key, head)):
-            return no_answers(len(features))
-        groups = [[column for column, own in enumerate(head.classes) if own == name] for name in names]
-        learned, cutoffs = head.probabilities(features), head.calibration.cutoffs(len(head.classes))
-        pooled = np.stack([head.kind.pooled(learned[:, columns]) for columns in groups], axis=1)
-        offered = head.kind.among(pooled) if self.barred.get(key) else pooled
-        lowest = np.array([cutoffs[columns].min() for columns in groups])
-        return answers_from(names, offered, head.kind.decide(offered, lowest))
+
+def _offered(names: Sequence[str], barred: Collection[str]) -> list[str]:
+    return [name for name in dict.fromkeys(names) if name not in barred]

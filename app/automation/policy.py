@@ -11,14 +11,13 @@ from app.database.stored import Stored
 from app.errors import Invalid, NotFound
 from app.labels.form import Form, Question
 from app.labels.schemas import MOST_CHOSEN, Body, Text
+from app.labels.weights import HEAVIEST
 from app.wording.message import translatable
-
-LEAST_AUDIT_SHARE = 1e-9  # One over it, squared, is still a number.
 
 
 class Auditing(BaseModel):
     audit_share: float = Field(
-        0.1, ge=LEAST_AUDIT_SHARE, le=1, description="Of the reports that pass, the share that officers decide anyway."
+        0.1, ge=1 / HEAVIEST, le=1, description="Of the reports that pass, the share that officers decide anyway."
     )
     audit_days: float = Field(4, gt=0, le=365, description="Nothing is automatic while an audit has waited longer.")
     max_waiting_audits: int = Field(500, ge=1, le=100_000, description="Nothing is automatic while more audits wait.")

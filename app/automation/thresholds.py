@@ -9,7 +9,7 @@ MEMORY = 10_000  # Predictions that are read.
 HALF_LIFE = 2500  # A prediction counts half after so many later ones.
 RECENT = 1000  # The predictions that tell which share of reports a threshold lets pass.
 STRATUM = 60  # Predictions of like confidence.
-MARGIN = 1.0  # Standard errors.
+MARGIN = 0.6  # Standard errors. Few are needed, since the evidence is from earlier, mostly weaker, versions.
 DOUBTED = 25  # Imagined cases that are wrong twice as often as is allowed. Of many classes, some begin with luck.
 # How far a threshold may lie below the wanted precision. Lower, a class's sure answers would carry its doubtful ones
 # along, and those are where a change shows first and what the model learns most from.
@@ -54,7 +54,7 @@ class ClassEvidence:
         return len(self._confidences)
 
     def threshold(self, precision: float) -> Threshold | None:
-        """The lowest at which the lower bound reaches that precision. Predictions of equal confidence count together."""
+        """The lowest at which the bound reaches that precision. Predictions of equal confidence count together."""
         margins = MARGIN * np.sqrt(precision * (1 - precision) / self._cases) + DOUBTED * (1 - precision) / self._cases
         reached = self._precisions >= precision + margins
         possible = (np.diff(self._confidences, append=-1) < 0) & (self._confidences >= precision - SLACK)

@@ -6,13 +6,13 @@ from app.errors import Invalid
 from app.files.columns import NEEDS_FORM, chosen, key, named_columns, role_of, titles
 from app.files.marks import share_of
 from app.files.options import ReadOptions
-from app.files.table import ANSWERS, FIELDS, Table
+from app.files.table import ANSWERS, FIELDS, REVIEW_FIELDS, Table
 from app.labels.form import Question, question_named, unknown_question
 from app.text import name_key
 from app.wording.message import Message, Option
 
 _ANSWER = Option("answer")
-_FIXED = {key(name) for name in (*FIELDS, ANSWERS)}
+_FIXED = {key(name) for name in (*FIELDS, *REVIEW_FIELDS, ANSWERS)}
 
 
 def column_name(question: Question) -> str:

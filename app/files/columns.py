@@ -41,7 +41,7 @@ _OFFICER_TITLES = (
     "sachbearbeiterin entschieden_von decided_by labelled_by labeled_by",
     "prüfer prüferin geprüft_von moderator moderatorin reviewer reviewed_by annotator annotator_id",
 )
-_ONLY_IN_EXPORTS = ("decided_at", "legal_hold")  # In other files, columns of these names may mean anything.
+_ONLY_IN_EXPORTS = "decided_at", "legal_hold", "review_weight"  # In other files, such columns may mean anything.
 REQUIRED = ("text", "label")
 OPTIONS = {
     "text": Option("text_column"),

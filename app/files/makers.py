@@ -24,6 +24,7 @@ from app.files.rows import NamesByKey, ReportRow, Row
 from app.files.sources import Given
 from app.files.table import Record
 from app.labels.rules import check_date
+from app.labels.weights import APPEAL, HEAVIEST
 from app.text import clean, fold
 from app.wording.message import Field, Message, Option, Place
 
@@ -126,6 +127,7 @@ class LabelMaker(_Maker):
         split = self._choice("split", cells, SPLITS, place) or self._options.split
         decided_at = self._date(cells.get("decided_at"), place)
         held = self._choice("legal_hold", cells, YES_OR_NO, place)
+        weight = self._weight(cells.get("review_weight"), place)
         if not (self._has_text(text, place) and answers and case_id):
             return None
         return Row(
@@ -140,6 +142,7 @@ class LabelMaker(_Maker):
             suggested=self._reader.renaming.renamed(self._first, cells.get("suggested", ""), counts=False) or None,
             decided_at=decided_at,
             legal_hold=bool(held),
+            review_weight=weight,
             own_answers=self._reader.shared({key: each.names for key, each in given.items()}),
             own_label=own_label,
             own_id=own_id,
@@ -195,6 +198,21 @@ class LabelMaker(_Maker):
             tell = self._faults.once if error.code == "date_order_unclear" else self._faults.note
             tell(error.messages[0], place)
             return None
+
+    def _weight(self, cell: str | None, place: Place) -> float | None:
+        if not cell:
+            return None
+        with suppress(ValueError):
+            if (weight := float(cell.replace(",", "."))) == APPEAL or 1 <= weight <= HEAVIEST:
+                return weight
+        fault = Message(
+            "bad_weight",
+            "{field} is {value!r}. Write 0, a number from 1 up, or nothing.",
+            field=Field("review_weight"),
+            value=cell,
+        )
+        self._faults.note(fault, place)
+        return None
 
     def _choice(self, role: str, cells: dict[str, str], meanings: dict[str, _T], place: Place) -> _T | None:
         cell = cells.get(role, "")

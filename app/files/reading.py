@@ -22,7 +22,19 @@ from app.labels.classes import Classes
 from app.labels.form import Form, Question
 from cl_engine.examples import LABEL
 
-_LABEL_ROLES = "text", "label", "time", "id", "period", "split", "officer", "suggested", "decided_at", "legal_hold"
+_LABEL_ROLES = (
+    "text",
+    "label",
+    "time",
+    "id",
+    "period",
+    "split",
+    "officer",
+    "suggested",
+    "decided_at",
+    "legal_hold",
+    "review_weight",
+)
 _REPORT_ROLES = "text", "time", "id", "link"
 _ONLY_QUESTION = Question(0, LABEL, (), "one", None, True, False, Classes(0, [], {}), {}, {})
 

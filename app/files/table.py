@@ -15,6 +15,7 @@ HEAD = 50  # So many rows are enough to tell how a table is laid out.
 # A table that has all of these is an export of ours, from any release, and its cells are exact.
 EXPORT_COLUMNS = ("id", "text", "label", "occurred_at", "period", "split", "officer", "suggested")
 FIELDS = (*EXPORT_COLUMNS, "decided_at", "legal_hold")  # What an export has now, besides a column for each question.
+REVIEW_FIELDS = "review_weight", "automatic_label"  # It has these too, if a case is an audit or an appeal.
 ANSWERS = "answers"  # The name of a row's object of answers, and the prefix of the columns that are made of it.
 
 # Of an annotator, on the label that a row proposes. An accepted label needs none.

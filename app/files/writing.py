@@ -7,31 +7,34 @@ from collections.abc import Iterable, Mapping, Sequence
 from app.errors import Invalid
 from app.files.answer_columns import column_name
 from app.files.formats import SHEET_ROWS, Heading, fits_in_a_cell, is_sheet, writer_for
-from app.files.table import FIELDS
+from app.files.table import FIELDS, REVIEW_FIELDS
 from app.labels.form import Question
 from app.labels.history import Case
 
-_Row = list[str | bool | list[str] | None]
+_Row = list[str | bool | float | list[str] | None]
 
 
-def write_labels(cases: Iterable[Case], suffix: str, questions: Sequence[Question] = ()) -> bytes:
+def write_labels(cases: Sequence[Case], suffix: str, questions: Sequence[Question] = ()) -> bytes:
     """With a column for each of these questions."""
     keys = {name: question.key for question in questions if (name := column_name(question)) not in FIELDS}
-    write, out, rows = writer_for(suffix), io.BytesIO(), (_values(case, keys) for case in cases)
+    fields = FIELDS + (REVIEW_FIELDS if any(case.review_weight is not None for case in cases) else ())
+    write, out, rows = writer_for(suffix), io.BytesIO(), (_values(case, fields, keys) for case in cases)
     write(
-        out, Heading("labels", (*FIELDS, *keys), FIELDS.index("text")), _for_a_sheet(rows) if is_sheet(suffix) else rows
+        out, Heading("labels", (*fields, *keys), FIELDS.index("text")), _for_a_sheet(rows) if is_sheet(suffix) else rows
     )
     return out.getvalue()
 
 
-def _values(case: Case, keys: Mapping[str, str]) -> _Row:
-    values = case.model_dump(mode="json", include=set(FIELDS))
-    return [*(values[field] for field in FIELDS), *(case.answers.get(key) for key in keys.values())]
+def _values(case: Case, fields: Sequence[str], keys: Mapping[str, str]) -> _Row:
+    values = case.model_dump(mode="json", include=set(fields))
+    return [*(values[field] for field in fields), *(case.answers.get(key) for key in keys.values())]
 
 
 def _for_a_sheet(rows: Iterable[_Row]) -> list[_Row]:
     """Every cell of an export's sheet is text."""
-    texts: list[_Row] = [[json.dumps(value) if isinstance(value, bool) else value for value in row] for row in rows]
+    texts: list[_Row] = [
+        [json.dumps(value) if isinstance(value, bool | float) else value for value in row] for row in rows
+    ]
     if too_long := next((row for row in texts if not all(map(fits_in_a_cell, row))), None):
         raise Invalid(
             "cell_too_long",

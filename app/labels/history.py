@@ -168,7 +168,9 @@ def _as_cases(connection: Connection, form: Form, question: Question, rows: Sequ
         row.case_id: row for row in rows_in(connection, giving.order_by(events.c.number), events.c.case_id, carried)
     }
     appealed = select(reports.c.case_id, automatic_decisions.c.class_id).join_from(reports, automatic_decisions)
-    automatic = dict(rows_in(connection, appealed, reports.c.case_id, (row.number for row in rows if row.weight == APPEAL)))
+    automatic = dict(
+        rows_in(connection, appealed, reports.c.case_id, (row.number for row in rows if row.weight == APPEAL))
+    )
     for row in rows:
         decision = earlier.get(row.number, row)
         case = Case(**{**row._mapping, **decision._mapping}, label=question.label(stored[row.event]))

@@ -9,5 +9,6 @@ from sqlalchemy import func
 from app.database.tables import cases
 
 APPEAL = 0.0
+HEAVIEST = 1e9
 
 WEIGHT = func.coalesce(cases.c.weight, 1.0).label("weight")

@@ -12,7 +12,8 @@ from cl_engine.calibration import Probabilities
 from cl_engine.features.base import Features
 from cl_engine.head import Head
 from cl_engine.kinds import KINDS
-from cl_engine.predictions import answers_from, no_answers
+from cl_engine.offer import Offering
+from cl_engine.predictions import no_answers
 
 
 class Unfamiliar(Answer):
@@ -29,11 +30,8 @@ class ServedQuestion:
         learned = [known.current[id_of(name)] for name in head.classes] if head else []
         offered = (id for id in learned if id in question.listed or not question.listed)
         self.class_ids = {known.name(id): id for id in offered}  # By label. Merged classes share one.
-        self._has_barred = len(self.class_ids) < len(set(learned))
-        self.labels = tuple(self.class_ids)
-        self._columns = [np.flatnonzero(np.equal(learned, id)) for id in self.class_ids.values()]
-        cutoffs = head.calibration.cutoffs(len(learned)) if head else np.zeros(0)
-        self._cutoffs = np.array([cutoffs[columns].min() for columns in self._columns])
+        self.labels, names = tuple(self.class_ids), list(map(known.name, learned))
+        self._offering = head and Offering(head, names, set(names) - self.class_ids.keys())
         self._threshold = head.calibration.threshold(wanted_precision) if head else np.inf
         meanings = ((spelling, known.name(class_id)) for spelling, class_id in known.spellings.items())
         spellings = {spelling: name for spelling, name in meanings if name in self.class_ids}
@@ -41,19 +39,12 @@ class ServedQuestion:
 
     def probabilities(self, features: Features) -> Probabilities:
         """(texts, labels)"""
-        probabilities = self._head.probabilities(features) if self._head else np.empty((len(features), 0))
-        if probabilities.shape[1] == len(self.labels):
-            return probabilities
-        pooled = np.empty((len(features), len(self.labels)), probabilities.dtype)
-        for place, columns in enumerate(self._columns):
-            pooled[:, place] = self.kind.pooled(probabilities[:, columns])
-        return self.kind.among(pooled) if self._has_barred else pooled
+        return self._offering.probabilities(features) if self._offering else np.empty((len(features), 0))
 
     def answers(self, features: Features) -> list[Answer]:
-        if not (self.labels and self._head):
+        if not (self._head and self._offering):
             return no_answers(len(features))
-        probabilities = self.probabilities(features)
-        answers = answers_from(self.labels, probabilities, self.kind.decide(probabilities, self._cutoffs))
+        answers = self._offering.answers(features)
         return [
             each if is_familiar else Unfamiliar(each.label, each.confidence, each.scores, each.labels)
             for each, is_familiar in zip(answers, self._head.model.are_familiar(features).tolist(), strict=True)

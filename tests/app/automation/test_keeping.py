@@ -80,6 +80,7 @@ def test_an_export_carries_the_weights(start, format):
     service, fresh = taught(start()), start()
     audit, appeal = reviewed(service)
     file = service.get("/export", params={"format": format}).content
+    assert service.get(f"/labels/{appeal}").json()["automatic_label"] == outcome(service, appeal)["automatic"]["label"]
     fresh.post("/import", files={"file": (f"labels.{format}", file)}).raise_for_status()
     assert [fresh.get(f"/labels/{id}").json().get("review_weight") for id in (audit, appeal, "0-0")] == [4, 0, None]
     assert fresh.settled(flush=True)["macro_f1"] == pytest.approx(service.metrics()["macro_f1"])

@@ -24,6 +24,7 @@ def true_precision(threshold):
 def test_the_threshold_is_the_lowest_at_which_scipys_bound_reaches_the_precision(monkeypatch):
     monkeypatch.setattr("app.automation.thresholds.HALF_LIFE", np.inf)
     monkeypatch.setattr("app.automation.thresholds.DOUBTED", 0)
+    monkeypatch.setattr("app.automation.thresholds.SLACK", 1)
     checked = calibrated(np.random.default_rng(0), 300)
     own = checked[checked["class_id"] == 1]
 
@@ -37,7 +38,8 @@ def test_the_threshold_is_the_lowest_at_which_scipys_bound_reaches_the_precision
     assert found[1:] == pytest.approx((len(passed) / 300, passed["is_right"].mean(), len(passed)))
 
 
-def test_with_the_sure_ones_only_audited_weights_keep_the_threshold_and_its_share_true():
+def test_with_the_sure_ones_only_audited_weights_keep_the_threshold_and_its_share_true(monkeypatch):
+    monkeypatch.setattr("app.automation.thresholds.SLACK", 1)
     rng, weighted, unweighted = np.random.default_rng(1), [], []
     for _ in range(40):
         checked = calibrated(rng, 6000)
@@ -48,14 +50,14 @@ def test_with_the_sure_ones_only_audited_weights_keep_the_threshold_and_its_shar
         unweighted.append(ClassEvidence(reviewed, 1).threshold(0.8))
     assert 0.8 < np.mean(list(map(true_precision, weighted))) < 0.83
     assert np.mean([each.share - (1 - each.confidence) for each in weighted]) == pytest.approx(0, abs=0.01)
-    assert np.mean([true_precision(each) for each in unweighted if each]) > 0.87
+    assert np.mean([true_precision(each) for each in unweighted if each]) > 0.85
 
 
 def test_a_few_hits_or_a_file_sorted_by_class_are_no_evidence():
     checked = calibrated(np.random.default_rng(2), 500)
     checked["is_right"] = True
     assert ClassEvidence(checked, 1).threshold(0.95)
-    assert ClassEvidence(checked[:80], 1).threshold(0.95) is None
+    assert ClassEvidence(checked[:60], 1).threshold(0.95) is None
     assert ClassEvidence(checked[checked["class_id"] == 1], 1).threshold(0.95) is None
 
 
