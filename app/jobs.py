@@ -21,6 +21,7 @@ from app.service import Service
 from app.settings import TrainerRules
 from app.training.trainer import Trainer
 from app.versions.loading import Loader
+from app.webhooks.sender import Sender
 from cl_engine import EngineError
 
 logger = logging.getLogger(__name__)
@@ -80,6 +81,7 @@ class Jobs:
         self._woken_by_commits: list[Job] = []
         self._stopping = threading.Event()
         self._trainer: Trainer | None = None
+        self._sender: Sender | None = None
         self._lease: Lease | None = None
         self._add(Job(self._watch, POLL_SECONDS, repeat=True))
         self._after_commits(self._watch_lease, 0.5)
@@ -98,7 +100,7 @@ class Jobs:
         self._after_commits(service.similar.follow, 0.5)
 
     def train(self, rules: TrainerRules, loader: Loader, *, seize: bool, only_rebuilds: bool = False) -> None:
-        """Stand by for the lease; while holding it, learn, rebuild, evaluate, erase and apply retention."""
+        """Stand by for the lease; with it, learn, rebuild, evaluate, erase, apply retention and send webhooks."""
         database = self._database
         lease = self._lease = Lease(database, rules.lease_seconds, seize=seize)
         self._trainer = Trainer(database, lease, loader, rules)
@@ -122,6 +124,8 @@ class Jobs:
         self._after_commits(self._trainer.build)
         if not only_rebuilds:
             self._after_commits(self._trainer.learn)
+            self._sender = Sender(database, lease)
+            self._after_commits(self._sender.work, 0.3)
         self._after_commits(evaluate)
         self._after_commits(Comparer(database, lease, loader).work)
         self._after_commits(lambda: lease.held and scrubber.work(), 0.3)
@@ -144,6 +148,9 @@ class Jobs:
         self._stopping.set()
         for job in self._jobs:
             job.join()
+        if self._sender:
+            with suppress(ServiceError):
+                self._sender.close()
         if self._lease:
             with suppress(ServiceError):
                 self._lease.release()

@@ -16,7 +16,7 @@ from sqlalchemy import JSON, Connection, MetaData, NullPool, Table, create_engin
 from app.database.batches import read_blob
 from app.database.connection import Database, lock_log
 from app.database.opening import migrate, schema_of
-from app.database.tables import leases, metadata
+from app.database.tables import leases, metadata, now, webhooks
 from app.errors import CommandError
 
 _ALEMBIC = "alembic_version"
@@ -75,6 +75,8 @@ def restore(file: Path, database: Database) -> None:
             _copy(source, target, _names(source))
             migrate(target)
             target.execute(leases.delete())
+            # The copy may be a rehearsal, whose decisions must not reach the office's receivers with a valid signature.
+            target.execute(webhooks.update().values(disabled_at=now()))
 
 
 @contextmanager
