@@ -50,7 +50,7 @@ def list_deliveries(connection: Connection, search: DeliverySearch) -> list[Deli
     if search.webhook_id:
         found = found.where(deliveries.c.webhook_id == find_webhook(connection, search.webhook_id).id)
     if search.state:
-        found = found.where(search.state == _STATE)
+        found = found.where(_STATE.in_([search.state]))
     return [Delivery(**row) for row in connection.execute(found.limit(search.limit).offset(search.offset)).mappings()]
 
 
