@@ -28,6 +28,7 @@ from app.web.routes import (
     predictions,
     reports,
     sign_in,
+    webhooks,
 )
 from app.web.shortcut import Shortcut
 
@@ -43,6 +44,7 @@ ROUTERS = [
     desk.router,
     files.router,
     erasure.router,
+    webhooks.router,
     access.router,
     sign_in.router,
     admin.router,

@@ -39,6 +39,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: More than 1,000 labels have been waiting for an hour.
+      - alert: ReplaydeskWebhookFails
+        expr: replaydesk_webhook_failing == 1 or replaydesk_webhook_disabled == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Webhook {{ $labels.webhook }} is failing or disabled, and outcomes wait for it. The admin page says why.
       - alert: ReplaydeskLeftPaused
         expr: replaydesk_learning_paused == 1
         for: 1d

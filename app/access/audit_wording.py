@@ -6,7 +6,7 @@ from app.access.audit import ERASURE, RETENTION
 from app.wording.message import Message, Plural, translatable
 from app.wording.page import PageReader
 
-_OWN_ACTORS = {ERASURE, RETENTION, translatable("command line"), translatable("local user")}
+_OWN_ACTORS = {ERASURE, RETENTION, translatable("command line"), translatable("local user"), translatable("receiver")}
 _ON_BEHALF = translatable("{officer} (through {key})")
 
 

@@ -11,6 +11,7 @@ import httpx
 import pytest
 
 from tests.corpus import FORM, labels
+from tests.receiver import Receiver
 from tests.servers import Client, free_port, wait_for
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -23,7 +24,8 @@ def service(start):
         service.label(labels(20, seed=seed, period=period) + labels(10, seed=seed + 2, period=period, split="test"))
     service.settled()
     service.post("/learning/pause").raise_for_status()
-    return service
+    with Receiver().register(service):
+        yield service
 
 
 @pytest.fixture

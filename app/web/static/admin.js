@@ -1,6 +1,7 @@
 import { readCandidate, showCandidate, showRollback, tryCandidate } from "./admin_candidate.js";
 import { showErasures, showHolds, showRetention } from "./admin_erasure.js";
 import { showForm } from "./admin_form.js";
+import { showWebhooks } from "./admin_webhooks.js";
 import { acting, ask, call, clearingStale, offer, offerQuestions, post, refuse } from "./asking.js";
 import { $, element } from "./base.js";
 import { moment, percent, plural, t } from "./language.js";
@@ -169,7 +170,7 @@ let occasions = 0;
 let listsShow;
 async function refresh() {
   const [seen, clearStale] = [occasions, clearingStale()];
-  const [candidate] = await Promise.all([readCandidate(), showModel()]);
+  const [candidate] = await Promise.all([readCandidate(), showModel(), showWebhooks()]);
   const trial = [candidate?.rebuild, candidate?.verdict, Boolean(candidate?.error)];
   const rollback = [metrics.rolled_back && metrics.model_version, metrics.resuming];
   clearStale({ learning: metrics.trainer.paused, versions: rollback, rebuilding: trial, candidate: [trial, rollback] });

@@ -32,7 +32,9 @@ ALLOWED = {
         GET /audit, GET /reports, PUT /automation, GET /admin/automation,
         GET /files, POST /import/preview, POST /import, GET /imports, GET /export, GET /admin, GET /admin/choices,
         GET /admin/candidate, GET /admin/copies, POST /admin/erasures, GET /admin/expiry, POST /admin/expiry,
-        POST /admin/form-file, POST /predict/file""",
+        POST /admin/form-file, POST /predict/file,
+        POST /webhooks, GET /webhooks, DELETE /webhooks/{id}, POST /webhooks/{id}/test, POST /webhooks/{id}/enable,
+        GET /webhooks/deliveries, POST /webhooks/deliveries/{id}/resend""",
 }
 ROUTES = {route.strip(): roles for roles, routes in ALLOWED.items() for route in routes.split(",")}
 

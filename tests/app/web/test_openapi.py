@@ -20,6 +20,7 @@ def try_out(operation):
     @settings(max_examples=12, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
     def answers_as_documented(case):
         assume("balanced" not in str(case.body))  # A rebuild with that preset would download its encoder.
+        assume("://" not in str(case.body))  # The service would send webhooks to a made-up address.
         case.call_and_validate(checks=CHECKS)
 
     answers_as_documented()
