@@ -1,4 +1,5 @@
 import { $, api, showError } from "./base.js";
+import { showAutomation } from "./dashboard_automation.js";
 import { chosenKey, forgetChoice, onChoice, showQuestions } from "./dashboard_questions.js";
 import * as figures from "./figures.js";
 import { plural } from "./language.js";
@@ -24,6 +25,8 @@ async function draw() {
     plural("The first update comes after {count} label.", "The first update comes after {count} labels.", metrics.update_every);
   $("board").classList.toggle("many-classes", Object.keys(metrics.classes).length > MANY_CLASSES);
   for (const each of document.querySelectorAll("[data-kind]")) each.hidden = each.dataset.kind !== kind;
+  const isWeighted = [...metrics.periods, ...metrics.historical_periods].some(({ weighted }) => weighted);
+  for (const each of document.querySelectorAll("[data-weighted]")) each.hidden = !isWeighted;
   $("confusion").hidden = kind === "many"; // With several classes in an answer, none is mistaken for one other.
   $("classes").classList.toggle("wide", kind === "many");
   showState(metrics);
@@ -47,7 +50,7 @@ async function refresh() {
     return refresh();
   }
   metrics = answer;
-  await draw();
+  await Promise.all([draw(), showAutomation(metrics)]);
   const versions = `${metrics.model_version} ${metrics.latest_version}`;
   if (listed !== versions) showVersions((await api("/models", { quiet: true })).items);
   listed = versions;

@@ -37,7 +37,7 @@ export function showVersions(versions) {
 
 const inside = (id) => $(id).querySelector(".scroll");
 
-function tile(id, ...texts) {
+export function tile(id, ...texts) {
   refill($(id), texts, ([value, note]) => [element("p", { class: "value" }, value), element("p", { class: "small" }, note)]);
 }
 
