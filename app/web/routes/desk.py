@@ -8,6 +8,7 @@ from typing import Annotated, Self
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field, model_validator
 
+from app.automation.policy import POLICY
 from app.desk import claims, decisions
 from app.desk.piles import INBOX, cases_lacking
 from app.desk.questions import DeskForm, desk_form
@@ -102,7 +103,9 @@ class DecisionReceipt(BaseModel):
 
 @router.get("/")
 def desk_page(request: Request, context: Labelling) -> Response:
-    return render(request, "desk.html")
+    with context.reading() as connection:
+        automates = bool(POLICY.read(connection).precision)
+    return render(request, "desk.html", automates=automates)
 
 
 @router.get("/history")

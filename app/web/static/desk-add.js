@@ -14,8 +14,11 @@ export function offerAdding(done) {
     event.preventDefault();
     if (busy) return;
     lock(true);
-    const { added, known, notes = [] } = await request().finally(() => lock(false));
-    const outcome = t("Added: {added}. Already there: {known}.", { added, known });
+    const automate = new FormData(event.target).has("automate");
+    const { added, known, automatic, notes = [] } = await request(automate).finally(() => lock(false));
+    const outcome = automate
+      ? t("Added: {added}, of them decided automatically: {automatic}. Already there: {known}.", { added, automatic, known })
+      : t("Added: {added}. Already there: {known}.", { added, known });
     event.target.reset();
     report($("adding"), "saved", [outcome, ...notes].join("\n"));
     if (!notes.length) $("add").close();
@@ -33,12 +36,13 @@ export function offerAdding(done) {
 }
 
 /** Each report gets its id here, so that sending the request again adds nothing. */
-async function paste() {
+async function paste(automate) {
   const pasted = $("pasted").value;
   const texts = $("by-line").checked ? pasted.split("\n").filter((line) => line.trim()) : [pasted];
-  const items = texts.map((text) => ({ id: randomId(), text }));
-  await save($("adding"), plural("{count} report", "{count} reports", items.length), "/reports", { items });
-  return { added: items.length, known: 0 };
+  const items = texts.map((text) => ({ id: randomId(), text, automate }));
+  const receipts = await save($("adding"), plural("{count} report", "{count} reports", items.length), "/reports", { items });
+  // Not by status: after a lost answer each is a duplicate, but an automatic one still has its label.
+  return { added: items.length, known: 0, automatic: receipts.items.filter(({ label }) => label).length };
 }
 
 async function upload() {
@@ -47,6 +51,6 @@ async function upload() {
     report($("adding"), "failed", refusal.unanswered ? t("Not confirmed. Sending the file again adds nothing twice.") : t("Nothing was added."));
     throw refusal;
   });
-  const added = items.filter((item) => item.status === "queued").length;
-  return { added, known: items.length - added, notes };
+  const [known, automatic] = ["duplicate", "automatic"].map((status) => items.filter((item) => item.status === status).length);
+  return { added: items.length - known, known, automatic, notes };
 }

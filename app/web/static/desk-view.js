@@ -100,10 +100,13 @@ export function drawOverview({ waiting, more_waiting, ranked, pending, update_ev
 }
 
 /** All that accepting would store, so also the answers to follow-up questions that are not on the page yet. */
-function drawSuggestions({ suggestions, blind }, form, { proposed, canAccept }) {
+function drawSuggestions({ suggestions, blind, appealed }, form, { proposed, canAccept }) {
   const suggested = form.questions.filter(({ id, key }) => suggestions[id] && proposed.includes(key));
   const unlearned = form.plain ? t("The model has learned nothing yet.") : t("The model has not learned this yet.");
   const reason = blind ? t("Some reports come without one, to measure how much suggestions sway decisions.") : unlearned;
+  const [title, why] = appealed
+    ? [t("Appeal"), t("This is an appeal against an automatic decision. The model's answer is not shown, so that you decide afresh.")]
+    : [t("No suggestion"), canAccept ? t("You have answered differently.") : reason];
   const answer = ({ id }) => element("strong", {}, element("bdi", {}, inWords(suggestions[id].answer)));
   const parts = (question) =>
     form.plain
@@ -112,7 +115,7 @@ function drawSuggestions({ suggestions, blind }, form, { proposed, canAccept }) 
   $("suggestion").classList.toggle("none", !suggested.length);
   const nodes = suggested.length
     ? [element("span", { class: "small" }, t("Suggestion")), ...suggested.flatMap(parts)]
-    : [element("strong", {}, t("No suggestion")), element("span", { class: "small" }, canAccept ? t("You have answered differently.") : reason)];
+    : [element("strong", {}, title), element("span", { class: "small" }, why)];
   // A screen reader would read it out again after each key.
   if (nodes.map((node) => node.textContent).join("") !== $("suggestion").textContent) $("suggestion").replaceChildren(...nodes);
 }

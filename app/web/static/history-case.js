@@ -14,6 +14,12 @@ export const parts = (...texts) => texts.filter(Boolean).map((text) => element("
 export const dated = ({ occurred_at, period }) =>
   occurred_at ? [t("Date: {date}", { date: moment(occurred_at) }), t("Period: {period}", { period })] : [];
 
+/** Only a case that the model was sure of has a weight. */
+function whyReviewed({ review_weight: weight }) {
+  if (weight == null) return null;
+  return weight ? t("Audit: the model was sure, and an officer decided it all the same") : t("Appeal against an automatic decision");
+}
+
 export async function open(id) {
   await show(id);
   report($("saving"), "", "");
@@ -27,7 +33,7 @@ async function show(id, options) {
   $("case").classList.toggle("with-form", !form.plain);
   $("case-id").textContent = opened.id;
   $("case-text").textContent = erased ? t("This case was erased.") : opened.text;
-  $("case-dates").replaceChildren(...parts(...dated(opened), opened.legal_hold && t("Legal hold")));
+  $("case-dates").replaceChildren(...parts(...dated(opened), whyReviewed(opened), opened.legal_hold && t("Legal hold")));
   $("decision-label").textContent = form.plain ? t("Label") : t("Answer");
   $("decisions").replaceChildren(...(form.plain || erased ? opened.history.map((step) => row(step, step.label ?? (erased ? t("erased") : t("withdrawn")))) : form.questions.flatMap(rowsOf)));
   if (form.plain) {
