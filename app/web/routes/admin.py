@@ -5,6 +5,7 @@ from fastapi import APIRouter, Query, Request, Response, UploadFile
 from pydantic import BaseModel, Field
 
 from app.access.audit import last_time
+from app.automation.report import is_in_use
 from app.erasure.copies import Targets, other_holders
 from app.erasure.erasing import Erasure
 from app.erasure.holds import list_holds
@@ -27,7 +28,9 @@ router = APIRouter(include_in_schema=False)
 @router.get("/admin")
 def admin_page(request: Request, context: Administering) -> Response:
     for_text = [name for name, settings in PRESETS.items() if settings["features"] != "vectors"]
-    return render(request, "admin.html", presets=for_text)
+    with context.reading() as connection:
+        automates = is_in_use(connection)
+    return render(request, "admin.html", presets=for_text, automates=automates)
 
 
 class Choices(BaseModel):

@@ -10,11 +10,11 @@ const MOST_NAMED = 20;
 
 const remove = (path) => call(path, { method: "DELETE" });
 const query = (path, parameters) => call(`${path}?${new URLSearchParams(parameters)}`);
-const folded = (text) => element("details", {}, element("summary", {}, t("Show its text")), element("blockquote", { dir: "auto" }, text));
+export const folded = (text) => element("details", {}, element("summary", {}, t("Show its text")), element("blockquote", { dir: "auto" }, text));
 const typed = (target) => target.trim() || refuse(t("Enter an id."));
 const sentences = (...all) => all.filter(Boolean).join(" ");
 
-function pathOf(collection, id) {
+export function pathOf(collection, id) {
   if (id === "." || id === "..") refuse(t("A browser cannot put the id {id} in an address. Use the API, and write each dot as %2E.", { id }));
   return `/${collection}/${encodeURIComponent(id)}`;
 }
@@ -44,14 +44,24 @@ $("erase-case").onsubmit = acting(async ({ target }, say) => {
 
 $("erase-report").onsubmit = acting(async ({ target }, say) => {
   const { items } = await query("/reports", { q: typed(target), limit: MOST_NAMED });
-  if (!items.length) refuse(t("No undecided report has this id or text."));
+  if (!items.length) refuse(t("No undecided or automatic report has this id or text."));
   const found = items.find(({ id }) => id === typed(target)) ?? (items.length === 1 && items[0]);
   if (!found) refuse(t("Several reports have this text. Give more of it, or an id: {ids}.", { ids: items.map(({ id }) => id).join(", ") }));
-  if (found.legal_hold) refuse(t("This report is on legal hold. Lift the hold first."));
-  await ask(t("Erase 1 undecided report?"),
-    [t("The text and link of {id} are erased.", { id: name(found.id) }), folded(found.text), FOR_GOOD], t("Erase"));
-  return erase("reports", found.id, t("Erased the report."), say);
+  return eraseReport(found, say);
 });
+
+/** `report` is an item of GET /reports. */
+export async function eraseReport({ id, text, status, label, legal_hold }, say) {
+  if (legal_hold) refuse(t("This report is on legal hold. Lift the hold first."));
+  const isAutomatic = status === "automatic";
+  await ask(isAutomatic ? t("Erase 1 automatic report?") : t("Erase 1 undecided report?"), [
+    t("The text and link of {id} are erased.", { id: name(id) }),
+    isAutomatic && t("It was decided automatically as {label}. That decision can then no longer be appealed.", { label: name(label) }),
+    folded(text),
+    FOR_GOOD,
+  ], t("Erase"));
+  return erase("reports", id, t("Erased the report."), say);
+}
 
 // By the path of the original. Once that is erased they cannot be looked up, and a second try must still offer them.
 const copiesOf = new Map();
@@ -69,7 +79,7 @@ async function offerCopies(path, done, say) {
   if (!ids.length) return done;
   const soFar = sentences(done,
     cases.length && plural("The same text remains in {count} case.", "The same text remains in {count} cases.", cases.length),
-    reports.length && plural("The same text remains in {count} undecided report.", "The same text remains in {count} undecided reports.", reports.length));
+    reports.length && plural("The same text remains in {count} undecided or automatic report.", "The same text remains in {count} undecided or automatic reports.", reports.length));
   say(soFar);
   await ask(t("Erase the others with the same text?"), [
     soFar,
@@ -98,20 +108,23 @@ export function showErasures(pending, completedAt) {
   refill($("erasure-state"), state, (text) => text && element("p", { class: pending ? "notice warn" : "muted" }, text));
 }
 
-$("hold").onsubmit = acting(async ({ target }) => {
-  await call(pathOf("holds", typed(target)), { method: "PUT" });
+export async function setHold(id) {
+  await call(pathOf("holds", id), { method: "PUT" });
   return t("The hold is set.");
-});
+}
+
+export async function liftHold(id) {
+  await ask(t("Lift this legal hold?"), [t("{id} can then be erased, also by retention.", { id: name(id) })], t("Lift the hold"));
+  await remove(pathOf("holds", id));
+  return t("Lifted the hold.");
+}
+
+$("hold").onsubmit = acting(({ target }) => setHold(typed(target)));
 
 export function showHolds({ cases, reports }) {
-  const lift = (id) => acting(async () => {
-    await ask(t("Lift this legal hold?"), [t("{id} can then be erased, also by retention.", { id: name(id) })], t("Lift the hold"));
-    await remove(pathOf("holds", id));
-    return t("Lifted the hold.");
-  });
-  const holds = [...cases.map((id) => [id, t("Case")]), ...reports.map((id) => [id, t("Undecided report")])];
+  const holds = [...cases.map((id) => [id, t("Case")]), ...reports.map((id) => [id, t("Report")])];
   const row = ([id, kind], place) => [name(id), kind,
-    element("button", { id: `lift-${place}`, class: "quiet", "aria-label": t("Lift the hold on {id}", { id }), onclick: lift(id) }, t("Lift…"))];
+    element("button", { id: `lift-${place}`, class: "quiet", "aria-label": t("Lift the hold on {id}", { id }), onclick: acting(() => liftHold(id)) }, t("Lift…"))];
   refill($("holds"), holds, () =>
     holds.length ? table([t("Id"), t("Kind"), t("Legal hold")], holds.map(row), 2) : element("p", { class: "muted" }, t("Nothing is on hold.")));
 }
@@ -152,14 +165,14 @@ $("expire").onclick = acting(async () => {
   const erased = await post("/admin/expiry", counted);
   return sentences(
     erased.cases && plural("Erased {count} case.", "Erased {count} cases.", erased.cases),
-    erased.reports && plural("Erased {count} undecided report.", "Erased {count} undecided reports.", erased.reports),
+    erased.reports && plural("Erased {count} undecided or automatic report.", "Erased {count} undecided or automatic reports.", erased.reports),
   ) || t("They were already erased.");
 });
 
 function older({ cases, reports }) {
   return sentences(
     cases && plural("{count} case is older.", "{count} cases are older.", cases),
-    reports && plural("{count} undecided report is older.", "{count} undecided reports are older.", reports),
+    reports && plural("{count} undecided or automatic report is older.", "{count} undecided or automatic reports are older.", reports),
   ) || t("Nothing is older.");
 }
 

@@ -3,13 +3,17 @@ import { element } from "./base.js";
 import { number } from "./language.js";
 
 const FONT = "12px system-ui, sans-serif";
+const STEPS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1];
 const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: FONT });
 const colour = (token) => getComputedStyle(document.documentElement).getPropertyValue(`--${token}`).trim();
 const widest = (labels) => Math.ceil(Math.max(0, ...labels.map((label) => ruler.measureText(label).width)));
 const places = (labels) => labels.map((_, place) => place);
 
-/** Lines with their 95% intervals as bands. `support` adds a low bar of counts under each place. */
-export function lines({ labels, series, support, share, fromZero, format, xTitle, height = 260 }, width) {
+/**
+ * Lines with their 95% intervals as bands. `support` adds a low bar of counts under each place. `top` ends the scale,
+ * for shares that may be tiny. `ticks` are the places to name, and `marked` is one to point out.
+ */
+export function lines({ labels, series, support, share, fromZero, top, ticks, marked, format, xTitle, height = 260 }, width) {
   const data = series.flatMap(({ values, intervals }) => [values, ...[1, 0].map((end) => intervals.map((each) => each?.[end] ?? null))]);
   const edge = { points: { show: false }, width: 0 };
   const line = ({ token, dashed }) => ({
@@ -20,16 +24,17 @@ export function lines({ labels, series, support, share, fromZero, format, xTitle
   const range = share ? (_, low, high) => [fromZero ? 0 : Math.max(0, low - 0.02), Math.min(1, Math.max(0.1, high + 0.02))]
     : (_, low, high) => uPlot.rangeNum(Math.min(low, -0.02), Math.max(high, 0.02), 0.1, true);
   const plot = chart(labels, width, height, {
-    scales: { y: { range }, count: { range: [0, 5 * most] } },
+    scales: { y: { range: top ? [0, top] : range }, count: { range: [0, 5 * most] } },
     axes: [
-      placeAxis(labels, width - 90, xTitle),
-      axis({ size: 48, space: 24, incrs: [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1], values: (_, ticks) => ticks.map(format) }),
-      support && axis({ scale: "count", side: 1, size: 50, splits: () => [0, most], values: (_, ticks) => ticks.map(number), grid: { show: false } }),
+      { ...placeAxis(labels, width - 90, xTitle), ...(ticks && labelled(labels, ticks)) },
+      axis({ size: 48, space: 24, incrs: STEPS.filter((step) => top || step >= 0.01), values: (_, values) => values.map(format) }),
+      support && axis({ scale: "count", side: 1, size: 50, splits: () => [0, most], values: (_, values) => values.map(number), grid: { show: false } }),
     ],
     series: [...series.flatMap((each) => [line(each), { ...edge }, { ...edge }]), support && bars(`${colour("edge")}66`, "count")],
     bands: series.map(({ token }, index) => ({ series: [3 * index + 2, 3 * index + 3], fill: `${colour(token)}26` })),
     draw: (plot) => {
       if (!share) zeroLine(plot);
+      if (marked != null) markPlace(plot, marked);
       series.forEach((each) => whiskers(plot, each));
     },
   }, support ? [...data, support.values] : data);
@@ -84,7 +89,10 @@ function axis(options) {
 
 /** Every `step`th label, counted from the last, since the newest matters most. */
 function thinned(labels, step) {
-  const shown = places(labels).filter((place) => (labels.length - 1 - place) % step === 0);
+  return labelled(labels, places(labels).filter((place) => (labels.length - 1 - place) % step === 0));
+}
+
+function labelled(labels, shown) {
   return { splits: () => shown, values: () => shown.map((place) => labels[place]), grid: { show: false }, space: 1 };
 }
 
@@ -117,6 +125,13 @@ function zeroLine(plot) {
   plot.ctx.save();
   plot.ctx.fillStyle = colour("edge");
   plot.ctx.fillRect(plot.bbox.left, Math.round(plot.valToPos(0, "y", true)), plot.bbox.width, devicePixelRatio);
+  plot.ctx.restore();
+}
+
+function markPlace(plot, place) {
+  plot.ctx.save();
+  plot.ctx.fillStyle = colour("text");
+  plot.ctx.fillRect(Math.round(plot.valToPos(place, "x", true)), plot.bbox.top, devicePixelRatio, plot.bbox.height);
   plot.ctx.restore();
 }
 

@@ -1,5 +1,5 @@
 // From /metrics to each chart's figures. A chart that cannot be drawn yet gives the reason instead.
-import { locale, number, percent as wholePercent, t } from "./language.js";
+import { alphabetically, number, percent as wholePercent, t } from "./language.js";
 import { heatMap, lines, stacked } from "./charts.js";
 import { decimal, kindOf } from "./status.js";
 
@@ -13,7 +13,7 @@ const percent = (share) => (share > 0 && share < 0.005 ? `<${wholePercent(0.01)}
 const total = (counts) => Object.values(counts).reduce((sum, each) => sum + each, 0);
 // Class names are anybody's, so "constructor" must not find what every object has.
 const countOf = (counts, name) => (Object.hasOwn(counts, name) ? counts[name] : null);
-const classesIn = (all) => [...new Set(all.flatMap(Object.keys))].sort(new Intl.Collator(locale, { numeric: true }).compare);
+const classesIn = (all) => [...new Set(all.flatMap(Object.keys))].sort(alphabetically);
 const captionOf = ({ period, historical }) => (historical ? t("{period} (historical)", { period }) : period);
 
 /** The current periods and the historical ones, in one order. */
@@ -112,11 +112,11 @@ export function buffer(metrics) {
   return heat(t("Class"), labels, rows, rows.map((name) => counts.map((each) => countOf(each, name))), number, { named: true });
 }
 
-function line(name, token, points, field, interval = `${field}_interval`) {
+export function line(name, token, points, field, interval = `${field}_interval`) {
   return { name, token, values: points.map((each) => each[field] ?? null), intervals: points.map((each) => each[interval] ?? null) };
 }
 
-function lineChart(title, labels, all, { format = decimal, support, ...options }) {
+export function lineChart(title, labels, all, { format = decimal, support, ...options }) {
   const series = all.filter(({ values }) => values.some((value) => value != null));
   if (!series.length) return null;
   const cell = ({ values, intervals }, place) =>

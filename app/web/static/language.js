@@ -7,6 +7,7 @@ export const locale = document.documentElement.dataset.locale;
 
 export const number = new Intl.NumberFormat(locale).format;
 export const percent = new Intl.NumberFormat(locale, { style: "percent" }).format;
+export const alphabetically = new Intl.Collator(locale, { numeric: true }).compare;
 export const moment = (time) => new Date(time).toLocaleString(locale, { dateStyle: "medium", timeStyle: "short" });
 export const day = (time) => new Date(time).toLocaleDateString(locale, { dateStyle: "medium" });
 

@@ -4,11 +4,15 @@ import { $ } from "./base.js";
 /** crypto.randomUUID exists only under HTTPS. */
 export const randomId = () => [...crypto.getRandomValues(new Uint8Array(16))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 
-/** Tie the checkbox #blur to the browser's memory of it. */
-export function rememberBlur(changed) {
-  $("blur").checked = localStorage.getItem("blur") === "true";
-  $("blur").addEventListener("change", () => {
-    localStorage.setItem("blur", $("blur").checked);
+/** Tie a checkbox to the browser's memory of whether to blur texts. If a page has several, they change together. */
+export function rememberBlur(changed, box = $("blur")) {
+  box.checked = localStorage.getItem("blur") === "true";
+  box.addEventListener("change", () => {
+    localStorage.setItem("blur", box.checked);
+    dispatchEvent(new CustomEvent("blurchosen", { detail: box.checked }));
+  });
+  addEventListener("blurchosen", ({ detail }) => {
+    box.checked = detail;
     changed();
   });
 }

@@ -120,7 +120,7 @@ def test_erasing_offers_the_same_text_and_respects_holds(service, visit):
     reports = [{"id": "same", "text": f"{MARKUP}\n"}, {"id": "other", "text": "roses"}]
     service.post("/reports", json={"items": [*reports, {"id": "kept", "text": MARKUP}]}).raise_for_status()
     page = admin(visit, service)
-    for id, row in ("held", "heldCase"), ("kept", "keptUndecided report"):
+    for id, row in ("held", "heldCase"), ("kept", "keptReport"):
         page.get_by_label("Id of the case or report to hold").fill(id)
         press(page, "Put on hold")
         expect(page.locator("#holds")).to_contain_text(row)
