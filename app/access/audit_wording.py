@@ -1,5 +1,6 @@
 """The audit log in a page's language. Entries are stored in English and never rewritten, so they are parsed here."""
 
+import json
 import re
 
 from app.access.audit import ERASURE, RETENTION
@@ -50,4 +51,21 @@ def _phrase(action: str, subject: str) -> Message | None:
             return Message("erased_by_age", "By age. Cases: {cases}, reports: {reports}", cases=cases, reports=reports)
         case "completed erasures", [int(done), "complete,", int(pending), "pending"]:
             return Message("erasures_completed", "Complete: {done}, pending: {pending}", done=done, pending=pending)
+        case "set automatic decisions", _:
+            return _automation(**json.loads(subject))
     return None
+
+
+def _automation(precision: dict[str, float], audit_share: float, audit_days: float, max_waiting_audits: int) -> Message:
+    wanted = [
+        Message("wanted_precision", "{name} ({percent}%)", name=name, percent=100 * each)
+        for name, each in precision.items()
+    ]
+    return Message(
+        "automation_chosen",
+        "{classes}. Audits: {percent}%. Most days of waiting: {days}. Most waiting audits: {audits}.",
+        classes=wanted,
+        percent=100 * audit_share,
+        days=audit_days,
+        audits=max_waiting_audits,
+    )

@@ -1,3 +1,4 @@
+import { showAutomation } from "./admin_automation.js";
 import { readCandidate, showCandidate, showRollback, tryCandidate } from "./admin_candidate.js";
 import { showErasures, showHolds, showRetention } from "./admin_erasure.js";
 import { showForm } from "./admin_form.js";
@@ -178,6 +179,7 @@ async function refresh() {
   const state = `${seen} ${metrics.erasures_pending} ${$("classes-question").value}`;
   if (listsShow !== state) await showLists();
   listsShow = state;
+  await showAutomation(seen);
 }
 
 for (const occasion of ["acted", "visibilitychange"]) {
