@@ -28,7 +28,7 @@ NewSite = Callable[[str], Site]
 
 def faults(new_site: NewSite, options: argparse.Namespace) -> bool:
     print(
-        "database    seed  kills  outages  outcomes  lost  unexpected  badly signed  wrong latest  repeats  caught up"
+        "database    seed  kills  outages  outcomes  automatic  lost  unexpected  badly signed  wrong latest  repeats  caught up"
     )
     intact = True
     for kind in options.databases:
@@ -36,7 +36,7 @@ def faults(new_site: NewSite, options: argparse.Namespace) -> bool:
             with new_site(kind) as site:
                 got = kills_and_outages(site, options.kills, seed)
             print(
-                f"{kind:12}{seed:4}{got.kills:7}{got.outages:9}{got.outcomes:10}{got.lost:6}{got.unexpected:12}"
+                f"{kind:12}{seed:4}{got.kills:7}{got.outages:9}{got.outcomes:10}{got.automatic:11}{got.lost:6}{got.unexpected:12}"
                 f"{got.badly_signed:14}{got.wrong_latest:14}{got.repeats:9}{got.catching_up_seconds:9.1f} s",
                 flush=True,
             )

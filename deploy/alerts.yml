@@ -45,6 +45,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Webhook {{ $labels.webhook }} is failing or disabled, and outcomes wait for it. The admin page says why.
+      - alert: ReplaydeskAutomationStopped
+        expr: replaydesk_automation_stopped == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: Automatic decisions have stopped, so every report goes to the inbox. The dashboard says why.
       - alert: ReplaydeskLeftPaused
         expr: replaydesk_learning_paused == 1
         for: 1d

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from sqlalchemy import Connection
@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from app.automation.evidence import is_active, read_audits, read_predictions
 from app.automation.policy import POLICY, Policy
 from app.automation.stops import why_stopped
-from app.automation.thresholds import CHECKED, Checked
+from app.automation.thresholds import Checked
 from app.automation.watches import Evidence
 from app.database.connection import Database
 from app.labels import log
@@ -20,6 +20,7 @@ from app.serving.predictor import Predicted
 from app.serving.served import Unfamiliar
 from app.serving.snapshot import Serving, Snapshot
 
+T = TypeVar("T")
 Predict = Callable[[Sequence[str]], Predicted]
 
 
@@ -39,25 +40,24 @@ class Screening:
     sure: dict[str, Sure] = field(default_factory=dict)
 
 
-class _Latest:
-    """Keeps what was last read, for as long as its key stays the same."""
+class _Latest(Generic[T]):
+    """Keeps what was last made, for as long as its key stays the same."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._key: object = None
-        self._checked: Checked = np.zeros(0, CHECKED)
+        self._kept: tuple[object, T] | None = None
 
-    def get(self, key: object, read: Callable[[], Checked]) -> Checked:
+    def get(self, key: object, make: Callable[[], T]) -> T:
         with self._lock:
-            if key != self._key:
-                self._checked, self._key = read(), key
-            return self._checked
+            if self._kept is None or self._kept[0] != key:
+                self._kept = key, make()
+            return self._kept[1]
 
 
 class Automator:
     def __init__(self, database: Database, serving: Serving) -> None:
         self._database, self.serving = database, serving
-        self._predictions, self._audits = _Latest(), _Latest()
+        self._predictions, self._audits, self._evidence = _Latest[Checked](), _Latest[Checked](), _Latest[Evidence]()
 
     def screen(self, texts: Sequence[str], predict: Predict) -> Screening:
         """Outside any transaction, since predicting may take long. Nothing is predicted while no class is automatic."""
@@ -74,13 +74,10 @@ class Automator:
         return Screening(policy, sure)
 
     def evidence(self, connection: Connection, question: Question, version: int, policy: Policy) -> Evidence:
-        predictions, merges = np.zeros(0, CHECKED), question.classes.current
-        if is_active(connection, version):
-            predictions = self._predictions.get(
-                (version, merges), lambda: read_predictions(connection, question, version)
-            )
-        audits = self._audits.get((log.head(connection), merges), lambda: read_audits(connection, question))
-        return Evidence(predictions, audits, policy.wanted(question))
+        model, wanted = (version, is_active(connection, version), question.classes.current), policy.wanted(question)
+        predictions = self._predictions.get(model, lambda: read_predictions(connection, question, version))
+        audits = self._audits.get((log.head(connection), model), lambda: read_audits(connection, question))
+        return self._evidence.get((model, audits.tobytes(), wanted), lambda: Evidence(predictions, audits, wanted))
 
     def _thresholds(self, snapshot: Snapshot) -> tuple[Policy, dict[int, float]]:
         with self._database.reading() as connection:

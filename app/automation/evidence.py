@@ -14,16 +14,18 @@ from app.versions.lineages import IS_ACTIVE
 
 AUDITS_READ = 2000
 
+# A lineage that has ended does not keep its predictions.
+_ACTIVE = select(*versions.c["lineage_id", "place"]).join_from(versions, lineages).where(IS_ACTIVE)
+
 
 def is_active(connection: Connection, version: int) -> bool:
-    """Only the active lineage keeps its predictions."""
-    own = select(versions.c.version).join_from(versions, lineages).where(versions.c.version == version, IS_ACTIVE)
-    return connection.scalar(own) is not None
+    return connection.execute(_ACTIVE.where(versions.c.version == version)).first() is not None
 
 
 def read_predictions(connection: Connection, question: Question, version: int) -> Checked:
     """Those that the version's lineage made before learning, up to that version. Release 1.0 stored no confidence."""
-    own = connection.execute(select(versions).where(versions.c.version == version)).one()
+    if not (own := connection.execute(_ACTIVE.where(versions.c.version == version)).first()):
+        return np.zeros(0, CHECKED)
     query = (
         select(*prequential.c["case_id", "class_ids", "confidence"], prequential.c.place)
         .join_from(prequential, cases)

@@ -62,6 +62,7 @@ class Curve(BaseModel):
 
 class Preview(BaseModel):
     last_week: int  # Reports.
+    stopped: Stop | None  # What would keep a choice from taking effect now.
     classes: list[Curve]
 
 
@@ -106,6 +107,7 @@ def read_preview(connection: Connection, automator: Automator) -> Preview:
 
     shown = {*snapshot.first.class_ids.values(), *wanted}
     return Preview(
+        stopped=why_stopped(connection, policy, snapshot.classifier.settings),
         last_week=_count_received(connection, now() - timedelta(days=7)),
         classes=[curve(id) for id in {**question.listed, **question.classes.names} if id in shown],
     )
@@ -126,7 +128,7 @@ def _estimate(evidence: ClassEvidence, wanted: float) -> Estimate:
         threshold=found.confidence,
         share=found.share,
         precision=found.precision,
-        precision_interval=wilson(found.precision, found.cases),
+        precision_interval=wilson(found.precision, found.precision * (1 - found.precision) / found.error**2),
     )
 
 

@@ -38,4 +38,6 @@ def restore(file: Annotated[Path, Argument(exists=True, dir_okay=False, help="A 
         backup.restore(file, database)
     with database.writing() as connection:
         audit.record(connection, COMMAND_LINE.name, translatable("restored a backup"))
-    print(f"Restored {file}. Repeat any erasures and key revocations that came after it.")
+    print(
+        f"Restored {file}. Repeat any erasures and key revocations that came after it, and enable any webhooks again."
+    )

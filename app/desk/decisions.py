@@ -63,7 +63,6 @@ def undo(connection: Connection, seat: Seat, number: int, decision: int) -> None
     if case is None or case.last_event != decision or _own_case(connection, seat, number) is None:
         raise why_gone(connection, seat.pile, number)
     withdraw_case(connection, seat.caller, case.public_id)
-    connection.execute(reports.update().where(reports.c.id == number).values(decided=False))
     keep(connection, seat, number)
 
 

@@ -43,6 +43,7 @@ def withdraw_case(connection: Connection, caller: Caller, public_id: str) -> boo
         return False
     connection.execute(events.update().where(events.c.case_id == case_id).values(withdrawn=True))
     log.append(connection, [log.Event("withdrawal", case_id, officer=caller.officer(None))])
+    reopen_reports(connection, [case_id])
     audit.record(connection, caller.name, translatable("withdrew"), public_id)
     return True
 

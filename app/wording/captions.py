@@ -12,6 +12,7 @@ CAPTIONS = {
     "occurred_at": translatable("Date"),
     "decided_at": translatable("Time of the decision"),
     "legal_hold": translatable("Legal hold"),
+    "review_weight": translatable("Weight"),
     "period": translatable("Period"),
     "split": translatable("Split"),
     "items": translatable("The list"),

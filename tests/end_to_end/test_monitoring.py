@@ -24,6 +24,7 @@ def service(start):
         service.label(labels(20, seed=seed, period=period) + labels(10, seed=seed + 2, period=period, split="test"))
     service.settled()
     service.post("/learning/pause").raise_for_status()
+    service.put("/automation", json={"precision": {"garden": 0.9}}).raise_for_status()
     with Receiver().register(service):
         yield service
 

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field
 
+from tests.app.automation.office import OTHER, choose, report, swapped, taught
 from tests.corpus import labels
 from tests.faults.site import PATIENCE
 from tests.receiver import Receiver
@@ -18,6 +19,7 @@ ANSWER_SECONDS = 0.02  # A receiver that takes a moment leaves time for a kill b
 @dataclass
 class Delivered:
     outcomes: int
+    automatic: int
     lost: int
     unexpected: int  # Messages about no outcome, or a second message about one.
     repeats: int
@@ -29,7 +31,9 @@ class Delivered:
 
     @property
     def intact(self):
-        return self.outcomes > 0 and not (self.lost or self.unexpected or self.badly_signed or self.wrong_latest)
+        return self.outcomes > self.automatic > 0 and not (
+            self.lost or self.unexpected or self.badly_signed or self.wrong_latest
+        )
 
 
 @dataclass
@@ -43,7 +47,7 @@ class Office:
     batches: itertools.count = field(default_factory=itertools.count)
 
     def steps(self):
-        return [self.decide, self.correct, self.reopen, self.label_without_reports]
+        return [self.decide, self.decide_automatically, self.correct, self.reopen, self.label_without_reports]
 
     def decide(self):
         rows = labels(self.random.randint(20, 60), seed=next(self.batches))
@@ -51,9 +55,15 @@ class Office:
         self.client.post("/reports", json={"items": reports}).raise_for_status()
         self._label(rows, "report.decided")
 
+    def decide_automatically(self):
+        rows = labels(20, seed=next(self.batches))
+        labelled = zip(rows, report(self.client, rows), strict=True)
+        automatic = [(row, receipt["label"]) for row, receipt in labelled if receipt["status"] == "automatic"]
+        self.expected += [(row["id"], "report.decided", "automatic", label) for row, label in automatic]
+        self._label([row for row, _ in automatic[:2]], "report.corrected")
+
     def correct(self):
-        other = {"garden": "kitchen", "kitchen": "garden"}
-        self._label([row | {"label": other[row["label"]]} for row in self._take(10)], "report.corrected")
+        self._label(swapped(self._take(10)), "report.corrected")
 
     def reopen(self):
         rows = self._take(3)
@@ -77,6 +87,7 @@ def kills_and_outages(site, kills, seed):
     rng, api = random.Random(seed), site.serve("--role", "api")
     trainers = [site.serve("--role", "trainer", *LEASE) for _ in range(1 if site.database.is_sqlite else 2)]
     office, outages = Office(api.client, rng), 0
+    choose(taught(api.client), precision=dict.fromkeys(OTHER, 0.6))
     with Receiver().register(api.client) as receiver:
         receiver.answer = lambda request, payload: time.sleep(ANSWER_SECONDS) or 204
         for turn in range(kills):
@@ -124,6 +135,7 @@ def _compare(expected, receiver, kills, outages, seconds):
     latest = {each[0]: each for each in arrived}
     return Delivered(
         outcomes=len(expected),
+        automatic=sum(status == "automatic" for _, _, status, _ in expected),
         lost=(Counter(expected) - Counter(arrived)).total(),
         unexpected=(Counter(arrived) - Counter(expected)).total(),
         repeats=len(receiver.accepted) - len(messages),

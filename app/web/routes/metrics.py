@@ -1,5 +1,6 @@
 from fastapi import APIRouter, Request, Response
 
+from app.automation.gauges import automation_gauges
 from app.automation.report import is_in_use
 from app.labels.form import Form
 from app.metrics.decisions import all_groups
@@ -38,7 +39,8 @@ def dashboard(request: Request, context: Monitoring) -> Response:
 def prometheus(context: Monitoring) -> Response:
     with context.reading() as connection:
         metrics = read_metrics(connection)
-        text = exposition(connection, metrics)
+        served = context.service.serving.snapshot.classifier.settings
+        text = exposition(connection, metrics) + automation_gauges(connection, served)
     _serve_as_reported(context, metrics)
     return Response(text, media_type=CONTENT_TYPE)
 

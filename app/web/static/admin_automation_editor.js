@@ -1,7 +1,7 @@
 // The fields in which an administrator chooses the automatic classes. Nothing here stores anything.
 import { inNumbers, meaning, pointFor, tradeoff } from "./admin_automation_estimates.js";
 import { offer, refuse } from "./asking.js";
-import { finePercent } from "./automation.js";
+import { STOPS, finePercent } from "./automation.js";
 import { $, element } from "./base.js";
 import { alphabetically, locale, t } from "./language.js";
 import { onRestyle, showFigure } from "./panel.js";
@@ -68,6 +68,7 @@ class ClassChoice {
 
 let choices = new Map(); // By the class's name.
 let lastWeek = 0;
+let stopped = null; // What would keep the choice from taking effect now.
 let auditShare; // The last one that was a valid share, so that the estimates stand while it is retyped.
 
 const ticked = () => [...choices.values()].filter(({ tick }) => tick.checked);
@@ -91,7 +92,7 @@ export function showCurves(automation, preview) {
 /** What is typed stays. A class that is new, or has a new name, begins with its stored choice. */
 function takeCurves(automation, preview) {
   const [before, stored] = [choices, new Map(Object.entries(automation.precision))];
-  lastWeek = preview.last_week;
+  [lastWeek, stopped] = [preview.last_week, preview.stopped];
   choices = new Map([...preview.classes].sort((a, b) => alphabetically(a.name, b.name)).map((curve) =>
     [curve.name, Object.assign(before.get(curve.name) ?? new ClassChoice(curve.name, stored.get(curve.name)), { curve })]));
   const [nodes, shown] = [[...choices.values()].map(({ node }) => node), $("class-choices").children];
@@ -107,6 +108,7 @@ function takeCurves(automation, preview) {
 export function total() {
   const points = ticked().filter(({ precision }) => precision).map(({ curve, precision }) => pointFor(curve, precision));
   if (!points.length) return t("Tick a class to see what would be decided automatically.");
+  if (stopped) return STOPS[stopped];
   if (!points.some(({ share }) => share)) return t("For now, nothing would be decided automatically. That begins by itself once there is enough evidence.");
   return t("Decided automatically in all: {estimate}", { estimate: inNumbers(points, auditShare, lastWeek) });
 }

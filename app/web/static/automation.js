@@ -3,7 +3,7 @@ import { element } from "./base.js";
 import { locale, t } from "./language.js";
 import { badge, name, refill } from "./status.js";
 
-const STOPS = {
+export const STOPS = {
   alert: t("The model's scores fell sharply. Officers decide everything for as long as that alert stands."),
   audits_overdue: t("Audits have waited too long, or too many are waiting. Officers decide everything until they have caught up on the inbox."),
   withdrawal: t("Withdrawn labels are being unlearned. Officers decide everything until the model is rebuilt."),

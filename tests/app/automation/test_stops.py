@@ -18,6 +18,7 @@ def test_audits_that_wait_too_long_or_pile_up_stop_it_until_they_are_done(start,
     report(service, audits := labels(4, seed=1))
     assert choose(service, max_waiting_audits=3)["stopped"] == "audits_overdue"
     assert statuses(service, labels(2, seed=2)) == {"queued"}
+    assert "replaydesk_automation_stopped 1.0" in service.get("/metrics/prometheus").text
     assert choose(service)["stopped"] is None
     with service.database.writing() as connection:
         connection.execute(automatic_decisions.update().values(made_at=now() - timedelta(days=5)))

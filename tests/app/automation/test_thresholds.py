@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-from scipy.stats import binomtest, norm
 
-from app.automation.thresholds import CHECKED, MARGIN, ClassEvidence
+from app.automation.thresholds import CHECKED, ClassEvidence
 from app.automation.watches import Evidence
 
 NONE = np.zeros(0, CHECKED)
@@ -21,50 +20,57 @@ def true_precision(threshold):
     return (threshold.confidence + 1) / 2
 
 
-def test_the_threshold_is_the_lowest_at_which_scipys_bound_reaches_the_precision(monkeypatch):
-    monkeypatch.setattr("app.automation.thresholds.HALF_LIFE", np.inf)
-    monkeypatch.setattr("app.automation.thresholds.DOUBTED", 0)
-    monkeypatch.setattr("app.automation.thresholds.SLACK", 1)
-    checked = calibrated(np.random.default_rng(0), 300)
-    own = checked[checked["class_id"] == 1]
-
-    def bound(least):
-        hits = own["is_right"][own["confidence"] >= least]
-        return binomtest(hits.sum(), len(hits)).proportion_ci(2 * norm.cdf(MARGIN) - 1, method="wilson").low
-
-    found = ClassEvidence(checked, 1).threshold(0.8)
-    passed = own[own["confidence"] >= found.confidence]
-    assert found.confidence == min(each for each in own["confidence"] if bound(each) >= 0.8)
-    assert found[1:] == pytest.approx((len(passed) / 300, passed["is_right"].mean(), len(passed)))
+def audited(rng, checked):
+    checked["weight"][checked["confidence"] > 0.85] = 10
+    return checked[rng.random(len(checked)) < 1 / checked["weight"]]
 
 
-def test_with_the_sure_ones_only_audited_weights_keep_the_threshold_and_its_share_true(monkeypatch):
-    monkeypatch.setattr("app.automation.thresholds.SLACK", 1)
-    rng, weighted, unweighted = np.random.default_rng(1), [], []
-    for _ in range(40):
+def test_with_the_sure_ones_only_audited_the_bound_holds_and_the_estimates_are_true():
+    rng = np.random.default_rng(1)
+    samples = [audited(rng, calibrated(rng, 12_000)) for _ in range(200)]
+    found = list(filter(None, (ClassEvidence(each, 1).threshold(0.9) for each in samples)))
+    assert len(found) > 190
+    true = np.array(list(map(true_precision, found)))
+    assert 0.88 <= np.mean(true >= 0.9) < 1
+    assert true.mean() < 0.93
+    errors = np.array([each.precision for each in found]) - true
+    assert (errors.mean(), errors.std()) == pytest.approx((0, np.mean([each.error for each in found])), abs=0.004)
+    assert np.mean([each.share - (1 - each.confidence) for each in found]) == pytest.approx(0, abs=0.005)
+
+    for each in samples:
+        each["weight"] = 1
+    unweighted = filter(None, (ClassEvidence(each, 1).threshold(0.9) for each in samples))
+    assert np.mean([each.share for each in unweighted]) < np.mean([each.share for each in found]) * 0.7
+
+
+def test_the_curve_follows_a_model_that_is_too_sure():
+    rng = np.random.default_rng(0)
+    checked = calibrated(rng, 4000)
+    honest = ClassEvidence(checked, 1).threshold(0.9)
+    checked["confidence"] = 1 / (1 + (1 / checked["confidence"] - 1) ** 2)
+    assert ClassEvidence(checked, 1).threshold(0.9)[1:] == pytest.approx(honest[1:], abs=0.005)
+
+
+def test_no_threshold_promises_more_than_careless_labels_leave():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
         checked = calibrated(rng, 6000)
-        checked["weight"][checked["confidence"] > 0.85] = 10
-        reviewed = checked[rng.random(6000) < 1 / checked["weight"]]
-        weighted.append(ClassEvidence(reviewed, 1).threshold(0.8))
-        reviewed["weight"] = 1
-        unweighted.append(ClassEvidence(reviewed, 1).threshold(0.8))
-    assert 0.8 < np.mean(list(map(true_precision, weighted))) < 0.83
-    assert np.mean([each.share - (1 - each.confidence) for each in weighted]) == pytest.approx(0, abs=0.01)
-    assert np.mean([true_precision(each) for each in unweighted if each]) > 0.85
+        checked["is_right"] &= rng.random(6000) > 0.1
+        assert ClassEvidence(audited(rng, checked), 1).threshold(0.96) is None
 
 
 def test_a_few_hits_or_a_file_sorted_by_class_are_no_evidence():
     checked = calibrated(np.random.default_rng(2), 500)
     checked["is_right"] = True
     assert ClassEvidence(checked, 1).threshold(0.95)
-    assert ClassEvidence(checked[:60], 1).threshold(0.95) is None
+    assert ClassEvidence(checked[:50], 1).threshold(0.95) is None
     assert ClassEvidence(checked[checked["class_id"] == 1], 1).threshold(0.95) is None
 
 
 def test_doubtful_predictions_never_pass_on_the_merits_of_the_sure_ones():
     checked = calibrated(np.random.default_rng(2), 500)
     checked["is_right"] = True
-    assert 0.7 <= ClassEvidence(checked, 1).threshold(0.8).confidence < 0.71
+    assert 0.8 <= ClassEvidence(checked, 1).threshold(0.9).confidence < 0.81
 
 
 def test_a_sudden_change_outdates_all_evidence_and_a_steady_model_keeps_it():
@@ -85,3 +91,15 @@ def test_wrong_audits_stop_their_class_alone_until_it_has_new_evidence():
     assert [(bool(evidence.of(id).threshold(0.9)), evidence.had_alarm(id)) for id in wanted] == [(0, 1), (1, 0)]
     evidence = Evidence(np.append(before, later), audits, wanted)
     assert (bool(evidence.of(1).threshold(0.9)), evidence.had_alarm(1)) == (True, False)
+
+
+def test_a_class_that_is_steadily_too_sure_gives_no_alarm_but_one_that_gets_worse_does():
+    rng = np.random.default_rng(5)
+    checked = calibrated(rng, 5000)
+    checked["class_id"] = rng.choice([1, 2], 5000, p=[0.1, 0.9])
+    odds = np.where(checked["class_id"] == 1, 2, 1) * checked["confidence"] / (1 - checked["confidence"])
+    checked["confidence"] = odds / (1 + odds)
+    assert len(Evidence(checked, NONE, {}).of(1)) > 450
+    checked["is_right"][-400:] &= (checked["class_id"][-400:] == 2) | (checked["confidence"][-400:] > 0.95)
+    evidence = Evidence(checked, NONE, {})
+    assert (evidence.had_alarm(1), evidence.had_alarm(2)) == (True, False)
