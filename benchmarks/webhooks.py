@@ -28,7 +28,8 @@ NewSite = Callable[[str], Site]
 
 def faults(new_site: NewSite, options: argparse.Namespace) -> bool:
     print(
-        "database    seed  kills  outages  outcomes  automatic  lost  unexpected  badly signed  wrong latest  repeats  caught up"
+        "database    seed  kills  outages  outcomes  automatic  lost",
+        " unexpected  badly signed  wrong latest  repeats  caught up",
     )
     intact = True
     for kind in options.databases:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_consistent_length, column_or_1d, gen_batches
+from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted
 
@@ -60,7 +60,8 @@ class ReplayClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         texts, names = _texts(X), [self._names.get(label, "") for label in self.classes_.tolist()]
         probabilities = np.zeros((len(texts), len(names)))
-        for rows in gen_batches(len(texts), _BATCH):
+        for start in range(0, len(texts), _BATCH):
+            rows = slice(start, start + _BATCH)
             predictions = self._learner.predict(texts[rows].tolist())
             probabilities[rows] = [[each.scores.get(name, 0) for name in names] for each in predictions]
         return probabilities

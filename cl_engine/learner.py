@@ -77,7 +77,7 @@ class Learner:
         return self
 
     def __getstate__(self) -> bytes:
-        """A pickle holds the saved file, so it has no copy of the encoder and outlives changes to the classes here."""
+        """A pickle holds the saved file, and so no copy of the encoder. scikit-learn needs one for its workers."""
         return to_file(self._training, self._offer)
 
     def __setstate__(self, data: bytes) -> None:

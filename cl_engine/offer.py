@@ -18,7 +18,7 @@ from cl_engine.kinds import ONE
 from cl_engine.predictions import Answer, Prediction, answers_from, no_answers
 
 
-class Offering:
+class OfferedHead:
     """One head's answers under some names for its classes. Never changed once it is made."""
 
     def __init__(self, head: Head, names: Sequence[str], barred: Collection[str]) -> None:
@@ -47,7 +47,7 @@ class Offering:
 
 
 class Offer:
-    """A learner's, for all its questions."""
+    """Which classes a learner bars for each question, and its predictions without those."""
 
     def __init__(self, barred: Mapping[str, Sequence[str]]) -> None:
         """`barred` has the names of classes, by question."""
@@ -67,8 +67,8 @@ class Offer:
         if not len(texts) or all(self.classes(key, head) == head.classes for key, head in heads.items()):
             return classifier.predict(texts, vectors)
         features, is_plain = classifier.featurizer(texts, vectors), classifier.kinds == {LABEL: ONE}
-        offerings = (Offering(head, head.classes, self.barred.get(key, ())) for key, head in heads.items())
-        rows = zip(*(each.answers(features) for each in offerings), strict=True)
+        offered = (OfferedHead(head, head.classes, self.barred.get(key, ())) for key, head in heads.items())
+        rows = zip(*(each.answers(features) for each in offered), strict=True)
         return [
             Prediction(
                 row[0].label, row[0].confidence, row[0].scores, {} if is_plain else dict(zip(heads, row, strict=True))

@@ -1,6 +1,7 @@
 """A learner's file: a checkpoint of format 1 or 3 with its buffers' features.
 
-That of a service's model may have one more entry, `served`, if it needs either of these:
+A service's model has format 4 if it needs more than those can say. Several of its classes may then have one name, after
+a merge, and the entry `served` has:
 
 barred:   by question, the classes that it does not offer (see `offer`)
 further:  by question, `Head.further` where a form has changed the order or the keys from which it follows
@@ -22,9 +23,11 @@ def to_file(training: Training, offer: Offer) -> bytes:
     further = {
         key: head.further for key, head in own.heads.items() if loaded.add_head(key, head.kind).further != head.further
     }
-    if not (further or offer.barred):
+    has_merged = any(len(set(head.classes)) < len(head.classes) for head in own.heads.values())
+    if not (further or offer.barred or has_merged):
         return data
-    return checkpoint.pack(checkpoint.unpack(data) | {"served": {"barred": offer.barred, "further": further}})
+    served = {"barred": offer.barred, "further": further}
+    return checkpoint.pack(checkpoint.unpack(data) | {"format": checkpoint.AS_SERVED, "served": served})
 
 
 def from_file(data: bytes, local: Mapping[str, object] | None = None) -> tuple[Training, Offer]:

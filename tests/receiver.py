@@ -12,7 +12,8 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from tests.servers import wait_for
 
-os.environ["no_proxy"] = "127.0.0.1"  # The sender heeds the machine's proxy, which would not find a receiver here.
+# The sender heeds the machine's proxy, which would not find a receiver here.
+os.environ["no_proxy"] = ",".join(filter(None, [os.environ.get("no_proxy", os.environ.get("NO_PROXY")), "127.0.0.1"]))
 
 
 class Arrival(NamedTuple):

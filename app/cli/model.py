@@ -1,10 +1,8 @@
 """`replaydesk predict` and `replaydesk model`: using the model with no server running."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
@@ -37,22 +35,21 @@ def predict(
     changes: Set = None,
 ) -> None:
     """Write a file's rows back with the model's answers. Nothing is stored or learned."""
+    from app.database.replacing import replacing
     from app.files.formats import writer_for
     from app.files.predicting import FileToPredict
     from app.files.readers import stream_table
-    from app.web.routes.predictions import answer
 
     writer_for(out.suffix)
     if out.exists() and out.samefile(file):
         raise CommandError("out_is_the_input", "--out names the file that is read. Name another.")
-    with _replacing(out) as written:
-        with closing(store.open(create=False)) as database:
-            settings, loader = _set_up(database, pairs(changes), ("wanted_precision", "max_text_length"))
-            snapshot = _snapshot(database, loader, settings, version)
+    with closing(store.open(create=False)) as database, replacing(out, database) as unfinished:
+        settings, loader = _set_up(database, pairs(changes), ("wanted_precision", "max_text_length"))
+        snapshot = _snapshot(database, loader, settings, version)
         with progress_bar("Checking the file", None):
             rows = FileToPredict(stream_table(file, read), read, out.suffix, settings)
-        with progress_bar("Predicting", rows.rows) as advance:
-            summary, *notes = map(COMMAND.word, rows.write(written, snapshot, answer, advance, scores=scores))
+        with progress_bar("Predicting", rows.rows) as advance, unfinished.open("wb") as written:
+            summary, *notes = map(COMMAND.word, rows.write(written, snapshot, advance, scores=scores))
     print(*notes, f"{summary} Wrote {out}.", sep="\n")
 
 
@@ -68,12 +65,17 @@ def save(
     """Write the model as a file that the library's Learner.load opens."""
     from app.access import audit
     from app.access.roles import COMMAND_LINE
+    from app.database.replacing import replacing
     from app.files.saved_model import saved_model
 
-    with _replacing(file) as written, closing(store.open(create=False)) as database, progress_bar("Saving", None):
+    with (
+        closing(store.open(create=False)) as database,
+        replacing(file, database) as unfinished,
+        progress_bar("Saving", None),
+    ):
         settings, loader = _set_up(database, pairs(changes), ())
         snapshot = _snapshot(database, loader, settings, version)
-        written.write(saved_model(database, loader, snapshot, with_buffer=with_buffer))
+        unfinished.write_bytes(saved_model(database, loader, snapshot, with_buffer=with_buffer))
         action = translatable("saved a version with its buffer") if with_buffer else translatable("saved a version")
         with database.writing() as connection:  # Before the file gets its name, so that none goes unrecorded.
             audit.record(connection, COMMAND_LINE.name, action, snapshot.version)
@@ -131,14 +133,3 @@ def _snapshot(database: "Database", loader: "Loader", settings: "ServiceSettings
     if not snapshot.has_learned:
         raise nothing_learned()
     return snapshot
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only if the block succeeds."""
-    if not path.parent.is_dir():
-        raise CommandError("no_folder", "There is no folder {folder} to write into.", folder=path.parent)
-    with TemporaryDirectory(".partial", "replaydesk-", path.parent) as folder:
-        with (unfinished := Path(folder, path.name)).open("wb") as file:
-            yield file
-        unfinished.replace(path)

@@ -3,11 +3,9 @@
 Rows are copied by the schema that they have, not by today's tables, so that an older one is migrated only on restore.
 """
 
-import os
 import sqlite3
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +14,7 @@ from sqlalchemy import JSON, Connection, MetaData, NullPool, Table, create_engin
 from app.database.batches import read_blob
 from app.database.connection import Database, lock_log
 from app.database.opening import migrate, schema_of
+from app.database.replacing import replacing
 from app.database.tables import leases, metadata, now, webhooks
 from app.errors import CommandError
 
@@ -27,18 +26,12 @@ _NO_DATA = "log_head", "serving", "learning", "leases", "stored_settings", "line
 
 def back_up(database: Database, file: Path) -> None:
     """Write one consistent view, blocking no writer. The file gets its name only once it is whole and on disk."""
-    if database.is_sqlite and file.exists() and file.samefile(database.engine.url.database or ""):
-        raise CommandError("backup_is_database", "{file} is the database itself. Name another file.", file=file)
-    if not file.parent.is_dir():
-        raise CommandError(
-            "no_backup_folder", "There is no folder {folder}. Make it first, or name another file.", folder=file.parent
-        )
 
     def unwritable(cause: Exception) -> CommandError:
         return CommandError("backup_unwritable", "{file} could not be written ({cause}).", file=file, cause=cause)
 
     with (
-        _replacing(file) as unfinished,
+        replacing(file, database) as unfinished,
         database.reading() as source,
         _opened(unfinished, "rw", unwritable) as target,
     ):
@@ -77,26 +70,6 @@ def restore(file: Path, database: Database) -> None:
             target.execute(leases.delete())
             # The copy may be a rehearsal, whose decisions must not reach the office's receivers with a valid signature.
             target.execute(webhooks.update().values(disabled_at=now()))
-
-
-@contextmanager
-def _replacing(file: Path) -> Iterator[Path]:
-    """Yields a new file that only its owner can read, which takes the place of `file` if the block succeeds."""
-    descriptor, name = tempfile.mkstemp(prefix=f"{file.name}.unfinished-", dir=file.parent)
-    os.close(descriptor)
-    unfinished = Path(name)
-    try:
-        yield unfinished
-        unfinished.replace(file)
-    finally:
-        unfinished.unlink(missing_ok=True)
-    # SQLite has synced the content; this makes the new name last as well. Windows lets nobody open a folder.
-    with suppress(PermissionError):
-        descriptor = os.open(file.parent, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """A file's rows, written back with the model's answers."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from app.errors import SCREENFUL, Conflict, Invalid
 from app.files.cells import Cells, not_text
@@ -14,12 +14,12 @@ from app.files.readers.values import as_value
 from app.files.table import Nested, Record, Table
 from app.labels.rules import check_text
 from app.serving.predictor import TURN
-from app.serving.snapshot import Predictions, Snapshot
+from app.serving.replies import answer
+from app.serving.snapshot import Snapshot
 from app.settings import LabelRules
 from app.spreadsheet import maybe_numeral
 from app.wording.message import Field, Message, Place
 
-Reply = Callable[[Snapshot, Predictions], dict[str, Any]]
 """Gives what POST /predict answers for a text."""
 
 _MOST_ROWS = 256  # In one call of the model, however short their texts are.
@@ -54,7 +54,7 @@ class FileToPredict:
         faults.refuse()
 
     def write(
-        self, out: BinaryIO, snapshot: Snapshot, reply: Reply, advance: Callable[[int], None], *, scores: bool
+        self, out: BinaryIO, snapshot: Snapshot, advance: Callable[[int], None], *, scores: bool
     ) -> list[Message]:
         """Returns a summary, followed by notes. `advance` is told how many more rows are done."""
         if not snapshot.has_learned:
@@ -77,7 +77,7 @@ class FileToPredict:
                 texts = [text for _, text in batch if text is not None]
                 predictions = iter(snapshot.predict(texts) if texts else ())
                 for record, text in batch:
-                    answers = added.cells(None if text is None else reply(snapshot, next(predictions)))
+                    answers = added.cells(None if text is None else answer(snapshot, next(predictions)))
                     yield [*(_kept(record.cell(column)) for column in range(len(own))), *answers]
                 advance(len(batch))
 

@@ -12,7 +12,7 @@ from cl_engine.calibration import Probabilities
 from cl_engine.features.base import Features
 from cl_engine.head import Head
 from cl_engine.kinds import KINDS
-from cl_engine.offer import Offering
+from cl_engine.offer import OfferedHead
 from cl_engine.predictions import no_answers
 
 
@@ -31,7 +31,7 @@ class ServedQuestion:
         offered = (id for id in learned if id in question.listed or not question.listed)
         self.class_ids = {known.name(id): id for id in offered}  # By label. Merged classes share one.
         self.labels, names = tuple(self.class_ids), list(map(known.name, learned))
-        self._offering = head and Offering(head, names, set(names) - self.class_ids.keys())
+        self._offered = head and OfferedHead(head, names, set(names) - self.class_ids.keys())
         self._threshold = head.calibration.threshold(wanted_precision) if head else np.inf
         meanings = ((spelling, known.name(class_id)) for spelling, class_id in known.spellings.items())
         spellings = {spelling: name for spelling, name in meanings if name in self.class_ids}
@@ -39,12 +39,12 @@ class ServedQuestion:
 
     def probabilities(self, features: Features) -> Probabilities:
         """(texts, labels)"""
-        return self._offering.probabilities(features) if self._offering else np.empty((len(features), 0))
+        return self._offered.probabilities(features) if self._offered else np.empty((len(features), 0))
 
     def answers(self, features: Features) -> list[Answer]:
-        if not (self._head and self._offering):
+        if not (self._head and self._offered):
             return no_answers(len(features))
-        answers = self._offering.answers(features)
+        answers = self._offered.answers(features)
         return [
             each if is_familiar else Unfamiliar(each.label, each.confidence, each.scores, each.labels)
             for each, is_familiar in zip(answers, self._head.model.are_familiar(features).tolist(), strict=True)

@@ -13,7 +13,8 @@ from app.errors import Invalid
 from app.labels.rules import check_text
 from app.service import Service
 from app.serving.predictor import SHORT
-from app.web.routes.predictions import OneText, answer
+from app.serving.replies import answer
+from app.web.routes.predictions import OneText
 
 _JSON = b"content-type", b"application/json"
 

@@ -57,7 +57,7 @@ def _outcomes(connection: Connection, after: int, through: int) -> Iterator[tupl
             continue
         data = outcome(form, row.public_id, "decided" if afterwards else "queued", afterwards, row.number)
         type = "report.reopened" if not afterwards else "report.corrected" if before else "report.decided"
-        if row.previous is None and row.automatic_class:
+        if row.previous is None and row.automatic_class in form.first.classes.current:
             type, data["automatic_label"] = "report.corrected", form.first.classes.name(row.automatic_class)
         yield row.number, Notification(type, row.created_at, data, row.report)
 

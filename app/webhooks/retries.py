@@ -2,7 +2,7 @@
 
 The specification backs off for each message. With thousands waiting for a receiver that is down, that would try every
 one of them, and leave them for hours after it is back. So a failing address is paused as a whole, and probed with one
-message at a time. Only a message that the receiver has refused backs off by itself.
+message at a time. Only a message that fails where others arrive backs off by itself.
 """
 
 import logging
@@ -26,6 +26,7 @@ logger = logging.getLogger(__name__)
 ROUND_SIZE = 500
 SHORTEST_PAUSE, LONGEST_PAUSE = timedelta(seconds=1), timedelta(minutes=1)
 FIRST_RETRY, LONGEST_RETRY = timedelta(seconds=5), timedelta(hours=1)
+PROMPT_RETRIES = 2  # After these, a failure at an address that takes other messages is put down to the message.
 LONGEST_RETRY_AFTER = timedelta(days=1)
 TRIED_FOR = timedelta(days=7)
 FEWEST_ATTEMPTS = 10  # So that a message that grew old while the service was stopped is still given its chance.
@@ -64,7 +65,7 @@ def record_round(connection: Connection, webhook_id: int, attempts: Sequence[Att
     # A delivery that was queued anew meanwhile, or that another sender has finished, stays as it is.
     unchanged = (deliveries.c.id == bindparam("delivery")) & (deliveries.c.due_at == bindparam("was_due_at"))
     results = [
-        {"delivery": each.delivery.id, "was_due_at": each.delivery.due_at, "due_at": _due_again(each, rng)}
+        {"delivery": each.delivery.id, "was_due_at": each.delivery.due_at, "due_at": _due_again(each, webhook, rng)}
         | {"attempts": each.delivery.attempts + 1, "attempted_at": each.at}
         | {"status": each.status, "failure": each.failure}
         for each in attempts
@@ -73,11 +74,11 @@ def record_round(connection: Connection, webhook_id: int, attempts: Sequence[Att
     _record_health(connection, webhook, attempts, rng)
 
 
-def _due_again(attempt: Attempt, rng: random.Random) -> datetime | None:
+def _due_again(attempt: Attempt, webhook: Row[Any], rng: random.Random) -> datetime | None:
     earlier = attempt.delivery.attempts
     if attempt.succeeded or (earlier + 1 >= FEWEST_ATTEMPTS and attempt.at - attempt.delivery.created_at > TRIED_FOR):
         return None
-    if attempt.status in _UNAVAILABLE:
+    if attempt.status in _UNAVAILABLE and (webhook.failing_since or earlier < PROMPT_RETRIES):
         return now()
     return now() + _jittered(min(FIRST_RETRY * 3 ** min(earlier, FEWEST_ATTEMPTS), LONGEST_RETRY), rng)
 

@@ -28,7 +28,6 @@ from app.labels.history import Filters
 from app.labels.schemas import Body, Text
 from app.web.context import Administering, Context, Predicting
 from app.web.pages import PAGE_HEADER, render
-from app.web.routes.predictions import answer
 from app.wording import message
 
 router = APIRouter(tags=["files"])
@@ -186,7 +185,7 @@ async def predict_file(upload: PredictionForm, context: Administering) -> Respon
         table = read_table(upload.file.file.read(), upload.name, options, labelled=False)
         file = FileToPredict(table, options, f".{upload.format}", context.service.settings)
         check_size(file.characters)  # A small workbook or Parquet file can refer to one long text from every row.
-        notes = file.write(out, snapshot, answer, stop_if_over, scores=upload.scores)
+        notes = file.write(out, snapshot, stop_if_over, scores=upload.scores)
         if PAGE_HEADER in context.request.headers:
             worded = list(map(context.audience.word, notes))
             return JSONResponse({"file": base64.b64encode(out.getvalue()).decode(), "notes": worded})

@@ -9,12 +9,10 @@ from app.errors import Invalid
 from app.labels.rules import check_text
 from app.labels.schemas import Body, Text
 from app.serving.explanation import SameText, SimilarCase
-from app.serving.served import ServedQuestion
-from app.serving.snapshot import Predictions, Snapshot
+from app.serving.replies import answer
 from app.serving.words import Word
 from app.web.bodies import MANY, ONE, by_field, counted
 from app.web.context import Context, Predicting
-from cl_engine import Answer
 
 router = APIRouter(tags=["predictions"])
 
@@ -108,28 +106,3 @@ async def _explained(texts: list[str], context: Context) -> list[dict[str, Any]]
         cases = others.model_dump(mode="json", exclude_unset=True) if others else {"same_text": None, "similar": None}
         replies.append(reply | {"words": listed[snapshot.form.first.key]} | cases)
     return replies
-
-
-def answer(snapshot: Snapshot, answers: Predictions) -> dict[str, Any]:
-    """A `PredictionReply` as plain data: validating our own output would take longer than the prediction."""
-    reply = _likeliest(snapshot.first, answers[snapshot.form.first.key]) | {"model_version": snapshot.version}
-    if not snapshot.form.is_plain:
-        applying = snapshot.applying(answers)
-        reply["answers"] = {
-            key: _of_its_kind(served, answers[key]) | {"applies": key in applying}
-            for key, served in snapshot.questions.items()
-        }
-    return reply
-
-
-def _of_its_kind(served: ServedQuestion, own: Answer) -> dict[str, Any]:
-    return _likeliest(served, own) if served.kind.name == "one" else {"labels": own.labels, "scores": own.scores}
-
-
-def _likeliest(served: ServedQuestion, own: Answer) -> dict[str, Any]:
-    return {
-        "label": own.label,
-        "confidence": own.confidence,
-        "scores": own.scores,
-        "uncertain": served.is_uncertain(own),
-    }

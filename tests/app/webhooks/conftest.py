@@ -15,3 +15,9 @@ def receive():
             return receiver.register(service) if service else receiver
 
         yield receive
+
+
+@pytest.fixture
+def start(receive, start):
+    """Services end before their receivers do, so that none posts to a port that another test has taken since."""
+    return start
