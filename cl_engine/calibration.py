@@ -12,7 +12,7 @@ from cl_engine.features.base import Floats
 MEMORY = 5000  # The scale averages over about so many answers, so that a short run of hard texts barely moves it.
 WINDOW = 1000  # Recent answers from which a threshold is read.
 MARGIN = 1.645  # Standard errors: a one-sided bound at 95%.
-HEAVIEST = 100  # A greater weight counts as this, or one miss would undo all that the fit has seen.
+MOST_WEIGHT = 100  # A greater weight counts as this, or one miss would undo all that the fit has seen.
 _SCALES = 0.01, 100.0
 
 Probabilities = NDArray[np.float64]
@@ -33,7 +33,7 @@ class Calibration(ABC):
 
     def observe(self, logits: Floats, targets: Targets, weights: Weights | None = None) -> None:
         """Compare the model's answers with labels that it is about to learn."""
-        weights = np.ones(len(targets)) if weights is None else np.minimum(weights, HEAVIEST)
+        weights = np.ones(len(targets)) if weights is None else np.minimum(weights, MOST_WEIGHT)
         if (counted := weights > 0).any():
             self._fit(logits[counted], targets[counted], weights[counted])
 

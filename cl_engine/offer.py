@@ -29,20 +29,23 @@ class OfferedHead:
         cutoffs = head.calibration.cutoffs(len(names))
         self._cutoffs = np.array([cutoffs[columns].min() for columns in self._columns])
 
-    def probabilities(self, features: Features) -> Probabilities:
-        """(texts, classes)"""
-        probabilities, kind = self._head.probabilities(features), self._head.kind
+    def pooled(self, features: Features) -> Probabilities:
+        """(texts, classes), while the barred classes still have their part."""
+        probabilities = self._head.probabilities(features)
         if probabilities.shape[1] == len(self.classes):
             return probabilities
         pooled = np.empty((len(features), len(self.classes)), probabilities.dtype)
         for place, columns in enumerate(self._columns):
-            pooled[:, place] = kind.pooled(probabilities[:, columns])
-        return kind.among(pooled) if self._has_barred else pooled
+            pooled[:, place] = self._head.kind.pooled(probabilities[:, columns])
+        return pooled
 
-    def answers(self, features: Features) -> list[Answer]:
+    def probabilities(self, pooled: Probabilities) -> Probabilities:
+        return self._head.kind.among(pooled) if self._has_barred else pooled
+
+    def answers(self, pooled: Probabilities) -> list[Answer]:
         if not self.classes:
-            return no_answers(len(features))
-        probabilities = self.probabilities(features)
+            return no_answers(len(pooled))
+        probabilities = self.probabilities(pooled)
         return answers_from(self.classes, probabilities, self._head.kind.decide(probabilities, self._cutoffs))
 
 
@@ -68,7 +71,7 @@ class Offer:
             return classifier.predict(texts, vectors)
         features, is_plain = classifier.featurizer(texts, vectors), classifier.kinds == {LABEL: ONE}
         offered = (OfferedHead(head, head.classes, self.barred.get(key, ())) for key, head in heads.items())
-        rows = zip(*(each.answers(features) for each in offered), strict=True)
+        rows = zip(*(each.answers(each.pooled(features)) for each in offered), strict=True)
         return [
             Prediction(
                 row[0].label, row[0].confidence, row[0].scores, {} if is_plain else dict(zip(heads, row, strict=True))

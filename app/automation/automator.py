@@ -17,7 +17,6 @@ from app.database.connection import Database
 from app.labels import log
 from app.labels.form import Form, Question
 from app.serving.predictor import Predicted
-from app.serving.served import Unfamiliar
 from app.serving.snapshot import Serving, Snapshot
 
 T = TypeVar("T")
@@ -67,10 +66,10 @@ class Automator:
         (policy, thresholds), sure = self._thresholds(snapshot), {}
         for text, answers in zip(texts, predictions, strict=True):
             answer = answers[snapshot.form.first.key]
-            if answer.labels and answer.confidence and not isinstance(answer, Unfamiliar):
+            if answer.is_familiar and answer.label in answer.labels:
                 class_id = snapshot.first.class_ids[answer.labels[0]]
-                if answer.confidence >= thresholds.get(class_id, np.inf):
-                    sure[text] = Sure(class_id, answer.confidence, snapshot.version)
+                if answer.own_confidence >= thresholds.get(class_id, np.inf):
+                    sure[text] = Sure(class_id, answer.own_confidence, snapshot.version)
         return Screening(policy, sure)
 
     def evidence(self, connection: Connection, question: Question, version: int, policy: Policy) -> Evidence:

@@ -44,6 +44,10 @@ class Policy(Auditing):
 POLICY = Stored("automation", Policy())
 
 
+def is_on(connection: Connection) -> bool:
+    return bool(POLICY.read(connection).wanted(Form(connection).first))
+
+
 def set_policy(connection: Connection, caller: Caller, choice: Choice) -> None:
     known, precision = Form(connection).first.classes, dict[int, float]()
     for name, wanted in choice.precision.items():

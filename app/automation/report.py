@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection, func, select
 
 from app.automation.automator import Automator
-from app.automation.policy import POLICY, Auditing
+from app.automation.policy import POLICY, Auditing, is_on
 from app.automation.stops import Stop, waiting_audits, why_stopped
 from app.automation.thresholds import ClassEvidence
 from app.automation.watches import Evidence
@@ -115,9 +115,7 @@ def read_preview(connection: Connection, automator: Automator) -> Preview:
 
 def is_in_use(connection: Connection) -> bool:
     """Whether the office has ever chosen automatic decisions, so that its pages speak of them."""
-    return bool(
-        POLICY.read(connection).precision or connection.scalar(select(automatic_decisions.c.report_id).limit(1))
-    )
+    return bool(is_on(connection) or connection.scalar(select(automatic_decisions.c.report_id).limit(1)))
 
 
 def _estimate(evidence: ClassEvidence, wanted: float) -> Estimate:

@@ -43,8 +43,8 @@ class ClassEvidence:
 
     Above a threshold there are only audits, and they are few. So a curve of how often each confidence is right is
     fitted to all the predictions, and averaged over those that reach the threshold, each by its weight. The fit itself
-    needs no weights, since confidence is what decides on a review. In case the curve is wrong, the plain count must
-    come within its standard error of the precision too.
+    needs no weights, as far as this model's confidence is what decided on a review. In case it was another's, or the
+    curve is wrong, the plain weighted count must come within its standard error of the precision too.
     """
 
     def __init__(self, checked: Checked, class_id: int) -> None:

@@ -36,9 +36,11 @@ class Baseline(NamedTuple):
     ) -> tuple[int, Alert | None]:
         """The next baseline, and an alert if F1 fell by `drop` from the `earlier` answers to the version's."""
         shared = earlier != NO_ANSWER
+        if effective_size(live.weights[shared]) < LEAST_FOR_ALERT:  # A few audits would outweigh all the others.
+            shared &= live.weights == 1
         both = live, live._replace(answers=earlier)
         now, then = (score(codebook, each, shared.astype(np.int64), 2).value(1) for each in both)
-        if now is None or then is None or effective_size(live.weights[shared]) < LEAST_FOR_ALERT or now >= then:
+        if now is None or then is None or shared.sum() < LEAST_FOR_ALERT or now >= then:
             return version, None
         if then - now >= drop:
             return self.version, Alert(version=version, f1=now, baseline_version=self.version, baseline_f1=then)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, null, select
 
 from app.database.tables import automatic_decisions, cases, events, past_decisions, reports
 from app.labels.choices import choice_in, chosen_classes, ids_as_text
@@ -34,18 +34,20 @@ class DecisionFigures(BaseModel):
 
 
 def read_groups(connection: Connection, question: Question, *among: ColumnElement[bool]) -> list[Group]:
-    """Of the reports that are still stored."""
-    each = (
-        select(
-            *automatic_decisions.c["period", "class_id"], reports.c.weight, chosen_classes(question.id).label("answer")
-        )
+    """Of the selected rows of `automatic_decisions`. Most were never reviewed, and those need no other table."""
+    kind, answer = automatic_decisions.c["period", "class_id"], chosen_classes(question.id).label("answer")
+    is_reviewed = automatic_decisions.c.is_audit | automatic_decisions.c.appealed_at.is_not(None)
+    unreviewed = select(*kind, null(), null(), func.count()).where(~is_reviewed, *among).group_by(*kind)
+    reviewed = (
+        select(*kind, reports.c.weight, answer)
         .join_from(automatic_decisions, reports)
         .outerjoin(cases, cases.c.id == reports.c.case_id)
         .outerjoin(events, events.c.number == cases.c.last_event)
-        .where(*among)
+        .where(is_reviewed, *among)
         .subquery()
     )
-    return _groups(question, connection.execute(select(each, func.count()).group_by(*each.c)))
+    queries = unreviewed, select(reviewed, func.count()).group_by(*reviewed.c)
+    return [group for query in queries for group in _groups(question, connection.execute(query))]
 
 
 def all_groups(connection: Connection, question: Question) -> list[Group]:
@@ -56,7 +58,8 @@ def all_groups(connection: Connection, question: Question) -> list[Group]:
 
 def keep_groups(connection: Connection, expired: ColumnElement[bool]) -> None:
     """Store the counts of the reports that retention is about to erase."""
-    groups = read_groups(connection, Form(connection).first, expired)
+    numbers = select(reports.c.id).outerjoin(cases, cases.c.id == reports.c.case_id).where(expired).correlate(None)
+    groups = read_groups(connection, Form(connection).first, automatic_decisions.c.report_id.in_(numbers))
     if rows := [
         each._asdict() | {"answer": None if each.answer is None else ids_as_text(each.answer)} for each in groups
     ]:

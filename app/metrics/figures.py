@@ -34,6 +34,7 @@ class Counts(BaseModel, Generic[Class]):
     """Held-out cases, each counted as the number of reports that it stands for."""
 
     cases: float
+    squares: float = Field(description="The sum of the squared weights, from which their effective number follows.")
     right: float = Field(description="Those whose whole answer is right.")
     support: dict[Class, float]
     predicted: dict[Class, float]

@@ -91,12 +91,15 @@ def held_out_counts(periods: Sequence[PeriodFiguresBy[Class]]) -> Counts[Class]:
     sums: dict[str, Counter[Class]] = {field: Counter() for field in ("support", "predicted", "correct")}
     for part, field in product(parts, sums):
         sums[field].update(getattr(part, field))
-    return Counts(cases=sum(part.cases for part in parts), right=sum(part.right for part in parts), **sums)
+    totals = {field: sum(getattr(part, field) for part in parts) for field in ("cases", "squares", "right")}
+    return Counts.model_validate(totals | sums)
 
 
 def _plain_counts(period: PeriodFiguresBy[Class]) -> Counts[Class]:
+    cases = 0 if period.accuracy is None else period.support
     return Counts(
-        cases=0 if period.accuracy is None else period.support,
+        cases=cases,
+        squares=cases,
         right=round((period.accuracy or 0) * period.support),
         support={key: each.support for key, each in period.classes.items()},
         predicted=dict(period.predicted),
@@ -112,4 +115,6 @@ def _add_held_out(period: PeriodFigures, part: PeriodFigures) -> None:
     period.classes, period.accuracy = figures_from(counts, cases), counts.right / counts.cases
     period.weighted = counts if period.weighted or part.weighted else None
     period.f1 = f1 = mean(each.f1 for each in period.classes.values())
-    period.f1_interval = None if f1 is None else wilson(f1, balanced_size(np.array(list(cases.values()))))
+    if f1 is not None:
+        size = balanced_size(np.array(list(cases.values())))
+        period.f1_interval = wilson(f1, min(size, counts.cases**2 / counts.squares) if period.weighted else size)

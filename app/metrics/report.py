@@ -227,7 +227,7 @@ def _named_period(period: PeriodFigures, names: Mapping[int, str]) -> NamedPerio
 
 def _named_counts(counts: Counts[int], names: Mapping[int, str]) -> Counts[str]:
     by_class = {field: _named(getattr(counts, field), names) for field in ("support", "predicted", "correct")}
-    return Counts[str](cases=counts.cases, right=counts.right, **by_class)
+    return Counts[str](**dict(counts, **by_class))
 
 
 def _buffer_contents(

@@ -23,7 +23,14 @@ def count(codebook: Codebook, sample: Sample, power: int = 1) -> Counts[int]:
         for which in (is_true, is_named, is_true & is_named)
     )
     right = weights[codebook.are_right(truth, answers)].sum()
-    return Counts[int](cases=weights.sum(), right=right, support=support, predicted=predicted, correct=correct)
+    return Counts[int](
+        cases=weights.sum(),
+        squares=weights @ weights,
+        right=right,
+        support=support,
+        predicted=predicted,
+        correct=correct,
+    )
 
 
 def figures_from(counts: Counts[int], cases: Mapping[int, float]) -> dict[int, ClassFigures]:

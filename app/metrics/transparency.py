@@ -47,7 +47,7 @@ def transparency_csv(metrics: Metrics, groups: Sequence[Group], names: Mapping[i
 
 
 def _audited(groups: Sequence[Group], names: Mapping[int, str]) -> Counts[str]:
-    counts = Counts[str](cases=0, right=0, support={}, predicted={}, correct={})
+    counts = Counts[str](cases=0, squares=0, right=0, support={}, predicted={}, correct={})
     for class_id, answer, weight in decided_audits(groups):
         hits = {class_id} & set(answer)
         counts.cases, counts.right = counts.cases + weight, counts.right + weight * len(hits)

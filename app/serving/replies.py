@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from app.serving.served import ServedQuestion
+from app.serving.served import ServedAnswer, ServedQuestion
 from app.serving.snapshot import Predictions, Snapshot
-from cl_engine import Answer
 
 
 def answer(snapshot: Snapshot, answers: Predictions) -> dict[str, Any]:
@@ -18,11 +17,11 @@ def answer(snapshot: Snapshot, answers: Predictions) -> dict[str, Any]:
     return reply
 
 
-def _of_its_kind(served: ServedQuestion, own: Answer) -> dict[str, Any]:
+def _of_its_kind(served: ServedQuestion, own: ServedAnswer) -> dict[str, Any]:
     return _likeliest(served, own) if served.kind.name == "one" else {"labels": own.labels, "scores": own.scores}
 
 
-def _likeliest(served: ServedQuestion, own: Answer) -> dict[str, Any]:
+def _likeliest(served: ServedQuestion, own: ServedAnswer) -> dict[str, Any]:
     return {
         "label": own.label,
         "confidence": own.confidence,

@@ -1,6 +1,7 @@
 """One question as a version answers it, under today's names of its classes and without those that the form bars."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,11 +14,16 @@ from cl_engine.features.base import Features
 from cl_engine.head import Head
 from cl_engine.kinds import KINDS
 from cl_engine.offer import OfferedHead
-from cl_engine.predictions import no_answers
 
 
-class Unfamiliar(Answer):
-    """For a text unlike all that were learned. However confident, it says little more than which class is common."""
+@dataclass(frozen=True, slots=True)
+class ServedAnswer(Answer):
+    is_familiar: bool = False  # Else the text is unlike all that were learned, and confidence says little.
+    own_confidence: float = 0  # Before barred classes were ruled out, as in the predictions made before learning.
+
+
+def unanswered(count: int) -> list[ServedAnswer]:
+    return [ServedAnswer(None, None, {}, []) for _ in range(count)]
 
 
 class ServedQuestion:
@@ -39,19 +45,24 @@ class ServedQuestion:
 
     def probabilities(self, features: Features) -> Probabilities:
         """(texts, labels)"""
-        return self._offered.probabilities(features) if self._offered else np.empty((len(features), 0))
+        return (
+            self._offered.probabilities(self._offered.pooled(features))
+            if self._offered
+            else np.empty((len(features), 0))
+        )
 
-    def answers(self, features: Features) -> list[Answer]:
-        if not (self._head and self._offered):
-            return no_answers(len(features))
-        answers = self._offered.answers(features)
+    def answers(self, features: Features) -> list[ServedAnswer]:
+        if not (self.labels and self._head and self._offered):
+            return unanswered(len(features))
+        pooled, familiar = self._offered.pooled(features), self._head.model.are_familiar(features)
+        rows = zip(self._offered.answers(pooled), familiar.tolist(), pooled.max(axis=1).tolist(), strict=True)
         return [
-            each if is_familiar else Unfamiliar(each.label, each.confidence, each.scores, each.labels)
-            for each, is_familiar in zip(answers, self._head.model.are_familiar(features).tolist(), strict=True)
+            ServedAnswer(each.label, each.confidence, each.scores, each.labels, is_familiar, own)
+            for each, is_familiar, own in rows
         ]
 
-    def is_uncertain(self, answer: Answer) -> bool:
-        return answer.confidence is None or answer.confidence < self._threshold or isinstance(answer, Unfamiliar)
+    def is_uncertain(self, answer: ServedAnswer) -> bool:
+        return answer.confidence is None or answer.confidence < self._threshold or not answer.is_familiar
 
     def learned(self, names: Iterable[str]) -> dict[str, str]:
         """The label for each of the names that means a class this version has learned."""

@@ -8,17 +8,15 @@ from app.database.connection import Database
 from app.errors import NotFound
 from app.labels.choices import Choice
 from app.labels.form import Form
-from app.serving.served import ServedQuestion
+from app.serving.served import ServedAnswer, ServedQuestion, unanswered
 from app.versions.lineages import active_lineage
 from app.versions.loading import Loaded, Loader
 from app.versions.naming import head_for
 from app.versions.published import read_pointer, servable
-from cl_engine import Answer
 from cl_engine.classifier import Classifier
 from cl_engine.features.base import Features
-from cl_engine.predictions import no_answers
 
-Predictions = dict[str, Answer]
+Predictions = dict[str, ServedAnswer]
 """For one text: a prediction for each question of the form, by key and in the form's order."""
 
 
@@ -34,7 +32,7 @@ class Snapshot:
 
     def predict(self, texts: Sequence[str]) -> list[Predictions]:
         if not self.has_learned:
-            return [dict.fromkeys(self.questions, answer) for answer in no_answers(len(texts))]
+            return [dict.fromkeys(self.questions, answer) for answer in unanswered(len(texts))]
         return self.answers(self.classifier.featurizer(texts))
 
     def answers(self, features: Features) -> list[Predictions]:

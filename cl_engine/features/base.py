@@ -2,13 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
+
+
+class Words(NamedTuple):
+    """A batch's words of letters or digits, in scripts that put blanks between them. They are among its tokens too."""
+
+    buckets: NDArray[Any]
+    texts: NDArray[Any]  # The row of each.
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,11 +25,13 @@ class Features:
     vectors: (texts, width)
     tokens:  (sum of lengths, ...), the runs end to end: hashed n-grams, or word vectors for a sequence model
     lengths: (texts,)
+    words:   only as they come from the featurizer; learning does not need them, and parts and joins have none
     """
 
     vectors: Floats
     tokens: NDArray[Any]
     lengths: Ints
+    words: Words | None = None
 
     @classmethod
     def of_vectors(cls, vectors: Floats) -> Self:

@@ -10,13 +10,14 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from cl_engine.features.base import Ints
+from cl_engine.features.base import Ints, Words
 from cl_engine.features.disguises import END, SPACE, TABLE_SIZE, UCD, Codes, reveal
 
 VERSION = "ngrams2"
 BITS = 18
 BUCKETS = 1 << BITS
 _MOST_TEXTS = (1 << (32 - BITS)) - 1  # A text's row and a bucket share one 32-bit sort key.
+_THAI = 0xE00  # The first script that puts no blanks between words.
 _BASE, _MIX = np.uint32(0x01000193), np.uint32(0x9E3779B1)
 
 
@@ -42,9 +43,14 @@ def _tables() -> tuple[Codes, NDArray[np.bool_]]:
 
 def hashed_ngrams(texts: Sequence[str]) -> tuple[NDArray[np.int32], Ints]:
     """Each text's distinct buckets in rising order, end to end, and how many each text has."""
+    return ngrams_and_words(texts)[:2]
+
+
+def ngrams_and_words(texts: Sequence[str]) -> tuple[NDArray[np.int32], Ints, Words]:
     if len(texts) > _MOST_TEXTS:
-        first, rest = hashed_ngrams(texts[:_MOST_TEXTS]), hashed_ngrams(texts[_MOST_TEXTS:])
-        return np.concatenate([first[0], rest[0]]), np.concatenate([first[1], rest[1]])
+        (*first, early), (*rest, late) = ngrams_and_words(texts[:_MOST_TEXTS]), ngrams_and_words(texts[_MOST_TEXTS:])
+        joined = Words(np.append(early.buckets, late.buckets), np.append(early.texts, late.texts + _MOST_TEXTS))
+        return np.concatenate([first[0], rest[0]]), np.concatenate([first[1], rest[1]]), joined
     folded, in_word = _tables()
     revealed = reveal(texts).astype(np.intp)
     ends = (revealed == END).nonzero()[0]
@@ -54,13 +60,16 @@ def hashed_ngrams(texts: Sequence[str]) -> tuple[NDArray[np.int32], Ints]:
     rows = firsts[:-1].repeat(ends[1:] - ends[:-1])
     codes = folded.take(revealed, mode="clip")
     solid = codes != SPACE
-    keys = np.concatenate(
-        [_characters(codes, solid, rows), *_words(codes, solid, in_word.take(revealed, mode="clip"), rows)]
-    )
+    words, pairs, is_spelled = _words(codes, solid, in_word.take(revealed, mode="clip"), rows)
+    keys, spelled = np.concatenate([_characters(codes, solid, rows), words, pairs]), words[is_spelled]
     keys.sort()
     keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
     bounds = keys.searchsorted(firsts)
-    return (keys & np.uint32(BUCKETS - 1)).view(np.int32), bounds[1:] - bounds[:-1]
+    return (
+        (keys & np.uint32(BUCKETS - 1)).view(np.int32),
+        bounds[1:] - bounds[:-1],
+        Words(spelled & np.uint32(BUCKETS - 1), spelled >> np.uint32(BITS)),
+    )
 
 
 def _characters(codes: Codes, solid: NDArray[np.bool_], rows: Codes) -> Codes:
@@ -70,8 +79,13 @@ def _characters(codes: Codes, solid: NDArray[np.bool_], rows: Codes) -> Codes:
     return keys.compress(solid[1:-2] & solid[2:-1])
 
 
-def _words(codes: Codes, solid: NDArray[np.bool_], in_word: NDArray[np.bool_], rows: Codes) -> list[Codes]:
-    """Words and pairs of neighbouring words. A punctuation mark or an emoji is a word of its own."""
+def _words(
+    codes: Codes, solid: NDArray[np.bool_], in_word: NDArray[np.bool_], rows: Codes
+) -> tuple[Codes, Codes, NDArray[np.bool_]]:
+    """Words and pairs of neighbouring words. A punctuation mark or an emoji is a word of its own.
+
+    Also tells for each word whether it is one of `Words`.
+    """
     opens = solid.copy()
     opens[1:] &= ~(in_word[1:] & in_word[:-1])
     starts = opens.nonzero()[0]
@@ -82,7 +96,7 @@ def _words(codes: Codes, solid: NDArray[np.bool_], in_word: NDArray[np.bool_], r
     words = (before[1:] - before[:-1]) * inverses.take(starts)
     rows = rows.take(starts)
     pairs = rows[1:] | _bucket(words[:-1] * _MIX + words[1:])
-    return [rows | _bucket(words), pairs[rows[1:] == rows[:-1]]]
+    return rows | _bucket(words), pairs[rows[1:] == rows[:-1]], in_word.take(starts) & (codes.take(starts) < _THAI)
 
 
 def _bucket(hashes: Codes) -> Codes:

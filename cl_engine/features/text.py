@@ -23,4 +23,4 @@ class TextFeaturizer(Featurizer):
         return self._encoder(texts) if self._encoder else super().embed(texts)
 
     def assemble(self, texts: Sequence[str], vectors: Floats) -> Features:
-        return Features(vectors, *ngrams.hashed_ngrams(texts)) if self._with_ngrams else Features.of_vectors(vectors)
+        return Features(vectors, *ngrams.ngrams_and_words(texts)) if self._with_ngrams else Features.of_vectors(vectors)

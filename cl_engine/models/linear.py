@@ -17,12 +17,12 @@ from cl_engine.checkpoint import State
 from cl_engine.examples import Targets
 from cl_engine.features.base import Features, Floats
 from cl_engine.models.base import Model
+from cl_engine.models.familiarity import Familiarity
 from cl_engine.models.ngram_counts import NgramCounts, Rows
 from cl_engine.models.regression import Regression, Sparse, bag
 from cl_engine.settings import LinearSettings
 
 MERGED_AT_ONCE = 8192  # Rows, which bounds the memory that a large batch needs on the way.
-LEAST_COMMON = 1 / 3  # Of a familiar text's n-grams. The usual text has 0.6 to 0.9, and one of made-up words 0.1.
 
 
 class Linear(Model):
@@ -30,6 +30,7 @@ class Linear(Model):
         self._settings, self._half_life = settings, half_life
         self._regression, self._counts = regression, NgramCounts()
         self._cache = np.empty((0, 0), np.float32)  # Of merged rows. It takes memory only where it is written.
+        self._familiarity: Familiarity | None = None  # Worked out when it is first needed.
         self._outdate()
 
     @abstractmethod
@@ -77,7 +78,8 @@ class Linear(Model):
     def are_familiar(self, features: Features) -> NDArray[np.bool_]:
         if self._counts.used == 1:  # The features have no n-grams.
             return super().are_familiar(features)
-        return self._counts.count_common(features) > LEAST_COMMON * features.lengths
+        familiarity = self._familiarity = self._familiarity or Familiarity(self._counts.frequencies())
+        return familiarity.of(features)
 
     def state(self) -> State:
         return {"regression": self._regression.state(self._counts.used), "counts": self._counts.state()}
@@ -96,6 +98,7 @@ class Linear(Model):
 
     def _outdate(self) -> None:
         rows, classes = self._counts.shape[0], len(self._regression.bias)
+        self._familiarity = None
         self._outdated: NDArray[np.bool_] | None = None  # For each row of the cache; None stands for all.
         if self._cache.shape != (rows, 1 + classes):
             self._cache = np.empty((rows, 1 + classes), np.float32)

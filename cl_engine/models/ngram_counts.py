@@ -15,7 +15,6 @@ Rows = NDArray[np.int32]
 
 SMOOTHING = 10  # Imagined occurrences of every n-gram, shared among the classes by their amount of text.
 PAIR_SMOOTHING = 50  # The same within a pair. One side is often tiny, and a single occurrence there says little.
-COMMON = 5  # Times the mean frequency of all buckets. An unknown n-gram falls into such a bucket 1 to 3 times in 100.
 
 
 class NgramCounts:
@@ -32,7 +31,6 @@ class NgramCounts:
         # (rows, classes). The counts take half the memory as uint16, until they fade or outgrow it and become float32.
         self._by_class: NDArray[Any] = np.zeros((1, 0), np.uint16)
         self._totals = np.zeros(0, np.float32)  # (classes,)
-        self._common_from: float | None = None  # Worked out when it is first needed.
         self._touched_buckets, self._touched_rows = Touched(), Touched()
 
     @property
@@ -62,7 +60,7 @@ class NgramCounts:
             self._touched_rows.add_all()
         self._touched_buckets.add(unseen)
         self._touched_rows.add(rows)
-        self._texts, self._common_from = self._texts + len(features), None
+        self._texts += len(features)
         np.add.at(self._frequencies, rows, np.float32(1))
         np.add.at(self._by_class.reshape(-1), cells, self._by_class.dtype.type(1))
         np.add.at(self._totals, columns[counted], features.lengths.repeat(counted.sum(axis=1)))
@@ -70,18 +68,9 @@ class NgramCounts:
     def rows(self, features: Features) -> Rows:
         return self._row_of.take(features.tokens)
 
-    def count_common(self, features: Features) -> Ints:
-        """(texts,): how many of each text's n-grams are common.
-
-        That an n-gram's bucket has occurred at all says little, since a few thousand texts reach most buckets.
-        """
-        if self._common_from is None:
-            self._common_from = COMMON * float(self._frequencies[: self.used].sum(dtype=np.float64)) / BUCKETS
-        common, ends = (
-            (self._frequencies.take(self.rows(features)) > self._common_from).nonzero()[0],
-            features.lengths.cumsum(),
-        )
-        return np.diff(common.searchsorted(ends), prepend=0)
+    def frequencies(self) -> Floats:
+        """(buckets,)"""
+        return self._frequencies.take(self._row_of)
 
     def idf(self, rows: Rows) -> Floats:
         idf: Floats = np.log((1 + self._texts) / (1 + self._frequencies.take(rows))) + 1
@@ -116,6 +105,6 @@ class NgramCounts:
     def restore(self, state: State) -> None:
         self._row_of, self._texts, self._frequencies = state["row_of"], state["texts"], state["frequencies"]
         self._by_class, self._totals = state["by_class"], state["totals"]
-        self.used, self._common_from = len(self._frequencies), None
+        self.used = len(self._frequencies)
         self._touched_buckets.add_all()
         self._touched_rows.add_all()

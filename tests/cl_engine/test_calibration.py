@@ -3,6 +3,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 from cl_engine.calibration import Temperature
+from cl_engine.checkpoint import pack, unpack
 from cl_engine.examples import NO, YES
 from cl_engine.platt import Platt
 
@@ -83,3 +84,37 @@ def test_with_many_a_class_without_a_no_moves_nothing(said):
     calibration = calibrated(logits, np.full_like(targets, said))
     assert np.array_equal(calibration.probabilities(logits), Platt().probabilities(logits))
     assert np.array_equal(calibration.cutoffs(3), Platt().cutoffs(3))
+
+
+@pytest.mark.parametrize("kind", [Temperature, Platt])
+def test_weights_make_up_for_sure_answers_that_are_only_sampled(kind):
+    """The model is right less often than it claims where it is sure, so the sample misleads without weights."""
+    random, (logits, classes) = np.random.default_rng(1), answers(30_000)
+    is_sure = Temperature().probabilities(logits).max(axis=1) > 0.6
+    classes = np.where(is_sure & (random.random(30_000) < 0.2), random.integers(0, 3, 30_000), classes)
+    targets = classes if kind is Temperature else np.where(np.eye(3)[classes], YES, NO)
+
+    def fitted(reviewed, weights):
+        calibration = kind()
+        for rows in np.array_split(np.flatnonzero(reviewed), reviewed.sum() // 10):
+            calibration.observe(logits[rows], targets[rows], weights[rows])
+        restored = kind()
+        restored.restore(unpack(pack(calibration.state())))
+        assert restored.threshold(0.6) == calibration.threshold(0.6)
+        return restored.probabilities(logits).max(axis=1).mean(), restored.threshold(0.62)
+
+    ones, weights = np.ones(30_000), np.where(is_sure, 5.0, 1)
+    sampled = random.random(30_000) < 1 / weights
+    whole, weighted, unweighted = fitted(ones > 0, ones), fitted(sampled, weights), fitted(sampled, ones)
+    assert abs(weighted[0] - whole[0]) < abs(unweighted[0] - whole[0]) / 2
+    assert weighted[1] < unweighted[1]
+
+
+def test_a_weight_of_nothing_changes_nothing_and_a_huge_one_does_not_undo_the_fit():
+    logits, targets = answers(6000)
+    calibration, miss = calibrated(logits, targets), (np.array([[9, 0, 0]], np.float32), np.array([1]))
+    before = pack(calibration.state())
+    calibration.observe(*miss, np.array([0.0]))
+    assert pack(calibration.state()) == before
+    calibration.observe(*miss, np.array([1e9]))
+    assert 0.8 < calibration.state()["scale"] / unpack(before)["scale"] < 0.95

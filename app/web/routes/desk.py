@@ -8,7 +8,7 @@ from typing import Annotated, Self
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field, model_validator
 
-from app.automation.policy import POLICY
+from app.automation.policy import is_on
 from app.desk import claims, decisions
 from app.desk.piles import INBOX, cases_lacking
 from app.desk.questions import DeskForm, desk_form
@@ -104,7 +104,7 @@ class DecisionReceipt(BaseModel):
 @router.get("/")
 def desk_page(request: Request, context: Labelling) -> Response:
     with context.reading() as connection:
-        automates = bool(POLICY.read(connection).precision)
+        automates = is_on(connection)
     return render(request, "desk.html", automates=automates)
 
 

@@ -5,7 +5,10 @@ import random
 import pytest
 from sklearn.metrics import f1_score, precision_score, recall_score
 
-from tests.app.automation.office import choose, hard, outcome, report, state, swapped, taught
+from app.access.roles import COMMAND_LINE
+from app.labels.intake import submit
+from app.labels.schemas import Decided
+from tests.app.automation.office import NO_AUDITS, choose, hard, outcome, report, state, swapped, taught
 from tests.app.metrics.test_figures import csv_rows, figures
 from tests.app.metrics.test_scores import answers
 from tests.corpus import labels
@@ -22,6 +25,7 @@ def decide(service, shown, label):
 
 
 def audits_among(service, rows):
+    """Of reports that are all sure."""
     return [row for row, receipt in zip(rows, report(service, rows), strict=True) if receipt["status"] == "queued"]
 
 
@@ -30,7 +34,8 @@ def test_audits_are_a_random_share_that_looks_like_any_queued_report(start):
     choose(service, 0.25)
     random.seed(0)
     audits = audits_among(service, labels(400, seed=1))
-    assert 70 < len(audits) == state(service)["waiting_audits"] < 130
+    found = state(service)
+    assert 0.18 < found["waiting_audits"] / (found["waiting_audits"] + found["recent"]["automatic"]) < 0.32
     report(service, [{"id": "plain", "text": "blorvik"}])
     audit, plain = (outcome(service, id) | {"id": 0, "received_at": 0} for id in (audits[0]["id"], "plain"))
     assert audit == plain
@@ -82,6 +87,38 @@ def test_an_appeal_goes_to_the_desk_and_counts_apart(start, database_url):
     counts = {"automatic": 4, "appeals": 3, "reversals": 2, "audits": 0, "precision": None}
     assert counts.items() <= state(service)["recent"].items()
     assert service.settled(flush=True)["agreement"]["blind"]["decisions"] == 0
+
+
+def test_an_answer_to_another_question_is_no_appeal_and_ends_no_audit(with_form, database_url):
+    service = taught(with_form(database_url))
+    automatic, audit = rows = labels(2, seed=1)
+    for row, share in zip(rows, (NO_AUDITS, 1), strict=True):
+        choose(service, share)
+        report(service, [row])
+    service.label([{"id": row["id"], "text": row["text"], "answers": {"days": []}} for row in rows])
+    assert [outcome(service, row["id"])["status"] for row in rows] == ["automatic", "queued"]
+    assert [service.get(f"/labels/{row['id']}").json()["review_weight"] for row in rows] == [0, 1]
+    assert (state(service)["recent"]["appeals"], state(service)["waiting_audits"]) == (0, 1)
+    decide(service, take(service), audit["label"])
+    service.label(swapped([automatic]))
+    assert [outcome(service, row["id"])["label"] for row in rows] == ["kitchen", "kitchen"]
+    assert {"appeals": 1, "reversals": 1, "audits": 1}.items() <= state(service)["recent"].items()
+
+
+def test_the_trend_and_the_calibration_do_not_fall_when_only_hard_cases_and_audits_are_left(start):
+    def after_automation(weight):
+        """Half of the reports are easy, and a tenth of those are reviewed."""
+        service, rows = start(), labels(300) + hard(300)
+        later = [row | {"review_weight": weight} for row in labels(55, seed=1)] + hard(550, seed=1)
+        with service.database.writing() as connection:
+            for part in rows, later:
+                shuffled = [Decided(**row, split="train") for row in random.Random(0).sample(part, len(part))]
+                submit(connection, COMMAND_LINE, shuffled, service.service.settings)
+        return service.settled()["trend"]["verdict"], service.scores([row["text"] for row in later[:5]])
+
+    (weighted, scores), (unweighted, other_scores) = after_automation(10), after_automation(None)
+    assert (weighted, unweighted) == ("steady", "worse")
+    assert scores != other_scores
 
 
 def test_appeals_change_no_score_and_no_threshold(start):

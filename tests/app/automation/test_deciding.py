@@ -1,5 +1,7 @@
 """Which reports are automatic, and what their senders learn."""
 
+import random
+
 import pytest
 
 from tests.app.automation.office import WANTED, choose, hard, outcome, report, state, statuses, taught
@@ -72,7 +74,7 @@ def test_a_bad_choice_is_refused_and_changes_nothing(start):
 
 def test_a_text_unlike_all_that_were_learned_is_uncertain_and_never_automatic(start):
     service = start()
-    service.label(labels(600, ("garden",) * 19 + ("kitchen",)))
+    service.label(labels(600, ("garden",) * 19 + ("kitchen",)) + [row | {"label": "garden"} for row in hard(100)])
     service.settled()
     least = choose(service, precision={"garden": 0.6})["classes"]["garden"]["threshold"]
     texts = [
@@ -80,6 +82,7 @@ def test_a_text_unlike_all_that_were_learned_is_uncertain_and_never_automatic(st
         "今天天气很好",
         "blorvik snaffuzzle quonth",
         "🙂🙂",
+        "composting hedges blooming orchards",
         "the Сегодня хорошая погода",
     ]
     predictions = service.post("/predict", json={"texts": texts}).json()["predictions"]
@@ -87,6 +90,20 @@ def test_a_text_unlike_all_that_were_learned_is_uncertain_and_never_automatic(st
     assert all(each["uncertain"] for each in predictions)
     assert statuses(service, [{"id": text, "text": text} for text in texts]) == {"queued"}
     assert not service.post("/predict", json={"text": "roses and tulips"}).json()["uncertain"]
+
+
+def test_barring_a_class_makes_its_texts_no_surer(start):
+    service = taught(start())
+    service.label(random.Random(0).sample(labels(300, ("garden", "kitchen", "railway"), seed=5), 300))
+    service.settled()
+    form = {"questions": [{"key": "label", "kind": "one", "classes": list(WANTED)}]}
+    service.put("/form", json=form).raise_for_status()
+    least = {name: each["threshold"] for name, each in choose(service)["classes"].items()}
+    rows = labels(60, ("railway",), seed=1)
+    assert any(
+        scores[name] >= least[name] for scores in service.scores([row["text"] for row in rows]) for name in least
+    )
+    assert statuses(service, rows) == {"queued"}
 
 
 def test_the_model_does_not_overrule_a_person_on_the_same_text(start):

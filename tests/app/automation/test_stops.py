@@ -1,9 +1,11 @@
 """When automatic decisions stop by themselves, and which model a threshold belongs to."""
 
+import random
 from datetime import timedelta
 
 from app.database.tables import automatic_decisions, now
 from tests.app.automation.office import choose, hard, report, state, statuses, swapped, taught
+from tests.app.automation.test_audits import audits_among
 from tests.corpus import labels
 from tests.servers import wait_for
 
@@ -27,10 +29,13 @@ def test_audits_that_wait_too_long_or_pile_up_stop_it_until_they_are_done(start,
     assert statuses(service, labels(2, seed=4)) == {"automatic"}
 
 
-def test_an_alert_stops_it(start, database_url):
+def test_an_alert_stops_it_and_a_few_heavy_audits_do_not_hide_the_fall(start, database_url):
     service = taught(start(database_url))
-    service.label(labels(60, seed=1, split="test"))
-    service.settled()
+    choose(service, 0.05)
+    random.seed(0)
+    audits = audits_among(service, labels(60, seed=4))
+    service.label([row | {"split": "test"} for row in labels(60, seed=1) + audits])
+    assert service.settled(flush=True)["periods"][0]["weighted"]
     assert choose(service)["stopped"] is None
     service.label(swapped(labels(600, seed=2, split="train")))
     assert service.settled()["alert"]
@@ -77,7 +82,7 @@ def test_thresholds_belong_to_the_served_version(start):
     service.settled()
     assert thresholds(service) == later  # The same labels in the same order.
 
-    service.order_candidate(settings={"linear.bayes": 0})
+    service.order_candidate(settings={"linear.bayes": 0.5})
     service.compared()
     assert thresholds(service) == later
     service.post("/candidate/promote").raise_for_status()

@@ -31,7 +31,7 @@ def test_with_the_sure_ones_only_audited_the_bound_holds_and_the_estimates_are_t
     found = list(filter(None, (ClassEvidence(each, 1).threshold(0.9) for each in samples)))
     assert len(found) > 190
     true = np.array(list(map(true_precision, found)))
-    assert 0.88 <= np.mean(true >= 0.9) < 1
+    assert np.mean(true >= 0.9) >= 0.9
     assert true.mean() < 0.93
     errors = np.array([each.precision for each in found]) - true
     assert (errors.mean(), errors.std()) == pytest.approx((0, np.mean([each.error for each in found])), abs=0.004)

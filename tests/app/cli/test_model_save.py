@@ -140,3 +140,14 @@ def test_a_version_that_knows_an_erased_case_is_not_saved(start, save, tmp_path)
 def test_nothing_is_saved_before_anything_is_learned(start, save):
     with pytest.raises(ServiceError, match="learned nothing yet"):
         save(start())
+
+
+def test_only_its_owner_reads_it_and_it_never_replaces_the_database(start, save, tmp_path):
+    service = taught(start(), labels(20))
+    save(service)
+    assert (tmp_path / "model").stat().st_mode & 0o077 == 0
+    refused = run(
+        "model", "save", service.database.engine.url.database, "--database-url", service.database_url, check=False
+    )
+    assert "is the database itself" in refused.stderr
+    assert service.metrics()["labels"]["total"] == 20

@@ -4,10 +4,10 @@ from datetime import datetime
 
 from sqlalchemy import select
 
-from app.database.tables import automatic_decisions, now, reports, webhooks
-from app.labels.form import Form
+from app.database.tables import now, webhooks
 from app.webhooks import outcomes
-from app.webhooks.outbox import announce_automatic
+from tests.app.automation import office
+from tests.app.automation.office import NO_AUDITS, choose, statuses, swapped, taught
 from tests.app.webhooks.steps import address, decide, deliveries, report
 from tests.corpus import answered, labels
 from tests.servers import wait_for
@@ -71,24 +71,30 @@ def test_with_a_form_a_message_has_all_the_answers(with_form, receive):
 
 
 def test_a_person_corrects_an_automatic_decision_but_decides_an_audit(start, database_url, receive):
-    service, rows = start(database_url), labels(2, ["kitchen"])
-    service.label(labels(2, seed=1))
+    service, rows = taught(start(database_url)), swapped(labels(2, ["garden"], seed=1))
     receiver = receive(service)
-    report(service, rows)
-    with service.database.writing() as connection:
-        form, numbers = Form(connection), connection.scalars(select(reports.c.id).order_by(reports.c.id)).all()
-        made = {"class_id": form.first.classes.find("garden"), "confidence": 1, "version": 1, "made_at": now()}
-        both = [made | {"report_id": each, "period": "", "is_audit": each == numbers[1]} for each in numbers]
-        connection.execute(automatic_decisions.insert(), both)
-        announce_automatic(connection, form, [(numbers[0], "0-0", made["class_id"])])
+    for row, share in zip(rows, (NO_AUDITS, 1), strict=True):
+        choose(service, share)
+        office.report(service, [row])
     service.label(rows)
     payloads = receiver.payloads(3)
     assert summary(payloads) == [
-        ("report.decided", "0-0", "automatic", "garden"),
-        ("report.corrected", "0-0", "decided", "kitchen"),
-        ("report.decided", "0-1", "decided", "kitchen"),
+        ("report.decided", "1-0", "automatic", "garden"),
+        ("report.corrected", "1-0", "decided", "kitchen"),
+        ("report.decided", "1-1", "decided", "kitchen"),
     ]
     assert [each["data"].get("automatic_label") for each in payloads] == [None, "garden", None]
+
+
+def test_an_automatic_decision_on_an_earlier_first_question_stops_nothing(start, receive):
+    service, [row] = taught(start(), officer="trial"), labels(1, seed=1)
+    choose(service)
+    assert statuses(service, [row]) == {"automatic"}
+    service.post("/withdrawals", json={"officer": "trial"}).raise_for_status()
+    service.put("/form", json={"questions": [{"key": "topic", "kind": "one"}]}).raise_for_status()
+    receiver = receive(service)
+    service.label([row])
+    assert summary(receiver.payloads(1)) == [("report.decided", "1-0", "decided", "garden")]
 
 
 def test_each_address_gets_each_outcome_since_it_was_added_once(start, database_url, receive, monkeypatch):

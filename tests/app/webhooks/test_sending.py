@@ -4,7 +4,7 @@ from datetime import timedelta
 from email.utils import format_datetime
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from app.database import tables
 from app.database.tables import now, webhooks
@@ -117,6 +117,21 @@ def test_a_refused_message_holds_up_no_other(start, receive, monkeypatch):
     queue(service, receiver, 50)
     wait_for(lambda: len(deliveries(service, state="delivered")) == 48)
     assert [(each["attempts"], each["status"]) for each in deliveries(service, state="waiting")] == [(1, 400)] * 2
+
+
+def test_a_message_that_alone_finds_the_receiver_unavailable_backs_off(start, receive, monkeypatch):
+    monkeypatch.setattr(retries, "FIRST_RETRY", timedelta(hours=1))
+    service = start()
+    receiver = receive(service)
+    receiver.answer = lambda request, payload: 502 if payload["type"] != "test" else 204
+    queue(service, receiver, 1)
+
+    def backs_off():
+        service.post(f"/webhooks/{address(service)['id']}/test").raise_for_status()  # Shows that the address works.
+        with service.database.reading() as connection:
+            return connection.scalar(select(func.max(tables.deliveries.c.due_at))) > now() + timedelta(minutes=30)
+
+    wait_for(backs_off)
 
 
 @pytest.mark.parametrize(
