@@ -40,7 +40,7 @@ def transparency_csv(metrics: Metrics, groups: Sequence[Group], names: Mapping[i
                 row = [period, name, *numbers, *_scores(counts, name), *scored]
                 if groups:
                     figures = decision_figures([each for each in own if name in {None, names[each.class_id]}])
-                    row += [*(getattr(figures, field) for field in DECISIONS), *_scores(audited, name)[:3]]
+                    row += [*(getattr(figures, field) for field in DECISIONS), *_automatic_scores(audited, name)]
                 yield row
 
     return csv_bytes(COLUMNS + (AUTOMATIC_COLUMNS if groups else ()), rows())
@@ -70,7 +70,17 @@ def _scores(counts: Counts[str], name: str | None) -> list[float | None]:
         scores = [_share(counts.right, counts.cases), *(mean(own[column] for own in each) for column in (1, 2, 3))]
     else:
         scores = _of_class(counts, name)
-    return [score and round(score, 4) for score in scores]
+    return _rounded(scores)
+
+
+def _automatic_scores(audited: Counts[str], name: str | None) -> list[float | None]:
+    """Accuracy, precision and recall. A class that no audit has named has none, and is not in the mean recall."""
+    if name is None:
+        right = _share(audited.right, audited.cases)
+        scores = [right, right, mean(_of_class(audited, each)[2] for each in sorted(audited.predicted))]
+    else:
+        scores = _of_class(audited, name)[:3] if name in audited.predicted else [None] * 3
+    return _rounded(scores)
 
 
 def _of_class(counts: Counts[str], name: str) -> list[float | None]:
@@ -81,3 +91,7 @@ def _of_class(counts: Counts[str], name: str) -> list[float | None]:
 
 def _share(part: float, whole: float) -> float | None:
     return part / whole if whole else None
+
+
+def _rounded(scores: Sequence[float | None]) -> list[float | None]:
+    return [score and round(score, 4) for score in scores]

@@ -157,7 +157,7 @@ def test_scores_the_comparison_and_the_csv_weigh_audits_as_scikit_learn_does(sta
     by_class = {row["class"]: row for row in csv_rows(service) if not row["period"]}
     assert figures(by_class["garden"], "precision", "recall") == pytest.approx(scores, abs=1e-4)
     audited, right = truth[: len(audits)], 1 - 3 / len(audits)
-    columns = "f1", "automatic", "audits", "automatic_accuracy"
+    columns = "f1", "automatic", "audits", "automatic_precision"
     assert figures(by_class[""], *columns) == pytest.approx([expected, 200 - len(audits), len(audits), right], abs=1e-4)
     assert figures(by_class["garden"], "automatic_precision", "automatic_recall") == pytest.approx(
         [score(audited, said, pos_label="garden") for score in (precision_score, recall_score)], abs=1e-4
@@ -169,6 +169,16 @@ def test_scores_the_comparison_and_the_csv_weigh_audits_as_scikit_learn_does(sta
     service.compared()
     service.settled(flush=True)  # So that the candidate has reached the last few labels too.
     assert service.compared()["active_f1"] == pytest.approx(expected)
+
+
+def test_a_class_that_is_not_automatic_has_no_automatic_scores(start):
+    service = taught(start())
+    choose(service, 1, {"garden": 0.9})
+    report(service, audits := labels(10, ("garden",), seed=1))
+    service.label(swapped(audits[:1]) + audits[1:])
+    columns = "automatic_accuracy", "automatic_precision", "automatic_recall"
+    by_class = {row["class"]: [row[name] for name in columns] for row in csv_rows(service) if not row["period"]}
+    assert by_class == {"garden": ["0.9", "0.9", "1.0"], "kitchen": ["", "", ""], "": ["0.9", "0.9", "1.0"]}
 
 
 def test_an_office_without_automatic_decisions_gets_the_csv_that_it_had(start):
