@@ -41,7 +41,7 @@ async function read(options) {
 
 function show(automation) {
   const [on, classes] = [isOn(automation), Object.entries(automation.classes)];
-  showStops($("automation-stops"), automation);
+  showStops($("automation-notices"), automation);
   $("automation-state").textContent = on
     ? plural("They are on for {count} class. Officers audit {share} of the sure reports.",
       "They are on for {count} classes. Officers audit {share} of the sure reports.", classes.length, { share: finePercent(automation.audit_share) })
@@ -66,8 +66,10 @@ function edit(automation) {
 }
 
 async function turnOff(choice) {
-  await ask(t("Turn automatic decisions off?"),
-    [t("Officers then decide every new report. Earlier automatic decisions stand, and can still be appealed.")], t("Turn off"), { destroys: false });
+  await ask(t("Turn automatic decisions off?"), [
+    t("Officers then decide every new report. Earlier automatic decisions stand, and can still be appealed."),
+    t("The chosen classes and their precisions are not kept."),
+  ], t("Turn off"), { destroys: false });
   await read({ method: "PUT", body: { ...auditing(choice), precision: {} } });
   edit(null);
   return t("Automatic decisions are off.");
@@ -88,7 +90,7 @@ $("automation-editor").onsubmit = acting(async () => {
   await ask(isOn(stored) ? t("Change the automatic decisions?") : t("Turn automatic decisions on?"), [
     ![opened, choice].map(comparable).includes(comparable(stored)) &&
       element("p", { class: "notice warn" }, t("The choice has changed since you began to edit it. Saving replaces those changes with yours.")),
-    [t("The model decides these classes without an officer:"), element("ul", {}, classes.slice(0, MOST_NAMED).map(item))],
+    [t("The model may decide these classes without an officer, wherever it has shown that precision:"), element("ul", {}, classes.slice(0, MOST_NAMED).map(item))],
     classes.length > MOST_NAMED && t("… and {count} more.", { count: classes.length - MOST_NAMED }),
     total(),
     t("Officers audit {share} of the sure reports. Any automatic decision can be appealed.", { share: finePercent(choice.audit_share) }),

@@ -25,6 +25,8 @@ export async function showWebhooks() {
   const recent = items.length ? (await call(`/webhooks/deliveries?limit=${RECENT}${state && `&state=${state}`}`)).items : [];
   if (reading < shown) return;
   shown = reading;
+  refill($("webhook-notices"), items.some(trouble), (failing) =>
+    failing && element("p", { class: "notice bad" }, element("a", { href: "#webhooks" }, t("A webhook's messages are not arriving."))));
   refill($("webhook-list"), items, (all) => all.map(address));
   $("recent-deliveries").hidden = !items.length;
   refill($("deliveries"), recent, deliveryTable);

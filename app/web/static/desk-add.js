@@ -14,12 +14,13 @@ export function offerAdding(done) {
     event.preventDefault();
     if (busy) return;
     lock(true);
-    const automate = new FormData(event.target).has("automate");
+    const automate = Boolean($("automate")?.checked);
     const { added, known, automatic, notes = [] } = await request(automate).finally(() => lock(false));
     const outcome = automate
       ? t("Added: {added}, of them decided automatically: {automatic}. Already there: {known}.", { added, automatic, known })
       : t("Added: {added}. Already there: {known}.", { added, known });
     event.target.reset();
+    if (automate) $("automate").checked = false;
     report($("adding"), "saved", [outcome, ...notes].join("\n"));
     if (!notes.length) $("add").close();
     done(outcome);
@@ -45,9 +46,9 @@ async function paste(automate) {
   return { added: items.length, known: 0, automatic: receipts.items.filter(({ label }) => label).length };
 }
 
-async function upload() {
+async function upload(automate) {
   report($("adding"), "saving", t("Reading the file…"));
-  const { items, notes } = await uploadReports().catch((refusal) => {
+  const { items, notes } = await uploadReports(automate).catch((refusal) => {
     report($("adding"), "failed", refusal.unanswered ? t("Not confirmed. Sending the file again adds nothing twice.") : t("Nothing was added."));
     throw refusal;
   });

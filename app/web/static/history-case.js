@@ -15,9 +15,10 @@ export const dated = ({ occurred_at, period }) =>
   occurred_at ? [t("Date: {date}", { date: moment(occurred_at) }), t("Period: {period}", { period })] : [];
 
 /** Only a case that the model was sure of has a weight. */
-function whyReviewed({ review_weight: weight }) {
+function whyReviewed({ review_weight: weight, automatic_label: label }) {
   if (weight == null) return null;
-  return weight ? t("Audit: the model was sure, and an officer decided it all the same") : t("Appeal against an automatic decision");
+  if (weight) return t("Audit: the model was sure, and an officer decided it all the same");
+  return label ? t("Appeal against the automatic decision “{label}”", { label }) : t("Appeal against an automatic decision");
 }
 
 export async function open(id) {

@@ -204,8 +204,9 @@ def test_the_desk_adds_reports_for_automatic_decisions_only_with_the_tick(servic
     choose(service)
     page, texts = visit(service), [row["text"] for row in labels(6, seed=2)]
 
-    def add(form, ticked, button, result):
-        page.locator(form).get_by_label(TICK).set_checked(ticked)
+    def add(ticked, button, result):
+        expect(page.get_by_label(TICK)).not_to_be_checked()
+        page.get_by_label(TICK).set_checked(ticked)
         press(page, button)
         expect(page.locator("#last")).to_have_text(result)
         page.keyboard.press("Escape")  # A file's notes keep the dialog open.
@@ -218,13 +219,13 @@ def test_the_desk_adds_reports_for_automatic_decisions_only_with_the_tick(servic
     press(page, "Add reports")
     assert serious_faults(page) == []
     page.get_by_label("Paste text").fill(texts[0])
-    add("#paste", False, "Add", "Added: 1. Already there: 0.")
+    add(False, "Add", "Added: 1. Already there: 0.")
     page.get_by_label("Paste text").fill("\n".join([*texts[1:3], "совсем другие слова"]))
     page.route("**/reports", lose_the_answer, times=1)
-    add("#paste", True, "Add", "Added: 3, of them decided automatically: 2. Already there: 0.")
+    add(True, "Add", "Added: 3, of them decided automatically: 2. Already there: 0.")
     file = {"name": "new.txt", "mimeType": "text/plain", "buffer": "\n".join(texts[3:]).encode()}
     page.locator("#upload [type=file]").set_input_files(file)
-    add("#upload", True, "Upload", "Added: 3, of them decided automatically: 3. Already there: 0.")
+    add(True, "Upload", "Added: 3, of them decided automatically: 3. Already there: 0.")
     for status, total in ("queued", 2), ("automatic", 5):
         assert service.get("/reports", params={"status": status}).json()["total"] == total
 
@@ -249,11 +250,11 @@ def test_the_desk_marks_an_appeal_but_not_an_audit_and_the_history_tells_both(se
     expect(page.locator("#suggestion")).to_contain_text("This is an appeal against an automatic decision.")
     expect(page.locator("#suggestion")).not_to_contain_text(appeal["label"])
     service.label([appeal])
-    for row, told in (audit, ["Audit"]), (appeal, ["Appeal"]), (hard(1)[0], []):
+    for row, told in (audit, ["Audit"]), (appeal, ["Appeal", appeal["label"]]), (hard(1)[0], []):
         page.goto(f"/history#q={row['id']}")
         press(page, f"Read or correct: {row['id']}")
         expect(page.locator("#case-id")).to_have_text(row["id"])
-        assert re.findall("Audit|Appeal", page.locator("#case-dates").text_content()) == told
+        assert re.findall("Audit|Appeal|garden|kitchen", page.locator("#case-dates").text_content()) == told
         press(page, "Close")
 
 
@@ -277,9 +278,10 @@ def test_the_dashboard_shows_the_figures_and_both_pages_say_what_has_stopped(sta
     service.label(swapped(audits[4:20]))
     choose(service, max_waiting_audits=3)
     expect(garden.nth(2)).to_contain_text("too low")
-    for path, notices in ("/dashboard", "#automation-notices p"), ("/admin", "#automation-stops p"):
+    notices = page.locator("#automation-notices p")
+    for path in "/dashboard", "/admin":
         page.goto(path)
-        expect(page.locator(notices)).to_contain_text(["or too many are waiting", "No longer automatic: garden"])
+        expect(notices).to_contain_text(["or too many are waiting", "No longer automatic: garden"])
         assert serious_faults(page) == []
 
 

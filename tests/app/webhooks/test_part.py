@@ -56,6 +56,7 @@ def test_trouble_is_shown_in_german_on_a_phone(start, visit, receive):
     page, part = open_part(visit, service, locale="de-DE", viewport={"width": 360, "height": 740})
     for text in "Deaktiviert am", "Schlägt fehl seit", "1 Nachricht wartet.", "Keine Verbindung", "Status 410", MARKUP:
         expect(part).to_contain_text(text)
+    expect(page.get_by_role("link", name="kommen nicht an")).to_be_in_viewport()
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert (page.locator("#injected").count(), serious_faults(page)) == (0, [])
     gone.answer = accept
