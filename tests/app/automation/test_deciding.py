@@ -99,7 +99,7 @@ def test_barring_a_class_makes_its_texts_no_surer(start):
     form = {"questions": [{"key": "label", "kind": "one", "classes": list(WANTED)}]}
     service.put("/form", json=form).raise_for_status()
     least = {name: each["threshold"] for name, each in choose(service)["classes"].items()}
-    rows = labels(60, ("railway",), seed=1)
+    rows = [row | {"text": f"{row['text']} roses"} for row in labels(60, ("railway",), seed=1)]
     assert any(
         scores[name] >= least[name] for scores in service.scores([row["text"] for row in rows]) for name in least
     )

@@ -123,11 +123,11 @@ def test_a_message_that_alone_finds_the_receiver_unavailable_backs_off(start, re
     monkeypatch.setattr(retries, "FIRST_RETRY", timedelta(hours=1))
     service = start()
     receiver = receive(service)
-    receiver.answer = lambda request, payload: 502 if payload["type"] != "test" else 204
+    receiver.answer = lambda request, payload: 502 if "number" in payload["data"] else 204
     queue(service, receiver, 1)
 
     def backs_off():
-        service.post(f"/webhooks/{address(service)['id']}/test").raise_for_status()  # Shows that the address works.
+        service.post(f"/webhooks/{receiver.id}/test").raise_for_status()  # Shows that the address works.
         with service.database.reading() as connection:
             return connection.scalar(select(func.max(tables.deliveries.c.due_at))) > now() + timedelta(minutes=30)
 
@@ -174,6 +174,7 @@ def test_an_old_message_is_abandoned_only_after_its_attempts_and_can_be_sent_aga
     accept, receiver.answer = receiver.answer, lambda request, payload: 503
     queue(api, receiver, 1)
     change(api, tables.deliveries, created_at=now() - retries.TRIED_FOR, attempts=retries.FEWEST_ATTEMPTS - 2)
+    change(api, webhooks, failing_since=now())
     start(database_url)
     [abandoned] = wait_for(lambda: deliveries(api, state="abandoned"))
     assert len(receiver.attempts) == 2
