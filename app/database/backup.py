@@ -69,7 +69,7 @@ def restore(file: Path, database: Database) -> None:
             migrate(target)
             target.execute(leases.delete())
             # The copy may be a rehearsal, whose decisions must not reach the office's receivers with a valid signature.
-            target.execute(webhooks.update().values(disabled_at=now()))
+            target.execute(webhooks.update().where(webhooks.c.disabled_at.is_(None)).values(disabled_at=now()))
 
 
 @contextmanager
