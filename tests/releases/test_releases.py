@@ -11,13 +11,20 @@ from app.database.opening import locate, open_database
 from cl_engine import Example, Learner
 from tests.corpus import labels
 
+FOLDER = Path(__file__).parent
 
-@pytest.fixture(params=sorted(Path(__file__).parent.glob("*/expected.json")), ids=lambda file: file.parent.name)
+
+def _name(file):
+    return file.parent.name
+
+
+@pytest.fixture(params=sorted(FOLDER.glob("*/expected.json")), ids=_name)
 def release(request, tmp_path):
     """What is expected, with the release's files unpacked in `tmp_path`."""
     for packed in request.param.parent.glob("*.gz"):
         (tmp_path / packed.stem).write_bytes(gzip.decompress(packed.read_bytes()))
-    return json.loads(request.param.read_text()) | {"local": {"encoder": str(request.param.with_name("encoder"))}}
+    expected = json.loads(request.param.with_name("expected.json").read_text())
+    return expected | {"local": {"encoder": str(request.param.with_name("encoder"))}}
 
 
 def same_scores(expected):
@@ -84,3 +91,11 @@ def test_its_saved_learners(release, tmp_path):
         rows = labels(10, ("railway",), seed=7)
         learner.learn(Example(row["text"], answers={"topic": "railway"}) if answers else Example(**row) for row in rows)
         assert learner.classes == ("garden", "kitchen", "railway")
+
+
+@pytest.mark.parametrize("release", sorted(FOLDER.glob("*/served.safetensors.gz")), ids=_name, indirect=True)
+def test_its_model_that_was_saved_from_the_service(release, tmp_path):
+    learner = Learner.load(tmp_path / "served.safetensors", release["local"])
+    assert [answer.scores for answer in learner.predict(release["texts"])] == same_scores(release["scores"])
+    learner.learn(Example(row["text"], answers={"topic": "railway"}) for row in labels(10, ("railway",), seed=7))
+    assert "railway" in learner.classes

@@ -11,14 +11,19 @@ import tempfile
 from pathlib import Path
 
 from cl_engine import Example, Learner, Settings
+from tests.app.automation.office import choose, report, statuses
+from tests.app.webhooks.steps import deliveries
 from tests.corpus import FORM, PROBES, answered, labels
 from tests.embedded import Embedded
 from tests.encoder import write_tiny_encoder
+from tests.receiver import Receiver
 from tests.releases.test_releases import learned_answers, served_answers
+from tests.servers import run, wait_for
 
 TEXTS = [*PROBES[:5], "R0ses and t u l i p s 🙂", "Über das Gleis"]
 READS = "/labels?after=0", "/labels/0-0", "/classes", "/models", "/imports", "/audit", "/retention"
 READS += "/form", "/labels/3-0", "/classes?question=days", "/labels?question=mood"
+READS += "/reports?status=automatic", "/reports/6-0", "/reports/9-0", "/webhooks", "/webhooks/deliveries"
 LEARNERS = {
     "fast": ("fast", {}),
     "form": ("balanced", {}),
@@ -39,8 +44,12 @@ def write_database(folder, scratch):
     service.settled()
     service.post("/import", files={"file": ("old.csv", "text,label,date\nsoil,garden,2025-01-20\n")}).raise_for_status()
     service.label([first[0] | {"label": "kitchen"}, *labels(23, ("railway", "garden"), seed=2, period="2025-02")])
+    add_automatic_decisions(service)
     add_form(service)
     service.post("/reports", json={"id": "waiting", "text": "a late train"}).raise_for_status()
+    service.settled()
+    run("model", "save", scratch / "served", "--database-url", service.database_url)
+    pack(scratch / "served", folder / "served.safetensors.gz")
     expected = {
         "key": key,  # It opens nothing but this file.
         "metrics": service.settled(),
@@ -48,16 +57,42 @@ def write_database(folder, scratch):
         "answers": served_answers(service, TEXTS),
         "reads": {path: service.get(path).raise_for_status().json() for path in READS},
     }
+    automation = service.get("/automation").json()
+    expected["reads"]["/automation"] = {name: automation[name] for name in ("precision", "audit_share")}
     service.close()
     service.database.scrub()
     service.database.close()
-    (folder / "replaydesk.sqlite.gz").write_bytes(gzip.compress((scratch / "replaydesk.sqlite").read_bytes()))
+    pack(scratch / "replaydesk.sqlite", folder / "replaydesk.sqlite.gz")
     return expected
 
 
+def pack(file, packed):
+    packed.write_bytes(gzip.compress(file.read_bytes()))
+
+
+def add_automatic_decisions(service):
+    """With an appeal, audits and a webhook. That ends up disabled, so that whoever opens the file posts nothing."""
+    service.label(labels(200, seed=8, period="2025-02"))
+    service.settled()
+    with Receiver() as receiver:
+        receiver.register(service)
+        choose(service, precision={"kitchen": 0.8})
+        sure = labels(4, ("kitchen",), seed=6)
+        assert statuses(service, sure) == {"automatic"}
+        choose(service, 1, {"kitchen": 0.8})
+        report(service, audits := labels(2, ("kitchen",), seed=9, period="2025-02"))
+        service.label([audits[0], sure[0] | {"label": "railway", "period": "2025-02"}])
+        wait_for(lambda: len(deliveries(service, state="delivered")) == 6)
+        receiver.answer = lambda request, payload: 410
+        service.post(f"/webhooks/{receiver.id}/test").raise_for_status()
+        wait_for(lambda: service.get("/webhooks").json()["items"][0]["disabled_at"])
+
+
 def add_form(service):
+    """It bars the class railway."""
     first, *others = FORM["questions"]
-    service.put("/form", json={"questions": [first | {"was": "label"}, *others]}).raise_for_status()
+    first = first | {"was": "label", "classes": ["Gärten", "kitchen"]}
+    service.put("/form", json={"questions": [first, *others]}).raise_for_status()
     rows = answered(40, seed=3, period="2025-02")
     changes = rows[0] | {"answers": {"days": ["friday", "holiday"]}}, rows[1] | {"answers": {"days": None}}
     service.label([*rows, *changes, *answered(10, seed=4, period="2025-02", split="test")])
@@ -69,7 +104,7 @@ def write_learner(folder, scratch, name):
     learner = Learner(Settings.of(preset, changes | {"encoder": str(scratch / "encoder")}))
     learner.learn(Example(**row) for row in (answered(40) if name == "form" else labels(40)))
     learner.save(scratch / name)
-    (folder / f"{name}.safetensors.gz").write_bytes(gzip.compress((scratch / name).read_bytes()))
+    pack(scratch / name, folder / f"{name}.safetensors.gz")
     return learner
 
 
