@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, select
 
-from app.database.tables import automatic_decisions, cases, choices, now, questions, reports
+from app.database.tables import automatic_decisions, cases, now, reports
 from app.errors import Conflict, NotFound
 from app.labels.choices import HAS_LABEL
 from app.labels.weights import APPEAL
@@ -14,25 +14,12 @@ AUTOMATIC = reports.c.decided & reports.c.case_id.is_(None) & reports.c.text_id.
 AUDIT_WAITS = ~reports.c.decided & (reports.c.weight > APPEAL)
 
 _OWN_CASE = (cases.c.public_id == reports.c.public_id) & (cases.c.text_id == reports.c.text_id) & HAS_LABEL
-_ANSWERS_FIRST = (
-    exists()
-    .where(choices.c.event == cases.c.last_event, choices.c.question_id == questions.c.id, questions.c.place == 0)
-    .correlate(cases)
-)
 
 
 def take_labels(connection: Connection, ids: Collection[str]) -> None:
-    """Close the reports that these cases answer, and pass their weights on.
-
-    An answer to an automatic report's first question is an appeal. One to another question leaves the decision
-    standing, but was no more drawn at random.
-    """
-    named, weight = reports.c.public_id.in_(ids), func.coalesce(reports.c.weight, APPEAL).label("weight")
-    passed = select(cases.c.id.label("case"), weight).join_from(reports, automatic_decisions).join(cases, _OWN_CASE)
-    if weights := connection.execute(passed.where(named)).mappings().all():
-        connection.execute(cases.update().where(cases.c.id == bindparam("case")), list(map(dict, weights)))
-        appeal_reports(connection, named, exists().where(_OWN_CASE, _ANSWERS_FIRST).correlate(reports))
-    close_labelled_reports(connection, named)
+    """Close the reports that these cases answer. A label for an automatic report counts as an appeal."""
+    appeal_reports(connection, reports.c.public_id.in_(ids), exists().where(_OWN_CASE))
+    close_labelled_reports(connection, reports.c.public_id.in_(ids))
 
 
 def appeal_reports(connection: Connection, *among: ColumnElement[bool]) -> None:
@@ -47,16 +34,9 @@ def appeal_reports(connection: Connection, *among: ColumnElement[bool]) -> None:
 
 
 def close_labelled_reports(connection: Connection, *among: ColumnElement[bool]) -> None:
-    """Take the reports whose id and text have a label out of the inbox. A report's legal hold passes to its case.
-
-    An audit or an appeal waits on until the first question is answered.
-    """
-    labelled = select(reports.c.id.label("report"), cases.c.id.label("case"), reports.c.legal_hold)
-    rows = connection.execute(
-        labelled.join_from(reports, cases, _OWN_CASE).where(
-            ~reports.c.decided, reports.c.weight.is_(None) | _ANSWERS_FIRST, *among
-        )
-    ).all()
+    """Take the reports whose id and text have a label out of the inbox. Its hold and weight pass to its case."""
+    labelled = select(reports.c.id.label("report"), cases.c.id.label("case"), *reports.c["legal_hold", "weight"])
+    rows = connection.execute(labelled.join_from(reports, cases, _OWN_CASE).where(~reports.c.decided, *among)).all()
     if not rows:
         return
     closing = reports.update().where(reports.c.id == bindparam("report"))
@@ -66,6 +46,8 @@ def close_labelled_reports(connection: Connection, *among: ColumnElement[bool]) 
     )
     if held := [row.case for row in rows if row.legal_hold]:
         connection.execute(cases.update().where(cases.c.id.in_(held)).values(legal_hold=True))
+    if weighted := [{"case": row.case, "weight": row.weight} for row in rows if row.weight is not None]:
+        connection.execute(cases.update().where(cases.c.id == bindparam("case")), weighted)
 
 
 def reopen_reports(connection: Connection, case_ids: Collection[int]) -> None:

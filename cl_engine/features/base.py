@@ -12,10 +12,11 @@ Ints = NDArray[np.int64]
 
 
 class Words(NamedTuple):
-    """A batch's words of letters or digits, in scripts that put blanks between them. They are among its tokens too."""
+    """A batch's words of letters or digits. They are among its tokens too."""
 
     buckets: NDArray[Any]
     texts: NDArray[Any]  # The row of each.
+    are_spaced: NDArray[np.bool_]  # False from Thai on in Unicode, since many of those scripts have no blanks.
 
 
 @dataclass(frozen=True, slots=True)

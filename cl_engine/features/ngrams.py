@@ -49,7 +49,7 @@ def hashed_ngrams(texts: Sequence[str]) -> tuple[NDArray[np.int32], Ints]:
 def ngrams_and_words(texts: Sequence[str]) -> tuple[NDArray[np.int32], Ints, Words]:
     if len(texts) > _MOST_TEXTS:
         (*first, early), (*rest, late) = ngrams_and_words(texts[:_MOST_TEXTS]), ngrams_and_words(texts[_MOST_TEXTS:])
-        joined = Words(np.append(early.buckets, late.buckets), np.append(early.texts, late.texts + _MOST_TEXTS))
+        joined = Words(*map(np.append, early, late._replace(texts=late.texts + _MOST_TEXTS)))
         return np.concatenate([first[0], rest[0]]), np.concatenate([first[1], rest[1]]), joined
     folded, in_word = _tables()
     revealed = reveal(texts).astype(np.intp)
@@ -60,7 +60,9 @@ def ngrams_and_words(texts: Sequence[str]) -> tuple[NDArray[np.int32], Ints, Wor
     rows = firsts[:-1].repeat(ends[1:] - ends[:-1])
     codes = folded.take(revealed, mode="clip")
     solid = codes != SPACE
-    words, pairs, is_spelled = _words(codes, solid, in_word.take(revealed, mode="clip"), rows)
+    is_letter = in_word.take(revealed, mode="clip")
+    words, pairs, starts = _words(codes, solid, is_letter, rows)
+    is_spelled = is_letter.take(starts)
     keys, spelled = np.concatenate([_characters(codes, solid, rows), words, pairs]), words[is_spelled]
     keys.sort()
     keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
@@ -68,7 +70,7 @@ def ngrams_and_words(texts: Sequence[str]) -> tuple[NDArray[np.int32], Ints, Wor
     return (
         (keys & np.uint32(BUCKETS - 1)).view(np.int32),
         bounds[1:] - bounds[:-1],
-        Words(spelled & np.uint32(BUCKETS - 1), spelled >> np.uint32(BITS)),
+        Words(spelled & np.uint32(BUCKETS - 1), spelled >> np.uint32(BITS), codes.take(starts[is_spelled]) < _THAI),
     )
 
 
@@ -81,11 +83,8 @@ def _characters(codes: Codes, solid: NDArray[np.bool_], rows: Codes) -> Codes:
 
 def _words(
     codes: Codes, solid: NDArray[np.bool_], in_word: NDArray[np.bool_], rows: Codes
-) -> tuple[Codes, Codes, NDArray[np.bool_]]:
-    """Words and pairs of neighbouring words. A punctuation mark or an emoji is a word of its own.
-
-    Also tells for each word whether it is one of `Words`.
-    """
+) -> tuple[Codes, Codes, Ints]:
+    """Words, pairs of neighbouring words, and where each word starts. A mark or an emoji is a word of its own."""
     opens = solid.copy()
     opens[1:] &= ~(in_word[1:] & in_word[:-1])
     starts = opens.nonzero()[0]
@@ -96,7 +95,7 @@ def _words(
     words = (before[1:] - before[:-1]) * inverses.take(starts)
     rows = rows.take(starts)
     pairs = rows[1:] | _bucket(words[:-1] * _MIX + words[1:])
-    return rows | _bucket(words), pairs[rows[1:] == rows[:-1]], in_word.take(starts) & (codes.take(starts) < _THAI)
+    return rows | _bucket(words), pairs[rows[1:] == rows[:-1]], starts
 
 
 def _bucket(hashes: Codes) -> Codes:

@@ -31,7 +31,7 @@ class Familiarity:
         common[1:] -= common[:-1].copy()
         familiar: NDArray[np.bool_] = common > self._least_ngrams * features.lengths
         if words := features.words:
-            familiar &= (
-                np.bincount(words.texts, self._common_words.take(words.buckets) - LEAST_WORDS, len(features)) > -1e-9
-            )
+            surplus = (self._common_words.take(words.buckets) - LEAST_WORDS) * words.are_spaced
+            familiar &= np.bincount(words.texts, surplus, len(features)) > -1e-9
+            familiar &= np.bincount(words.texts, minlength=len(features)) > 0
         return familiar

@@ -16,8 +16,8 @@ def familiar(learned, texts):
 
 def test_known_parts_of_words_or_known_punctuation_make_no_text_familiar():
     learned = ["the gardener is planting roses, again!", "the conductor was checking tickets."] * 10
-    texts = ["the gardener was checking", "gardeners conductors plantings", "ты, я!", "", "roses"]
-    assert familiar(learned, texts) == [True, False, False, False, True]
+    texts = ["the gardener was checking", "gardeners conductors plantings", "ты, я!", "", "!", "roses"]
+    assert familiar(learned, texts) == [True, False, False, False, False, True]
 
 
 def test_a_script_without_blanks_can_be_familiar():
