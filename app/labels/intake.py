@@ -19,7 +19,7 @@ from app.labels.answering import Answering, no_answer, same_answers
 from app.labels.choices import Choices, read_choices
 from app.labels.dates import NewDate, change_dates
 from app.labels.form import Form, admit_fixed_classes
-from app.labels.reports import reopen_reports, take_labels
+from app.labels.reports import passed_texts, reopen_reports, take_labels
 from app.labels.rules import (
     ALWAYS_TRAINED,
     check_date,
@@ -107,6 +107,17 @@ def _actor(caller: Caller, officer: str | None) -> str:
     return caller.name if officer in {None, "", caller.name} else f"{officer} (through {caller.name})"
 
 
+def _need_first_answer(form: Form, choices: Choices, public_id: str) -> None:
+    """A label closes its report, and only that answer can overrule or audit an automatic decision."""
+    if form.first.id not in choices:
+        raise Invalid(
+            "first_answer_needed",
+            "The report {id!r} cannot be decided without an answer to the question {key!r}.",
+            id=public_id,
+            key=form.first.key,
+        )
+
+
 @dataclass
 class _Case:
     id: int
@@ -133,7 +144,7 @@ class _Intake:
         self._text_ids = store_texts(connection, (label.text for _, label in batch))
         ids = [label.id for _, label in batch if label.id]
         self._erased = {id for id, text in texts_by_id(connection, ids, prefer="case").items() if text is None}
-        self._cases = self._known_cases(ids)
+        self._cases, self._passed_texts = self._known_cases(ids), passed_texts(connection, ids)
         splits = select(cases.c.text_id, cases.c.split).where(cases.c.text_id.in_(self._text_ids.values()))
         self._splits: dict[int, Split] = {row.text_id: row.split for row in connection.execute(splits)}
         self._new_cases: list[dict[str, Any]] = []
@@ -179,8 +190,10 @@ class _Intake:
             return None
         if case and same_answers(case.choices, choices):
             return Receipt(id=public_id, status="duplicate", split=case.split)
-        self._last_event += 1
         corrects = bool(case and case.choices)
+        if not corrects and self._passed_texts.get(public_id) == self._text_ids[label.text]:
+            _need_first_answer(self._answering.form, choices, public_id)
+        self._last_event += 1
         if case and not corrects and (label.occurred_at or label.period):  # A withdrawn case takes the new date.
             occurred_at = label.occurred_at or case.occurred_at
             self._dates[public_id] = NewDate(occurred_at, period_for(occurred_at, label.period, self._rules))

@@ -22,6 +22,12 @@ def take_labels(connection: Connection, ids: Collection[str]) -> None:
     close_labelled_reports(connection, reports.c.public_id.in_(ids))
 
 
+def passed_texts(connection: Connection, ids: Collection[str]) -> dict[str, int]:
+    """By id, the text of each of these reports that has passed a threshold: automatic ones, appeals and audits."""
+    passed = select(*reports.c["public_id", "text_id"]).join_from(reports, automatic_decisions)
+    return {row.public_id: row.text_id for row in connection.execute(passed.where(reports.c.public_id.in_(ids)))}
+
+
 def appeal_reports(connection: Connection, *among: ColumnElement[bool]) -> None:
     """Put the automatic ones into the inbox, where the model's answer is not shown."""
     # Not `AUTOMATIC` in SQL, since SQLite would take the index of `case_id` for the narrower one.

@@ -89,19 +89,23 @@ def test_an_appeal_goes_to_the_desk_and_counts_apart(start, database_url):
     assert service.settled(flush=True)["agreement"]["blind"]["decisions"] == 0
 
 
-def test_an_answer_to_another_question_is_no_appeal_and_ends_no_audit(with_form, database_url):
+def test_only_an_answer_to_the_first_question_ends_an_automatic_decision_or_an_audit(with_form, database_url):
     service = taught(with_form(database_url))
     automatic, audit = rows = labels(2, seed=1)
     for row, share in zip(rows, (NO_AUDITS, 1), strict=True):
         choose(service, share)
         report(service, [row])
-    service.label([{"id": row["id"], "text": row["text"], "answers": {"days": []}} for row in rows])
+    further = [{"id": row["id"], "text": row["text"], "answers": {"days": ["friday"]}} for row in rows]
+    shown = take(service)
+    at_the_desk = {"tab": "tab", "number": shown["number"], "event": shown["event"], "answers": {"days": ["friday"]}}
+    for path, body in ("/label", further[0]), ("/label", further[1]), ("/desk/decide", at_the_desk):
+        assert service.post(path, json=body).json()["code"] == "first_answer_needed"
     assert [outcome(service, row["id"])["status"] for row in rows] == ["automatic", "queued"]
+
+    decide(service, shown, audit["label"])
+    service.label(swapped([automatic]) + further)
+    assert [outcome(service, row["id"])["answers"] for row in rows] == [{"topic": "kitchen", "days": ["friday"]}] * 2
     assert [service.get(f"/labels/{row['id']}").json()["review_weight"] for row in rows] == [0, 1]
-    assert (state(service)["recent"]["appeals"], state(service)["waiting_audits"]) == (0, 1)
-    decide(service, take(service), audit["label"])
-    service.label(swapped([automatic]))
-    assert [outcome(service, row["id"])["label"] for row in rows] == ["kitchen", "kitchen"]
     assert {"appeals": 1, "reversals": 1, "audits": 1}.items() <= state(service)["recent"].items()
 
 
