@@ -120,6 +120,6 @@ def test_impossible_settings_are_refused_with_the_remedy(preset, changes, remedy
 
 
 def test_other_presets_load_none_of_the_thesis_libraries():
-    script = "from cl_engine import *; import sys; Learner(Settings.of('fast')); print(*sys.modules)"
+    script = "from cl_engine import Learner, Settings; import sys; Learner(Settings.of('fast')); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"gensim", "nltk", "sklearn"} & set(modules)

@@ -44,7 +44,7 @@ class Office:
     random: random.Random
     expected: list = field(default_factory=list)  # Of the report's id, the type, the status and the label.
     decided: dict = field(default_factory=dict)  # By id.
-    batches: itertools.count = field(default_factory=itertools.count)
+    batches: itertools.count = field(default_factory=lambda: itertools.count(1))  # Seed 0 has taught the model.
 
     def steps(self):
         return [self.decide, self.decide_automatically, self.correct, self.reopen, self.label_without_reports]

@@ -27,7 +27,7 @@ def test_every_remedy_has_a_flag_a_field_and_a_control(start, with_form):
     assert {"encoding", "mend_dates"} <= named <= CAPTIONS.keys() & LabelUpload.model_fields.keys()
     assert {COMMAND.option(Option(name)) for name in named} <= flags
     assert named <= controls(service, "/files") | controls(with_form(trainer=False), "/files")
-    assert ReportUpload.model_fields.keys() <= controls(service, "/")
+    assert ReportUpload.model_fields.keys() - controls(service, "/") == {"automate"}  # Hidden while it is off.
 
 
 def files_page(start, visit, **options):
