@@ -12,13 +12,14 @@ from sqlalchemy import Connection, exists, select
 from app.database.tables import answers, evaluations, events, versions
 from app.metrics.codebooks import NO_ANSWER, Codebook
 from app.metrics.figures import Alert
-from app.metrics.intervals import Sample, effective_size, score
+from app.metrics.intervals import Sample, jackknife, score
 from app.metrics.past import stored_figures
 from app.versions.answers import NO_PAIRS, stored_answers
 from app.versions.lineages import Lineage, lineage_of
 from cl_engine.features.base import Ints
 
 LEAST_FOR_ALERT = 30  # Held-out labels. On fewer, a fall is mostly noise.
+ERRORS_FOR_ALERT = 3  # Standard errors of the fall. Two are too few, since every version is compared with the luckiest.
 BASELINE_VERSIONS = 200  # After so many, a baseline is no longer recent and moves on, unless there is an alert.
 
 BASELINE_IS_UNSCORED = (evaluations.c.baseline_version != evaluations.c.version) & ~exists().where(
@@ -34,15 +35,14 @@ class Baseline(NamedTuple):
     def compare(
         self, codebook: Codebook, version: int, live: Sample, earlier: Ints, drop: float
     ) -> tuple[int, Alert | None]:
-        """The next baseline, and an alert if F1 fell by `drop` from the `earlier` answers to the version's."""
-        shared = earlier != NO_ANSWER
-        if effective_size(live.weights[shared]) < LEAST_FOR_ALERT:  # A few audits would outweigh all the others.
-            shared &= live.weights == 1
-        both = live, live._replace(answers=earlier)
-        now, then = (score(codebook, each, shared.astype(np.int64), 2).value(1) for each in both)
+        """The next baseline, and an alert if F1 fell from the `earlier` answers by `drop` and beyond chance."""
+        shared = (earlier != NO_ANSWER).astype(np.int64)
+        new, old = (score(codebook, each, shared, 2) for each in (live, live._replace(answers=earlier)))
+        now, then = new.value(1), old.value(1)
         if now is None or then is None or shared.sum() < LEAST_FOR_ALERT or now >= then:
             return version, None
-        if then - now >= drop:
+        error = np.sqrt(jackknife(old.left_out - new.left_out, shared, 2)[1])
+        if then - now >= max(drop, ERRORS_FOR_ALERT * error):
             return self.version, Alert(version=version, f1=now, baseline_version=self.version, baseline_f1=then)
         return version if self.is_inherited or version - self.version > BASELINE_VERSIONS else self.version, None
 
