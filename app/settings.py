@@ -48,7 +48,7 @@ class TrainerRules(Group):
 
     keep_versions: int = Field(10, ge=2, description="Recent versions kept, besides the periods' ends.")
     keep_period_ends: CountOrAll = Field(12, description="The latest periods whose last version keeps its weights.")
-    alert_drop: float = Field(0.1, gt=0, description="The fall in held-out F1 that raises an alert.")
+    alert_drop: float = Field(0.1, gt=0, description="The least fall in held-out F1 that raises an alert.")
     lease_seconds: float = Field(8, ge=1, description="How long a silent trainer keeps its lease.")
 
 

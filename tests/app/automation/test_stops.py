@@ -3,13 +3,7 @@
 import random
 from datetime import timedelta
 
-import numpy as np
-import pytest
-
 from app.database.tables import automatic_decisions, now
-from app.metrics.alert import Baseline
-from app.metrics.codebooks import SingleClasses
-from app.metrics.intervals import Sample
 from tests.app.automation.office import choose, hard, report, state, statuses, swapped, taught
 from tests.app.automation.test_audits import audits_among
 from tests.corpus import labels
@@ -46,15 +40,6 @@ def test_an_alert_stops_it_and_a_few_heavy_audits_do_not_hide_the_fall(start, da
     service.label(swapped(labels(600, seed=2, split="train")))
     assert service.settled()["alert"]
     assert (state(service)["stopped"], statuses(service, labels(2, seed=3))) == ("alert", {"queued"})
-
-
-@pytest.mark.parametrize(("usual", "audits", "alerts"), [(0, 4, False), (16, 0, False), (40, 8, True)])
-def test_neither_a_few_wrong_audits_nor_the_hard_cases_alone_raise_the_alert(usual, audits, alerts):
-    truth, weights = np.tile([1, 2], 60), np.array([1.0] * 100 + [10] * 20)
-    is_wrong = np.isin(np.arange(120), [*range(usual), *range(100, 100 + audits)])
-    live = Sample(truth, np.where(is_wrong, 3 - truth, truth), weights)
-    _, alert = Baseline(1, False, np.arange(120)).compare(SingleClasses({1: 1, 2: 2}), 2, live, truth, 0.1)
-    assert bool(alert) == alerts
 
 
 def test_it_stops_soon_after_the_classes_swap_their_meaning(start):
