@@ -107,6 +107,7 @@ def test_turning_it_on_changing_it_and_turning_it_off(service, visit):
     press(page, "Save the changes…")
     expect(page.get_by_role("dialog")).to_contain_text("The choice has changed since you began to edit it.")
     press(page, "Save")
+    expect(page.locator("#automation .outcome")).to_contain_text("Saved. It holds")
     expect(page.locator("#automation-state")).to_contain_text("on for 2 classes")
     assert (chosen | {"precision": {"garden": 0.8, "kitchen": 0.8}}).items() <= state(service).items()
     confirm(page, service, "Turn off…", "Turn automatic decisions off?", "Turn off", "Automatic decisions are off.")
