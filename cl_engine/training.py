@@ -98,10 +98,6 @@ class Training:
         return checkpoint.pack(state)
 
     @classmethod
-    def from_bytes(cls, data: bytes, local: Mapping[str, object] | None = None, lookup: Lookup | None = None) -> Self:
-        return cls.from_state(checkpoint.assemble([data]), local, lookup)
-
-    @classmethod
     def from_state(
         cls, state: checkpoint.State, local: Mapping[str, object] | None = None, lookup: Lookup | None = None
     ) -> Self:

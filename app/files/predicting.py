@@ -20,8 +20,6 @@ from app.settings import LabelRules
 from app.spreadsheet import maybe_numeral
 from app.wording.message import Field, Message, Place
 
-"""Gives what POST /predict answers for a text."""
-
 _MOST_ROWS = 256  # In one call of the model, however short their texts are.
 
 

@@ -131,7 +131,7 @@ def with_vector(example, training, cases):
 
 def test_changes_follow_a_single_file():
     data = single_file(trained(FIRST))
-    training = Training.from_bytes(data, lookup=lookup)
+    training = Training.from_state(assemble([data]), lookup=lookup)
     learn(training, SECOND)
     assert unpack(data)["format"] == 1
     assert pack(assemble([data, *training.changes()])) == single_file(trained(FIRST, SECOND))
@@ -178,7 +178,7 @@ def test_a_form_is_format_3_and_stores_each_texts_features_once(monkeypatch):
     state = unpack(data)
     assert (state["format"], state["questions"]) == (3, [["topic", "one"], ["days", "many"], ["mood", "one"]])
     assert len(state["items"]["lengths"]) == 40
-    loaded = Training.from_bytes(data)
+    loaded = Training.from_state(assemble([data]))
     assert loaded.to_bytes(with_features=True) == data
     monkeypatch.setattr(checkpoint, "FORMAT", 2)
     with pytest.raises(EngineError, match="format 3, from a later release"):
@@ -223,7 +223,7 @@ def test_a_served_state_is_shared_and_outlives_further_training():
     assert np.shares_memory(
         classifier.first.state()["model"]["counts"]["by_class"], state["model"]["counts"]["by_class"]
     )
-    training = Training.from_bytes(data, None, lookup)
+    training = Training.from_state(assemble([data]), None, lookup)
     learn(training, [replace(FIRST[0], label="kitchen"), *SECOND])
     assemble(training.changes(), state)
     assert classifier.predict(PROBES) == trained(FIRST).classifier.predict(PROBES)
