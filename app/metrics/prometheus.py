@@ -12,7 +12,6 @@ from app.database.tables import evaluations
 from app.labels.form import Form
 from app.metrics.figures import FiguresBy
 from app.metrics.report import Metrics, QuestionSummary, scored_names
-from app.metrics.webhooks import webhook_gauges
 from app.wording.audiences import API
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -38,8 +37,7 @@ class _Question(NamedTuple):
 
 def exposition(connection: Connection, metrics: Metrics) -> bytes:
     """`metrics` are the first question's, from the same transaction."""
-    gauges = _Gauges(metrics, _read_questions(connection, metrics) if metrics.questions else [])
-    return generate_latest(gauges) + webhook_gauges(connection)
+    return generate_latest(_Gauges(metrics, _read_questions(connection, metrics) if metrics.questions else []))
 
 
 def _read_questions(connection: Connection, metrics: Metrics) -> list[_Question]:

@@ -9,6 +9,7 @@ from app.metrics.report import Metrics, read_metrics
 from app.metrics.transparency import transparency_csv
 from app.web.context import Context, Monitoring, QuestionKey
 from app.web.pages import render, wants_page
+from app.webhooks.gauges import webhook_gauges
 from app.wording.audiences import API, Audience
 
 router = APIRouter(tags=["metrics"])
@@ -40,7 +41,7 @@ def prometheus(context: Monitoring) -> Response:
     with context.reading() as connection:
         metrics = read_metrics(connection)
         served = context.service.serving.snapshot.classifier.settings
-        text = exposition(connection, metrics) + automation_gauges(connection, served)
+        text = exposition(connection, metrics) + webhook_gauges(connection) + automation_gauges(connection, served)
     _serve_as_reported(context, metrics)
     return Response(text, media_type=CONTENT_TYPE)
 
