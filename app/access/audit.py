@@ -9,7 +9,7 @@ from app.database.tables import audit, now
 from app.wording.message import translatable
 
 # The actors that are parts of the service.
-ERASURE, RETENTION = translatable("erasure"), translatable("retention")
+ERASURE, RETENTION, RECEIVER = translatable("erasure"), translatable("retention"), translatable("receiver")
 
 
 def record(connection: Connection, actor: str, action: str, subject: object = None) -> None:

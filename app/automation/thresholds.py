@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from app.metrics.intervals import Reals
+
 MEMORY = 10_000  # Predictions that are read.
 HALF_LIFE = 1500  # A prediction counts half after so many later ones.
 RECENT = 1000  # The predictions that tell which share of reports a threshold lets pass.
@@ -15,7 +17,6 @@ LEAST_OTHERS = 10  # Cases of other classes. In a file sorted by class, naming t
 
 CHECKED = np.dtype([("case", int), ("class_id", int), ("confidence", float), ("is_right", bool), ("weight", float)])
 
-Reals = NDArray[np.float64]
 Checked = NDArray[np.void]
 """An array of `CHECKED`, the oldest first: the classes that the model named, and whether a person agreed."""
 

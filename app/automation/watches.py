@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.automation.thresholds import RECENT, Checked, ClassEvidence, Reals, log_odds
+from app.automation.thresholds import RECENT, Checked, ClassEvidence, log_odds
+from app.metrics.intervals import Reals
 
 
 class Watch(NamedTuple):

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from app.labels.choices import choice_in
 from app.labels.form import Question
 from app.versions.answers import Pairs
+from cl_engine.evaluation.scores import confusion
 from cl_engine.features.base import Ints
 
 NO_ANSWER = 0
@@ -87,8 +88,7 @@ class SingleClasses(Codebook):
         return np.equal(truth, answers)
 
     def confusion(self, truth: Ints, answers: Ints, weights: NDArray[np.float64]) -> Ints:
-        size = int(max(truth.max(initial=0), answers.max(initial=0))) + 1
-        return np.bincount(truth * size + answers, weights, size * size).round().astype(np.int64).reshape(size, size)
+        return confusion(truth, answers, int(max(truth.max(initial=0), answers.max(initial=0))) + 1, weights)
 
     def _by_case(self, pairs: Pairs) -> tuple[Ints, Ints]:
         merged = np.array([self.current.get(id, NO_ANSWER) for id in range(pairs[:, 1].max(initial=0) + 1)])

@@ -33,7 +33,6 @@ FEWEST_ATTEMPTS = 10  # So that a message that grew old while the service was st
 KEPT_FOR = timedelta(days=30)
 PRUNED_AT_ONCE = 5000
 
-RECEIVER = translatable("receiver")  # The actor in the audit log.
 _UNAVAILABLE = {None, 408, 410, 429, 502, 503, 504}  # These speak of the receiver, and not of the message.
 
 
@@ -97,7 +96,7 @@ def _record_health(connection: Connection, webhook: Row[Any], attempts: Sequence
     if any(each.status == HTTPStatus.GONE for each in attempts):
         health["disabled_at"] = now()
         logger.warning("Webhook %s answered 410, and is disabled.", name)
-        audit.record(connection, RECEIVER, translatable("disabled webhook"), name)
+        audit.record(connection, audit.RECEIVER, translatable("disabled webhook"), name)
     connection.execute(webhooks.update().where(webhooks.c.id == webhook.id).values(health))
 
 

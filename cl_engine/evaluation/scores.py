@@ -17,10 +17,10 @@ class ClassScore:
     support: int
 
 
-def confusion(truth: ArrayLike, predicted: ArrayLike, classes: int) -> Ints:
-    """Counts by (true class, predicted class), for classes numbered from 0."""
+def confusion(truth: ArrayLike, predicted: ArrayLike, classes: int, weights: ArrayLike | None = None) -> Ints:
+    """Counts by (true class, predicted class), for classes numbered from 0. Weighted ones are rounded."""
     cells = np.asarray(truth, np.int64) * classes + np.asarray(predicted, np.int64)
-    return np.bincount(cells, minlength=classes * classes).reshape(classes, classes)
+    return np.bincount(cells, weights, classes * classes).round().astype(np.int64).reshape(classes, classes)
 
 
 def class_scores(counts: Ints) -> dict[int, ClassScore]:
