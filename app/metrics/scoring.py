@@ -8,29 +8,32 @@ from numpy.typing import NDArray
 
 from app.metrics.codebooks import NO_ANSWER, Codebook
 from app.metrics.figures import Agreement, ClassFigures, Counts, PooledClassFigures, Rate
-from app.metrics.intervals import Sample, effective_size, score_tallies, wilson
+from app.metrics.intervals import Reals, Sample, effective_size, score_tallies, wilson
 from app.metrics.ledger import Cases
 from cl_engine.evaluation.scores import confusion
 from cl_engine.features.base import Ints
 
 
-def count(codebook: Codebook, sample: Sample, power: int = 1) -> Counts[int]:
-    """Each case counts as that power of its weight. Empty if one has no answer, as a part would not be comparable."""
+def count(codebook: Codebook, sample: Sample, *powers: int) -> list[Counts[int]]:
+    """Once for each power of the weights. Empty if a case has no answer, as a part would not be comparable."""
     truth, answers, weights = sample if _is_answered(sample.answers) else sample.part(slice(0))
-    (case, class_id, is_true, is_named), weights = codebook.cells(truth, answers), weights**power
-    support, predicted, correct = (
-        _by_class(np.bincount(class_id[which], weights[case[which]]))
-        for which in (is_true, is_named, is_true & is_named)
-    )
-    right = weights[codebook.are_right(truth, answers)].sum()
-    return Counts[int](
-        cases=weights.sum(),
-        squares=weights @ weights,
-        right=right,
-        support=support,
-        predicted=predicted,
-        correct=correct,
-    )
+    (case, class_id, is_true, is_named), is_right = codebook.cells(truth, answers), codebook.are_right(truth, answers)
+
+    def weighted(by: Reals) -> Counts[int]:
+        support, predicted, correct = (
+            _by_class(np.bincount(class_id[which], by[case[which]]))
+            for which in (is_true, is_named, is_true & is_named)
+        )
+        return Counts[int](
+            cases=by.sum(),
+            squares=by @ by,
+            right=by[is_right].sum(),
+            support=support,
+            predicted=predicted,
+            correct=correct,
+        )
+
+    return [weighted(weights**power) for power in powers]
 
 
 def figures_from(counts: Counts[int], cases: Mapping[int, float]) -> dict[int, ClassFigures]:
@@ -48,25 +51,25 @@ def figures_from(counts: Counts[int], cases: Mapping[int, float]) -> dict[int, C
 
 
 def class_figures(codebook: Codebook, sample: Sample) -> dict[int, ClassFigures]:
-    return figures_from(count(codebook, sample), count(codebook, sample, 0).support)
+    plain, counts = count(codebook, sample, 0, 1)
+    return figures_from(counts, plain.support)
 
 
 def label_figures(codebook: Codebook, cases: Sample) -> dict[str, Any]:
     """The `PeriodFigures` that need no version's answers, from all of a period's cases with their first answers."""
     scored = cases.part((cases.answers != NO_ANSWER) & (cases.weights > 0))
-    scores = score_tallies(codebook, [scored])
+    scores, [plain] = score_tallies(codebook, [scored]), count(codebook, cases._replace(answers=cases.truth), 0)
     return {
         "prequential_f1": scores.value(0),
         "prequential_f1_interval": scores.intervals()[0],
         "prequential_support": len(scored.truth),
-        "labels": _whole(count(codebook, cases._replace(answers=cases.truth), 0).support),
+        "labels": _whole(plain.support),
     }
 
 
 def held_out_figures(codebook: Codebook, sample: Sample) -> dict[str, Any]:
     """The `PeriodFigures` of a version's answers for a period's held-out cases."""
-    scores, counts = score_tallies(codebook, [sample]), count(codebook, sample)
-    plain = counts if (sample.weights == 1).all() else count(codebook, sample, 0)
+    scores, (plain, counts) = score_tallies(codebook, [sample]), count(codebook, sample, 0, 1)
     return {
         "f1": scores.value(0),
         "f1_interval": scores.intervals()[0],
@@ -74,14 +77,14 @@ def held_out_figures(codebook: Codebook, sample: Sample) -> dict[str, Any]:
         "support": len(sample.truth),
         "classes": figures_from(counts, plain.support),
         "predicted": _whole(plain.predicted),
-        "weighted": None if plain is counts else counts,
+        "weighted": None if (sample.weights == 1).all() else counts,
     }
 
 
 def pooled_figures(codebook: Codebook, sample: Sample) -> dict[str, Any]:
     """The `Figures` of a version's answers for all held-out cases."""
     scores = score_tallies(codebook, [sample])
-    plain, counts, squares = (count(codebook, sample, power) for power in range(3))
+    plain, counts, squares = count(codebook, sample, 0, 1, 2)
     right, confused = _accuracy(counts), codebook.confusion(*sample) if counts.cases else ()
     return {
         "macro_f1": scores.value(0),
