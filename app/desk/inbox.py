@@ -40,9 +40,11 @@ class ReportReceipt(BaseModel):
 
 def texts_to_screen(new: Sequence[Report], rules: LabelRules) -> list[str]:
     """Empty if a report is past a limit, since all will be refused."""
+    if not (asking := list(dict.fromkeys(report.text for report in new if report.automate))):
+        return []
     faults = Faults()
     faults.passing(new, (), lambda report: _check(report, rules))
-    return [] if faults else list(dict.fromkeys(report.text for report in new if report.automate))
+    return [] if faults else asking
 
 
 def receive(

@@ -165,7 +165,7 @@ class _Intake:
             change_dates(connection, self._dates, self._rules)
         if held := [receipt.id for label, receipt in taken if isinstance(label, Decided) and label.legal_hold]:
             connection.execute(cases.update().where(cases.c.public_id.in_(held)).values(legal_hold=True))
-        take_labels(connection, ids)
+        take_labels(connection, ids, list(self._passed_texts))
         return taken
 
     def _known_cases(self, ids: Sequence[str]) -> dict[str, _Case]:

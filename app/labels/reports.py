@@ -16,9 +16,13 @@ AUDIT_WAITS = ~reports.c.decided & (reports.c.weight > APPEAL)
 _OWN_CASE = (cases.c.public_id == reports.c.public_id) & (cases.c.text_id == reports.c.text_id) & HAS_LABEL
 
 
-def take_labels(connection: Connection, ids: Collection[str]) -> None:
-    """Close the reports that these cases answer. A label for an automatic report counts as an appeal."""
-    appeal_reports(connection, reports.c.public_id.in_(ids), exists().where(_OWN_CASE))
+def take_labels(connection: Connection, ids: Collection[str], passed: Collection[str]) -> None:
+    """Close the reports that these cases answer. A label for an automatic report counts as an appeal.
+
+    `passed` are the ids that `passed_texts` gave for them, since only those can be automatic.
+    """
+    if passed:
+        appeal_reports(connection, reports.c.public_id.in_(passed), exists().where(_OWN_CASE))
     close_labelled_reports(connection, reports.c.public_id.in_(ids))
 
 
