@@ -41,6 +41,7 @@ class LabelRules(Group):
     max_classes: int = Field(200, ge=1)
     max_text_length: int = Field(20_000, ge=1)
     max_name_length: int = Field(100, ge=1, le=500, description="For a label, id, period or officer.")
+    second_opinion_share: float = Field(0, ge=0, le=1, description="Share of new cases drawn for a second opinion.")
 
 
 class TrainerRules(Group):
@@ -49,6 +50,7 @@ class TrainerRules(Group):
     keep_versions: int = Field(10, ge=2, description="Recent versions kept, besides the periods' ends.")
     keep_period_ends: CountOrAll = Field(12, description="The latest periods whose last version keeps its weights.")
     alert_drop: float = Field(0.1, gt=0, description="The least fall in held-out F1 that raises an alert.")
+    watch_officers: bool = Field(False, description="Name an officer whose labels contradict the predictions.")
     lease_seconds: float = Field(8, ge=1, description="How long a silent trainer keeps its lease.")
 
 

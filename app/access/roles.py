@@ -11,21 +11,25 @@ class Role(StrEnum):
     OFFICER = "officer"
     SYSTEM = "system"
     MONITOR = "monitor"
+    AUDITOR = "auditor"
     ADMIN = "admin"
 
 
 class Right(Enum):
     PREDICT = auto()  # And send reports.
-    LABEL = auto()  # And read labels.
+    LABEL = auto()
+    READ = auto()  # Cases.
     MONITOR = auto()
+    AUDIT = auto()  # Read the audit log, the imports and the undecided reports.
     ADMINISTER = auto()
 
 
 RIGHTS = {
     Role.CLIENT: {Right.PREDICT},
-    Role.OFFICER: {Right.PREDICT, Right.LABEL, Right.MONITOR},
-    Role.SYSTEM: {Right.PREDICT, Right.LABEL, Right.MONITOR},
+    Role.OFFICER: {Right.PREDICT, Right.LABEL, Right.READ, Right.MONITOR},
+    Role.SYSTEM: {Right.PREDICT, Right.LABEL, Right.READ, Right.MONITOR},
     Role.MONITOR: {Right.MONITOR},
+    Role.AUDITOR: {Right.READ, Right.MONITOR, Right.AUDIT},
     Role.ADMIN: set(Right),
 }
 
@@ -39,13 +43,13 @@ class Caller:
     def may(self, right: Right) -> bool:
         return right in RIGHTS[self.role]
 
-    def require(self, right: Right) -> None:
-        if not self.may(right):
+    def require(self, *any_of: Right) -> None:
+        if not any(map(self.may, any_of)):
             raise Forbidden(
                 "wrong_role",
                 "A key with the role {role} may not do this. Use one with any of the roles {roles}.",
                 role=self.role.value,
-                roles=[role.value for role, rights in RIGHTS.items() if right in rights],
+                roles=[role.value for role, rights in RIGHTS.items() if rights.intersection(any_of)],
             )
 
     def officer(self, named: str | None) -> str | None:

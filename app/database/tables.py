@@ -44,6 +44,16 @@ def _partial_index(*columns: Column[Any], where: ColumnElement[bool]) -> None:
     Index(None, *columns, sqlite_where=where, postgresql_where=where)
 
 
+def _particulars() -> list[Column[Any]]:
+    """What a report says about its text. Its case takes them over."""
+    return [
+        Column("link", Text),
+        Column("context", Text),
+        Column("details", JSON(none_as_null=True)),
+        Column("urgent", Boolean, nullable=False, server_default="0"),
+    ]
+
+
 metadata = MetaData(
     naming_convention={
         "pk": "pk_%(table_name)s",
@@ -157,12 +167,14 @@ cases = Table(
     Column("period", Text),
     Column("occurred_at", Moment),
     Column("legal_hold", Boolean, nullable=False, server_default="0"),
-    # As in `reports`, for when the desk hands the case out for an answer that it lacks.
+    # As in `reports`, for when the desk hands the case out for an answer that it lacks, or for a second opinion.
     Column("claimed_by", Text),
     Column("claimed_until", Moment),
     Column("blind", Boolean),
     Column("suggestions", JSON(none_as_null=True)),
+    Column("model_version", Integer),
     Column("weight", Double),  # Its report's. Null counts as 1.
+    *_particulars(),
     # One for each way to filter History, so that a page is read in its order.
     Index(None, "status", "last_event"),
     Index(None, "status", "split", "last_event"),
@@ -197,7 +209,7 @@ events = Table(
     "events",
     metadata,
     Column("number", Integer, primary_key=True, autoincrement=False),
-    Column("kind", Text, nullable=False),  # label, correction, withdrawal or flush
+    Column("kind", Text, nullable=False),  # label, correction, copy, withdrawal or flush
     Column("created_at", Moment, nullable=False),
     Column("case_id", ForeignKey("cases.id"), index=True),
     Column("officer", Text, index=True),
@@ -208,7 +220,10 @@ events = Table(
     Column("withdrawn", Boolean, nullable=False, server_default="0"),
     Column("taken_back", JSON(none_as_null=True)),  # The ids of the questions that lost their answers by it.
     Column("suggestions", JSON(none_as_null=True)),  # The desk's, with a form: rows of question id and class ids.
+    Column("model_version", Integer),  # The one that made the suggestion.
+    Column("copy_of", Text),  # For the kind `copy`: the public id of the case that is learned in its place.
 )
+_partial_index(events.c.copy_of, where=events.c.copy_of.is_not(None))
 
 # All the answers that a case has after a label or a correction, with a row for each chosen class.
 choices = Table(
@@ -223,6 +238,59 @@ choices = Table(
     Index(None, "question_id", "event"),
     Index(None, "class_id", "event"),
     sqlite_with_rowid=False,
+)
+
+notes = Table(
+    "notes",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("event", ForeignKey("events.number", ondelete="CASCADE"), nullable=False, index=True),  # The decision.
+    Column("officer", Text),
+    Column("created_at", Moment, nullable=False),
+    Column("text", Text, nullable=False),
+)
+
+# How a case's latest second opinion stands.
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("case_id", ForeignKey("cases.id"), primary_key=True, autoincrement=False),
+    Column("state", Text, nullable=False),  # waiting, agreed, conflict or settled
+    Column("origin", Text, nullable=False),  # random, requested or import
+    Column("asked_by", Text),
+    Column("asked_at", Moment, nullable=False),
+    Column("settled_by", Text),
+    Column("settled_at", Moment),
+    Index(None, "state", "case_id"),
+)
+
+# What each person said about a case that several have judged. They are not learned, and so not in the log.
+opinions = Table(
+    "opinions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("case_id", ForeignKey("cases.id"), nullable=False, index=True),
+    Column("officer", Text),
+    Column("created_at", Moment, nullable=False),
+    Column("answers", JSON, nullable=False),  # Rows of question id and class ids.
+    Column("note", Text),
+    Column("origin", Text, nullable=False),  # As in `reviews`.
+    Column("import_id", ForeignKey("imports.id")),
+    Column("withdrawn", Boolean, nullable=False, server_default="0"),
+    sqlite_autoincrement=True,
+)
+
+# What a model that has not learned a case makes of its answer. The row goes when the answer changes.
+doubts = Table(
+    "doubts",
+    metadata,
+    Column("case_id", ForeignKey("cases.id"), primary_key=True),
+    Column("question_id", ForeignKey("questions.id"), primary_key=True),
+    Column("probability", Double),  # Of the case's answer. Null once a person has confirmed that.
+    Column("class_ids", Text),  # The model's own answer, as in `prequential`.
+    Column("confirmed_by", Text),
+    Column("confirmed_at", Moment),
+    Index(None, "question_id", "probability", "case_id"),
 )
 
 lineages = Table(
@@ -342,6 +410,20 @@ prequential = Table(
     Column("confidence", Double),  # Release 1.0 did not store it.
 )
 
+# The officers and imports whose labels are being compared with those predictions.
+sources = Table(
+    "sources",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("officer", Text),
+    Column("import_id", ForeignKey("imports.id")),
+    Column("baseline_version", Integer),  # The last good one. Kept from pruning.
+    Column("next_baseline_version", Integer),  # Takes its place if the labels since are sound. Kept too.
+    Column("evidence", JSON, nullable=False),
+    Column("raised_at", Moment),  # Set while its alert stands.
+    sqlite_autoincrement=True,
+)
+
 # The candidate's newest comparison with the active lineage.
 comparisons = Table(
     "comparisons",
@@ -380,8 +462,11 @@ reports = Table(
     Column("id", Integer, primary_key=True),
     Column("public_id", Text, nullable=False, unique=True),
     Column("text_id", ForeignKey("texts.id"), index=True),  # Null once erased; the id stays refused.
-    Column("link", Text),
-    Column("received_at", Moment, nullable=False, index=True),
+    *_particulars(),
+    Column("occurred_at", Moment),
+    Column("received_at", Moment, nullable=False, index=True),  # By the office. A file may give an earlier date.
+    Column("arrived_at", Moment, index=True),  # In this service. Null once erased.
+    Column("decided_at", Moment, index=True),  # When it left the inbox, or passed it by.
     Column("case_id", ForeignKey("cases.id"), index=True),  # Null until a person first decides it. An undo keeps it.
     Column("decided", Boolean, nullable=False, server_default="0"),  # Without a case, it was decided automatically.
     Column("claimed_by", Text),  # The seat that was last handed it. That one may decide it, and then undo.
@@ -390,6 +475,7 @@ reports = Table(
     Column("blind", Boolean),  # Drawn once, when there first is a suggestion to hold back.
     Column("legal_hold", Boolean, nullable=False, server_default="0"),
     Column("suggestions", JSON(none_as_null=True)),  # Like `suggested`, for every question, as in `events`.
+    Column("model_version", Integer),  # The one that made the suggestion.
     Column("sent_by", Text),  # The name of the key.
     # How many reports it stands for in estimates: 1 / the audit share for an audit, 0 for an appeal, and else null.
     Column("weight", Double),
@@ -397,6 +483,7 @@ reports = Table(
 # The inbox. Without `decided` as a column, SQLite would rather walk the index of `text_id`.
 _partial_index(reports.c.decided, reports.c.id, where=~reports.c.decided & reports.c.text_id.is_not(None))
 _partial_index(reports.c.weight, reports.c.id, where=~reports.c.decided & reports.c.weight.is_not(None))
+_partial_index(reports.c.urgent, reports.c.id, where=~reports.c.decided & reports.c.urgent)
 
 # The reports that passed their class's threshold: those that were decided automatically, and the audits.
 automatic_decisions = Table(

@@ -57,10 +57,10 @@ class Context:
         return self.service.database.writing()
 
 
-def _needing(right: Right) -> Callable[[Request], Awaitable[Context]]:
+def _needing(*any_of: Right) -> Callable[[Request], Awaitable[Context]]:
     async def context(request: Request) -> Context:
         caller: Caller = request.scope["caller"]
-        caller.require(right)
+        caller.require(*any_of)
         return Context(request.app.state.service, caller, request)
 
     return context
@@ -75,6 +75,9 @@ QuestionKey = Annotated[Text | None, Query(description="With a form: the questio
 
 Predicting = Annotated[Context, Depends(_needing(Right.PREDICT))]
 Labelling = Annotated[Context, Depends(_needing(Right.LABEL))]
+Reading = Annotated[Context, Depends(_needing(Right.READ))]
+PredictingOrReading = Annotated[Context, Depends(_needing(Right.PREDICT, Right.READ))]
+Auditing = Annotated[Context, Depends(_needing(Right.AUDIT))]
 Monitoring = Annotated[Context, Depends(_needing(Right.MONITOR))]
 Administering = Annotated[Context, Depends(_needing(Right.ADMINISTER))]
 Public = Annotated[Service, Depends(_service)]
