@@ -1,13 +1,18 @@
 """What all pages share: templates that escape, headers that confine the browser, and the static files."""
 
 import secrets
+from collections.abc import Callable
+from datetime import UTC
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from babel.dates import format_date, format_datetime
+from babel.numbers import format_decimal, format_percent
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 from starlette.requests import HTTPConnection
 
 from app.access.roles import Caller, Right
@@ -33,6 +38,20 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 
+
+def _filter(write: Callable[..., str]) -> Callable[..., str]:
+    """Writes a value the reader's way, and a missing one as a dash."""
+    return pass_context(lambda context, value: "–" if value is None else write(value, locale=context["locale"]))
+
+
+_templates.filters |= {
+    "number": _filter(format_decimal),
+    "score": _filter(partial(format_decimal, format="0.00")),
+    "percent": _filter(format_percent),
+    "day": _filter(format_date),
+    "moment": _filter(lambda time, locale: f"{format_datetime(time, tzinfo=UTC, locale=locale)} UTC"),
+}
+
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self' 'nonce-{nonce}'; img-src 'self' data:; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -49,19 +68,24 @@ class Page(NamedTuple):
     title: str
     path: str
     right: Right
+    unless: Right | None = None  # Those who have this right find the same on another page.
+
+    def is_for(self, caller: Caller) -> bool:
+        return caller.may(self.right) and not (self.unless and caller.may(self.unless))
 
 
 PAGES = [
     Page(translatable("Desk"), "/", Right.LABEL),
-    Page(translatable("History"), "/history", Right.LABEL),
+    Page(translatable("History"), "/history", Right.READ),
     Page(translatable("Files"), "/files", Right.ADMINISTER),
     Page(translatable("Dashboard"), "/dashboard", Right.MONITOR),
     Page(translatable("Admin"), "/admin", Right.ADMINISTER),
+    Page(translatable("Audit log"), "/audit-log", Right.AUDIT, unless=Right.ADMINISTER),
 ]
 
 
 def pages_for(caller: Caller | None) -> list[Page]:
-    return [page for page in PAGES if caller and caller.may(page.right)]
+    return [page for page in PAGES if caller and page.is_for(caller)]
 
 
 def wants_page(request: HTTPConnection) -> bool:
