@@ -25,6 +25,7 @@ from app.web.routes import (
     labels,
     metrics,
     models,
+    opinions,
     predictions,
     reports,
     sign_in,
@@ -35,6 +36,7 @@ from app.web.shortcut import Shortcut
 ROUTERS = [
     predictions.router,
     labels.router,
+    opinions.router,
     form.router,
     metrics.router,
     models.router,

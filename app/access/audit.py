@@ -5,11 +5,17 @@ from datetime import datetime
 
 from sqlalchemy import Connection, RowMapping, select
 
+from app.access.roles import Caller
 from app.database.tables import audit, now
 from app.wording.message import translatable
 
 # The actors that are parts of the service.
 ERASURE, RETENTION, RECEIVER = translatable("erasure"), translatable("retention"), translatable("receiver")
+
+
+def actor(caller: Caller, officer: str | None) -> str:
+    """A case system may speak for an officer."""
+    return caller.name if officer in {None, "", caller.name} else f"{officer} (through {caller.name})"
 
 
 def record(connection: Connection, actor: str, action: str, subject: object = None) -> None:

@@ -37,7 +37,9 @@ def decide_sure(connection: Connection, ids: Sequence[str], screening: Screening
         ]
         connection.execute(automatic_decisions.insert(), decisions)
         numbers = {row.id for row in batch}
-        connection.execute(reports.update().where(reports.c.id.in_(numbers - audits)).values(decided=True))
+        connection.execute(
+            reports.update().where(reports.c.id.in_(numbers - audits)).values(decided=True, decided_at=made_at)
+        )
         connection.execute(
             reports.update().where(reports.c.id.in_(numbers & audits)).values(weight=1 / share, blind=True)
         )

@@ -1,5 +1,6 @@
 """The schema. A change here needs a migration; a test compares the two."""
 
+import json
 from datetime import UTC, datetime
 from typing import Any
 
@@ -36,6 +37,19 @@ class Moment(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
+class Searchable(TypeDecorator[dict[str, str]]):
+    """A map of strings, stored as JSON that spells out every letter, so that a search of its text finds them."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: dict[str, str] | None, dialect: Dialect) -> str | None:
+        return json.dumps(value, ensure_ascii=False) if value else None
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> dict[str, str] | None:
+        return json.loads(value) if value else None
+
+
 def now() -> datetime:
     return datetime.now(UTC)
 
@@ -49,7 +63,7 @@ def _particulars() -> list[Column[Any]]:
     return [
         Column("link", Text),
         Column("context", Text),
-        Column("details", JSON(none_as_null=True)),
+        Column("details", Searchable),
         Column("urgent", Boolean, nullable=False, server_default="0"),
     ]
 
@@ -136,7 +150,7 @@ class_names = Table(
     Column("class_id", ForeignKey("classes.id"), nullable=False),
 )
 
-# The only place that holds reported text. Ids are never reused, so nothing cached can outlive an erasure by mistake.
+# The reported texts. Ids are never reused, so nothing cached can outlive an erasure by mistake.
 texts = Table(
     "texts",
     metadata,

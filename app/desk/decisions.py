@@ -15,9 +15,10 @@ from app.database.tables import cases, choices, events, reports
 from app.desk.claims import Claimed, Seat, available, keep
 from app.desk.refusals import why_changed, why_gone
 from app.errors import Invalid
+from app.labels.case_file import case_history
 from app.labels.choices import read_choices
 from app.labels.form import Answer, Form, Question
-from app.labels.history import case_history, find_case
+from app.labels.history import find_case
 from app.labels.intake import submit
 from app.labels.schemas import Decided, Label
 from app.labels.withdrawal import withdraw_case
@@ -99,10 +100,18 @@ def undo_answer(connection: Connection, seat: Seat, number: int, decision: int, 
     keep(connection, seat, number)
 
 
-def correct(connection: Connection, caller: Caller, public_id: str, seen: int, said: Said, rules: LabelRules) -> None:
+def correct(
+    connection: Connection,
+    caller: Caller,
+    public_id: str,
+    seen: int,
+    said: Said,
+    rules: LabelRules,
+    note: str | None = None,
+) -> None:
     case = case_history(connection, public_id)
     if case.event == seen and case.text is not None:
-        submit(connection, caller, [Label(id=public_id, text=case.text, **_as_fields(said))], rules)
+        submit(connection, caller, [Label(id=public_id, text=case.text, note=note, **_as_fields(said))], rules)
         return
     done = _event_after(connection, find_case(connection, public_id).id, seen)
     if case.status == "erased" or not (done and _is_repeat(connection, caller, done, said)):

@@ -15,21 +15,24 @@ from app.database.batches import batches
 from app.database.tables import now, reports
 from app.desk.outcomes import read_outcomes
 from app.errors import Faults
+from app.labels.particulars import as_columns, check_particulars
 from app.labels.reports import AUDIT_WAITS, WAITING
-from app.labels.rules import check_id, check_length, check_text, erased_id, taken_id
-from app.labels.schemas import Body, Text
+from app.labels.rules import check_date, check_id, check_text, erased_id, taken_id
+from app.labels.schemas import Particulars, Text, Time
 from app.labels.texts import store_texts, texts_by_id
 from app.settings import LabelRules
 from app.wording.message import Place
 
-MAX_LINK_LENGTH = 2000
 
-
-class Report(Body):
+class Report(Particulars):
     text: Text
     id: Text | None = Field(None, description="Your name for the report, and for its case. Safe retries need one.")
-    link: Text | None = Field(None, description="Where the text was found. It is shown as text and never fetched.")
+    occurred_at: Time | None = Field(None, description="The date of its case. By default, when it is received.")
     automate: bool = Field(False, description="Let the model decide it, if it is sure enough. See PUT /automation.")
+
+    @property
+    def may_be_automatic(self) -> bool:
+        return self.automate and not self.urgent
 
 
 class ReportReceipt(BaseModel):
@@ -40,7 +43,7 @@ class ReportReceipt(BaseModel):
 
 def texts_to_screen(new: Sequence[Report], rules: LabelRules) -> list[str]:
     """Empty if a report is past a limit, since all will be refused."""
-    if not (asking := list(dict.fromkeys(report.text for report in new if report.automate))):
+    if not (asking := list(dict.fromkeys(report.text for report in new if report.may_be_automatic))):
         return []
     faults = Faults()
     faults.passing(new, (), lambda report: _check(report, rules))
@@ -66,7 +69,8 @@ def receive(
     if found:
         return receipts
     asking = [receipt for report, receipt in zip(new, receipts, strict=True) if report.automate]
-    added = [receipt.id for receipt in asking if receipt.status == "queued"]
+    urgent = {receipt.id for report, receipt in zip(new, receipts, strict=True) if report.urgent}
+    added = [receipt.id for receipt in asking if receipt.status == "queued" and receipt.id not in urgent]
     labels = decide_sure(connection, added, screening or Screening(), rules)
     for receipt in asking:
         if receipt.status == "queued" and receipt.id in labels:
@@ -92,6 +96,11 @@ def waiting_numbers(connection: Connection) -> set[int]:
     return set(connection.scalars(select(reports.c.id).where(WAITING)))
 
 
+def urgent_numbers(connection: Connection) -> list[int]:
+    """The oldest first."""
+    return sorted(connection.scalars(select(reports.c.id).where(~reports.c.decided, reports.c.urgent)))
+
+
 def oldest_audits(connection: Connection, count: int) -> list[int]:
     return heapq.nsmallest(count, connection.scalars(select(reports.c.id).where(AUDIT_WAITS)))
 
@@ -104,7 +113,8 @@ def change_link(connection: Connection, public_id: str, link: str) -> None:
 def _check(report: Report, rules: LabelRules) -> None:
     check_text("text", report.text, rules)
     check_id("id", report.id, rules)
-    check_length("link", report.link or "", MAX_LINK_LENGTH)
+    check_date("occurred_at", report.occurred_at)
+    check_particulars(report)
 
 
 def _take(
@@ -112,20 +122,24 @@ def _take(
 ) -> list[ReportReceipt]:
     text_ids = store_texts(connection, (report.text for _, report in batch))
     known = texts_by_id(connection, (report.id for _, report in batch if report.id), prefer="report")
-    receipts, rows, received_at = [], [], now()
+    receipts, rows, escalated = [], [], []
     for place, report in batch:
         public_id, text_id = report.id or str(uuid.uuid4()), text_ids[report.text]
         if public_id not in known:
             receipts.append(ReportReceipt(id=public_id, status="queued"))
             known[public_id] = report.text
-            link = (report.link or "").strip() or None
-            rows.append({"public_id": public_id, "text_id": text_id, "link": link, "received_at": received_at})
+            row = {"public_id": public_id, "text_id": text_id, "occurred_at": report.occurred_at}
+            rows.append(row | as_columns(report))
         elif known[public_id] is None:
             faults.add(erased_id(public_id), place)
         elif known[public_id] != report.text:
             faults.add(taken_id(public_id, from_file=place is not None and place.unit != "items"), place)
         else:
             receipts.append(ReportReceipt(id=public_id, status="duplicate"))
+            escalated += [public_id] if report.urgent else []
     if rows:
-        connection.execute(reports.insert().values(sent_by=caller.name), rows)
+        moment = now()
+        connection.execute(reports.insert().values(sent_by=caller.name, received_at=moment, arrived_at=moment), rows)
+    if escalated:
+        connection.execute(reports.update().where(reports.c.public_id.in_(escalated), WAITING).values(urgent=True))
     return receipts

@@ -46,7 +46,7 @@ class Outcome(BaseModel):
 
 def read_outcomes(connection: Connection, caller: Caller, ids: Iterable[str]) -> dict[str, Outcome]:
     """Of those reports that the caller may see. A key that may not read labels sees those that it has sent."""
-    seen = _REPORTS if caller.may(Right.LABEL) else _REPORTS.where(reports.c.sent_by == caller.name)
+    seen = _REPORTS if caller.may(Right.READ) else _REPORTS.where(reports.c.sent_by == caller.name)
     if not (rows := list(rows_in(connection, seen, reports.c.public_id, ids))):
         return {}
     form, stored = Form(connection), read_choices(connection, (row.last_event for row in rows if row.last_event))

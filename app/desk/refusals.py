@@ -5,8 +5,8 @@ from sqlalchemy import Connection, select
 from app.database.tables import cases, reports
 from app.desk.piles import INBOX, Pile
 from app.errors import Conflict
+from app.labels.case_file import case_history
 from app.labels.form import Form
-from app.labels.history import case_history
 
 
 def why_gone(connection: Connection, pile: Pile, number: int) -> Conflict:

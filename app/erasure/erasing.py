@@ -10,12 +10,13 @@ from app.access import audit
 from app.access.roles import Caller
 from app.database.batches import batches
 from app.database.connection import Database
-from app.database.tables import automatic_decisions, cases, erasures, events, reports
+from app.database.tables import automatic_decisions, cases, erasures, events, opinions, reports
 from app.erasure.copies import Copies, Targets
 from app.erasure.holds import CASE_IS_HELD, REPORT_IS_HELD, on_hold
 from app.errors import Conflict
 from app.labels import log
 from app.labels.history import find_case
+from app.labels.particulars import NO_PARTICULARS
 from app.labels.rebuilds import Reason, erasures_pending, request_rebuild
 from app.labels.reports import unknown_report
 from app.labels.tallies import tallying
@@ -23,6 +24,10 @@ from app.labels.texts import delete_unused_texts
 from app.versions.erased import delete_prequential
 from app.webhooks.outbox import forget_reports
 from app.wording.message import translatable
+
+_BLANK = NO_PARTICULARS | dict.fromkeys(["text_id", "occurred_at", "blind", "suggestions", "model_version", "weight"])
+_BLANK_CASE = _BLANK | dict.fromkeys(["split", "period", "claimed_by", "claimed_until"])
+_BLANK_REPORT = _BLANK | dict.fromkeys(["suggested", "sent_by", "arrived_at", "decided_at"])
 
 
 class Erased(BaseModel):
@@ -117,23 +122,11 @@ def erase_cases(connection: Connection, case_ids: Sequence[int]) -> None:
         firsts = select(events.c.case_id, func.min(events.c.number).label("first_event")).group_by(events.c.case_id)
         pending += map(dict, connection.execute(firsts.where(events.c.case_id.in_(batch))).mappings())
         with tallying(connection, cases.c.id.in_(batch)):
-            connection.execute(events.delete().where(events.c.case_id.in_(batch)))  # With their choices.
+            connection.execute(events.delete().where(events.c.case_id.in_(batch)))  # With their choices and notes.
         delete_prequential(connection, batch)
         log.append(connection, [log.Event("withdrawal", case_id) for case_id in batch])  # For those who follow the log.
-        blank = dict.fromkeys(
-            [
-                "text_id",
-                "split",
-                "period",
-                "occurred_at",
-                "claimed_by",
-                "claimed_until",
-                "blind",
-                "suggestions",
-                "weight",
-            ]
-        )
-        connection.execute(cases.update().where(cases.c.id.in_(batch)).values(status="erased", **blank))
+        connection.execute(opinions.delete().where(opinions.c.case_id.in_(batch)))
+        connection.execute(cases.update().where(cases.c.id.in_(batch)).values(status="erased", **_BLANK_CASE))
         delete_unused_texts(connection, list(set(text_ids.values())))
     if pending:
         connection.execute(erasures.insert().values(rebuild=request_rebuild(connection, Reason.ERASURE)), pending)
@@ -155,8 +148,7 @@ def _blank_reports(connection: Connection, numbers: Sequence[int]) -> list[str]:
     for batch in batches(numbers):
         chosen = reports.c.id.in_(batch)
         rows = [row for row in connection.execute(select(reports).where(chosen).order_by(reports.c.id)) if row.text_id]
-        blank = dict.fromkeys(["text_id", "link", "suggested", "suggestions", "blind", "sent_by", "weight"])
-        connection.execute(reports.update().where(chosen).values(blank))
+        connection.execute(reports.update().where(chosen).values(_BLANK_REPORT))
         connection.execute(automatic_decisions.delete().where(automatic_decisions.c.report_id.in_(batch)))
         forget_reports(connection, batch)
         delete_unused_texts(connection, list({row.text_id for row in rows}))

@@ -4,13 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from sqlalchemy import Connection, ScalarSelect, Text, cast, func, select
+from sqlalchemy import Connection, ScalarSelect, Text, cast, exists, func, select
 
 from app.database.batches import batches, rows_in
 from app.database.tables import cases, choices, events
 
 IS_LABEL = events.c.kind.in_(["label", "correction"])
+"""Selects the events whose answers the model learns, or is scored on."""
+
+IS_DECISION = events.c.kind.in_(["label", "correction", "copy"])
 """Selects the events after which their case has an answer."""
+
+_latest = events.alias()
+IS_COPY = exists().where(_latest.c.number == cases.c.last_event, _latest.c.copy_of.is_not(None)).correlate(cases)
+"""Selects the cases that follow another one of their wave."""
 
 HAS_LABEL = cases.c.status.not_in(["withdrawn", "erased"])
 """Selects the cases that have an answer. Asked for the status `labelled`, SQLite might pass over a narrower index."""

@@ -1,4 +1,4 @@
-"""Reading cases and what was decided about them. Cases are in the order of their latest events."""
+"""Finding cases. Unless the doubtful ones are asked for, they are in the order of their latest events."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -10,11 +10,15 @@ from sqlalchemy import ColumnElement, Connection, Row, exists, func, select
 from app.database.batches import rows_in
 from app.database.distinct import distinct_values
 from app.database.search import contains, equals
-from app.database.tables import automatic_decisions, cases, choices, events, reports, texts
-from app.errors import NotFound
-from app.labels.choices import HAS_LABEL, IS_LABEL, STANDS, Choices, read_choices
+from app.database.tables import automatic_decisions, cases, choices, doubts, events, opinions, reports, reviews, texts
+from app.errors import Conflict, Invalid, NotFound
+from app.labels.choices import HAS_LABEL, IS_DECISION, STANDS, Choices, choice_in, read_choices
 from app.labels.form import Answer, Form, Question
+from app.labels.notes import newest_notes, notes_contain
+from app.labels.opinions import ReviewState, read_reviews
+from app.labels.particulars import PARTICULARS, particulars_contain
 from app.labels.queries import Paging
+from app.labels.reports import already_erased
 from app.labels.schemas import MAX_NUMBER, Split, Text
 from app.labels.tallies import ANY, count_labelled
 from app.labels.weights import APPEAL
@@ -22,9 +26,19 @@ from app.text import fold
 
 MOST_CHOICES = 1000
 _PAGE = 1000
+_ONLY_IF_PRESENT = {*PARTICULARS, "note", "model_version", "copy_of", "review"}
+
+
+class Doubt(BaseModel):
+    """What a model that has not learned the case makes of it."""
+
+    probability: float = Field(description="Of the case's answer.")
+    answer: Answer = Field(description="The model's own.")
 
 
 class Case(BaseModel):
+    """The fields from `link` on are there only if it has them."""
+
     id: str
     event: int = Field(description="The number of its latest event.")
     status: Literal["labelled", "withdrawn", "erased"]
@@ -40,29 +54,25 @@ class Case(BaseModel):
     answers: dict[str, Answer] = Field({}, description="Only with a form. An unanswered question is left out.")
     review_weight: float | None = Field(None, description="Only for an audit (1 / its chance) or an appeal (0).")
     automatic_label: str | None = Field(None, description="Only for an appeal: the decision that was appealed.")
-
-
-class CaseEvent(BaseModel):
-    event: int
-    kind: str
-    label: str | None
-    officer: str | None
-    decided_at: datetime
-    answers: dict[str, Answer] = Field({}, description="Only with a form: all that the case had afterwards.")
-    given: list[str] = Field([], description="Only with a form: the questions that it answered or took back.")
-
-
-class CaseHistory(Case):
-    history: list[CaseEvent]
+    link: str | None = None
+    context: str | None = None
+    details: dict[str, str] | None = None
+    urgent: bool = False
+    note: str | None = Field(None, description="The newest.")
+    model_version: int | None = Field(None, description="The version that made the suggestion.")
+    copy_of: str | None = Field(None, description="The case of its wave that is learned in its place.")
+    review: ReviewState | None = Field(None, description="How its latest second opinion stands.")
+    doubt: Doubt | None = Field(None, description="Only with order=doubtful.")
 
 
 class Filters(BaseModel):
-    q: Text | None = Field(None, description="Part of the text, or a whole id, in any letter case.")
+    q: Text | None = Field(None, description="A whole id, or part of the text, link, context, details or a note.")
     question: Text | None = Field(None, description="`label` means it. Without `after`, only cases that answer it.")
     label: Text | None = None
     officer: Text | None = Field(None, description="Someone who gave the case a label, the current one or another.")
     period: Text | None = None
     split: Split | None = None
+    review: ReviewState | None = None
 
 
 class Search(Filters, Paging):
@@ -71,33 +81,39 @@ class Search(Filters, Paging):
     after: int | None = Field(
         None, ge=0, le=MAX_NUMBER, description="Only cases changed after this event, withdrawn and erased ones too."
     )
-    order: Literal["oldest", "newest"] = "oldest"
+    order: Literal["oldest", "newest", "doubtful"] = Field(
+        "oldest", description="`doubtful` lists the least likely labels first, without confirmed and unjudged ones."
+    )
 
 
 class CaseList(BaseModel):
     items: list[Case]
     total: int = Field(description="Cases that match, on all pages.")
     after: int = Field(description="Pass this as `after` to go on from here.")
+    unjudged: int = Field(0, description="Only with order=doubtful: labels that the search has not reached yet.")
 
 
-_DECISION = *events.c["officer", "suggested", "suggestions"], events.c.created_at.label("decided_at")
+_DECISION = *events.c["officer", "suggested", "suggestions", "model_version"], events.c.created_at.label("decided_at")
 _CASES = (
     select(
         cases.c.id.label("number"),
         cases.c.public_id.label("id"),
         cases.c.last_event.label("event"),
-        *cases.c["status", "split", "period", "occurred_at", "legal_hold", "weight"],
+        *cases.c["status", "split", "period", "occurred_at", "legal_hold", "weight", *PARTICULARS],
         texts.c.text,
+        events.c.copy_of,
         *_DECISION,
     )
     .join_from(cases, events, events.c.number == cases.c.last_event)
     .outerjoin(texts, texts.c.id == cases.c.text_id)
 )
-_OFFICERS = distinct_values(events.c.officer, IS_LABEL)
+_OFFICERS = distinct_values(events.c.officer, IS_DECISION)
 
 
 def search_cases(connection: Connection, search: Search) -> CaseList:
     form = Form(connection)
+    if search.order == "doubtful":
+        return _most_doubtful(connection, form, search)
     # Whoever follows the changes must also hear of a case that has lost its answer, as an erased one has.
     follows_all = search.after is not None and not search.label
     selection = _Selection(form, search.model_copy(update={"question": None}) if follows_all else search)
@@ -107,13 +123,38 @@ def search_cases(connection: Connection, search: Search) -> CaseList:
         listed = texts.c.text.is_not(None) if search.q else _has_label(search)
     matching = selection.query.where(listed)
     order = selection.event.desc() if search.order == "newest" else selection.event.asc()
-    if search.q or search.officer or search.after is not None:
+    if search.q or search.officer or search.review or search.after is not None:
         total = connection.execute(matching.with_only_columns(func.count())).scalar_one()
     else:
         total = count_labelled(connection, selection.question_id, selection.class_id, **selection.having)
     page = matching.order_by(order).limit(search.limit).offset(search.offset)
     items = _as_cases(connection, form, form.get(search.question), connection.execute(page).all() if total else [])
     return CaseList(items=items, total=total, after=max((item.event for item in items), default=search.after or 0))
+
+
+def _most_doubtful(connection: Connection, form: Form, search: Search) -> CaseList:
+    if search.after is not None:
+        raise Invalid("after_doubtful", "`after` follows the log, so it cannot go with order=doubtful. Use `offset`.")
+    question = form.get(search.question)
+    own, query = doubts.c.question_id == question.id, _Selection(form, search).query
+    matching = query.join(doubts, doubts.c.case_id == cases.c.id).where(own, doubts.c.probability.is_not(None))
+    page = matching.add_columns(*doubts.c["probability", "class_ids"]).order_by(doubts.c.probability, doubts.c.case_id)
+    rows = connection.execute(page.limit(search.limit).offset(search.offset)).all()
+    items = _as_cases(connection, form, question, rows)
+    for item, row in zip(items, rows, strict=True):
+        item.doubt = Doubt(probability=row.probability, answer=question.answer(choice_in(row.class_ids)))
+    answers = (choices.c.event == events.c.number) & (choices.c.question_id == question.id)
+    copies = select(func.count()).where(events.c.copy_of.is_not(None), events.c.replaced_by.is_(None))
+    total, judged, never_judged = (
+        connection.execute(count).scalar_one()
+        for count in (
+            matching.with_only_columns(func.count()),
+            select(func.count()).where(own),
+            copies.where(exists().where(answers)),
+        )
+    )
+    unjudged = max(0, count_labelled(connection, question.id) - judged - never_judged)
+    return CaseList(items=items, total=total, after=0, unjudged=unjudged)
 
 
 def labelled_cases(connection: Connection, filters: Filters | None = None) -> Iterator[Case]:
@@ -131,21 +172,27 @@ def find_case(connection: Connection, public_id: str) -> Row[Any]:
     return row
 
 
+def labelled_case(connection: Connection, public_id: str, seen: int | None = None) -> Row[Any]:
+    """Refuses a case that has no label, or whose latest event is not the one that was `seen`."""
+    case = find_case(connection, public_id)
+    if case.status == "erased":
+        raise already_erased(public_id)
+    if case.status == "withdrawn":
+        raise Conflict("case_withdrawn", "The case {id!r} has no label, since that was withdrawn.", id=public_id)
+    if seen not in {None, case.last_event}:
+        raise Conflict("case_outdated", "The case {id!r} was changed meanwhile. Look at it again.", id=public_id)
+    return case
+
+
 def choices_of(connection: Connection, form: Form, public_id: str | None) -> Choices:
     """The case's answers, after merges. Empty if there is no such case."""
     event = connection.scalar(select(cases.c.last_event).where(cases.c.public_id == public_id)) or 0
     return form.merged(read_choices(connection, [event])[event])
 
 
-def case_history(connection: Connection, public_id: str, key: str | None = None) -> CaseHistory:
-    """Each `label` is that of the question with this key, or of the first."""
-    form, case_id = Form(connection), find_case(connection, public_id).id
-    question = form.get(key)
-    rows = connection.execute(select(events).where(events.c.case_id == case_id).order_by(events.c.number)).all()
-    stored = read_choices(connection, (row.number for row in rows))
-    history = [_as_event(form, question, row, stored[row.number]) for row in rows]
-    [case] = _as_cases(connection, form, question, connection.execute(_CASES.where(cases.c.id == case_id)).all())
-    return CaseHistory(**case.model_dump(exclude_unset=True), history=history)
+def read_case(connection: Connection, form: Form, case_id: int, question: Question | None = None) -> Case:
+    rows = connection.execute(_CASES.where(cases.c.id == case_id)).all()
+    return _as_cases(connection, form, question or form.first, rows)[0]
 
 
 def list_officers(connection: Connection) -> list[str]:
@@ -171,9 +218,14 @@ def _as_cases(connection: Connection, form: Form, question: Question, rows: Sequ
     automatic = dict(
         rows_in(connection, appealed, reports.c.case_id, (row.number for row in rows if row.weight == APPEAL))
     )
+    numbers = [row.number for row in rows]
+    notes, reviewed = newest_notes(connection, numbers), read_reviews(connection, numbers)
     for row in rows:
         decision = earlier.get(row.number, row)
-        case = Case(**{**row._mapping, **decision._mapping}, label=question.label(stored[row.event]))
+        fields = {**row._mapping, **decision._mapping, "note": notes.get(row.number)}
+        fields["review"] = reviewed[row.number].state if row.number in reviewed else None
+        present = {name: value for name, value in fields.items() if value or name not in _ONLY_IF_PRESENT}
+        case = Case(**present, label=question.label(stored[row.event]))
         if not question.is_first:
             suggested = dict(decision.suggestions or ()).get(question.id)
             case.suggested = question.classes.name(suggested[0]) if suggested else None
@@ -187,21 +239,16 @@ def _as_cases(connection: Connection, form: Form, question: Question, rows: Sequ
     return found
 
 
-def _as_event(form: Form, question: Question, row: Row[Any], after: Choices) -> CaseEvent:
-    label = question.label(after, as_given=True)
-    event = CaseEvent(event=row.number, kind=row.kind, label=label, officer=row.officer, decided_at=row.created_at)
-    if not form.is_plain:
-        applying = {each.id for each in form.questions if each.applies(form.merged(after))}
-        given = applying.intersection(row.taken_back or ()) | {id for id, choice in after.items() if choice.is_given}
-        event.answers = form.answers(after, as_given=True)
-        event.given = [each.key for each in form.questions if each.id in given]
-    return event
-
-
 def _has_label(filters: Filters) -> ColumnElement[bool]:
     """Both forms mean the same. SQLite could take the index of `status` where a narrower one serves the filter."""
-    narrower = filters.label or filters.period or filters.officer or filters.question
+    narrower = filters.label or filters.period or filters.officer or filters.question or filters.review
     return HAS_LABEL if narrower else cases.c.status == "labelled"
+
+
+def _mentions(needle: str) -> ColumnElement[bool]:
+    in_opinion = select(opinions.c.case_id).where(opinions.c.note.is_not(None), contains(opinions.c.note, needle))
+    in_report = contains(texts.c.text, needle) | equals(cases.c.public_id, needle) | particulars_contain(cases, needle)
+    return in_report | notes_contain(needle) | cases.c.id.in_(in_opinion)
 
 
 class _Selection:
@@ -214,10 +261,13 @@ class _Selection:
         if filters.question or filters.label:
             self._answering(form.get(filters.question), filters.label)
         if filters.q:
-            self.query = self.query.where(contains(texts.c.text, filters.q) | equals(cases.c.public_id, filters.q))
+            self.query = self.query.where(_mentions(filters.q))
+        if filters.review:
+            reviewed = select(reviews.c.case_id).where(reviews.c.state == filters.review)
+            self.query = self.query.where(cases.c.id.in_(reviewed))
         if filters.officer:
             spellings = select(_OFFICERS).where(equals(_OFFICERS.c.value, filters.officer))
-            given = select(events.c.case_id).where(IS_LABEL, events.c.officer.in_(spellings)).correlate(None)
+            given = select(events.c.case_id).where(IS_DECISION, events.c.officer.in_(spellings)).correlate(None)
             self.query = self.query.where(cases.c.id.in_(given))
 
     def _answering(self, question: Question, label: str | None) -> None:

@@ -1,5 +1,6 @@
 """Taking labels into the log. Routes, the desk, adapters and imports all come through `submit`."""
 
+import random
 import uuid
 from collections import Counter
 from collections.abc import Sequence
@@ -16,10 +17,13 @@ from app.database.tables import cases, now
 from app.errors import Faults, Invalid
 from app.labels import log
 from app.labels.answering import Answering, no_answer, same_answers
-from app.labels.choices import Choices, read_choices
+from app.labels.choices import IS_COPY, Choices, read_choices
 from app.labels.dates import NewDate, change_dates
 from app.labels.form import Form, admit_fixed_classes
-from app.labels.reports import passed_texts, reopen_reports, take_labels
+from app.labels.notes import add_notes, check_note, tidied
+from app.labels.opinions import Review, write_reviews
+from app.labels.particulars import NO_PARTICULARS, as_columns, check_particulars
+from app.labels.reports import Reported, reopen_reports, reports_named, take_labels
 from app.labels.rules import (
     ALWAYS_TRAINED,
     check_date,
@@ -33,10 +37,12 @@ from app.labels.rules import (
 )
 from app.labels.schemas import Decided, Label, Receipt, Split
 from app.labels.texts import delete_unused_texts, store_texts, texts_by_id
+from app.labels.waves import for_copies
 from app.settings import LabelRules
 from app.wording.message import Field, Place, translatable
 
 _ACTIONS = {"queued": translatable("labelled"), "corrected": translatable("corrected")}
+_NOTED = translatable("added a note")
 
 Placed = tuple[Place | None, Label]
 
@@ -73,14 +79,12 @@ def submit(
     if faults is None:
         found.refuse()
     if import_id is None:
-        audit.record_many(
-            connection,
-            (
-                (_actor(caller, label.officer), _ACTIONS[receipt.status], receipt.id)
-                for label, receipt in taken
-                if receipt.status in _ACTIONS
-            ),
+        entries = (
+            (audit.actor(caller, label.officer), _ACTIONS.get(receipt.status, _NOTED), receipt.id)
+            for label, receipt in taken
+            if receipt.status in _ACTIONS or (label.note and receipt.id in intake.noted)
         )
+        audit.record_many(connection, entries)
     return [receipt for _, receipt in taken]
 
 
@@ -96,15 +100,15 @@ def check(label: Label, rules: LabelRules) -> None:
     for field in "officer", "suggested":
         check_name(field, getattr(label, field) or None, rules)
     check_date("occurred_at", label.occurred_at)
-    check_date("decided_at", _decided_at(label))
+    check_note(label.note)
+    if isinstance(label, Decided):
+        check_date("decided_at", label.decided_at)
+        check_id("copy_of", label.copy_of, rules)
+        check_particulars(label)
 
 
-def _decided_at(label: Label) -> datetime | None:
-    return label.decided_at if isinstance(label, Decided) else None
-
-
-def _actor(caller: Caller, officer: str | None) -> str:
-    return caller.name if officer in {None, "", caller.name} else f"{officer} (through {caller.name})"
+def _copy_of(label: Label) -> str | None:
+    return label.copy_of if isinstance(label, Decided) and label.copy_of != label.id else None
 
 
 def _need_first_answer(form: Form, choices: Choices, public_id: str) -> None:
@@ -121,6 +125,7 @@ def _need_first_answer(form: Form, choices: Choices, public_id: str) -> None:
 @dataclass
 class _Case:
     id: int
+    last_event: int
     text_id: int | None
     choices: Choices
     split: Split
@@ -135,44 +140,63 @@ class _Intake:
         self._answering, self._origin, self._faults = answering, origin, faults
         self._connection, self._rules = answering.connection, answering.rules
         self._now = now()
-        self._last_event = log.head(self._connection)
-        first_cases = select(cases.c.id).where(cases.c.status == "labelled").limit(ALWAYS_TRAINED).subquery()
+        self.noted: set[str] = set()  # The ids of the cases that have got a new note.
+        first_cases = select(cases.c.id).where(cases.c.status == "labelled", ~IS_COPY).limit(ALWAYS_TRAINED).subquery()
         self._case_count: int = self._connection.execute(select(func.count()).select_from(first_cases)).scalar_one()
 
     def take(self, batch: Sequence[Placed]) -> list[tuple[Label, Receipt]]:
         connection = self._connection
+        self._last_event = log.head(connection)
         self._text_ids = store_texts(connection, (label.text for _, label in batch))
         ids = [label.id for _, label in batch if label.id]
         self._erased = {id for id, text in texts_by_id(connection, ids, prefer="case").items() if text is None}
-        self._cases, self._passed_texts = self._known_cases(ids), passed_texts(connection, ids)
+        self._cases, self._reports = self._known_cases(ids), reports_named(connection, ids)
         splits = select(cases.c.text_id, cases.c.split).where(cases.c.text_id.in_(self._text_ids.values()))
         self._splits: dict[int, Split] = {row.text_id: row.split for row in connection.execute(splits)}
         self._new_cases: list[dict[str, Any]] = []
         self._events: list[log.Event] = []
         self._dates: dict[str, NewDate] = {}
-        taken = []
+        taken, notes, known = [], {}, {case.id for case in self._cases.values()}
         for place, label in batch:
             with self._faults.at(place):
                 if receipt := self._take_one(label):
                     taken.append((label, receipt))
+                    if note := tidied(label.note):
+                        notes[self._cases[receipt.id].last_event, label.officer or None, note] = receipt.id
         if self._new_cases:
             connection.execute(cases.insert(), self._new_cases)
         log.append(connection, self._events)
+        if followers := for_copies(connection, [event for event in self._events if event.case_id in known]):
+            log.append(connection, followers)
+        noted = add_notes(connection, list(notes))
+        self.noted.update(id for (event, _, _), id in notes.items() if event in noted)
+        self._draw_reviews()
         if len(taken) < len(batch):
             delete_unused_texts(connection, list(self._text_ids.values()))
-        reopen_reports(connection, {event.case_id for event in self._events if event.case_id and not event.choices})
+        emptied = {event.case_id for event in (*self._events, *followers) if event.case_id and not event.choices}
+        reopen_reports(connection, emptied)
         if self._dates:
             change_dates(connection, self._dates, self._rules)
         if held := [receipt.id for label, receipt in taken if isinstance(label, Decided) and label.legal_hold]:
             connection.execute(cases.update().where(cases.c.public_id.in_(held)).values(legal_hold=True))
-        take_labels(connection, ids, list(self._passed_texts))
+        take_labels(connection, self._reports)
         return taken
+
+    def _draw_reviews(self) -> None:
+        """Among the cases that officers have just decided. Imported ones were decided elsewhere."""
+        share = self._rules.second_opinion_share if self._origin.import_id is None else 0
+        labelled = {case.id for case in self._cases.values() if case.choices}
+        decided = labelled.intersection(event.case_id for event in self._events if event.kind == "label")
+        drawn = [id for id in decided if random.random() < share]
+        write_reviews(self._connection, dict.fromkeys(drawn, Review("waiting", "random", self._now)))
 
     def _known_cases(self, ids: Sequence[str]) -> dict[str, _Case]:
         rows = self._connection.execute(select(cases).where(cases.c.public_id.in_(ids))).all()
         answers, form = read_choices(self._connection, (row.last_event for row in rows)), self._answering.form
         return {
-            row.public_id: _Case(row.id, row.text_id, form.merged(answers[row.last_event]), row.split, row.occurred_at)
+            row.public_id: _Case(
+                row.id, row.last_event, row.text_id, form.merged(answers[row.last_event]), row.split, row.occurred_at
+            )
             for row in rows
         }
 
@@ -190,39 +214,47 @@ class _Intake:
             return None
         if case and same_answers(case.choices, choices):
             return Receipt(id=public_id, status="duplicate", split=case.split)
-        corrects = bool(case and case.choices)
-        if not corrects and self._passed_texts.get(public_id) == self._text_ids[label.text]:
+        corrects, report = bool(case and case.choices), self._report_of(public_id, label)
+        if not corrects and report and report.has_passed:
             _need_first_answer(self._answering.form, choices, public_id)
         self._last_event += 1
         if case and not corrects and (label.occurred_at or label.period):  # A withdrawn case takes the new date.
             occurred_at = label.occurred_at or case.occurred_at
             self._dates[public_id] = NewDate(occurred_at, period_for(occurred_at, label.period, self._rules))
-        case = case or self._open_case(public_id, label)
-        case.choices = choices
+        case = case or self._open_case(public_id, label, report)
+        case.choices, case.last_event, copy_of = choices, self._last_event, _copy_of(label) if choices else None
         self._events.append(
             replace(
                 self._origin,
-                kind="withdrawal" if not choices else "correction" if corrects else "label",
+                kind="withdrawal" if not choices else "copy" if copy_of else "correction" if corrects else "label",
                 case_id=case.id,
                 choices=choices,
                 taken_back=taken_back or None,
                 officer=label.officer or None,
                 suggested=label.suggested or None,
-                created_at=_decided_at(label),
+                model_version=label.model_version,
+                created_at=label.decided_at if isinstance(label, Decided) else None,
+                copy_of=copy_of,
             )
         )
         return Receipt(id=public_id, status="corrected" if corrects else "queued", split=case.split)
 
-    def _open_case(self, public_id: str, label: Label) -> _Case:
-        text_id, occurred_at = self._text_ids[label.text], label.occurred_at or self._now
+    def _report_of(self, public_id: str, label: Label) -> Reported | None:
+        report = self._reports.get(public_id)
+        return report if report and report.text_id == self._text_ids[label.text] else None
+
+    def _open_case(self, public_id: str, label: Label, report: Reported | None) -> _Case:
+        text_id = self._text_ids[label.text]
+        occurred_at = label.occurred_at or (report and report.occurred_at) or self._now
         held_out = self._case_count >= ALWAYS_TRAINED and is_held_out(label.text, self._rules.holdout)
         split = self._splits.setdefault(text_id, label.split or ("test" if held_out else "train"))
-        self._case_count += 1
-        case = self._cases[public_id] = _Case(self._last_event, text_id, {}, split, occurred_at)
+        self._case_count += not _copy_of(label)
+        case = self._cases[public_id] = _Case(self._last_event, self._last_event, text_id, {}, split, occurred_at)
         period = period_for(occurred_at, label.period, self._rules)
         self._new_cases.append(
             {"id": case.id, "public_id": public_id, "status": "labelled", "last_event": case.id}
             | {"text_id": text_id, "split": split, "period": period, "occurred_at": occurred_at}
             | {"weight": label.review_weight if isinstance(label, Decided) else None}
+            | (as_columns(label) if isinstance(label, Decided) else NO_PARTICULARS)
         )
         return case

@@ -11,9 +11,12 @@ from typing import Literal
 from sqlalchemy import Connection, bindparam, select
 
 from app.database.batches import batches
-from app.database.tables import cases, events, log_head, now
+from app.database.tables import cases, choices, doubts, events, log_head, now
 from app.labels.choices import Choices, write_choices
+from app.labels.opinions import end_reviews
 from app.labels.tallies import tallying
+
+Kind = Literal["label", "correction", "copy", "withdrawal", "flush"]
 
 Suggestions = Sequence[tuple[int, Sequence[int]]]
 """Pairs of a question and the classes that the model chose for it."""
@@ -21,7 +24,7 @@ Suggestions = Sequence[tuple[int, Sequence[int]]]
 
 @dataclass(frozen=True)
 class Event:
-    kind: Literal["label", "correction", "withdrawal", "flush"]
+    kind: Kind
     case_id: int | None = None
     choices: Choices = field(default_factory=dict)  # All the case's answers from here on.
     officer: str | None = None
@@ -31,6 +34,8 @@ class Event:
     created_at: datetime | None = None  # Now, unless it restores or imports an earlier label.
     taken_back: Sequence[int] | None = None
     suggestions: Suggestions | None = None
+    model_version: int | None = None
+    copy_of: str | None = None
 
 
 def head(connection: Connection) -> int:
@@ -73,3 +78,8 @@ def _supersede(connection: Connection, later: Sequence[tuple[int, Event]]) -> No
         .values(last_event=bindparam("event"), status=bindparam("outcome")),
         changes,
     )
+    carried_over = select(choices.c.question_id).where(choices.c.event == bindparam("event"), ~choices.c.is_given)
+    outdated = (doubts.c.case_id == bindparam("case")) & doubts.c.question_id.not_in(carried_over)
+    connection.execute(doubts.delete().where(outdated), changes)
+    if emptied := [event.case_id for _, event in later if event.case_id and not event.choices]:
+        end_reviews(connection, emptied)

@@ -1,12 +1,15 @@
 """The states of a report, and what a label or an appeal does to them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, exists, select
 
 from app.database.tables import automatic_decisions, cases, now, reports
 from app.errors import Conflict, NotFound
 from app.labels.choices import HAS_LABEL
+from app.labels.particulars import NO_PARTICULARS, PARTICULARS, particulars_of
 from app.labels.weights import APPEAL
 
 WAITING = ~reports.c.decided & reports.c.text_id.is_not(None)
@@ -16,20 +19,24 @@ AUDIT_WAITS = ~reports.c.decided & (reports.c.weight > APPEAL)
 _OWN_CASE = (cases.c.public_id == reports.c.public_id) & (cases.c.text_id == reports.c.text_id) & HAS_LABEL
 
 
-def take_labels(connection: Connection, ids: Collection[str], passed: Collection[str]) -> None:
-    """Close the reports that these cases answer. A label for an automatic report counts as an appeal.
+class Reported(NamedTuple):
+    text_id: int | None
+    occurred_at: datetime | None
+    has_passed: bool  # A threshold, as automatic reports, appeals and audits have.
 
-    `passed` are the ids that `passed_texts` gave for them, since only those can be automatic.
-    """
-    if passed:
+
+def reports_named(connection: Connection, ids: Collection[str]) -> dict[str, Reported]:
+    query = select(*reports.c["public_id", "text_id", "occurred_at"], automatic_decisions.c.report_id)
+    rows = connection.execute(query.outerjoin_from(reports, automatic_decisions).where(reports.c.public_id.in_(ids)))
+    return {row.public_id: Reported(row.text_id, row.occurred_at, row.report_id is not None) for row in rows}
+
+
+def take_labels(connection: Connection, labelled: Mapping[str, Reported]) -> None:
+    """Close these reports if their cases answer them. A label for an automatic report counts as an appeal."""
+    if passed := [id for id, report in labelled.items() if report.has_passed]:
         appeal_reports(connection, reports.c.public_id.in_(passed), exists().where(_OWN_CASE))
-    close_labelled_reports(connection, reports.c.public_id.in_(ids))
-
-
-def passed_texts(connection: Connection, ids: Collection[str]) -> dict[str, int]:
-    """By id, the text of each of these reports that has passed a threshold: automatic ones, appeals and audits."""
-    passed = select(*reports.c["public_id", "text_id"]).join_from(reports, automatic_decisions)
-    return {row.public_id: row.text_id for row in connection.execute(passed.where(reports.c.public_id.in_(ids)))}
+    if labelled:
+        close_labelled_reports(connection, reports.c.public_id.in_(labelled))
 
 
 def appeal_reports(connection: Connection, *among: ColumnElement[bool]) -> None:
@@ -38,34 +45,36 @@ def appeal_reports(connection: Connection, *among: ColumnElement[bool]) -> None:
     found = connection.execute(select(*reports.c["id", "case_id"]).where(reports.c.decided, *among))
     if numbers := [row.id for row in found if row.case_id is None]:
         appealed = reports.update().where(reports.c.id.in_(numbers))
-        connection.execute(appealed.values(decided=False, weight=APPEAL, blind=True))
+        connection.execute(appealed.values(decided=False, decided_at=None, weight=APPEAL, blind=True))
         own = automatic_decisions.c.report_id.in_(numbers)
         connection.execute(automatic_decisions.update().where(own).values(appealed_at=now()))
 
 
 def close_labelled_reports(connection: Connection, *among: ColumnElement[bool]) -> None:
-    """Take the reports whose id and text have a label out of the inbox. Its hold and weight pass to its case."""
-    labelled = select(reports.c.id.label("report"), cases.c.id.label("case"), *reports.c["legal_hold", "weight"])
+    """Take each report whose id and text have a label out of the inbox. Its case gets its hold, weight, particulars."""
+    passed_on = reports.c["legal_hold", "weight", *PARTICULARS]
+    labelled = select(reports.c.id.label("report"), cases.c.id.label("case"), *passed_on)
     rows = connection.execute(labelled.join_from(reports, cases, _OWN_CASE).where(~reports.c.decided, *among)).all()
     if not rows:
         return
     closing = reports.update().where(reports.c.id == bindparam("report"))
     connection.execute(
-        closing.values(decided=True, case_id=bindparam("case"), claimed_by=None),
+        closing.values(decided=True, decided_at=now(), case_id=bindparam("case"), claimed_by=None),
         [{"report": row.report, "case": row.case} for row in rows],
     )
     if held := [row.case for row in rows if row.legal_hold]:
         connection.execute(cases.update().where(cases.c.id.in_(held)).values(legal_hold=True))
-    if weighted := [{"case": row.case, "weight": row.weight} for row in rows if row.weight is not None]:
-        connection.execute(cases.update().where(cases.c.id == bindparam("case")), weighted)
+    weighted = [{"case": row.case, "weight": row.weight} for row in rows if row.weight is not None]
+    described = [{"case": row.case} | NO_PARTICULARS | own for row in rows if (own := particulars_of(row))]
+    for changes in filter(None, (weighted, described)):
+        connection.execute(cases.update().where(cases.c.id == bindparam("case")), changes)
 
 
 def reopen_reports(connection: Connection, case_ids: Collection[int]) -> None:
     """Put the reports of these cases, which have lost their last answer, back into the inbox."""
     if case_ids:
-        connection.execute(
-            reports.update().where(reports.c.case_id.in_(case_ids)).values(decided=False, claimed_by=None)
-        )
+        reopening = reports.update().where(reports.c.case_id.in_(case_ids))
+        connection.execute(reopening.values(decided=False, decided_at=None, claimed_by=None))
 
 
 def unknown_report(public_id: str) -> NotFound:

@@ -13,6 +13,7 @@ Split = Literal["train", "test"]
 MAX_NUMBER = 2**31 - 1  # The most that an Integer column holds on PostgreSQL.
 MOST_QUESTIONS = 20
 MOST_CHOSEN = 1000  # Classes in one answer.
+MOST_DETAILS = 20
 MOST_FIELDS = 30  # More than any body has.
 
 
@@ -49,6 +50,13 @@ def _few_answers(value: object) -> object:
     return value
 
 
+def _few_details(value: object) -> object:
+    if isinstance(value, dict) and len(value) > MOST_DETAILS:
+        raise ValueError(f"give at most {MOST_DETAILS} details")
+    return value
+
+
+Details = Annotated[dict[Text, Text], BeforeValidator(_few_details)]
 SentAnswers = Annotated[
     dict[Text, Annotated[Text | list[Text] | None, BeforeValidator(_answer)]], BeforeValidator(_few_answers)
 ]
@@ -69,28 +77,43 @@ class Body(BaseModel):
         return fields
 
 
-class Label(Body):
-    text: Text
+class Particulars(Body):
+    link: Text | None = Field(None, description="Where the text was found. It is shown as text and never fetched.")
+    context: Text | None = Field(None, description="The thread around the text. It is shown, but not learned.")
+    details: Details | None = Field(None, description="A few strings by name, such as the platform and the author.")
+    urgent: bool = Field(False, description="It comes first in every order, and is never decided automatically.")
+
+
+class Verdict(Body):
+    """What somebody says about a text."""
+
     label: Text | None = Field(None, description="The class. A new name adds one. Required unless there are `answers`.")
     answers: SentAnswers | None = Field(
         None,
         description="With a form, by question: a class, a list of classes, or null to take the answer back. A question "
         "that is left out stays as it was.",
     )
-    id: Text | None = Field(None, description="Your name for the case. Safe retries and corrections need one.")
     officer: Text | None = None
+    note: Text | None = Field(None, description="The officer's reasons. It stays with the case, and is not learned.")
+
+
+class Label(Verdict):
+    text: Text
+    id: Text | None = Field(None, description="Your name for the case. Safe retries and corrections need one.")
     suggested: Text | None = Field(None, description="What the officer was shown.")
+    model_version: int | None = Field(None, ge=0, le=MAX_NUMBER, description="The version that suggested it.")
     occurred_at: Time | None = Field(None, description="Now if absent; UTC if it has no offset.")
     period: Text | None = Field(None, description="By default the calendar period of `occurred_at`.")
     split: Split | None = Field(None, description="A text that is already known keeps its split.")
 
 
-class Decided(Label):
+class Decided(Label, Particulars):
     """A label that was given elsewhere or earlier, with what else is known of its case. No route takes one."""
 
     decided_at: Time | None = None
     legal_hold: bool = False
-    review_weight: float | None = None  # Only a new case takes it.
+    review_weight: float | None = None  # Only a new case takes it, and the particulars.
+    copy_of: Text | None = None  # The id of the case that is learned in its place.
 
 
 class Receipt(BaseModel):

@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, select
 
 from app.database.tables import cases, evaluations, events, lineages, prequential
-from app.labels.choices import chosen_classes
+from app.labels.choices import IS_LABEL, chosen_classes
 from app.labels.form import Question
 from app.labels.tallies import count_labelled_by
 from app.labels.weights import WEIGHT
@@ -36,7 +36,7 @@ def figures_of_parts(
         select(*cases.c["id", "split"], chosen_classes(question.id).label("chosen"), prequential.c.class_ids, WEIGHT)
         .join_from(cases, events, events.c.number == cases.c.last_event)
         .outerjoin(prequential, own_answer & (prequential.c.case_id == cases.c.id))
-        .where(*among)
+        .where(IS_LABEL, *among)
     )
     with_labels = count_labelled_by(connection, "period", question.id)
     # No case's last event comes before its id, so the index of those passes over the cases before the span.

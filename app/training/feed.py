@@ -93,8 +93,10 @@ class Feed:
         trained = {number: row for number, row in rows.items() if row.is_label and row.split != "test"}
         followed = set(numbers[max(0, len(self._plan) - place) :])
         corrections = {number: row.case_id for number, row in trained.items() if row.kind == "correction"}
-        replaced = select(events.c.replaced_by, events.c.number).where(
-            events.c.case_id.in_(corrections.values()), events.c.replaced_by.in_(followed & corrections.keys())
+        replaced = (
+            select(events.c.replaced_by, events.c.number)
+            .where(events.c.case_id.in_(corrections.values()), events.c.replaced_by.in_(followed & corrections.keys()))
+            .where(events.c.copy_of.is_(None))
         )
         earlier: dict[int, int] = dict(connection.execute(replaced).all()) if corrections else {}
         form, stored = Form(connection), read_choices(connection, [*trained, *earlier.values()])
@@ -107,13 +109,13 @@ class Feed:
 def _changes(form: Form, before: Choices | None, after: Choices) -> _Taught:
     """Without `before`, every question counts as changed."""
     return {
-        head_for(id): _given(question, after[id]) if id in after else None
+        head_for(id): given_for(question, after[id]) if id in after else None
         for id, question in form.by_id.items()
         if before is None or not same_answer(before.get(id), after.get(id))
     }
 
 
-def _given(question: Question, choice: Choice) -> Given:
+def given_for(question: Question, choice: Choice) -> Given:
     """A `many` answer says no only to the classes that there were when it was given."""
     known = question.classes
     chosen = map(name_for, known.merged(choice.class_ids))
@@ -126,7 +128,7 @@ def _given(question: Question, choice: Choice) -> Given:
 def _entry(row: _Event, answers: _Taught, known: dict[int, Floats]) -> Entry:
     if row.kind == "flush":
         return Flush()
-    if row.kind == "withdrawal":
+    if not row.is_label:  # A withdrawal, or a copy, for which another case is learned.
         return Withdrawal(name_for(row.case_id))
     if row.split == "test":
         return HeldOut()

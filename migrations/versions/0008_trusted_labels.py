@@ -21,7 +21,7 @@ def _add_particulars() -> None:
     op.add_column("cases", sa.Column("link", sa.Text()))
     for table in "cases", "reports":
         op.add_column(table, sa.Column("context", sa.Text()))
-        op.add_column(table, sa.Column("details", sa.JSON(none_as_null=True)))
+        op.add_column(table, sa.Column("details", sa.Text()))
         op.add_column(table, sa.Column("urgent", sa.Boolean(), nullable=False, server_default="0"))
     op.execute(
         "UPDATE cases SET link = (SELECT max(link) FROM reports WHERE reports.case_id = cases.id) "

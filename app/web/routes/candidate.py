@@ -6,7 +6,7 @@ from pydantic import Field
 from app.labels.schemas import MAX_NUMBER
 from app.metrics.candidate_report import Candidate, Differences, DifferencesQuery, list_differences, read_candidate
 from app.training.candidates import drop_candidate, promote_candidate
-from app.web.context import Administering, Labelling, Monitoring, QuestionKey
+from app.web.context import Administering, Monitoring, QuestionKey, Reading
 from app.web.routes.models import Models, models
 
 router = APIRouter(tags=["models"])
@@ -29,7 +29,7 @@ def candidate(context: Monitoring, question: QuestionKey = None) -> Candidate:
 
 
 @router.get("/candidate/differences", response_model_exclude_unset=True)
-def differences(query: Annotated[DifferencesQuery, Query()], context: Labelling) -> Differences:
+def differences(query: Annotated[DifferencesQuery, Query()], context: Reading) -> Differences:
     """The held-out cases that the two models answer differently, newest first."""
     with context.reading() as connection:
         return list_differences(connection, query)

@@ -16,10 +16,11 @@ from app.desk.refusals import why_gone
 from app.desk.screen import Order, Overview, Shown
 from app.errors import Unauthorized
 from app.labels.answering import no_answer
+from app.labels.doubts import confirm
 from app.labels.form import Form
 from app.labels.history import list_officers, list_periods
 from app.labels.schemas import MAX_NUMBER, Body, SentAnswers, Text
-from app.web.context import Context, Labelling, Public
+from app.web.context import Context, Labelling, Public, Reading
 from app.web.guard import LEAVE
 from app.web.pages import render
 
@@ -56,6 +57,7 @@ class AboutReport(FromTab):
 class Saying(Body):
     label: Text = ""
     answers: SentAnswers | None = None  # With a form, in place of the label.
+    note: Text | None = None
 
     @property
     def said(self) -> decisions.Said:
@@ -73,6 +75,7 @@ class Decision(AboutReport, Saying):
 class Correction(Saying):
     id: Text
     event: EventNumber
+    confirm: bool = False  # Also take it off the list of doubtful labels.
 
 
 class Heartbeat(FromTab):
@@ -109,14 +112,14 @@ def desk_page(request: Request, context: Labelling) -> Response:
 
 
 @router.get("/history")
-def history_page(request: Request, context: Labelling) -> Response:
+def history_page(request: Request, context: Reading) -> Response:
     with context.reading() as connection:
         officers, periods = list_officers(connection), list_periods(connection)
     return render(request, "history.html", officers=officers, periods=periods)
 
 
 @router.get("/desk/form")
-def read_form(context: Labelling) -> DeskForm:
+def read_form(context: Reading) -> DeskForm:
     with context.reading() as connection:
         return desk_form(connection, context.service.settings)
 
@@ -152,7 +155,10 @@ def undo(body: AboutReport, context: Labelling) -> None:
 @router.post("/desk/correct", status_code=204)
 def correct(body: Correction, context: Labelling) -> None:
     with context.writing() as connection:
-        decisions.correct(connection, context.caller, body.id, body.event, body.said, context.service.settings)
+        rules = context.service.settings
+        decisions.correct(connection, context.caller, body.id, body.event, body.said, rules, body.note)
+        if body.confirm:
+            confirm(connection, context.caller, body.id)
 
 
 @router.post(LEAVE, status_code=204)

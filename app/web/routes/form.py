@@ -7,7 +7,7 @@ from app.labels.form import Form
 from app.labels.form_changes import written_out
 from app.labels.form_schema import FormSpec
 from app.training.requests import apply_form
-from app.web.context import Administering, Predicting
+from app.web.context import Administering, PredictingOrReading
 
 router = APIRouter(tags=["form"])
 
@@ -21,7 +21,7 @@ EXAMPLE: dict[str, Any] = {
 
 
 @router.get("/form", response_model=FormSpec)
-def read_form(context: Predicting) -> JSONResponse:
+def read_form(context: PredictingOrReading) -> JSONResponse:
     """The questions that are asked about each text. A service with no form has the one question `label`."""
     with context.reading() as connection:
         return JSONResponse(written_out(Form(connection)))

@@ -3,15 +3,16 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
+from app.labels.case_file import CaseHistory, case_history
 from app.labels.class_changes import ClassList, merge_classes, rename_class, summarise_classes
 from app.labels.dates import NewDate, change_date_of
-from app.labels.history import CaseHistory, CaseList, Search, case_history, search_cases
+from app.labels.history import CaseList, Search, search_cases
 from app.labels.intake import submit
 from app.labels.schemas import Body, Label, Receipt, Text, Time
-from app.labels.withdrawal import Withdrawal, withdraw_labels
+from app.labels.withdrawal import Withdrawal, Withdrawn, withdraw_labels
 from app.versions.progress import pending_labels
 from app.web.bodies import MANY, ONE, by_field, counted, item_places
-from app.web.context import Administering, Labelling, QuestionKey
+from app.web.context import Administering, Labelling, QuestionKey, Reading
 
 router = APIRouter(tags=["labels"])
 
@@ -48,15 +49,15 @@ def label(body: LabelsBody, context: Labelling) -> Accepted | AllAccepted:
 
 
 @router.get("/labels", response_model_exclude_unset=True)
-def list_labels(search: Annotated[Search, Query()], context: Labelling) -> CaseList:
-    """Cases with their current labels, in the order in which they last changed."""
+def list_labels(search: Annotated[Search, Query()], context: Reading) -> CaseList:
+    """Cases with their current labels, by default in the order in which they last changed."""
     with context.reading() as connection:
         return search_cases(connection, search)
 
 
 @router.get("/labels/{id:path}", response_model_exclude_unset=True)
-def read_label(id: Text, context: Labelling, question: QuestionKey = None) -> CaseHistory:
-    """A case with every label that it had."""
+def read_label(id: Text, context: Reading, question: QuestionKey = None) -> CaseHistory:
+    """A case with every label that it had, its notes and its opinions."""
     with context.reading() as connection:
         return case_history(connection, id, question)
 
@@ -76,15 +77,11 @@ def change_date(id: Text, body: Redating, context: Administering) -> CaseHistory
         return case_history(connection, id)
 
 
-class Withdrawn(BaseModel):
-    labels: int
-
-
-@router.post("/withdrawals")
+@router.post("/withdrawals", response_model_exclude_unset=True)
 def withdraw(body: Withdrawal, context: Administering) -> Withdrawn:
     """Withdraw labels by officer, time span or import, and rebuild the model without them."""
     with context.writing() as connection:
-        return Withdrawn(labels=withdraw_labels(connection, context.caller, body))
+        return withdraw_labels(connection, context.caller, body)
 
 
 class ClassChange(Body):
@@ -101,7 +98,7 @@ class Merge(ClassChange):
 
 
 @router.get("/classes")
-def list_classes(context: Labelling, question: QuestionKey = None) -> ClassList:
+def list_classes(context: Reading, question: QuestionKey = None) -> ClassList:
     with context.reading() as connection:
         return summarise_classes(connection, context.service.settings, question)
 

@@ -10,7 +10,7 @@ from app.desk.listing import ReportList, ReportSearch, search_reports
 from app.desk.outcomes import Outcome, appeal, read_outcome
 from app.labels.schemas import Body, Text
 from app.web.bodies import MANY, ONE, by_field, counted, item_places
-from app.web.context import Administering, Predicting
+from app.web.context import Auditing, Predicting, PredictingOrReading
 
 router = APIRouter(tags=["reports"])
 
@@ -47,14 +47,14 @@ def send_reports(body: ReportsBody, context: Predicting) -> Received | AllReceiv
 
 
 @router.get("/reports", response_model_exclude_unset=True)
-def find_reports(search: Annotated[ReportSearch, Query()], context: Administering) -> ReportList:
+def find_reports(search: Annotated[ReportSearch, Query()], context: Auditing) -> ReportList:
     """Reports that wait or were decided automatically, so that one can be found for erasure or a legal hold."""
     with context.reading() as connection:
         return search_reports(connection, search)
 
 
 @router.get("/reports/{id:path}", response_model_exclude_unset=True)
-def read_report(id: Text, context: Predicting) -> Outcome:
+def read_report(id: Text, context: PredictingOrReading) -> Outcome:
     """A report's state and outcome. A client's key sees only the reports that it has sent."""
     with context.reading() as connection:
         return read_outcome(connection, context.caller, id)

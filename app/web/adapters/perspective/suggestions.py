@@ -6,11 +6,12 @@ from contextlib import suppress
 from functools import partial
 
 from app.access.roles import Right
-from app.desk.inbox import MAX_LINK_LENGTH, Report, change_link, receive
+from app.desk.inbox import Report, change_link, receive
 from app.errors import Invalid
 from app.labels.form import Form
 from app.labels.history import choices_of
 from app.labels.intake import submit
+from app.labels.particulars import MAX_LINK_LENGTH
 from app.labels.rules import check_id, check_text
 from app.labels.texts import texts_by_id
 from app.settings import ServiceSettings
