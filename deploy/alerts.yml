@@ -27,6 +27,11 @@ groups:
           summary: >-
             Held-out F1 fell sharply{{ with $labels.question }} for the question {{ . }}{{ end }}.
             Look at the latest labels, and consider a rollback.
+      - alert: ReplaydeskSourceContradicts
+        expr: replaydesk_source_alert == 1
+        labels: {severity: warning}
+        annotations:
+          summary: The labels of one officer or import contradict the predictions. The admin page offers the remedy.
       - alert: ReplaydeskErasuresPending
         expr: replaydesk_erasures_pending > 0
         for: 1h

@@ -9,9 +9,10 @@ from app.automation.policy import Policy
 from app.database.tables import automatic_decisions, evaluations, now, reports
 from app.labels.rebuilds import withdrawal_is_due
 from app.labels.reports import AUDIT_WAITS
+from app.versions.source_alert import raised_source
 from cl_engine import Settings
 
-Stop = Literal["alert", "audits_overdue", "withdrawal", "no_ngrams"]
+Stop = Literal["alert", "source_alert", "audits_overdue", "withdrawal", "no_ngrams"]
 
 _HAS_ALERT = evaluations.c.figures["alert", "version"].as_integer().is_not(None)
 _ALERT_STANDS = select(exists().where(_HAS_ALERT, evaluations.c.baseline_version.is_not(None)))
@@ -33,6 +34,8 @@ def why_stopped(connection: Connection, policy: Policy, settings: Settings) -> S
         return "no_ngrams"
     if connection.scalar(_ALERT_STANDS):
         return "alert"
+    if raised_source(connection):
+        return "source_alert"
     if withdrawal_is_due(connection):
         return "withdrawal"
     number, since = waiting_audits(connection)

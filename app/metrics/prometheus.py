@@ -25,6 +25,7 @@ _SCORES = {
     "bwt": "Current F1 minus F1 at the period's own end, over the earlier periods.",
 }
 _ALERT = "1 after a sharp fall in held-out F1."
+_SOURCE_ALERT = "1 while the labels of an officer or an import are found to contradict the predictions."
 _BY_CLASS = {field: f"A class's {field} on all held-out labels." for field in ("precision", "recall")}
 _AGREEMENT = "The share of first decisions that were the suggestion."
 
@@ -74,6 +75,7 @@ class _Gauges(Collector):
             ),
             *((field, meaning, getattr(metrics, field)) for field, meaning in _SCORES.items()),
             ("f1_alert", _ALERT, metrics.alert is not None),
+            ("source_alert", _SOURCE_ALERT, metrics.source_alert is not None),
             ("rolled_back", "1 while a rollback chooses the version being served.", metrics.rolled_back),
             ("backlog_seconds", "The time that a backlog will take to learn.", trainer.seconds_remaining),
             ("trainer_alive", "1 while a trainer holds the lease.", trainer.alive),

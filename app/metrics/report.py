@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, exists, func, select
+from sqlalchemy import Connection, exists, func, select, union
 
 from app.database.lease import trainer_is_alive
 from app.database.tables import cases, choices, events, rebuilds, versions
@@ -22,6 +22,7 @@ from app.versions.learning import read_learning
 from app.versions.lineages import Status, live_lineages
 from app.versions.progress import Progress, pending_labels
 from app.versions.published import PUBLISHED, read_pointer
+from app.versions.source_alert import SourceAlert, read_source_alert
 from app.wording.audiences import API, Audience
 from app.wording.message import translatable
 from app.wording.stored import worded
@@ -94,6 +95,7 @@ class Metrics(FiguresBy[str]):
     questions: list[QuestionSummary] = Field(description="All of the form's. Empty without a form.")
     periods: list[NamedPeriod]
     alert: StandingAlert | None
+    source_alert: SourceAlert | None = Field(description="An officer or import whose labels contradict the model.")
     model_version: int = Field(description="The version being served.")
     latest_version: int
     evaluated_version: int = Field(description="The version that the scores describe.")
@@ -111,8 +113,10 @@ class Metrics(FiguresBy[str]):
     period_order: list[str] = Field(description="The names in `historical_periods` and `periods`, in one order.")
 
 
-def read_metrics(connection: Connection, audience: Audience = API, key: str | None = None) -> Metrics:
-    """About the question with that key, or the first."""
+def read_metrics(
+    connection: Connection, audience: Audience = API, key: str | None = None, *, with_names: bool = False
+) -> Metrics:
+    """About the question with that key, or the first. Only `with_names` does an alert name an officer."""
     current, status, progress = read_pointer(connection), read_learning(connection), Progress.latest(connection)
     form = Form(connection)
     question = form.get(key)
@@ -140,6 +144,7 @@ def read_metrics(connection: Connection, audience: Audience = API, key: str | No
         ),
         question=question.key,
         questions=[] if form.is_plain else [_summary(connection, each) for each in form.questions],
+        source_alert=read_source_alert(connection, with_names=with_names),
         model_version=current.served,
         latest_version=current.latest_version,
         evaluated_version=evaluated,
@@ -192,8 +197,9 @@ def _label_counts(connection: Connection, question: Question, progress: Progress
     # A case that was learned and now waits with a correction counts as learned.
     new = select(events.c.case_id).where((events.c.kind == "label") & progress.is_pending() | progress.is_waiting())
     answers = exists().where(choices.c.event == cases.c.last_event, choices.c.question_id == question.id)
-    waiting = select(cases.c.split, func.count()).where(cases.c.id.in_(new), answers).group_by(cases.c.split)
-    learned = everything - Counter(dict(connection.execute(waiting).all()))
+    copies = select(events.c.case_id).where(events.c.copy_of.is_not(None), events.c.replaced_by.is_(None))
+    unlearned = select(cases.c.split, func.count()).where(cases.c.id.in_(union(new, copies)), answers)
+    learned = everything - Counter(dict(connection.execute(unlearned.group_by(cases.c.split)).all()))
     return LabelCounts(
         total=everything.total(), pending=pending_labels(connection), trained=learned["train"], held_out=learned["test"]
     )

@@ -11,7 +11,7 @@ from functools import partial
 from sqlalchemy import Connection, func, select
 
 from app.access import audit
-from app.database.tables import comparisons, evaluations, now, rebuilds, versions
+from app.database.tables import comparisons, evaluations, now, rebuilds, sources, versions
 from app.labels.rebuilds import IS_OPEN, newest_rebuild, rebuild_is_due
 from app.training.recovery import recover
 from app.versions.checkpoints import HAS_WEIGHTS
@@ -77,8 +77,9 @@ def finish_catching_up(connection: Connection, lineage: Lineage, version: int) -
             return drop(connection, lineage)
         retire(connection, lineage)
         move_pin(connection, version)
-        baseline = evaluations.update().where(evaluations.c.baseline_version == lineage.replaces_version)
-        connection.execute(baseline.values(baseline_version=version))
+        for baseline in evaluations.c.baseline_version, *sources.c["baseline_version", "next_baseline_version"]:
+            moved = baseline.table.update().where(baseline == lineage.replaces_version)
+            connection.execute(moved.values({baseline: version}))
         subject = f"{lineage.replaces_version} → {version}"
         audit.record(connection, audit.ERASURE, translatable("relearned the rolled-back version"), subject)
 

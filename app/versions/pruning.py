@@ -11,6 +11,7 @@ from app.database.tables import (
     lineages,
     period_ends,
     serving,
+    sources,
     versions,
 )
 from app.versions.checkpoints import HAS_WEIGHTS, release_weights
@@ -22,6 +23,8 @@ _IN_USE = union_all(
     _HEADS,
     select(serving.c.pinned_version),
     select(evaluations.c.baseline_version),
+    select(sources.c.baseline_version),
+    select(sources.c.next_baseline_version),
     select(period_ends.c.version).where(period_ends.c.keeps_weights),
 )
 _COMPARED = select(evaluations.c.version), select(comparisons.c.version), select(comparisons.c.active_version)
