@@ -10,6 +10,7 @@ from app.desk.inbox import waiting_numbers
 from app.desk.piles import INBOX
 from app.desk.ranking import Ranking
 from app.desk.screen import Desk
+from app.desk.waves import Waves
 from app.labels.form import admit_fixed_classes
 from app.labels.reports import close_labelled_reports
 from app.labels.rules import SERVERS_RULES
@@ -37,7 +38,8 @@ class Service:
         self.explainer = Explainer(database, self.serving, self.similar, settings.max_waiting)
         self.ranking = Ranking(database, self.serving, INBOX, waiting_numbers)
         self.gaps = Gaps(database, self.serving)
-        self.desk = Desk(database, settings, self.serving, self.similar, self.ranking, self.gaps)
+        self.waves = Waves(database, self.similar)
+        self.desk = Desk(database, settings, self.serving, self.similar, self.ranking, self.gaps, self.waves)
 
     def record_rules(self) -> None:
         """Let `import` follow this server's rules, and give the desk the fixed classes before their first label.

@@ -14,7 +14,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, Table, exists, select
 
 from app.access.roles import Caller
-from app.database.batches import batches
+from app.database.batches import batches, rows_in
 from app.database.tables import cases, now, reports
 from app.database.waiting import tries
 from app.desk.piles import INBOX, Pile
@@ -46,7 +46,7 @@ def claim(connection: Connection, seat: Seat, preferred: Sequence[int], skipped:
     release(connection, seat.name)
     pile, row = seat.pile, seat.pile.table.c
     for _ in tries():
-        free = pile.waiting & (row.claimed_by.is_(None) | (row.claimed_until < now()))
+        free = pile.waiting & is_free(pile.table)
         number = None
         for number in islice(_in_order(connection, pile, free & row.id.not_in(skipped), preferred), CANDIDATES):
             if _try_to_change(connection, pile.table, free & (row.id == number), _claim_of(seat)):
@@ -62,6 +62,16 @@ def available(connection: Connection, seat: Seat, number: int, *, lock: bool = F
     """The row, if it waits and no other seat has it. With `lock`, none can take it until the transaction ends."""
     query = seat.pile.rows.where(_own_or_free(seat, number))
     return connection.execute(query.with_for_update(of=seat.pile.table) if lock else query).first()
+
+
+def lock_free_reports(connection: Connection, which: ColumnElement[bool], numbers: Collection[int]) -> list[Claimed]:
+    """Those of them that no seat has, the oldest first. None can take them until the transaction ends."""
+    free = INBOX.rows.where(which, is_free(reports)).order_by(reports.c.id).with_for_update(of=reports)
+    return list(rows_in(connection, free, reports.c.id, sorted(set(numbers))))
+
+
+def is_free(table: Table) -> ColumnElement[bool]:
+    return table.c.claimed_by.is_(None) | (table.c.claimed_until < now())
 
 
 def keep(connection: Connection, seat: Seat, number: int) -> None:

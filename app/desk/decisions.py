@@ -5,22 +5,25 @@ request is a repeat and changes nothing. If any other followed, the request is s
 """
 
 import uuid
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, exists, select
+from sqlalchemy import Connection, Row, bindparam, exists, select
 
 from app.access.roles import Caller
-from app.database.tables import cases, choices, events, reports
-from app.desk.claims import Claimed, Seat, available, keep
+from app.database.tables import cases, choices, events, now, reports
+from app.desk.claims import Claimed, Seat, available, keep, lock_free_reports
 from app.desk.refusals import why_changed, why_gone
+from app.desk.waves import CAN_JOIN
 from app.errors import Invalid
 from app.labels.case_file import case_history
 from app.labels.choices import read_choices
 from app.labels.form import Answer, Form, Question
 from app.labels.history import find_case
 from app.labels.intake import submit
-from app.labels.schemas import Decided, Label
+from app.labels.particulars import particulars_of
+from app.labels.reviews import ask_for_opinion
+from app.labels.schemas import Decided, Label, Receipt, Split
 from app.labels.withdrawal import withdraw_case
 from app.settings import LabelRules
 
@@ -28,7 +31,27 @@ Said = str | Mapping[str, Answer | None]
 """The label, or with a form the answers by question, as `POST /label` takes them."""
 
 
-def decide(connection: Connection, seat: Seat, number: int, seen: int, said: Said, rules: LabelRules) -> int:
+class Extras(NamedTuple):
+    """What may go with a decision."""
+
+    note: str | None = None
+    wants_review: bool = False
+    copies: Sequence[int] = ()  # The numbers of the reports that get the same outcome, if they are still free.
+    split: Split | None = None
+
+
+NO_EXTRAS = Extras()
+
+
+def decide(
+    connection: Connection,
+    seat: Seat,
+    number: int,
+    seen: int,
+    said: Said,
+    rules: LabelRules,
+    extras: Extras = NO_EXTRAS,
+) -> int:
     """Queue the officer's decision and return its event. What was suggested comes from our record, not the browser."""
     done = _event_after(connection, _own_case(connection, seat, number), seen)
     if done and done.kind == "label" and _says(connection, done, said):
@@ -36,25 +59,21 @@ def decide(connection: Connection, seat: Seat, number: int, seen: int, said: Sai
     report = _as_seen(connection, seat, number, seen)
     # A second try at a blind report measures nothing, since the model may have learned the first answer.
     second_try = report.blind and report.case_id is not None
-    decision = Decided(
-        id=_case_name(connection, report),
-        text=report.text,
-        **_as_fields(said),
-        suggested=None if second_try else report.suggested,
-        occurred_at=None if report.case_id else report.received_at,  # A case keeps its own, perhaps mended, date.
-        legal_hold=report.legal_hold,
-        review_weight=report.weight,
-    )
+    advice = {} if second_try else {"suggested": report.suggested, "model_version": report.model_version}
+    decision = _decided(connection, report, said, note=extras.note, split=extras.split, **advice)
     blind, suggestions = (False, None) if second_try else (bool(report.blind), report.suggestions)
     [receipt] = submit(connection, seat.caller, [decision], rules, blind=blind, suggestions=suggestions)
-    case = find_case(connection, receipt.id)
-    decided = reports.update().where(reports.c.id == number)
-    connection.execute(decided.values(decided=True, case_id=case.id, claimed_by=seat.name))
-    return int(case.last_event)
+    _close(connection, [report], [receipt], claimed_by=seat.name)
+    if wave := lock_free_reports(connection, CAN_JOIN, extras.copies):
+        copies = [_decided(connection, each, said, copy_of=receipt.id, split=receipt.split) for each in wave]
+        _close(connection, wave, submit(connection, seat.caller, copies, rules), claimed_by=None)
+    if extras.wants_review:
+        ask_for_opinion(connection, seat.caller, receipt.id)
+    return int(find_case(connection, receipt.id).last_event)
 
 
 def undo(connection: Connection, seat: Seat, number: int, decision: int) -> None:
-    """Withdraw the decision with that event, if the seat made it, and hand the seat the report again."""
+    """Withdraw the decision with that event and its copies, if the seat made it, and hand it the report again."""
     case = connection.execute(
         select(cases).join(reports, reports.c.case_id == cases.c.id).where(reports.c.id == number)
     ).first()
@@ -67,7 +86,15 @@ def undo(connection: Connection, seat: Seat, number: int, decision: int) -> None
     keep(connection, seat, number)
 
 
-def add_answer(connection: Connection, seat: Seat, number: int, seen: int, said: Said, rules: LabelRules) -> int:
+def add_answer(
+    connection: Connection,
+    seat: Seat,
+    number: int,
+    seen: int,
+    said: Said,
+    rules: LabelRules,
+    extras: Extras = NO_EXTRAS,
+) -> int:
     """Like `decide`, for an earlier case that lacks the answer to the question of the seat's pile."""
     done, form = _event_after(connection, number, seen), Form(connection)
     if done and _is_repeat(connection, seat.caller, done, said):
@@ -81,8 +108,9 @@ def add_answer(connection: Connection, seat: Seat, number: int, seen: int, said:
     earlier = (choices.c.event == events.c.number) & (choices.c.question_id == question.id)
     second_try = case.blind and connection.scalar(select(exists().where(events.c.case_id == number, earlier)))
     recorded = [each for each in case.suggestions or () if each[0] == question.id and not second_try]
-    answer, blind = Label(id=case.public_id, text=case.text, **_as_fields(said)), bool(case.blind and recorded)
-    submit(connection, seat.caller, [answer], rules, blind=blind, suggestions=recorded or None)
+    version = case.model_version if recorded else None
+    answer = Label(id=case.public_id, text=case.text, note=extras.note, model_version=version, **as_fields(said))
+    submit(connection, seat.caller, [answer], rules, blind=bool(case.blind and recorded), suggestions=recorded or None)
     connection.execute(cases.update().where(cases.c.id == number).values(suggestions=None))
     return int(find_case(connection, case.public_id).last_event)
 
@@ -111,11 +139,41 @@ def correct(
 ) -> None:
     case = case_history(connection, public_id)
     if case.event == seen and case.text is not None:
-        submit(connection, caller, [Label(id=public_id, text=case.text, note=note, **_as_fields(said))], rules)
+        submit(connection, caller, [Label(id=public_id, text=case.text, note=note, **as_fields(said))], rules)
         return
     done = _event_after(connection, find_case(connection, public_id).id, seen)
     if case.status == "erased" or not (done and _is_repeat(connection, caller, done, said)):
         raise why_changed(connection, public_id)
+
+
+def as_fields(said: Said) -> dict[str, Any]:
+    return {"label": said} if isinstance(said, str) else {"answers": said}
+
+
+def _decided(connection: Connection, report: Claimed, said: Said, **more: Any) -> Decided:
+    return Decided(
+        id=_case_name(connection, report),
+        text=report.text,
+        # A case keeps its own, perhaps mended, date.
+        occurred_at=None if report.case_id else report.occurred_at or report.received_at,
+        legal_hold=report.legal_hold,
+        review_weight=report.weight,
+        **as_fields(said),
+        **particulars_of(report),
+        **more,
+    )
+
+
+def _close(
+    connection: Connection, rows: Sequence[Claimed], receipts: Sequence[Receipt], claimed_by: str | None
+) -> None:
+    """Tie the reports to their cases, which may have had to take other ids."""
+    case_id = select(cases.c.id).where(cases.c.public_id == bindparam("case")).scalar_subquery()
+    closing = reports.update().where(reports.c.id == bindparam("report"))
+    connection.execute(
+        closing.values(decided=True, decided_at=now(), case_id=case_id, claimed_by=claimed_by),
+        [{"report": row.id, "case": receipt.id} for row, receipt in zip(rows, receipts, strict=True)],
+    )
 
 
 def _own_case(connection: Connection, seat: Seat, number: int) -> int | None:
@@ -136,10 +194,6 @@ def _as_seen(connection: Connection, seat: Seat, number: int, seen: int) -> Clai
     if claimed is None or claimed.event != seen:
         raise why_gone(connection, seat.pile, number)
     return claimed
-
-
-def _as_fields(said: Said) -> dict[str, Any]:
-    return {"label": said} if isinstance(said, str) else {"answers": said}
 
 
 def _is_repeat(connection: Connection, caller: Caller, event: Row[Any], said: Said) -> bool:

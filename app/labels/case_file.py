@@ -82,7 +82,7 @@ def case_history(connection: Connection, public_id: str, key: str | None = None)
             opinions=[_as_opinion(form, question, each) for each in read_opinions(connection, [case_id])[case_id]],
             review_details=review and ReviewDetails(**review._asdict()),
             confirmations=_confirmations(connection, form, case_id),
-            copies=count_copies(connection, case_id),
+            copies=count_copies(connection, numbers[-1]),
         ),
     )
 

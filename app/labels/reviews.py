@@ -65,6 +65,10 @@ def list_waiting(connection: Connection, officer: str | None, paging: Paging) ->
     return WaitingCases(items=items, total=count_waiting_for(connection, officer))
 
 
+def standing_opinions(connection: Connection, case_id: int) -> list[Opinion]:
+    return [each for each in read_opinions(connection, [case_id])[case_id] if not each.withdrawn]
+
+
 def ask_for_opinion(connection: Connection, caller: Caller, public_id: str) -> None:
     """While one is awaited, asking again changes nothing."""
     case_id = labelled_case(connection, public_id).id
@@ -84,7 +88,7 @@ def give_opinion(connection: Connection, caller: Caller, public_id: str, verdict
     check(label, rules)
     if not (choices := Answering(connection, form, rules, False, None).revise({}, label).choices):
         raise no_answer()
-    standing = _standing(connection, case.id)
+    standing = standing_opinions(connection, case.id)
     if standing and standing[-1].officer == officer and same_answers(form.merged(standing[-1].choices), choices):
         return standing[-1].id
     if connection.scalar(select(_is_own_case(officer)).select_from(cases).where(cases.c.id == case.id)):
@@ -106,13 +110,13 @@ def give_opinion(connection: Connection, caller: Caller, public_id: str, verdict
         connection, {case.id: review._replace(state="conflict" if _differ(first.choices, choices) else "agreed")}
     )
     audit.record(connection, audit.actor(caller, officer), translatable("gave a second opinion"), public_id)
-    return _standing(connection, case.id)[-1].id
+    return standing_opinions(connection, case.id)[-1].id
 
 
 def take_opinion_back(connection: Connection, caller: Caller, public_id: str, opinion_id: int) -> None:
     """The caller's own, unless more has happened to the case. That waits for a second opinion again."""
     case_id = labelled_case(connection, public_id).id
-    standing, review = _standing(connection, case_id), read_reviews(connection, [case_id]).get(case_id)
+    standing, review = standing_opinions(connection, case_id), read_reviews(connection, [case_id]).get(case_id)
     if all(each.id != opinion_id for each in standing):
         return
     is_last = (standing[-1].id, standing[-1].officer) == (opinion_id, caller.officer(None))
@@ -184,10 +188,6 @@ def _is_own_case(officer: str | None) -> ColumnElement[bool]:
 def _as_label(connection: Connection, case: Row[Any], verdict: Verdict) -> Label:
     text = connection.scalar(select(texts.c.text).where(texts.c.id == case.text_id))
     return Label(id=case.public_id, text=text, **verdict.model_dump(include=set(Verdict.model_fields)))
-
-
-def _standing(connection: Connection, case_id: int) -> list[Opinion]:
-    return [each for each in read_opinions(connection, [case_id])[case_id] if not each.withdrawn]
 
 
 def _first_opinion(connection: Connection, form: Form, case: Row[Any], review: Review) -> Opinion:

@@ -21,8 +21,10 @@ _COPIES = (
 )
 
 
-def count_copies(connection: Connection, case_id: int) -> int:
-    return connection.execute(_COPIES.with_only_columns(func.count()).where(cases.c.id == case_id)).scalar_one()
+def count_copies(connection: Connection, last_event: int) -> int:
+    """Of the case with that latest event."""
+    own = _COPIES.where(cases.c.last_event == last_event)
+    return connection.execute(own.with_only_columns(func.count())).scalar_one()
 
 
 def for_copies(connection: Connection, appended: Sequence[Event]) -> list[Event]:

@@ -41,7 +41,7 @@ class SimilarTexts:
 
     def nearest(self, connection: Connection, text: str, count: int) -> list[tuple[int, str, float]]:
         """The id, text and similarity of other texts that have a label, the most similar first."""
-        [own] = _buckets([text])
+        [own] = buckets_of([text])
         weights, shared = self._weights(own), np.zeros(BUCKETS, np.float32)
         shared[own] = weights
         candidates = texts.c.id.in_(self._sketches.best(own, weights, CANDIDATES))
@@ -49,7 +49,7 @@ class SimilarTexts:
         rows = [row for row in connection.execute(query) if row.text != text]
         found = [
             (row.id, row.text, float(shared[other].sum() / np.sqrt(max(1, weights.sum() * self._weights(other).sum()))))
-            for row, other in zip(rows, _buckets([row.text for row in rows]), strict=True)
+            for row, other in zip(rows, buckets_of([row.text for row in rows]), strict=True)
         ]
         return sorted((each for each in found if each[2] >= LEAST_SIMILARITY), key=lambda each: -each[2])[:count]
 
@@ -83,7 +83,7 @@ class SimilarTexts:
             self._forget_unlabelled(connection, [row.text_id for row in rows if row.text_id and not row.has_label])
         labelled = {row.text_id: row.text for row in rows if row.has_label}
         new = np.setdiff1d(np.array(list(labelled), np.int32), self._sketches.ids(), assume_unique=True)
-        buckets = _buckets([labelled[text_id] for text_id in new])
+        buckets = buckets_of([labelled[text_id] for text_id in new])
         self._sketches.add(new, buckets)
         self._added += len(new)
         for each in buckets:
@@ -112,7 +112,7 @@ def _before_the_newest(connection: Connection) -> int:
     return 0
 
 
-def _buckets(batch: Sequence[str]) -> list[Buckets]:
+def buckets_of(batch: Sequence[str]) -> list[Buckets]:
     if not batch:
         return []
     buckets, lengths = hashed_ngrams([text[:COMPARED_CHARACTERS] for text in batch])

@@ -90,6 +90,12 @@ class Sketches:
     def remove(self, ids: Ids) -> None:
         self._segments = [segment.without(ids) for segment in self._segments]
 
+    def above(self, buckets: Buckets, least: float) -> list[int]:
+        """The ids of the texts that seem to share so many of these buckets, over the root of their own number."""
+        weights = np.ones(len(buckets), np.float32)
+        found = (each.ids[(each.overlaps(buckets, weights) >= least) & (each.ids != 0)] for each in self._segments)
+        return [id for ids in found for id in ids.tolist()] if len(buckets) else []
+
     def best(self, buckets: Buckets, weights: Floats, count: int) -> list[int]:
         """The ids of the texts whose sketches share the most weight with these buckets, in no order."""
         segments = self._segments

@@ -9,17 +9,19 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field, model_validator
 
 from app.automation.policy import is_on
-from app.desk import claims, decisions
-from app.desk.piles import INBOX, cases_lacking
+from app.desk import claims, decisions, second_opinions
+from app.desk.piles import INBOX, cases_lacking, cases_to_review
 from app.desk.questions import DeskForm, desk_form
 from app.desk.refusals import why_gone
 from app.desk.screen import Order, Overview, Shown
+from app.desk.waves import MOST_COPIES
 from app.errors import Unauthorized
 from app.labels.answering import no_answer
 from app.labels.doubts import confirm
 from app.labels.form import Form
-from app.labels.history import list_officers, list_periods
+from app.labels.notes import MAX_NOTE_LENGTH
 from app.labels.schemas import MAX_NUMBER, Body, SentAnswers, Text
+from app.labels.waves import count_copies
 from app.web.context import Context, Labelling, Public, Reading
 from app.web.guard import LEAVE
 from app.web.pages import render
@@ -33,9 +35,10 @@ EventNumber = Annotated[int, Field(ge=0, le=MAX_NUMBER)]
 class FromTab(Body):
     tab: Annotated[Text, Field(min_length=1, max_length=100)]
     question: Number | None = None  # If given, the tab works on the earlier cases that lack its answer.
+    reviews: bool = False  # Whether it works on the second opinions instead.
 
     def seat(self, context: Context) -> claims.Seat:
-        pile = INBOX
+        pile = cases_to_review(context.caller.officer(None)) if self.reviews else INBOX
         if self.question:
             with context.reading() as connection:
                 pile = cases_lacking(Form(connection), self.question)
@@ -65,6 +68,9 @@ class Saying(Body):
 
 
 class Decision(AboutReport, Saying):
+    second_opinion: bool = False
+    copies: list[Number] = Field([], max_length=MOST_COPIES)
+
     @model_validator(mode="after")
     def _answer_something(self) -> Self:
         if self.answers is not None and all(answer is None for answer in self.answers.values()):
@@ -101,21 +107,15 @@ class HeartbeatReply(BaseModel):
 
 
 class DecisionReceipt(BaseModel):
-    event: int
+    event: int  # What an undo names. For a second opinion, that opinion's id.
+    copies: int = 0  # Fewer than were chosen, if others have gone to another officer.
 
 
 @router.get("/")
 def desk_page(request: Request, context: Labelling) -> Response:
     with context.reading() as connection:
         automates = is_on(connection)
-    return render(request, "desk.html", automates=automates)
-
-
-@router.get("/history")
-def history_page(request: Request, context: Reading) -> Response:
-    with context.reading() as connection:
-        officers, periods = list_officers(connection), list_periods(connection)
-    return render(request, "history.html", officers=officers, periods=periods)
+    return render(request, "desk.html", automates=automates, longest_note=MAX_NOTE_LENGTH)
 
 
 @router.get("/desk/form")
@@ -127,19 +127,26 @@ def read_form(context: Reading) -> DeskForm:
 @router.post("/desk/next")
 def next_report(body: NextReport, context: Labelling) -> Screen:
     service, seat = context.service, body.seat(context)
-    preferred = ([body.again] if body.again else []) + service.desk.preferred(seat.pile, body.order, body.label)
+    preferred = ([body.again] if body.again else []) + service.desk.preferred(seat, body.order, body.label)
     with service.database.autocommitting() as connection:
         report = claims.claim(connection, seat, preferred, body.skipped)
     shown = service.desk.show(seat, report) if report else None
-    return Screen(report=shown, seat=seat.name, overview=service.desk.overview(seat.pile))
+    return Screen(report=shown, seat=seat.name, overview=service.desk.overview(seat))
 
 
 @router.post("/desk/decide")
 def decide(body: Decision, context: Labelling) -> DecisionReceipt:
     seat, rules = body.seat(context), context.service.settings
-    store = decisions.decide if seat.pile is INBOX else decisions.add_answer
+    with context.reading() as connection:
+        split = context.service.waves.split_for(connection, body.number) if seat.pile is INBOX else None
+    extras = decisions.Extras(body.note, body.second_opinion, body.copies, split)
     with context.writing() as connection:
-        return DecisionReceipt(event=store(connection, seat, body.number, body.event, body.said, rules))
+        if seat.pile.kind == "reviews":
+            opinion = second_opinions.add_opinion(connection, seat, body.number, body.said, body.note, rules)
+            return DecisionReceipt(event=opinion)
+        store = decisions.decide if seat.pile is INBOX else decisions.add_answer
+        event = store(connection, seat, body.number, body.event, body.said, rules, extras)
+        return DecisionReceipt(event=event, copies=count_copies(connection, event) if body.copies else 0)
 
 
 @router.post("/desk/undo", status_code=204)
@@ -148,6 +155,8 @@ def undo(body: AboutReport, context: Labelling) -> None:
     with context.writing() as connection:
         if seat.pile is INBOX:
             decisions.undo(connection, seat, body.number, body.event)
+        elif seat.pile.kind == "reviews":
+            second_opinions.undo_opinion(connection, seat, body.number, body.event)
         else:
             decisions.undo_answer(connection, seat, body.number, body.event, context.service.settings)
 
@@ -178,7 +187,7 @@ def heartbeat(body: Heartbeat, context: Labelling) -> HeartbeatReply:
     with context.reading() as connection:
         report = claims.available(connection, seat, body.number) if body.number else None
         gone = why_gone(connection, seat.pile, body.number) if body.number and not report else None
-    overview = service.desk.overview(seat.pile)
+    overview = service.desk.overview(seat)
     if report and body.active and claims.is_due_for_renewal(seat, report):
         with service.database.autocommitting() as connection:
             claims.keep(connection, seat, report.id)

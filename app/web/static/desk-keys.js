@@ -2,7 +2,7 @@
 
 const DOUBLE_PRESS_MILLISECONDS = 400;
 /** What keeps these keys for itself while it has the focus. */
-const OWN_KEYS = { Enter: "button, a", ArrowUp: ".reported, #source", ArrowDown: ".reported, #source" };
+const OWN_KEYS = { Enter: "button, a, summary", ArrowUp: ".reported, #source, #variants", ArrowDown: ".reported, #source, #variants" };
 
 let last = {};
 
@@ -21,7 +21,7 @@ export function isDoublePress(control, busy, begun) {
 /** `act` gets each key that is pressed outside a field or dialog, and says whether it had a use for it. */
 export function listen(act) {
   addEventListener("keydown", (event) => {
-    if (event.key === "Escape" && event.target.matches(".finder input, .toolbar select")) event.target.blur();
+    if (event.key === "Escape" && event.target.matches(".finder input, .toolbar select, #note")) event.target.blur();
     const typing = event.target.matches("input:not([type=checkbox]), select, textarea") || document.querySelector("dialog[open]");
     const isOwn = event.target.matches(OWN_KEYS[event.key] ?? ":not(*)");
     if (typing || isOwn || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
@@ -35,7 +35,7 @@ export function listen(act) {
   const dropFocus = (selector) => () => {
     if (pointing && document.activeElement.matches(selector) && !document.activeElement.closest("dialog")) document.activeElement.blur();
   };
-  addEventListener("click", dropFocus("button, [type=checkbox]"));
+  addEventListener("click", dropFocus("button, summary, [type=checkbox]"));
   addEventListener("change", dropFocus("select"));
   addEventListener("close", dropFocus("button"), true);
 }

@@ -1,20 +1,30 @@
-// What the desk works through, and in which order: the inbox, or the earlier cases that lack the answer to one question.
+// What the desk works through, and in which order: the inbox, the cases that lack one answer, or the second opinions.
 import { $, element } from "./base.js";
 import { t } from "./language.js";
 import { titleOf } from "./question-view.js";
 
 const MOST_SKIPPED = 1000;
+export const REVIEWS = "reviews";
 
 const skipped = new Map(); // By pile.
-let chosen = Number(sessionStorage.getItem("pile")) || undefined; // The question's id, or none for the inbox.
+const named = (text) => (text === REVIEWS ? text : Number(text) || undefined);
+let chosen = named(sessionStorage.getItem("pile")); // REVIEWS, a question's id, or none for the inbox.
 let order = firstOrder(); // After a colon, it names the class.
 let asked = [];
+let isPlain = true;
+let hasReviews = false;
 
 function firstOrder() {
   return chosen ? "applying" : (localStorage.getItem("order") ?? "oldest");
 }
 
-/** None for the inbox. */
+export const current = () => chosen;
+
+/** The fields by which a request names a pile. */
+export const fieldsOf = (pile) => (pile === REVIEWS ? { reviews: true } : { question: pile });
+export const fields = () => fieldsOf(chosen);
+
+/** The only one that is asked, if the pile is one of earlier cases. */
 export const question = () => asked.find(({ id }) => id === chosen);
 
 const passedOver = () => skipped.get(chosen) ?? [];
@@ -22,7 +32,7 @@ const passedOver = () => skipped.get(chosen) ?? [];
 /** For the request for the next report. */
 export function wish() {
   const [name, ...label] = order.split(":");
-  return { question: chosen, order: name, label: label.join(":"), skipped: passedOver() };
+  return { ...fields(), order: name, label: label.join(":"), skipped: passedOver() };
 }
 
 export function skip(number) {
@@ -36,7 +46,7 @@ export function unskip(number) {
 
 /** False if that question is no longer asked. */
 export function choose(id) {
-  if (id && !asked.some((each) => each.id === id)) return false;
+  if (id && id !== REVIEWS && !asked.some((each) => each.id === id)) return false;
   if (id !== chosen) {
     chosen = id;
     order = firstOrder();
@@ -49,21 +59,30 @@ export function choose(id) {
 /** Take up a new form. False if the chosen question has left it, so that the inbox takes its place. */
 export function follow({ questions, plain }) {
   asked = questions.filter(({ retired }) => !retired);
-  $("pile-choice").hidden = plain;
-  const stays = !chosen || Boolean(question() && !plain);
+  isPlain = plain;
+  const stays = !chosen || chosen === REVIEWS || Boolean(question() && !plain);
   if (!stays) choose(undefined);
   draw();
   return stays;
 }
 
+/** The second opinions are offered only while some wait. */
+export function offerReviews(count) {
+  if (hasReviews === count > 0) return;
+  hasReviews = count > 0;
+  draw();
+}
+
 /** During an action, a change of pile is put back, since the report on the screen belongs to the pile as it was. */
 export function listen({ isBusy, onchange }) {
-  $("pile").onchange = () => {
+  const change = (pile) => {
     if (isBusy()) return draw();
-    choose(Number($("pile").value) || undefined);
-    $("pile").blur(); // Or the list would keep the desk's keys for itself.
+    choose(pile);
+    document.activeElement.blur(); // Or the list would keep the desk's keys for itself.
     onchange();
   };
+  $("pile").onchange = () => change(named($("pile").value));
+  $("to-reviews").onclick = () => change(REVIEWS);
   $("order").onchange = () => {
     order = $("order").value;
     if (!chosen) localStorage.setItem("order", order);
@@ -75,13 +94,17 @@ export function listen({ isBusy, onchange }) {
 export function whyNothingIsLeft(waiting) {
   if (waiting && passedOver().length) return [t("Nothing new is left for you"), t("Go on to see the reports that you skipped."), true];
   if (waiting) return [t("Nothing new is left for you"), t("Other officers are working on the remaining reports."), false];
+  if (chosen === REVIEWS) return [t("No case awaits your opinion"), t("Choose the inbox under Work on."), false];
   if (chosen) return [t("No case lacks this answer"), t("Every earlier case to which the question applies has an answer to it."), false];
   return [t("The inbox is empty"), t("New reports appear here by themselves. To paste or upload some, choose Add reports."), false];
 }
 
 function draw() {
   const options = (pairs, value) => pairs.map(([own, name]) => element("option", { value: own, selected: own === value }, name));
-  const piles = asked.map((each) => [each.id, t("Earlier cases: {question}", { question: titleOf(each) })]);
+  const piles = isPlain ? [] : asked.map((each) => [each.id, t("Earlier cases: {question}", { question: titleOf(each) })]);
+  if (hasReviews || chosen === REVIEWS) piles.unshift([REVIEWS, t("Second opinions")]);
+  $("pile-choice").hidden = !piles.length;
+  $("order-choice").hidden = chosen === REVIEWS;
   $("pile").replaceChildren(...options([["", t("Inbox")], ...piles], chosen));
   const classes = (question() ?? asked[0]).classes.filter(({ name, offered }) => offered || order === `likely:${name}`);
   const likely = classes.map(({ name: label }) => [`likely:${label}`, t("Most likely {label}", { label })]);

@@ -2,6 +2,7 @@
 import { $, element } from "./base.js";
 import { moment, number, percent, plural, t } from "./language.js";
 import { veil } from "./officer.js";
+import { contextBox, detailList, urgentBadge } from "./particulars.js";
 import { answerList, confidenceOf, inWords, titleOf } from "./question-view.js";
 
 const MOST_SIMILAR = 3;
@@ -22,7 +23,12 @@ export function drawReport(report, { keepScroll = false } = {}) {
   if (!report) return drawAdvice(null);
   $("empty").hidden = true;
   const link = report.link ? [element("bdi", { class: "sensitive" }, report.link)] : [];
-  $("source").replaceChildren(element("bdi", {}, moment(report.received_at)), element("bdi", {}, report.id), ...link);
+  const details = detailList(report.details).map((each) => element("span", { class: "sensitive" }, each));
+  const { received_at: received, occurred_at: written } = report;
+  const dates = written && written !== received ? [t("Written: {date}", { date: moment(written) }), t("Received: {date}", { date: moment(received) })] : [moment(received)];
+  $("source").replaceChildren(...(report.urgent ? [urgentBadge()] : []), ...[...dates, report.id].map((each) => element("bdi", {}, each)), ...link, ...details);
+  $("context").hidden = !report.context;
+  if (!keepScroll) $("context").replaceChildren(report.context ? contextBox(report.context, "sensitive") : "");
 }
 
 export function drawForm({ plain }) {
@@ -31,11 +37,11 @@ export function drawForm({ plain }) {
   $("accept-label").textContent = plain ? t("Accept the suggestion") : t("Accept all suggestions");
 }
 
-export function drawAdvice(report, form, questions) {
+export function drawAdvice(report, form, questions, isReview = false) {
   $("accept").disabled = !(report && questions.canAccept);
   $("next").disabled = !(report && questions.hasLaterOpen); // Not hidden, or a second tap would land on "Save".
   const question = report && form.questions.find(({ key }) => key === questions.focused);
-  if (report) drawSuggestions(report, form, questions);
+  if (report) drawSuggestions(report, form, questions, isReview);
   if (report) drawStored(report, form);
   // Drawing them again would cover the similar cases that the officer has uncovered.
   if (explained[0] === report && explained[1] === question?.key) return;
@@ -79,14 +85,16 @@ function veilCase(item, veiled) {
   item.querySelector("button").hidden = !veiled;
 }
 
-/** The report's text, its link and its words. */
+/** The report's text, its particulars, its words and its copies. */
 export function drawVeil(veiled) {
   for (const node of document.querySelectorAll(".sensitive")) veil(node, veiled);
   $("read").hidden = !veiled;
 }
 
-export function drawOverview({ waiting, more_waiting, ranked, pending, update_every, paused, model_version }, question) {
-  $("waiting-label").textContent = question ? t("Cases without this answer") : t("In the inbox");
+export function drawOverview({ waiting, more_waiting, reviews, ranked, pending, update_every, paused, model_version }, question, isReview) {
+  $("waiting-label").textContent = isReview ? t("Second opinions") : question ? t("Cases without this answer") : t("In the inbox");
+  $("reviews").hidden = isReview || !reviews;
+  $("to-reviews").textContent = plural("{count} case awaits your second opinion", "{count} cases await your second opinion", reviews);
   $("waiting").textContent = number(waiting) + (more_waiting ? "+" : "");
   $("version").textContent = number(model_version);
   Object.assign($("progress"), { max: update_every, value: pending });
@@ -100,13 +108,14 @@ export function drawOverview({ waiting, more_waiting, ranked, pending, update_ev
 }
 
 /** All that accepting would store, so also the answers to follow-up questions that are not on the page yet. */
-function drawSuggestions({ suggestions, blind, appealed }, form, { proposed, canAccept }) {
+function drawSuggestions({ suggestions, blind, appealed }, form, { proposed, canAccept }, isReview) {
   const suggested = form.questions.filter(({ id, key }) => suggestions[id] && proposed.includes(key));
   const unlearned = form.plain ? t("The model has learned nothing yet.") : t("The model has not learned this yet.");
   const reason = blind ? t("Some reports come without one, to measure how much suggestions sway decisions.") : unlearned;
-  const [title, why] = appealed
-    ? [t("Appeal"), t("This is an appeal against an automatic decision. The model's answer is not shown, so that you decide afresh.")]
-    : [t("No suggestion"), canAccept ? t("You have answered differently.") : reason];
+  const [title, why] =
+    (isReview && [t("Second opinion"), t("Another officer has decided this. Neither their answer nor a suggestion is shown.")]) ||
+    (appealed && [t("Appeal"), t("This is an appeal against an automatic decision. The model's answer is not shown, so that you decide afresh.")]) ||
+    [t("No suggestion"), canAccept ? t("You have answered differently.") : reason];
   const answer = ({ id }) => element("strong", {}, element("bdi", {}, inWords(suggestions[id].answer)));
   const parts = (question) =>
     form.plain

@@ -1,9 +1,11 @@
 // The desk: one report or earlier case at a time, decided by key or by button.
 import { $, api } from "./base.js";
 import { offerAdding } from "./desk-add.js";
+import * as extras from "./desk-extras.js";
 import { isDoublePress, listen } from "./desk-keys.js";
 import * as pile from "./desk-pile.js";
 import * as view from "./desk-view.js";
+import * as wave from "./desk-wave.js";
 import { plural, t } from "./language.js";
 import { randomId, rememberBlur } from "./officer.js";
 import { inWords, titleOf } from "./question-view.js";
@@ -12,9 +14,10 @@ import { insist, report as say, save } from "./saving.js";
 
 const HEARTBEAT_MILLISECONDS = 2000;
 
+const isReview = () => pile.current() === pile.REVIEWS;
 const tab = randomId(); // Made anew with each load, since a duplicated tab would inherit a stored one.
 const steps = []; // What can be undone, the latest last.
-const questions = new Questions($("classes"), { allows, oncomplete: complete, onchange: () => view.drawAdvice(report, form, questions) });
+const questions = new Questions($("classes"), { allows, oncomplete: complete, onchange: () => view.drawAdvice(report, form, questions, isReview()) });
 let form = null;
 let report = null;
 let seat = null;
@@ -37,8 +40,8 @@ const action = (work) => async (argument) => {
   }
 };
 
-/** `again` is the number of a report to bring back, and `chosen` are the answers that it had. */
-async function advance(again = null, chosen = undefined) {
+/** `again` is the number of a report to bring back, and `sent` is the decision that it had. */
+async function advance(again = null, sent = {}) {
   const answer = await insist("/desk/next", { tab, ...pile.wish(), again }).catch((refusal) => {
     stop(t("The next report could not be fetched"), "");
     throw refusal;
@@ -48,8 +51,10 @@ async function advance(again = null, chosen = undefined) {
   if (stopped) return;
   if (report) view.drawReport(report);
   else view.drawEmpty(...pile.whyNothingIsLeft(answer.overview.waiting));
-  const only = pile.question() && [pile.question().key];
-  questions.start({ answers: report?.answers, chosen: report?.number === again ? chosen : undefined, suggestions: suggestions(), only });
+  const [only, restored] = [pile.question() && [pile.question().key], report?.number === again ? sent : {}];
+  questions.start({ answers: report?.answers, chosen: restored.answers, suggestions: suggestions(), only });
+  extras.start(restored, { mayAsk: !pile.current() });
+  wave.start(report, restored.copies);
   view.drawVeil($("blur").checked);
   // The last question of a long form lies far below the next text.
   if (!form.plain && $("work").getBoundingClientRect().top < 0) $("work").scrollIntoView();
@@ -73,7 +78,8 @@ function update(overview) {
     questions.setForm(form.questions, form);
     if (!pile.follow(form)) stop(t("This question is no longer asked."), t("Go on to see the inbox."));
   }
-  view.drawOverview(overview, pile.question());
+  pile.offerReviews(overview.reviews);
+  view.drawOverview(overview, pile.question(), isReview());
 }
 
 const next = action(() => advance());
@@ -100,40 +106,44 @@ function accept() {
 }
 
 const decide = action(async ({ label, answers }) => {
-  const about = { number: report.number, question: pile.question()?.id };
-  const body = { tab, ...about, event: report.event, ...(answers ? { answers } : { label }) };
-  const stored = await save($("last"), label, "/desk/decide", body).catch((refusal) => {
+  const { number, event } = report;
+  const sent = { ...(answers ? { answers } : { label }), ...extras.chosen(), copies: wave.chosen() };
+  const stored = await save($("last"), described(label, sent.copies.length), "/desk/decide", { tab, ...pile.fields(), number, event, ...sent }).catch((refusal) => {
     // An Undo meant for this decision must not take back the one before it.
     if (!steps.at(-1)?.refused) steps.push({ refused: true });
     throw refusal;
   });
   if (steps.at(-1)?.refused) steps.pop();
-  steps.push({ ...about, event: stored.event, label, answers });
+  const [what, missed] = [described(label, stored.copies), sent.copies.length - stored.copies];
+  if (missed) say($("last"), "unconfirmed", t("Saved: {what}. Copies that had gone to others or were erased meanwhile: {missed}.", { what, missed }));
+  steps.push({ number, from: pile.current(), event: stored.event, what, sent });
   await advance();
 });
 
+const described = (label, copies) => (copies ? plural("{label}, with {count} copy", "{label}, with {count} copies", copies, { label }) : label);
+
 const skip = action(async () => {
   pile.skip(report.number);
-  steps.push({ number: report.number, question: pile.question()?.id });
+  steps.push({ number: report.number, from: pile.current() });
   say($("last"), "", t("Skipped"));
   await advance();
 });
 
 const undo = action(async () => {
-  const { number, question, event, label, answers, refused } = steps.pop();
+  const { number, from, event, what, sent, refused } = steps.pop();
   if (refused) return say($("last"), "", t("That decision was not saved, so there is nothing to undo."));
-  if (event) await save($("last"), t("undo of {label}", { label }), "/desk/undo", { tab, question, number, event });
-  const isOffered = pile.choose(question);
+  if (event) await save($("last"), t("undo of {label}", { label: what }), "/desk/undo", { tab, ...pile.fieldsOf(from), number, event });
+  const isOffered = pile.choose(from);
   if (isOffered) pile.unskip(number);
-  await advance(isOffered ? number : null, answers);
+  await advance(isOffered ? number : null, sent);
   if (report?.number !== number) say($("last"), "", t("That report is no longer free: it is with another officer, decided or erased."));
-  else if (answers) say($("last"), "", t("Undone. Your answers are filled in: change them, then save."));
+  else if (sent?.answers) say($("last"), "", t("Undone. Your answers are filled in: change them, then save."));
   else if (!event) say($("last"), "", t("Undone"));
 });
 
 async function heartbeat() {
   const [asked, before] = [report, actions];
-  const body = { tab, question: pile.question()?.id, number: asked?.number, active, unadvised: Boolean(asked && !view.isAdvised(asked)) };
+  const body = { tab, ...pile.fields(), number: asked?.number, active, unadvised: Boolean(asked && !view.isAdvised(asked)) };
   const answer = await api("/desk/heartbeat", { body, quiet: true, patience: 5 * HEARTBEAT_MILLISECONDS }).catch((refusal) => {
     if (refusal.code === "other_user") leave(t("Someone else has signed in"), refusal.message);
     throw refusal;
@@ -156,15 +166,17 @@ function leave(title, hint) {
   if (title) stop(title, hint);
 }
 
-const CONTROLS = new Map(Object.entries({ s: "skip", u: "undo", r: "read", "+": "open-add" }));
+const CONTROLS = new Map(Object.entries({ s: "skip", u: "undo", r: "read", "+": "open-add", "=": "include" }));
 
 listen((key) => {
   if (key === "a") accept(); // Also while its button is disabled, to say why.
+  else if (report && !busy && extras.press(key)) return true;
   else if (CONTROLS.has(key)) $(CONTROLS.get(key)).click();
   else return Boolean(report) && questions.press(key);
   return true;
 });
 pile.listen({ isBusy: () => busy, onchange: next });
+wave.listen({ isBusy: () => busy });
 $("accept").onclick = accept;
 $("next").onclick = () => questions.press("enter");
 $("save").onclick = () => allows("save") && complete();

@@ -12,7 +12,8 @@ from app.database import postgresql, waiting
 from app.database.tables import reports
 from app.desk import claims, decisions
 from app.erasure.erasing import erase_report
-from tests.app.desk.test_desk import Tab, let_claims_run_out, send
+from tests.app.desk.tab import Tab
+from tests.app.desk.test_desk import let_claims_run_out, send
 from tests.servers import wait_for
 
 

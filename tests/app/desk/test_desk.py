@@ -1,5 +1,3 @@
-"""The desk's calls, as its script makes them."""
-
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -7,33 +5,11 @@ import pytest
 from sqlalchemy import select
 
 from app.database.tables import events, now, reports
+from tests.app.desk.tab import Tab
 from tests.corpus import labels
 from tests.servers import Client, wait_for
 
 CLASSES = "garden", "kitchen", "railway"
-
-
-class Tab:
-    def __init__(self, client, name):
-        self.client, self.name = client, name
-
-    def call(self, verb, **body):
-        return self.client.post(f"/desk/{verb}", json={"tab": self.name, **body})
-
-    def next(self, **wish):
-        return self.call("next", **wish).raise_for_status().json()["report"]
-
-    def decide(self, report, label):
-        return self.call("decide", number=report["number"], event=report["event"], label=label)
-
-    def undo(self, report, decided):
-        return self.call("undo", number=report["number"], event=decided.json()["event"])
-
-    def overview(self):
-        return self.call("heartbeat").json()["overview"]
-
-    def keeps(self, report, *, active):
-        return not self.call("heartbeat", number=report["number"], active=active).json()["gone"]
 
 
 def send(service, texts):

@@ -7,7 +7,8 @@ from sqlalchemy import event, select
 from app.database.tables import cases, events
 from app.desk import gaps
 from tests.app.desk.steps import answers_of, learned, with_question
-from tests.app.desk.test_desk import Tab, send
+from tests.app.desk.tab import Tab
+from tests.app.desk.test_desk import send
 from tests.corpus import DAYS, FORM, MOODS, answered, labels
 
 TEXT = "roses tulips compost monday wonderful"
