@@ -23,6 +23,7 @@ from app.labels.schemas import MAX_NUMBER, Split, Text
 from app.labels.tallies import ANY, count_labelled
 from app.labels.weights import APPEAL
 from app.text import fold
+from app.wording import message
 
 MOST_CHOICES = 1000
 _PAGE = 1000
@@ -134,7 +135,12 @@ def search_cases(connection: Connection, search: Search) -> CaseList:
 
 def _most_doubtful(connection: Connection, form: Form, search: Search) -> CaseList:
     if search.after is not None:
-        raise Invalid("after_doubtful", "`after` follows the log, so it cannot go with order=doubtful. Use `offset`.")
+        raise Invalid(
+            "after_doubtful",
+            "The doubtful labels are not in the order of the log, so {field} cannot go with them.",
+            hint="Turn the pages with offset.",
+            field=message.Field("after"),
+        )
     question = form.get(search.question)
     own, query = doubts.c.question_id == question.id, _Selection(form, search).query
     matching = query.join(doubts, doubts.c.case_id == cases.c.id).where(own, doubts.c.probability.is_not(None))
