@@ -55,7 +55,7 @@ class Waves:
         self._forget_at = 0.0
 
     def variants(self, connection: Connection, report: Row[Any]) -> list[Variant]:
-        """Of the other reports that no seat has. The same text comes first, and then the likest."""
+        """Of the other reports that no seat has. After the same text come the least alike, which need reading."""
         self._catch_up(connection)  # The copies may have come in a moment ago.
         [own] = _ngrams([report.text])
         nominated = self._sketches.above(own, LEAST_ESTIMATE * math.sqrt(len(own)))
@@ -77,7 +77,7 @@ class Waves:
             found[key].numbers.append(row.id)
             if (copies := copies + 1) == MOST_COPIES or characters > MOST_CHARACTERS:
                 break
-        return sorted(found.values(), key=lambda variant: -likeness[variant.text])
+        return sorted(found.values(), key=lambda variant: (not variant.is_same, likeness[variant.text]))
 
     def split_for(self, connection: Connection, number: int) -> Split | None:
         """That of a decided case of which this report is nearly a copy, so that no held-out text is learned."""

@@ -21,7 +21,9 @@ export const chosen = () => ({ note: $("note").value, second_opinion: canAsk() &
 export function press(key) {
   if (key !== "#" && !(key === "?" && canAsk())) return false;
   $("extras").open = true;
-  if (key === "#") $("note").focus();
-  else $("review").click();
+  const control = $(key === "#" ? "note" : "review");
+  if (key === "#") control.focus();
+  else control.click();
+  control.scrollIntoView({ block: "nearest" });
   return true;
 }

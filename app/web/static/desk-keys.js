@@ -1,8 +1,9 @@
 // The desk's keyboard: which presses are for the desk, and which were not meant.
 
 const DOUBLE_PRESS_MILLISECONDS = 400;
+const SCROLLING = ".reported, #source, #details, #variants";
 /** What keeps these keys for itself while it has the focus. */
-const OWN_KEYS = { Enter: "button, a, summary", ArrowUp: ".reported, #source, #variants", ArrowDown: ".reported, #source, #variants" };
+const OWN_KEYS = { Enter: "button, a, summary", ArrowUp: SCROLLING, ArrowDown: SCROLLING };
 
 let last = {};
 

@@ -23,10 +23,11 @@ export function drawReport(report, { keepScroll = false } = {}) {
   if (!report) return drawAdvice(null);
   $("empty").hidden = true;
   const link = report.link ? [element("bdi", { class: "sensitive" }, report.link)] : [];
-  const details = detailList(report.details).map((each) => element("span", { class: "sensitive" }, each));
   const { received_at: received, occurred_at: written } = report;
   const dates = written && written !== received ? [t("Written: {date}", { date: moment(written) }), t("Received: {date}", { date: moment(received) })] : [moment(received)];
-  $("source").replaceChildren(...(report.urgent ? [urgentBadge()] : []), ...[...dates, report.id].map((each) => element("bdi", {}, each)), ...link, ...details);
+  $("source").replaceChildren(...(report.urgent ? [urgentBadge()] : []), ...[...dates, report.id].map((each) => element("bdi", {}, each)), ...link);
+  $("details").replaceChildren(...detailList(report.details));
+  $("details").hidden = !report.details;
   $("context").hidden = !report.context;
   if (!keepScroll) $("context").replaceChildren(report.context ? contextBox(report.context, "sensitive") : "");
 }

@@ -56,8 +56,8 @@ async function advance(again = null, sent = {}) {
   extras.start(restored, { mayAsk: !pile.current() });
   wave.start(report, restored.copies);
   view.drawVeil($("blur").checked);
-  // The last question of a long form lies far below the next text.
-  if (!form.plain && $("work").getBoundingClientRect().top < 0) $("work").scrollIntoView();
+  // The note, or the last question of a long form, lies far below the next text.
+  if ($("work").getBoundingClientRect().top < 0) $("work").scrollIntoView();
 }
 
 function suggestions() {
