@@ -26,8 +26,8 @@ from cl_engine.evaluation.folds import Folds, Verdict
 
 LEAST_CASES = 100
 MOST_CASES = 10_000  # In one pass.
-MOST_UNJUDGED = 7_500  # Of those. The rest is room for cases to learn from, since these may all be held out.
-SCANNED_AT_ONCE = 2_500
+ENOUGH_UNJUDGED = 7_000  # For a pass. They may all be held out, so it needs room for cases to learn from.
+SCANNED_AT_ONCE = 1_000  # Events.
 READ_AT_ONCE = 100
 
 # Not NOT EXISTS, for which PostgreSQL may read all the doubts in every step.
@@ -71,9 +71,9 @@ class Judging:
             with self._database.reading() as connection:
                 unjudged += connection.scalars(_UNJUDGED.where(*among))
             yield
-            while len(unjudged) > MOST_UNJUDGED:
-                yield from self._pass(unjudged[:MOST_UNJUDGED])
-                del unjudged[:MOST_UNJUDGED]
+            if len(unjudged) >= ENOUGH_UNJUDGED:
+                yield from self._pass(unjudged)
+                unjudged, anew = [], False
         if unjudged or anew:
             yield from self._pass(unjudged)
 
