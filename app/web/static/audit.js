@@ -1,0 +1,24 @@
+// The audit log, on the admin page and on a page of its own.
+import { acting, call } from "./asking.js";
+import { $, element } from "./base.js";
+import { moment, t } from "./language.js";
+import { name, refill, table } from "./status.js";
+
+const AUDIT_PAGE = 50;
+let auditStarts = []; // The id before which each older page begins.
+
+export async function showAudit(starts = auditStarts) {
+  const [before, shown] = [starts.length ? `&before=${starts.at(-1)}` : "", auditStarts];
+  const { items } = await call(`/audit?limit=${AUDIT_PAGE + 1}${before}`);
+  if (shown !== auditStarts) return; // The reader has turned the page meanwhile.
+  const page = items.slice(0, AUDIT_PAGE);
+  const row = (entry) => [moment(entry.at), name(entry.actor), entry.action, name(entry.subject)];
+  refill($("audit"), page, () => (page.length ? table([t("When"), t("Who"), t("Action"), t("Subject")], page.map(row)) : element("p", { class: "muted" }, t("Nothing yet."))));
+  const turn = (to) => acting(async () => {
+    await showAudit(to);
+    $("audit").scrollTo(0, 0);
+  });
+  auditStarts = starts;
+  Object.assign($("newer"), { disabled: !starts.length, onclick: turn(starts.slice(0, -1)) });
+  Object.assign($("older"), { disabled: items.length <= AUDIT_PAGE, onclick: turn([...starts, page.at(-1)?.id]) });
+}

@@ -1,0 +1,4 @@
+import { showAudit } from "./audit.js";
+import { follow } from "./status.js";
+
+follow(showAudit);
