@@ -19,6 +19,8 @@ from app.metrics.comparison import Comparer
 from app.metrics.evaluator import Evaluator
 from app.service import Service
 from app.settings import TrainerRules
+from app.training import doubts
+from app.training.sources import forget_officers
 from app.training.trainer import Trainer
 from app.versions.loading import Loader
 from app.webhooks.sender import Sender
@@ -87,7 +89,7 @@ class Jobs:
         self._after_commits(self._watch_lease, 0.5)
 
     def follow(self, service: Service) -> None:
-        """Keep a server's snapshot, keys, similar texts and the order of the desk's piles current."""
+        """Keep a server's snapshot, keys, similar texts, waves and the order of the desk's piles current."""
         rankings = [self._add(Job(work, 0.3)) for work in (service.ranking.work, service.gaps.work)]
 
         def serve() -> None:
@@ -98,6 +100,7 @@ class Jobs:
         self._after_commits(serve)
         self._after_commits(service.keyring.refresh, 0.5)
         self._after_commits(service.similar.follow, 0.5)
+        self._after_commits(service.waves.follow, 0.5)
 
     def train(self, rules: TrainerRules, loader: Loader, *, seize: bool, only_rebuilds: bool = False) -> None:
         """Stand by for the lease; with it, learn, rebuild, evaluate, erase, apply retention and send webhooks."""
@@ -124,6 +127,9 @@ class Jobs:
         self._after_commits(self._trainer.build)
         if not only_rebuilds:
             self._after_commits(self._trainer.learn)
+            if not rules.watch_officers:
+                self._after_commits(lambda: forget_officers(database) if lease.held else None, 1.0)
+            self._after_commits(doubts.DoubtSearch(database, lease, loader).work, doubts.PAUSE_SECONDS)
             self._sender = Sender(database, lease)
             self._after_commits(self._sender.work, 0.3)
         self._after_commits(evaluate)

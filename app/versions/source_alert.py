@@ -12,8 +12,6 @@ from sqlalchemy import ColumnElement, Connection, Row, func, select
 from app.database.tables import events, questions, sources, versions
 from app.versions.published import PUBLISHED
 
-IS_RAISED = sources.c.raised_at.is_not(None)
-
 
 class Source(NamedTuple):
     """Has one of the two. An imported label is its import's, whichever officer the file names."""
@@ -54,12 +52,16 @@ class SourceAlert(BaseModel):
 
 def raised_source(connection: Connection) -> Row[Any] | None:
     """The row whose alert stands. One no longer does once most of the labels that raised it are withdrawn or erased."""
-    if not (row := connection.execute(select(sources).where(IS_RAISED)).first()):
+    if not (row := connection.execute(select(sources).where(sources.c.raised_at.is_not(None))).first()):
         return None
     finding, source = Finding.model_validate(row.evidence), Source(row.officer, row.import_id)
     left = select(func.count()).where(source.has_given(), events.c.number.between(*finding.counted))
     standing = connection.execute(left.where(events.c.kind == "label", ~events.c.withdrawn)).scalar_one()
     return row if 2 * standing > finding.labels else None
+
+
+def can_roll_back(connection: Connection, source: Row[Any]) -> bool:
+    return connection.scalar(PUBLISHED.where(versions.c.version == source.baseline_version)) is not None
 
 
 def read_source_alert(connection: Connection, *, with_names: bool = False) -> SourceAlert | None:
@@ -72,7 +74,7 @@ def read_source_alert(connection: Connection, *, with_names: bool = False) -> So
         import_id=row.import_id,
         question=connection.execute(select(questions.c.key).where(questions.c.id == finding.question_id)).scalar_one(),
         baseline_version=row.baseline_version,
-        can_roll_back=connection.scalar(PUBLISHED.where(versions.c.version == row.baseline_version)) is not None,
+        can_roll_back=can_roll_back(connection, row),
         since=finding.since if with_names or row.import_id else None,  # History tells who labelled at that moment.
         raised_at=row.raised_at,
         labels=finding.labels,

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 from app.errors import Invalid
 from app.labels.schemas import MAX_NUMBER, Body, Text
 from app.training.candidates import order_candidate
+from app.training.remedy import Remedied, dismiss, remedy
 from app.training.requests import order_rebuild, request_update, set_paused
 from app.versions.learning import read_learning
 from app.versions.progress import pending_labels
@@ -14,6 +15,8 @@ from app.web.context import Administering, Context, Monitoring
 from cl_engine.settings import LOCAL
 
 router = APIRouter(tags=["models"])
+
+AlertId = Annotated[int, Path(ge=1, le=MAX_NUMBER, description="The id of `source_alert` in GET /metrics.")]
 
 
 class Pending(BaseModel):
@@ -34,6 +37,10 @@ class Rebuild(Body):
     settings: dict[Text, Text | float] = Field({}, examples=[{"replay.size": 15}])
     by_date: bool = Field(False, description="Learn in the order of occurred_at instead of the log's.")
     candidate: bool = Field(False, description="Build the model beside the active one, without serving it.")
+
+
+class Remedy(Body):
+    dry_run: bool = Field(False, description="Only say what it would do.")
 
 
 class Requested(BaseModel):
@@ -68,6 +75,22 @@ def end_rollback(context: Administering) -> Models:
     with context.writing() as connection:
         resume_serving(connection, context.caller)
     return _models(context)
+
+
+@router.post("/source-alerts/{id}/remedy")
+def remedy_alert(id: AlertId, context: Administering, body: Remedy = Remedy()) -> Remedied:  # noqa: B008
+    """Roll back to the last good version, withdraw the source's labels since then, rebuild, and resume."""
+    with context.writing() as connection:
+        done = remedy(connection, context.caller, id, dry_run=body.dry_run)
+    context.service.serving.refresh()
+    return done
+
+
+@router.post("/source-alerts/{id}/dismiss", status_code=204)
+def dismiss_alert(id: AlertId, context: Administering) -> None:
+    """End the alert and keep the labels."""
+    with context.writing() as connection:
+        dismiss(connection, context.caller, id)
 
 
 @router.post("/learning/pause")

@@ -2,14 +2,13 @@ import { showAutomation } from "./admin_automation.js";
 import { readCandidate, showCandidate, showRollback, tryCandidate } from "./admin_candidate.js";
 import { showErasures, showHolds, showRetention } from "./admin_erasure.js";
 import { showForm } from "./admin_form.js";
+import { showSourceAlert } from "./admin_source_alert.js";
 import { showWebhooks } from "./admin_webhooks.js";
 import { acting, ask, call, clearingStale, offer, offerQuestions, post, refuse } from "./asking.js";
+import { showAudit } from "./audit.js";
 import { $, element } from "./base.js";
 import { moment, percent, plural, t } from "./language.js";
 import { VERSION_HEAD, about, follow, name, refill, showState, table, versionCells } from "./status.js";
-
-const AUDIT_PAGE = 50;
-let auditStarts = []; // The id before which each older page begins.
 
 let metrics;
 let listed; // The versions that the table was fetched for.
@@ -26,6 +25,7 @@ async function showModel() {
   $("awaiting").hidden = !metrics.resuming;
   showRebuild(metrics.trainer);
   showRollback(metrics);
+  showSourceAlert(metrics);
   showForm(metrics.questions);
   offerQuestions($("classes-question"), metrics.questions);
   const versions = `${metrics.model_version} ${metrics.latest_version}`;
@@ -68,22 +68,6 @@ $("classes-question").onchange = () => {
   offerClasses([]); // Two questions may have classes of the same name, so no choice is carried over.
   dispatchEvent(new Event("acted"));
 };
-
-async function showAudit(starts = auditStarts) {
-  const [before, shown] = [starts.length ? `&before=${starts.at(-1)}` : "", auditStarts];
-  const { items } = await call(`/audit?limit=${AUDIT_PAGE + 1}${before}`);
-  if (shown !== auditStarts) return; // The reader has turned the page meanwhile.
-  const page = items.slice(0, AUDIT_PAGE);
-  const row = (entry) => [moment(entry.at), name(entry.actor), entry.action, name(entry.subject)];
-  refill($("audit"), page, () => (page.length ? table([t("When"), t("Who"), t("Action"), t("Subject")], page.map(row)) : element("p", { class: "muted" }, t("Nothing yet."))));
-  const turn = (to) => acting(async () => {
-    await showAudit(to);
-    $("audit").scrollTo(0, 0);
-  });
-  auditStarts = starts;
-  Object.assign($("newer"), { disabled: !starts.length, onclick: turn(starts.slice(0, -1)) });
-  Object.assign($("older"), { disabled: items.length <= AUDIT_PAGE, onclick: turn([...starts, page.at(-1)?.id]) });
-}
 
 function versionTable(versions) {
   const button = ({ version }) => element("button",

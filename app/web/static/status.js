@@ -106,9 +106,23 @@ function alerts({ alert, questions, model_version }) {
     alert && ["bad", t("Held-out F1 fell sharply for “{question}”.", { question: title || key }), fall(alert, model_version)]);
 }
 
+/** Says whose labels raised the alert, as far as the reader may know, and the counts. */
+export function finding({ source_alert: alert, questions }) {
+  const question = questions.find(({ key }) => key === alert.question);
+  const officer = alert.officer ? t("They are from the officer “{officer}”.", alert) : t("They are from one officer.");
+  return [
+    t("{contradictions} of {labels} labels contradict the predictions, where about {expected} were expected to.",
+      { contradictions: alert.contradictions, labels: alert.labels, expected: Math.round(alert.expected) }),
+    alert.import_id ? t("They are from import {id}.", { id: `${alert.import_id}` }) : officer,
+    question && t("They answer the question “{question}”.", { question: question.title || question.key }),
+  ].filter(Boolean).join(" ");
+}
+
 function notices(metrics) {
   const { trainer, erasures_pending, rolled_back, resuming, model_version } = metrics;
   return [
+    metrics.source_alert && ["bad", t("Some labels may be wrong."),
+      $("finding") ? "" : `${finding(metrics)} ${t("The admin page offers a remedy.")}`], // That page has a part for it.
     ...alerts(metrics),
     !trainer.alive && ["bad", t("No trainer is running."), t("Labels are stored, and are learned once one is started.")],
     trainer.error && ["bad", t("Training failed and is being retried."), trainer.error],
