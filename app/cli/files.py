@@ -70,6 +70,8 @@ def _summary(result: "Imported", dry_run: bool) -> str:
     counts = {"corrected": result.corrected, "already known": result.known, "erased earlier and refused": result.erased}
     parts = [f"{result.queued:,} queued", *(f"{count:,} {what}" for what, count in counts.items() if count)]
     summary = f"Read {result.rows:,} rows: {', '.join(parts)}."
+    if result.opinions:
+        summary += f" Opinions: {result.opinions:,}. Conflicts: {result.conflicts:,}."
     if result.dates_mended:
         summary += f" Dates mended: {result.dates_mended:,}."
     if result.new_classes:

@@ -94,6 +94,9 @@ class Store:
 def _read_options(
     text_column: Annotated[str | None, Option(help="A name, or a number from 1.")] = None,
     label_column: Annotated[str | None, Option(help="A name, or a number from 1.")] = None,
+    opinion_columns: Annotated[
+        str | None, Option(metavar="A,B,C", help="A column for each annotator. The most frequent answer is the label.")
+    ] = None,
     answers: Annotated[
         list[str] | None,
         Option(

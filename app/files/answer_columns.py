@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from app.errors import Invalid
-from app.files.columns import NEEDS_FORM, chosen, key, named_columns, role_of, titles
+from app.files.columns import NEEDS_FORM, chosen, key, listed_columns, named_columns, role_of, titles
 from app.files.marks import share_of
 from app.files.options import ReadOptions
-from app.files.table import ANSWERS, FIELDS, REVIEW_FIELDS, Table
+from app.files.table import ANSWERS, CASE, CASE_FIELDS, FIELDS, REVIEW_FIELDS, Table
 from app.labels.form import Question, question_named, unknown_question
 from app.text import name_key
 from app.wording.message import Message, Option
@@ -19,6 +19,11 @@ def column_name(question: Question) -> str:
     """In an export. A key that is the name of another column gets a prefix, which no key can have."""
     is_the_label = question.is_first and (question.key, question.kind) == ("label", "one")
     return f"{ANSWERS}.{question.key}" if key(question.key) in _FIXED and not is_the_label else question.key
+
+
+def field_column_name(field: str, questions: Sequence[Question]) -> str:
+    """In an export, of one of `CASE_FIELDS`. Here it is the field that gives way to a question of its name."""
+    return CASE + field if any(key(question.key) == key(field) for question in questions) else field
 
 
 def read_pairs(pairs: Iterable[str]) -> dict[str, str]:
@@ -38,9 +43,12 @@ def read_pairs(pairs: Iterable[str]) -> dict[str, str]:
 
 
 def find_answer_columns(
-    table: Table, questions: Sequence[Question], options: ReadOptions
+    table: Table, questions: Sequence[Question], options: ReadOptions, opinions: Collection[int] = ()
 ) -> tuple[dict[str, list[int]], list[Message]]:
-    """Each question's columns by key, from 0, and the faults. A list is empty if none is wanted, or it is unclear."""
+    """Each question's columns by key, from 0, and the faults. A list is empty if none is wanted, or it is unclear.
+
+    `opinions` are the annotators' columns, which answer the first question.
+    """
     found: dict[str, list[int]] = {}
     problems = list[Message]()
     strays = {name: index for index, name in _keys_in_header(table) if not question_named(name, questions)}
@@ -51,20 +59,21 @@ def find_answer_columns(
                     Message("answer_twice", "The question {key!r} is given columns twice.", key=question.key)
                 )
             try:
-                found[question.key] = _as_chosen(table, choice)
+                found[question.key] = listed_columns(table, choice, _ANSWER)
             except Invalid as problem:
                 found[question.key] = []
                 problems += problem.messages
         elif key(choice) != "none" or strays.pop(name, None) is None:
             problems += unknown_question(name, questions).messages if options.questions else [NEEDS_FORM]
     if options.questions:
-        taken = {column for columns in found.values() for column in columns}
+        taken = {column for columns in (*found.values(), opinions) for column in columns}
         taken.update(column for choice in chosen(options).values() for column in named_columns(table, choice))
         # If the user has chosen columns for every question, the remaining ones are left out on purpose.
         if any(each.key not in found for each in questions):
-            problems += [_stray(name, titles(table)[at], questions) for name, at in strays.items() if at not in taken]
+            left = {name: at for name, at in strays.items() if at not in taken and not _is_field(table, at)}
+            problems += [_stray(name, titles(table)[at], questions) for name, at in left.items()]
         for question in questions:
-            if question.key in found or (question.is_first and options.label_column):
+            if question.key in found or (question.is_first and (options.label_column or opinions)):
                 continue
             if matches := _by_name(table, question, taken, questions):
                 found[question.key] = matches if len(matches) == 1 else []
@@ -81,18 +90,8 @@ def _keys_in_header(table: Table) -> Iterator[tuple[int, str]]:
             yield at, name.removeprefix(f"{ANSWERS}.")
 
 
-def _as_chosen(table: Table, choice: str) -> list[int]:
-    """A column's name may hold a comma, so the whole is tried first. A column named "none" needs its number."""
-    if key(choice) == "none":
-        return []
-    if whole := named_columns(table, choice, _ANSWER):
-        return whole
-    columns = []
-    for name in [part.strip() for part in choice.split(",") if part.strip()] or [choice]:
-        if not (matches := named_columns(table, name, _ANSWER)):
-            raise Invalid("no_such_column", "{option}: there is no column {column!r}.", option=_ANSWER, column=name)
-        columns += matches
-    return list(dict.fromkeys(columns))
+def _is_field(table: Table, column: int) -> bool:
+    return (table.header or [])[column].removeprefix(CASE) in CASE_FIELDS
 
 
 def _by_name(table: Table, question: Question, taken: Collection[int], questions: Sequence[Question]) -> list[int]:
@@ -103,6 +102,9 @@ def _by_name(table: Table, question: Question, taken: Collection[int], questions
     }
     for own in filter(None, (question.key, *question.aliases, (question.title or "").rstrip("?: "))):
         is_fixed = key(own) in _FIXED and (table.is_export or key(own) != "label")
+        is_fixed |= (
+            table.is_export and key(own) in map(key, CASE_FIELDS) and own not in (question.key, *question.aliases)
+        )
         for name in [f"{ANSWERS}.{own}"] + [own] * (not is_fixed):
             exact = [at for at, title in header.items() if name_key(title) == name_key(name)]
             alike = [

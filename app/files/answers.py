@@ -23,9 +23,15 @@ def as_answers(form: Form, answers: NamesByKey) -> dict[str, Answer]:
 
 class AnswerReader:
     def __init__(
-        self, table: Table, questions: Sequence[Question], columns: Mapping[str, list[int]], options: ReadOptions
+        self,
+        table: Table,
+        questions: Sequence[Question],
+        columns: Mapping[str, list[int]],
+        options: ReadOptions,
+        renaming: Renaming | None = None,
     ) -> None:
-        self.first, self.renaming = questions[0], Renaming(options.mapping, questions if options.questions else ())
+        self.first = questions[0]
+        self.renaming = renaming or Renaming(options.mapping, questions if options.questions else ())
         self.sources = {
             each.key: source_for(table, each, columns[each.key], options, self.renaming)
             for each in questions
@@ -64,8 +70,10 @@ class AnswerReader:
             return None if self._judged.kind == "many" else "rejected"
         return record.verdict if self._judged else None
 
-    def answers(self, given: Mapping[str, Given], verdict: Verdict | None) -> NamesByKey:
-        """Renamed, and without those that the row's own answers rule out."""
+    def answers(
+        self, given: Mapping[str, Given], verdict: Verdict | None, majority: NamesByKey | None = None
+    ) -> NamesByKey:
+        """Renamed, and without those that the row's other answers rule out. `majority` answers what it leaves open."""
         if verdict and not (verdict == "rejected" and self._rejected_class):
             return {}
         kept: dict[str, Names] = {}
@@ -79,6 +87,8 @@ class AnswerReader:
                 kept[key] = (self._rejected_class,)
             elif key in given and not given[key].is_implied:
                 kept[key] = tuple(dict.fromkeys(self.renaming.renamed(key, name) for name in given[key].names))
+            elif majority and key in majority:
+                kept[key] = majority[key]
             elif self._lacks_condition(question, kept):
                 continue
             elif key in given:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from app.errors import Faults, Invalid
 from app.files.marks import share_of
 from app.files.options import ReadOptions, Split
-from app.files.table import ANSWERS, Nested, Table
+from app.files.table import ANSWERS, CASE, Nested, Table
 from app.text import fold
 from app.wording.message import Field, Message, Option
 
@@ -36,11 +36,15 @@ _NAMES = {
     "link": ("link", "url permalink"),
 }
 # These are as likely to be a cell's value, so they name a column without showing that a row is the header.
-_OFFICER_TITLES = (
-    "bearbeiter bearbeiterin bearbeiter/in bearbeiter*in bearbeiter:in bearbeitet_von sachbearbeiter "
-    "sachbearbeiterin entschieden_von decided_by labelled_by labeled_by",
-    "prüfer prüferin geprüft_von moderator moderatorin reviewer reviewed_by annotator annotator_id",
-)
+_WEAK_NAMES = {
+    "officer": (
+        "bearbeiter bearbeiterin bearbeiter/in bearbeiter*in bearbeiter:in bearbeitet_von sachbearbeiter "
+        "sachbearbeiterin entschieden_von decided_by labelled_by labeled_by",
+        "prüfer prüferin geprüft_von moderator moderatorin reviewer reviewed_by annotator annotator_id",
+    ),
+    "urgent": ("urgent", "dringend eilig"),
+    "context": ("context", "kontext", "thread"),
+}
 _ONLY_IN_EXPORTS = "decided_at", "legal_hold", "review_weight"  # In other files, such columns may mean anything.
 REQUIRED = ("text", "label")
 OPTIONS = {
@@ -49,6 +53,8 @@ OPTIONS = {
     "time": Option("time_column"),
     "id": Option("id_column"),
     "officer": Option("officer_column"),
+    "urgent": Option("urgent_column"),
+    "context": Option("context_column"),
 }
 NEEDS_FORM = Message(
     "needs_form",
@@ -68,14 +74,22 @@ def key(name: str) -> str:
 
 
 _RANKS = {
-    role: {key(name): rank for rank, group in enumerate(groups) for name in group.split()}
-    for role, groups in (_NAMES | {"officer": (*_NAMES["officer"], *_OFFICER_TITLES)}).items()
+    role: {
+        key(name): rank
+        for rank, group in enumerate((*_NAMES.get(role, ()), *_WEAK_NAMES.get(role, ())))
+        for name in group.split()
+    }
+    for role in _NAMES | _WEAK_NAMES
 }
 _ROLES = {key(name): role for role, groups in _NAMES.items() for group in groups for name in group.split()}
 
 
 def role_of(name: str) -> str | None:
     return _ROLES.get(key(name))
+
+
+def may_name(role: str, name: str) -> bool:
+    return key(name) in _RANKS[role]
 
 
 def hints_at_text(name: str) -> bool:
@@ -167,6 +181,8 @@ def _by_name(table: Table, role: str, taken: Collection[int]) -> list[int]:
         return []
     if role in _ONLY_IN_EXPORTS:
         return [column] if table.is_export and (column := table.column(role)) is not None else []
+    if table.is_export and (column := table.column(CASE + role)) is not None:
+        return [column]
     free = ((index, name) for index, name in enumerate(table.header or []) if index not in taken)
     ranks = {index: _RANKS[role][key(name)] for index, name in free if key(name) in _RANKS[role]}
     if not ranks and role == "text" and table.width == 1:
@@ -189,6 +205,20 @@ def named_columns(table: Table, choice: str, option: Option | None = None) -> li
             column=choice,
         )
     return matches
+
+
+def listed_columns(table: Table, choice: str, option: Option) -> list[int]:
+    """Of A,B,C. A column's name may hold a comma, so the whole is tried first. One named "none" needs its number."""
+    if key(choice) == "none":
+        return []
+    if whole := named_columns(table, choice, option):
+        return whole
+    columns = []
+    for name in [part.strip() for part in choice.split(",") if part.strip()] or [choice]:
+        if not (matches := named_columns(table, name, option)):
+            raise Invalid("no_such_column", "{option}: there is no column {column!r}.", option=option, column=name)
+        columns += matches
+    return list(dict.fromkeys(columns))
 
 
 def _as_chosen(table: Table, role: str, choice: str) -> list[int]:

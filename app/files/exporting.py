@@ -1,18 +1,25 @@
 """The current labels as a file."""
 
+from typing import Any
+
+from sqlalchemy import Connection, select
+
 from app.access import audit
 from app.access.roles import Caller
+from app.database import tables
 from app.database.connection import Database
-from app.files.writing import write_labels
+from app.files.writing import ExportedCase, write_labels
 from app.labels.form import Form
-from app.labels.history import Filters, labelled_cases
+from app.labels.history import Case, Filters, labelled_cases
+from app.labels.opinions import Opinion, read_opinions
 from app.wording.message import translatable
 
 
 def export_labels(database: Database, caller: Caller, suffix: str, filters: Filters | None = None) -> tuple[bytes, int]:
     """The file, with a row for each case in the order that a rebuild learns them, and the number of rows."""
     with database.reading() as connection:
-        cases, form = list(labelled_cases(connection, filters)), Form(connection)
+        form = Form(connection)
+        cases = _with_opinions(connection, form, list(labelled_cases(connection, filters)))
     data = write_labels(cases, suffix, () if form.is_plain else form.questions)
     # Without their values, since a search may quote a text, which no erasure would reach in the audit log.
     used = [name for name in Filters.model_fields if getattr(filters, name, None)]
@@ -20,3 +27,26 @@ def export_labels(database: Database, caller: Caller, suffix: str, filters: Filt
     with database.writing() as connection:
         audit.record(connection, caller.name, translatable("exported"), detail)
     return data, len(cases)
+
+
+def _with_opinions(connection: Connection, form: Form, cases: list[Case]) -> list[Case]:
+    judged = select(*tables.cases.c["public_id", "id"]).where(tables.cases.c.id.in_(select(tables.opinions.c.case_id)))
+    listed = {case.id for case in cases}
+    numbers = {row.public_id: row.id for row in connection.execute(judged) if row.public_id in listed}
+    stored = read_opinions(connection, numbers.values())
+
+    def with_opinions(case: Case) -> Case:
+        standing = (each for each in stored[numbers[case.id]] if not each.withdrawn and form.merged(each.choices))
+        return ExportedCase(**dict(case), opinions=[_as_object(form, each) for each in standing] or None)
+
+    return [with_opinions(case) if case.id in numbers else case for case in cases]
+
+
+def _as_object(form: Form, opinion: Opinion) -> dict[str, Any]:
+    return {
+        "officer": opinion.officer,
+        "answers": form.answers(opinion.choices),
+        "note": opinion.note,
+        "time": opinion.created_at,
+        "origin": opinion.origin,
+    }

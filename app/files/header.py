@@ -83,9 +83,10 @@ def _score(record: Record, options: ReadOptions) -> int:
 
     A question's key may well be a label too, so a lone key adds no point.
     """
+    lists = *options.answers.values(), options.opinion_columns, options.detail_columns
     choices = (
         *chosen(options).values(),
-        *(name for each in options.answers.values() for name in (each, *each.split(","))),
+        *(name for each in filter(None, lists) for name in (each, *each.split(","))),
     )
     given = {key(choice) for choice in choices if number(choice) is None} - {"none", ""}
     numbered = {number(choice): role for role, choice in chosen(options).items()}

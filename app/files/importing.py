@@ -1,21 +1,23 @@
 """A file's rows into the log: all of them or none, and none twice."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from app.access import audit
 from app.access.roles import Caller
 from app.database.batches import batches
 from app.database.connection import Database
-from app.database.tables import imports, now
+from app.database.tables import imports, now, opinions
 from app.files.answers import as_answers
+from app.files.copies import without_lost_originals
 from app.files.garbled import garbled_labels
 from app.files.notes import on_dropped
+from app.files.opinions import OpinionIntake
 from app.files.rows import File, NamesByKey, Row
 from app.files.stored import StoredText, stored_cases
 from app.files.twins import find_twins
@@ -43,13 +45,15 @@ class ImportOptions:
 
 
 class Imported(BaseModel):
-    import_id: int | None = Field(description="Names these labels in a withdrawal. Null if none were added.")
+    import_id: int | None = Field(description="Names these labels and opinions in a withdrawal. Null if none came.")
     rows: int
     queued: int
     corrected: int
     known: int = Field(description="Rows skipped because their case has or had that label, or those answers.")
     erased: int = Field(description="Rows skipped because their case was erased, or may have been.")
     dates_mended: int = Field(description="Stored cases that took the file's date, with `mend_dates`.")
+    opinions: int = Field(description="Annotators' opinions that were added.")
+    conflicts: int = Field(description="Cases that now wait for an administrator to settle them.")
     new_classes: list[str]
     encoding: str | None = Field(description="What the file was read as. Null if it is not a text file.")
     notes: list[str]
@@ -76,21 +80,24 @@ def import_labels(
         added = job.outcomes["queued"] + job.outcomes["corrected"]
         mended = job.mend_dates()
         new_classes = job.added_classes()
-        if added:
+        if is_new := bool(added or job.opinions.added or job.opinions.reviews):
             connection.execute(imports.update().where(imports.c.id == job.id).values(labels=added))
-            audit.record(connection, caller.name, translatable("imported"), f"{added} labels as import {job.id}")
+            counts = f"{added} labels" + (f" and {job.opinions.added} opinions" if job.opinions.added else "")
+            audit.record(connection, caller.name, translatable("imported"), f"{counts} as import {job.id}")
         else:
             connection.execute(imports.delete().where(imports.c.id == job.id))
-        if options.dry_run or not (added or mended):
+        if options.dry_run or not (is_new or mended):
             connection.rollback()
     return Imported(
-        import_id=job.id if added and not options.dry_run else None,
+        import_id=job.id if is_new and not options.dry_run else None,
         rows=len(file.rows),
         queued=job.outcomes["queued"],
         corrected=job.outcomes["corrected"],
         known=job.outcomes["known"] + job.outcomes["duplicate"],
         erased=job.outcomes["erased"] + len(job.maybe_erased),
         dates_mended=mended,
+        opinions=job.opinions.added,
+        conflicts=job.opinions.reviews["conflict"],
         new_classes=new_classes,
         encoding=file.encoding,
         notes=[audience.word(note) for note in (*file.notes, *job.notes())],
@@ -102,11 +109,15 @@ class Import(BaseModel):
     file: str
     created_at: datetime
     labels: int
+    opinions: int
     withdrawn: bool
 
 
 def list_imports(connection: Connection) -> list[Import]:
-    return [Import(**row._mapping) for row in connection.execute(select(imports).order_by(imports.c.id.desc()))]
+    counted = connection.execute(select(opinions.c.import_id, func.count()).group_by(opinions.c.import_id))
+    counts = dict(counted.all())
+    rows = connection.execute(select(imports).order_by(imports.c.id.desc()))
+    return [Import(**row._mapping, opinions=counts.get(row.id, 0)) for row in rows]
 
 
 class _Importer:
@@ -130,6 +141,7 @@ class _Importer:
         self._other_dates: dict[str, Row] = {}
         added = imports.insert().values(file=clean(file.name), created_at=self.started).returning(imports.c.id)
         self.id: int = connection.execute(added).scalar_one()
+        self.opinions = OpinionIntake(connection, self.id, self.started, rules, file.faults)
 
     def under_stored_ids(self, file: File[Row]) -> list[Row]:
         """The rows, each as the case that an earlier import of the file made of it, less those that may be erased."""
@@ -140,12 +152,15 @@ class _Importer:
         self.outcomes.update(by_text=len(twins.by_text))
         self.maybe_erased = [file.rows[index].place for index in sorted(twins.maybe_erased)]
         rows = file.with_ids(twins.ids | twins.erased | twins.by_text).rows
-        return [row for index, row in enumerate(rows) if index not in twins.maybe_erased]
+        kept = [row for index, row in enumerate(rows) if index not in twins.maybe_erased]
+        kept, self.outcomes["lost_originals"] = without_lost_originals(self._connection, kept)
+        return kept
 
     def take(self, batch: Sequence[Row]) -> None:
-        fresh = list(self._unseen(batch))
+        batch, majorities = self.opinions.recounted(batch)
+        fresh = list(self._unseen(batch, majorities))
         for row in fresh if self._guarded else ():
-            self._note_new_classes(row)
+            self._note_new_classes(row.answers, row.place)
         receipts = submit(
             self._connection,
             self._caller,
@@ -157,6 +172,8 @@ class _Importer:
             dropped=self._dropped,
         )
         self.outcomes.update(receipt.status for receipt in receipts)
+        for place, answers in self.opinions.take(batch):
+            self._note_new_classes(answers, place)
 
     def added_classes(self) -> list[str]:
         return [
@@ -237,6 +254,12 @@ class _Importer:
                 time=Option("time_column"),
                 mend=Option("mend_dates"),
             )
+        if count := self.outcomes["lost_originals"]:
+            yield Message(
+                "originals_missing",
+                "Copies that become cases of their own, since the case that they copy is not there: {count}.",
+                count=count,
+            )
         if self._other_dates and not self._options.mend_dates:
             yield Message(
                 "dates_differ",
@@ -251,16 +274,16 @@ class _Importer:
             return Decided(**fields, label=row.label)
         return Decided(**fields, answers={**as_answers(self._form, row.answers)})
 
-    def _note_new_classes(self, row: Row) -> None:
-        for key, names in row.answers.items():
+    def _note_new_classes(self, answers: NamesByKey, place: Place) -> None:
+        for key, names in answers.items():
             question = self._form.get(key)
             for name in names if question.id in self._guarded else ():
                 if not question.classes.find(name):
-                    first = self._new_classes.setdefault((key, name_key(name)), (name, row.place))
-                    if row.place.number < first[1].number:
-                        self._new_classes[key, name_key(name)] = name, row.place
+                    first = self._new_classes.setdefault((key, name_key(name)), (name, place))
+                    if place.number < first[1].number:
+                        self._new_classes[key, name_key(name)] = name, place
 
-    def _unseen(self, batch: Sequence[Row]) -> Iterator[Row]:
+    def _unseen(self, batch: Sequence[Row], majorities: Mapping[str, NamesByKey]) -> Iterator[Row]:
         """Without erased cases and the answers that a case has had, so that an old file undoes nothing."""
         stored, form = stored_cases(self._connection, (row.id for row in batch)), Form(self._connection)
         changed = set[str]()
@@ -277,7 +300,9 @@ class _Importer:
             else:
                 if first and case.answers and row.occurred_at not in (None, case.occurred_at):
                     self._other_dates[row.id] = row
-                if new := self._new_answers(form, row, case, is_changing=row.id in changed):
+                given = replace(row, answers=row.unvoted) if row.id in majorities else row
+                own = self._new_answers(form, given, case, is_changing=row.id in changed)
+                if new := {**majorities.get(row.id, {}), **own}:
                     changed.add(row.id)
                     yield replace(row, text=case.text, answers=new)
                 else:

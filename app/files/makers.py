@@ -8,7 +8,7 @@ from collections import Counter
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from app.errors import Invalid
 from app.files.answers import AnswerReader
@@ -16,9 +16,11 @@ from app.files.cells import Cells
 from app.files.columns import OPTIONS, SPLITS
 from app.files.dates import EARLIEST_YEAR, evident_order, parse_date
 from app.files.faults import FileFaults
+from app.files.fields import FieldColumns
 from app.files.ids import Ids
 from app.files.lists import Names
 from app.files.marks import YES_OR_NO
+from app.files.opinion_columns import Judged, OpinionReader
 from app.files.options import ReadOptions
 from app.files.rows import NamesByKey, ReportRow, Row
 from app.files.sources import Given
@@ -33,12 +35,18 @@ _SAID_ONCE = "separator_unclear", "needs_form", "takes_one"  # One choice settle
 
 
 class _Maker:
-    def __init__(self, cells: Cells, options: ReadOptions, faults: FileFaults) -> None:
+    def __init__(self, cells: Cells, fields: FieldColumns, options: ReadOptions, faults: FileFaults) -> None:
         self.prefix = f"{source}:" if (source := _typed(options.source)) else ""
         self._ids, self._options, self._faults = Ids(self.prefix), options, faults
         dates = (value for role in ("time", "decided_at") for value in cells.column(role))
         self._order = options.date_order or evident_order(dates)
-        self._has_sheets = bool(cells.table.sheets)
+        self._has_sheets, self._field_columns = bool(cells.table.sheets), fields
+
+    def _fields(self, record: Record) -> dict[str, Any]:
+        if self._field_columns.columns:
+            with self._faults.at(record.place):
+                return self._field_columns.read(record)
+        return {}
 
     def _has_text(self, text: str, place: Place) -> bool:
         if not text.strip():
@@ -67,11 +75,12 @@ class _Maker:
 class ReportMaker(_Maker):
     """A report needs no date, so one that cannot be read is a fault only in a column that the user chose."""
 
-    def __init__(self, cells: Cells, options: ReadOptions, faults: FileFaults) -> None:
-        super().__init__(cells, options, faults)
+    def __init__(self, cells: Cells, fields: FieldColumns, options: ReadOptions, faults: FileFaults) -> None:
+        super().__init__(cells, fields, options, faults)
         self.undated: list[Place] = []
 
-    def row(self, place: Place, cells: dict[str, str]) -> ReportRow | None:
+    def row(self, record: Record, cells: dict[str, str]) -> ReportRow | None:
+        place, fields = record.place, self._fields(record)
         text, link, own_id = cells["text"], cells.get("link") or None, cells.get("id") or None
         occurred_at = day = None
         if date := cells.get("time"):
@@ -80,7 +89,7 @@ class ReportMaker(_Maker):
                 day = occurred_at or parse_date(date, evident_order([date]) or "dmy")
         report_id = self._given(own_id, text, place) if own_id else self._ids.of_report(text, link, day)
         if self._has_text(text, place) and report_id:
-            return ReportRow(place, report_id, text, link, occurred_at, own_id)
+            return ReportRow(place, report_id, text, link, occurred_at, own_id, **fields)
         return None
 
     def _date(self, cell: str, place: Place) -> datetime | None:
@@ -96,8 +105,19 @@ class ReportMaker(_Maker):
 
 
 class LabelMaker(_Maker):
-    def __init__(self, cells: Cells, reader: AnswerReader, options: ReadOptions, faults: FileFaults) -> None:
-        super().__init__(cells, options, faults)
+    def __init__(
+        self,
+        cells: Cells,
+        fields: FieldColumns,
+        reader: AnswerReader,
+        opinions: OpinionReader | None,
+        options: ReadOptions,
+        faults: FileFaults,
+    ) -> None:
+        super().__init__(cells, fields, options, faults)
+        self._opinions, self._vote = opinions, opinions.vote if opinions else None
+        # A zip's files may be those of several annotators, unless their rows say who decided.
+        self.has_members = not opinions and "officer" not in cells.found and len(cells.table.sheets) > 1
         self.skipped: Counter[str] = Counter()
         self._reader, self._first = reader, reader.first.key
         self._period = _typed(options.period)
@@ -111,25 +131,35 @@ class LabelMaker(_Maker):
     def row(self, record: Record, cells: dict[str, str]) -> Row | None:
         place, text, own_id = record.place, str(cells["text"]), cells.get("id") or None
         try:
-            given = self._reader.given(record)
+            given, judged = self._reader.given(record), self._opinions.read(record) if self._opinions else Judged()
         except Invalid as error:
             for fault in error.messages:
                 (self._faults.once if fault.code in _SAID_ONCE else self._faults.note)(fault, place)
             return None
-        own_label = sys.intern(given[self._first].spelled) if self._first in given else ""
-        answers = self._answers(record, given)
-        if not answers and self._skips_unlabelled and not own_label:
+        # A label that opinions may change is no part of a made id, so that the file can gain annotators.
+        is_open = self._vote is not None
+        own_label = sys.intern(given[self._first].spelled) if self._first in given and not is_open else ""
+        answers = self._answers(record, given, judged.majority.answers)
+        if not answers and self._skips_unlabelled and not (own_label or is_open):
             return None
         occurred_at = self._date(cells.get("time"), place)
         # Equal rows are numbered in their ids. A skipped row counts too, so that skipping changes no other row's id.
         made = None if own_id else self._ids.of_label(text, own_label, occurred_at)
-        case_id = self._given(own_id, text, place, _comparable(tuple(answers.items()))) if own_id and answers else made
+        label = "" if is_open or self.has_members else _comparable(tuple(answers.items()))
+        case_id = self._given(own_id, text, place, label) if own_id and answers else made
         split = self._choice("split", cells, SPLITS, place) or self._options.split
         decided_at = self._date(cells.get("decided_at"), place)
         held = self._choice("legal_hold", cells, YES_OR_NO, place)
         weight = self._weight(cells.get("review_weight"), place)
+        fields = self._fields(record)
         if not (self._has_text(text, place) and answers and case_id):
             return None
+        if "copy_of" in fields:
+            fields["copy_of"] = self.prefix + fields["copy_of"]
+        if self._vote and judged.opinions:
+            own = {key for key, each in given.items() if not each.is_implied}
+            voted = frozenset((answers.keys() & judged.majority.answers.keys()) - own)
+            fields |= {"voted": voted, "review": self._vote.review(judged.majority, answers, voted)}
         return Row(
             place=place,
             id=case_id,
@@ -146,11 +176,13 @@ class LabelMaker(_Maker):
             own_answers=self._reader.shared({key: each.names for key, each in given.items()}),
             own_label=own_label,
             own_id=own_id,
+            opinions=judged.opinions,
+            **fields,
         )
 
-    def _answers(self, record: Record, given: dict[str, Given]) -> NamesByKey:
+    def _answers(self, record: Record, given: dict[str, Given], majority: NamesByKey) -> NamesByKey:
         verdict, skip = self._reader.verdict(record), Option("skip_unlabelled")
-        if answers := self._reader.answers(given, verdict):
+        if answers := self._reader.answers(given, verdict, majority):
             return answers
         if verdict == "unknown":
             unknown = Message("unknown_answer", "The answer is none of accept, reject and ignore. Correct it.")
@@ -172,6 +204,10 @@ class LabelMaker(_Maker):
 
     def _on_no_answer(self) -> Message:
         skip = Option("skip_unlabelled")
+        if self._vote:
+            return Message(
+                "empty_opinions", "No annotator has judged this row. Leave such rows out with {skip}.", skip=skip
+            )
         if not self._options.questions:
             return Message(
                 "empty_label",

@@ -17,9 +17,19 @@ _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+(e[+-]?\d+)?%?", re.IGNORECASE)
 _FRACTION = re.compile(r"[+-]?0?[.,]\d*[1-9]\d*|.*[.,]\d{3,}.*")
 _JOINED = re.compile(r"[^#]+(#[^#]+)+")
 
+BY_MAJORITY = Message(
+    "by_majority",
+    "Each annotator's answer is kept as an opinion, and the most frequent one is the label. "
+    "In a tie the earliest stands, and the case is a conflict.",
+)
+
 
 def on_columns(
-    table: Table, found: dict[str, int], options: ReadOptions, answers: Mapping[str, list[int]] | None = None
+    table: Table,
+    found: dict[str, int],
+    options: ReadOptions,
+    answers: Mapping[str, list[int]] | None = None,
+    fields: Mapping[str, list[int]] | None = None,
 ) -> Iterator[Message]:
     names, head = titles(table), table.head()
     yield from table.notes
@@ -38,8 +48,13 @@ def on_columns(
         if columns:
             own = [names[column] for column in columns]
             taken.append(Message("answer_taken", "answers to {key!r} from {columns!r}", key=key, columns=own))
+    for field, columns in (fields or {}).items():
+        if own := [names[column] for column in columns]:
+            taken.append(Message("column_taken", "{field} from {column!r}", field=field_of(field), column=own))
     yield Message("columns_taken", "Columns: {columns}.", columns=taken)
-    read = {*found.values(), table.known_columns.get("verdict")}.union(*(answers or {}).values())
+    read = {*found.values(), table.known_columns.get("verdict")}.union(
+        *(answers or {}).values(), *(fields or {}).values()
+    )
     named = [column for column in range(table.width) if table.header and table.header[column].strip()]
     used = {*named, *(column for record in head for column, cell in enumerate(record.cells[: table.width]) if cell)}
     if unread := sorted(used - read):
@@ -70,6 +85,21 @@ def on_labels(rows: list[Row], skipped: Counter[str]) -> Iterator[Message]:
             count=count,
             option=Option("period"),
         )
+
+
+def on_opinions(rows: list[Row]) -> Iterator[Message]:
+    if any(row.voted for row in rows):
+        yield BY_MAJORITY
+
+
+def on_members(rows: list[Row]) -> Message:
+    return Message(
+        "members_as_annotators",
+        "The files of the zip disagree on some ids, so they are read as the opinions of {names!r}. "
+        "If they are not, import one at a time with {option}.",
+        names=list(dict.fromkeys(opinion.officer for row in rows for opinion in row.opinions)),
+        option=Option("sheet"),
+    )
 
 
 def on_classes(rows: list[Row], options: ReadOptions) -> Iterator[Message]:

@@ -19,6 +19,10 @@ class ReadOptions:
     time_column: str | None = None
     id_column: str | None = None
     officer_column: str | None = None
+    opinion_columns: str | None = None  # One for each annotator, with commas between them.
+    urgent_column: str | None = None  # This and the next two are for reports.
+    context_column: str | None = None
+    detail_columns: str | None = None
     sheet: str | None = None  # Of a workbook, or a file in a zip.
     source: str | None = None
     period: str | None = None

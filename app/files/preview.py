@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from app.errors import Faults, Invalid
 from app.files.answers import AnswerReader, as_answers
 from app.files.columns import OPTIONS, find_columns, titles
-from app.files.notes import on_dropped
+from app.files.notes import BY_MAJORITY, on_dropped
+from app.files.opinion_columns import OpinionReader
 from app.files.options import ReadOptions
 from app.files.reading import LabelTable
 from app.files.rows import NamesByKey
@@ -17,6 +18,7 @@ from app.wording.message import Message
 from cl_engine.kinds import KindName
 
 _SHOWN = 5
+_ROLES = "text", "label", "time", "id", "officer"
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Preview:
     time_column: str | None
     id_column: str | None
     officer_column: str | None
+    opinion_columns: list[str]  # The annotators', whose majority is the label.
     encoding: str | None
     notes: list[str]
 
@@ -57,7 +60,7 @@ def preview(data: bytes, name: str, options: ReadOptions, audience: Audience, fo
     """Fails only if the file is no table; a column that is unclear is None."""
     read = LabelTable(data, name, options, form)
     table, names = read.table, titles(read.table)
-    found = find_columns(table, read.open_roles(OPTIONS), read.options, Faults(), answers=read.columns)
+    found = find_columns(table, read.open_roles(_ROLES), read.options, Faults(), answers=read.taken)
     head = table.head(_SHOWN)
     faults = [record.fault.at(record.place) for record in head if record.fault]
     top = Preview(
@@ -67,13 +70,15 @@ def preview(data: bytes, name: str, options: ReadOptions, audience: Audience, fo
         rows=[[str(record.cell(column)) for column in range(len(names))] for record in head],
         encoding=table.encoding,
         notes=[audience.word(note) for note in (*table.notes, *table.doubts, table.no_label, *faults) if note],
-        **{option.name: names[found[role]] if role in found else None for role, option in OPTIONS.items()},
+        opinion_columns=[names[column] for column in read.taken.get("", ())],
+        **{OPTIONS[role].name: names[found[role]] if role in found else None for role in _ROLES},
     )
+    top.notes.extend(map(audience.word, read.problems + [BY_MAJORITY] * bool(top.opinion_columns)))
     if form is None or form.is_plain:
         return top
-    reader = read.reader(found)
-    rows, notes = _read_answers(table, reader)
-    top.notes.extend(map(audience.word, (*read.problems, *notes)))
+    reader, opinions = read.readers(found)
+    rows, notes = _read_answers(table, reader, opinions)
+    top.notes.extend(map(audience.word, notes))
     shown = [
         QuestionPreview(
             key=each.key,
@@ -90,7 +95,9 @@ def preview(data: bytes, name: str, options: ReadOptions, audience: Audience, fo
     return FormPreview(**vars(top), questions=shown)
 
 
-def _read_answers(table: Table, reader: AnswerReader) -> tuple[list[NamesByKey], list[Message]]:
+def _read_answers(
+    table: Table, reader: AnswerReader, opinions: OpinionReader | None
+) -> tuple[list[NamesByKey], list[Message]]:
     """Those of the first rows; and the notes on all rows, with the first fault of each kind."""
     rows: list[NamesByKey] = []
     faults: dict[str, Message] = {}
@@ -98,7 +105,8 @@ def _read_answers(table: Table, reader: AnswerReader) -> tuple[list[NamesByKey],
         answers: NamesByKey = {}
         try:
             if not record.fault:
-                answers = reader.answers(reader.given(record), reader.verdict(record))
+                majority = opinions.read(record).majority.answers if opinions else None
+                answers = reader.answers(reader.given(record), reader.verdict(record), majority)
         except Invalid as error:
             faults.setdefault(error.code, error.messages[0].at(record.place))
         if len(rows) < _SHOWN:

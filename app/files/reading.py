@@ -14,7 +14,10 @@ from app.files.answers import AnswerReader
 from app.files.cells import Cells
 from app.files.columns import listing
 from app.files.faults import FileFaults
+from app.files.fields import in_export, of_export, of_reports
+from app.files.majority import Vote
 from app.files.makers import LabelMaker, ReportMaker
+from app.files.opinion_columns import OpinionReader, chosen_opinion_columns, holds_opinions, list_of_opinions
 from app.files.options import ReadOptions
 from app.files.readers import read_table
 from app.files.rows import File, ReportRow, Row
@@ -45,17 +48,38 @@ class LabelTable:
     def __init__(self, data: bytes, name: str, options: ReadOptions, form: Form | None) -> None:
         asked = form.questions if form and not form.is_plain else []
         self.questions = asked or [_ONLY_QUESTION]
+        self.vote = Vote(form.questions if form else self.questions)  # It knows merged classes, also without a form.
         self.options = replace(options, questions=tuple(key for each in asked for key in (each.key, *each.aliases)))
         self.table = read_table(data, name, self.options, labelled=True)
-        self.columns, self.problems = find_answer_columns(self.table, self.questions, self.options)
+        self.opinion_columns, self.problems = chosen_opinion_columns(self.table, options)
+        self.columns, problems = find_answer_columns(self.table, self.questions, self.options, self.opinion_columns)
+        self.problems += problems
+        if not (options.opinion_columns or options.label_column or any(self.columns.values())):
+            self.opinion_columns = list_of_opinions(self.table)
+        self._is_voted = bool(self.opinion_columns)
+        keys = *(each.key for each in asked), *options.answers
+        self.fields = in_export(self.table, keys, {at for columns in self.taken.values() for at in columns})
+        exported = self.fields.pop("opinions", None)
+        if exported is not None and not self._is_voted and holds_opinions(self.table, exported):
+            self.opinion_columns = [exported]
+
+    @property
+    def taken(self) -> dict[str, list[int]]:
+        """The columns that give answers, by question; the annotators' come last, under a key that no question has."""
+        return self.columns | ({"": self.opinion_columns} if self._is_voted else {})
 
     def open_roles(self, roles: Iterable[str]) -> tuple[str, ...]:
-        """Without the label, if the first question has columns of its own."""
-        return tuple(role for role in roles if role != "label" or self.questions[0].key not in self.columns)
+        """Without the label, if the first question has columns of its own, or annotators answer it."""
+        is_answered = self.questions[0].key in self.columns or (self._is_voted and not self.options.label_column)
+        return tuple(role for role in roles if role != "label" or not is_answered)
 
-    def reader(self, by_role: Mapping[str, int]) -> AnswerReader:
+    def readers(self, by_role: Mapping[str, int]) -> tuple[AnswerReader, OpinionReader | None]:
         label = {self.questions[0].key: [by_role["label"]]} if "label" in by_role else {}
-        return AnswerReader(self.table, self.questions, self.columns | label, self.options)
+        reader = AnswerReader(self.table, self.questions, self.columns | label, self.options)
+        if not self.opinion_columns:
+            return reader, None
+        parts = self.table, self.questions, self.opinion_columns, self.options, reader.renaming
+        return reader, OpinionReader(*parts, self.vote if self._is_voted else None)
 
 
 def read_labels(
@@ -63,20 +87,28 @@ def read_labels(
 ) -> File[Row]:
     found = FileFaults() if faults is None else faults
     read = LabelTable(data, name, options, form)
-    table, columns, options = read.table, read.columns, read.options
+    table, options = read.table, read.options
     if read.problems:
         found.add(Invalid.of(*read.problems, *listing(table)))
         found.refuse()  # Its rows would seem to lack answers.
-    cells = Cells(table, read.open_roles(_LABEL_ROLES), options, found, dispensable=("officer",), answers=columns)
-    reader = read.reader(cells.found)
-    maker = LabelMaker(cells, reader, options, found)
+    cells = Cells(table, read.open_roles(_LABEL_ROLES), options, found, dispensable=("officer",), answers=read.taken)
+    fields, (reader, opinions) = of_export(table, read.fields), read.readers(cells.found)
+    maker = LabelMaker(cells, fields, reader, opinions, options, found)
     rows = [row for record, by_role in cells.rows() if (row := maker.row(record, by_role))]
     if not rows and not found:
         raise Invalid("no_labels", "No row of the file has a label.")
     if faults is None:
         found.refuse()
-    told = [*notes.on_columns(table, cells.found, options, columns), *reader.notes()]
-    told += [*notes.on_labels(rows, maker.skipped), *reader.renaming.notes(), *notes.on_classes(rows, options)]
+    further = fields.columns | {"opinions": read.opinion_columns}
+    told = [*notes.on_columns(table, cells.found, options, read.columns, further), *reader.notes()]
+    if opinions:
+        told += opinions.answers.notes()
+        reader.dropped.update(opinions.answers.dropped)
+        rows = opinions.vote.joined(rows) if opinions.vote else rows
+    elif maker.has_members and (judged := read.vote.of_members(rows)):
+        told.append(notes.on_members(rows := judged))
+    told += [*notes.on_opinions(rows), *notes.on_labels(rows, maker.skipped)]
+    told += [*reader.renaming.notes(), *notes.on_classes(rows, options)]
     return File(name, rows, found, told, table.encoding, maker.prefix, dropped=reader.dropped)
 
 
@@ -84,9 +116,10 @@ def read_reports(data: bytes, name: str, options: ReadOptions, faults: FileFault
     found = FileFaults() if faults is None else faults
     table = read_table(data, name, options, labelled=False)
     cells = Cells(table, _REPORT_ROLES, options, found, dispensable=("time",))
-    maker = ReportMaker(cells, options, found)
-    rows = [row for record, by_role in cells.rows() if (row := maker.row(record.place, by_role))]
+    fields = of_reports(table, options, cells.found.values(), found)
+    maker = ReportMaker(cells, fields, options, found)
+    rows = [row for record, by_role in cells.rows() if (row := maker.row(record, by_role))]
     if faults is None:
         found.refuse()
-    told = [*notes.on_columns(table, cells.found, options), *notes.on_reports(rows, maker.undated)]
-    return File(name, rows, found, told, table.encoding, maker.prefix)
+    told = [*notes.on_columns(table, cells.found, options, fields=fields.columns)]
+    return File(name, rows, found, [*told, *notes.on_reports(rows, maker.undated)], table.encoding, maker.prefix)

@@ -22,6 +22,7 @@ from app.files.positions import in_grown_file, in_same_file
 from app.files.reading import read_reports
 from app.files.rows import File, ReportRow
 from app.files.stored import stored_reports
+from app.labels.particulars import PARTICULARS
 from app.labels.reports import AUTOMATIC, WAITING
 from app.settings import LabelRules
 from app.text import digest
@@ -60,10 +61,12 @@ def receive_file(
         rows, counts = _under_stored_ids(connection, file)
         stored = stored_reports(connection, (row.id for row in rows))
         erased = {id for id, report in stored.items() if report.text is None}
-        fresh = [
-            row for row in rows if row.id not in erased and not (row.id in stored and stored[row.id].has_text(row.text))
-        ]
-        new = [Report(text=row.text, id=row.id, link=row.link, automate=bool(screen)) for row in fresh]
+        known = {
+            row.place: stored[row.id].text for row in rows if row.id in stored and stored[row.id].has_text(row.text)
+        }
+        # A known row may have become urgent.
+        fresh = [row for row in rows if row.id not in erased and (row.urgent or row.place not in known)]
+        new = [_as_report(row, known.get(row.place) or row.text, automate=bool(screen)) for row in fresh]
         receipts = receive(
             connection, caller, new, rules, screening=screening, places=[row.place for row in fresh], faults=file.faults
         )
@@ -88,7 +91,13 @@ def _to_screen(file: File[ReportRow], rules: LabelRules) -> list[str]:
             count=len(file.rows),
             limit=MOST_SCREENED,
         )
-    return [] if file.faults else texts_to_screen([Report(text=row.text, automate=True) for row in file.rows], rules)
+    new = [Report(text=row.text, urgent=row.urgent, automate=True) for row in file.rows]
+    return [] if file.faults else texts_to_screen(new, rules)
+
+
+def _as_report(row: ReportRow, text: str, *, automate: bool) -> Report:
+    particulars = {name: getattr(row, name) for name in PARTICULARS}
+    return Report(text=text, id=row.id, occurred_at=row.occurred_at, automate=automate, **particulars)
 
 
 def _under_stored_ids(connection: Connection, file: File[ReportRow]) -> tuple[list[ReportRow], Counter[str]]:
@@ -138,9 +147,9 @@ def _with_texts(connection: Connection, wanted: set[str]) -> dict[str, str]:
 
 
 def _backdate(connection: Connection, rows: Sequence[ReportRow]) -> None:
-    """A report that no person has decided takes its first row's date as its time of receipt, and later its case."""
+    """A report that no person has decided takes its first row's date, also as its time of receipt."""
     dates = {row.id: row.occurred_at for row in reversed(rows) if row.occurred_at}
-    if changes := [{"report": id, "received_at": date} for id, date in dates.items()]:
+    if changes := [{"report": id, "occurred_at": date, "received_at": date} for id, date in dates.items()]:
         connection.execute(
             reports.update().where(reports.c.public_id == bindparam("report"), WAITING | AUTOMATIC), changes
         )

@@ -1,6 +1,6 @@
 """The one shape that every format is read into, and the limits on it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, Literal, NamedTuple, Self
@@ -16,6 +16,9 @@ HEAD = 50  # So many rows are enough to tell how a table is laid out.
 EXPORT_COLUMNS = ("id", "text", "label", "occurred_at", "period", "split", "officer", "suggested")
 FIELDS = (*EXPORT_COLUMNS, "decided_at", "legal_hold")  # What an export has now, besides a column for each question.
 REVIEW_FIELDS = "review_weight", "automatic_label"  # It has these too, if a case is an audit or an appeal.
+# And each of these that some case has, after the questions' columns.
+CASE_FIELDS = "link", "context", "details", "urgent", "note", "model_version", "copy_of", "review", "opinions"
+CASE = "case."  # The prefix of such a column if a question has its name.
 ANSWERS = "answers"  # The name of a row's object of answers, and the prefix of the columns that are made of it.
 
 # Of an annotator, on the label that a row proposes. An accepted label needs none.
@@ -74,6 +77,7 @@ class Table:
     sheet: str | None = None
     sheet_in_doubt: bool = False  # `sheet` is only the first of several, and a doubt asks for a choice.
     encoding: str | None = None
+    is_from_export: bool = False  # It was made of an export's cells, which are exact.
 
     def head(self, rows: int = HEAD) -> list[Record]:
         return list(islice(self.records(), rows))
@@ -82,13 +86,18 @@ class Table:
         """The column of exactly that name, as a tool writes it."""
         return self.header.index(name) if self.header and name in self.header else None
 
+    def check_size_of(self, columns: Collection[int]) -> None:
+        """A small workbook or Parquet file can refer to one long text from every row."""
+        if columns and self.encoding is None:
+            check_size(sum(len(record.cell(column)) for record in self.records() for column in columns))
+
     def mapped(self, change: Callable[[Record], Record], **fields: Any) -> Self:
         """With each record changed as it is read, and with these fields replaced."""
         return replace(self, records=lambda: map(change, self.records()), **fields)
 
     @property
     def is_export(self) -> bool:
-        return set(EXPORT_COLUMNS) <= set(self.header or ())
+        return self.is_from_export or set(EXPORT_COLUMNS) <= set(self.header or ())
 
 
 def empty_table() -> Table:

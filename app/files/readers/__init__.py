@@ -17,7 +17,6 @@ from app.files.readers.fasttext import is_fasttext, read_fasttext
 from app.files.readers.label_studio import read_label_studio
 from app.files.readers.lines import is_list_of_texts, read_lines
 from app.files.readers.objects import is_json, read_objects
-from app.files.readers.opinions import doubt_opinions
 from app.files.readers.parquet import PARQUET, read_parquet
 from app.files.readers.prodigy import read_prodigy
 from app.files.readers.spacy import read_spacy
@@ -76,7 +75,7 @@ def _as_its_tool_means_it(table: Table, options: ReadOptions) -> Table:
     if exported := read_label_studio(table, keeps_empty=has_form):
         return exported
     table = (has_form and spread_answers(table)) or table
-    return read_prodigy(table) or read_spacy(table, read_threshold(options.threshold)) or doubt_opinions(table) or table
+    return read_prodigy(table) or read_spacy(table, read_threshold(options.threshold)) or table
 
 
 def _read_format(data: bytes, suffix: str, options: ReadOptions, labelled: bool, budget: Budget) -> Table:

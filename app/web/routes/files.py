@@ -26,7 +26,7 @@ from app.files.table import check_size
 from app.labels import form
 from app.labels.history import Filters
 from app.labels.schemas import Body, Text
-from app.web.context import Administering, Context, Predicting
+from app.web.context import Administering, Auditing, Context, Predicting
 from app.web.pages import PAGE_HEADER, render
 from app.wording import message
 
@@ -80,11 +80,15 @@ class Upload(TableUpload):
 class ReportUpload(Upload):
     model_config = ConfigDict(extra="ignore")  # Case systems send fields of their own.
 
+    urgent_column: Text | None = Field(None, description="Of yes/no marks: a name, a number from 1, or none.")
+    context_column: Text | None = Field(None, description="A name, a number from 1, or none.")
+    detail_columns: Text | None = Field(None, description="A,B,C keeps these columns as details; or none.")
     automate: bool = Field(False, description="Let the model decide the reports of which it is sure enough.")
 
 
 class LabelUpload(Upload):
     label_column: Text | None = None
+    opinion_columns: Text | None = Field(None, description="A,B,C: a column for each annotator.")
     answer: list[Text] = Field([], description="With a form: KEY=COLUMN, or KEY=A,B,C for yes/no columns.")
     threshold: Text | None = Field(None, description="The least share of votes that means yes. 0.5 if absent.")
     list_separator: Text | None = Field(None, description="What stands between the names in a cell, or none.")
@@ -122,7 +126,8 @@ class Imports(BaseModel):
 async def _no_repeats(request: Request) -> None:
     """Of a field that is given twice, FastAPI would keep the last in silence."""
     given = request.query_params if request.method == "GET" else await request.form()
-    for name in {*LabelUpload.model_fields, *PredictionUpload.model_fields, *Export.model_fields} - {"map", "answer"}:
+    bodies = LabelUpload, ReportUpload, PredictionUpload, Export
+    for name in {name for body in bodies for name in body.model_fields} - {"map", "answer", "automate"}:
         if len(given.getlist(name)) > 1:
             raise Invalid("field_repeated", "{field} is given more than once. Give one.", field=message.Field(name))
 
@@ -198,7 +203,7 @@ async def predict_file(upload: PredictionForm, context: Administering) -> Respon
 
 
 @router.get("/imports")
-def read_imports(context: Administering) -> Imports:
+def read_imports(context: Auditing) -> Imports:
     """The imports so far, newest first. POST /withdrawals takes one back."""
     with context.reading() as connection:
         return Imports(items=list_imports(connection))

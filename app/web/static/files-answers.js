@@ -90,7 +90,7 @@ export class AnswerColumns {
 
   drawRows() {
     const { columns, rows, questions = [] } = this.#found;
-    const read = questions.filter((question) => question.columns.length);
+    const read = questions.filter((question) => question.columns.length || question.answers.some((answer) => answer !== null));
     const text = columns.indexOf($("text_column").value);
     const titles = [t("Text"), ...read.map(({ key, title }) => title || key)];
     const row = (cells, index) =>

@@ -50,7 +50,8 @@ function drawPreview(found) {
   $("sample").replaceChildren(...found.rows.map((row) => element("tr", {}, row.map(cell))));
   $("file-notes").replaceChildren(...listed(found.notes));
   for (const list of columnLists) {
-    const choices = [REQUIRED.includes(list.name) ? ["", t("Choose")] : ["none", t("None")]];
+    const isVoted = list.name === "label_column" && found.opinion_columns.length;
+    const choices = [REQUIRED.includes(list.name) ? ["", isVoted ? t("Most frequent answer") : t("Choose")] : ["none", t("None")]];
     choices.push(...found.columns.map((column) => [column, column]));
     const own = picked.get(list.name);
     // A column that had only a number gets a name once the first row is taken for a header.
@@ -98,6 +99,7 @@ function summary(result, dryRun) {
   return [
     dryRun ? t("The file can be imported. Nothing was stored yet.") : t("The import is done."),
     t("Rows: {rows}. New: {queued}. Corrected: {corrected}. Already known: {known}. Erased earlier: {erased}.", result),
+    result.opinions && t("Opinions: {opinions}. Conflicts: {conflicts}.", result),
     result.dates_mended && t("Dates mended: {dates_mended}.", result),
     result.new_classes.length && t("New classes: {names}", { names: result.new_classes.join(", ") }),
   ]
@@ -107,7 +109,8 @@ function summary(result, dryRun) {
 
 async function listImports() {
   const { items } = await api("/imports");
-  const row = ({ id, file, created_at, labels, withdrawn }) =>
+  const hasOpinions = items.some(({ opinions }) => opinions);
+  const row = ({ id, file, created_at, labels, opinions, withdrawn }) =>
     element(
       "tr",
       {},
@@ -115,7 +118,9 @@ async function listImports() {
       element("td", {}, element("bdi", {}, file), " ", withdrawn && element("span", { class: "badge warn" }, t("withdrawn"))),
       element("td", {}, moment(created_at)),
       element("td", { class: "number" }, number(labels)),
+      hasOpinions && element("td", { class: "number" }, number(opinions)),
     );
+  $("opinions-title").hidden = !hasOpinions;
   $("imports-card").hidden = !items.length;
   $("imports").replaceChildren(...items.map(row));
 }

@@ -1,6 +1,7 @@
 """Steps that the tests of files share."""
 
 import io
+import zipfile
 from functools import partial
 
 import openpyxl
@@ -38,6 +39,14 @@ def statuses(answer):
 
 def waiting(service, field="text"):
     return [report[field] for report in service.get("/reports").json()["items"]]
+
+
+def packed(files):
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return out.getvalue()
 
 
 def workbook(hidden=(), cells=None, **sheets):

@@ -21,10 +21,12 @@ def controls(service, path):
 
 def test_every_remedy_has_a_flag_a_field_and_a_control(start, with_form):
     source = "".join(file.read_text() for file in Path(app.files.__file__).parent.rglob("*.py"))
-    named = set(re.findall(r'\bOption\("(\w+)"', source))
+    for_reports = ReportUpload.model_fields.keys() - LabelUpload.model_fields.keys() - {"automate"}
+    named = set(re.findall(r'\bOption\("(\w+)"', source)) - for_reports
     flags = {flag for each in get_command(cli).commands["import"].params for flag in each.opts}
     service = start(trainer=False)
     assert {"encoding", "mend_dates"} <= named <= CAPTIONS.keys() & LabelUpload.model_fields.keys()
+    assert for_reports <= CAPTIONS.keys()
     assert {COMMAND.option(Option(name)) for name in named} <= flags
     assert named <= controls(service, "/files") | controls(with_form(trainer=False), "/files")
     assert ReportUpload.model_fields.keys() - controls(service, "/") == {"automate"}  # Hidden while it is off.
@@ -118,6 +120,20 @@ def test_each_question_gets_its_columns_and_shows_its_answers(with_form, visit):
         "oven": {"topic": "kitchen", "days": []},
         "flour": {"topic": "kitchen"},
     }
+
+
+def test_annotators_columns_give_the_label(start, visit):
+    service, page = files_page(start, visit)
+    data = b"text,Bewertung,Ada,Ben\nroses,garden,garden,kitchen\noven,,kitchen,garden\n"
+    page.set_input_files("#file", {"name": "a.csv", "mimeType": "text/csv", "buffer": data})
+    expect(page.locator("#label_column")).to_have_value("Bewertung")
+    page.click("summary")
+    page.get_by_label("Columns of several annotators").fill("Bewertung, Ada, Ben")
+    expect(page.locator("#label_column option:checked")).to_have_text("Most frequent answer")
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.locator("#outcome")).to_contain_text("Opinions: 5. Conflicts: 1.")
+    expect(page.locator("#imports .number")).to_have_text(["2", "5"])
+    assert stored(service, "label") == [("garden",), ("kitchen",)]
 
 
 def test_without_a_form_the_page_and_its_preview_name_no_questions(start):

@@ -1,7 +1,11 @@
+import io
+import json
 from datetime import datetime
 
+import pyarrow.parquet
 import pytest
 
+from app.files.table import FIELDS
 from tests.app.files.loading import send, statuses, waiting, workbook
 
 
@@ -82,3 +86,95 @@ def test_all_faults_are_listed_and_nothing_is_stored(start):
     refusal = send(service, f"id,text\n1,{'x' * 20_001}\n2,\n3,roses\n3,oven\n")
     assert [fault["values"]["line"] for fault in refusal["faults"]] == [2, 3, 5]
     assert waiting(service) == []
+
+
+def particulars(service):
+    names = "urgent", "context", "details"
+    return [{name: each[name] for name in names if each.get(name)} for each in service.get("/reports").json()["items"]]
+
+
+def test_a_file_gives_its_reports_particulars(start, database_url):
+    service = start(database_url, trainer=False)
+    send(
+        service,
+        'Text;Datum;Eilig;Kontext;details;details.Von\nroses;3.2.2025;x;above;"{""likes"": 3}"; Ada \noven;;nein;;;\n',
+    )
+    send(service, '{"text": "violin", "urgent": true, "thread": "below", "details": {"a": "b", "c": null}}', "a.json")
+    assert sorted(particulars(service), key=str) == [
+        {"urgent": True, "context": "above", "details": {"likes": "3", "Von": "Ada"}},
+        {"urgent": True, "context": "below", "details": {"a": "b"}},
+        {},
+    ]
+    dates = {each["text"]: each.get("occurred_at") for each in service.get("/reports").json()["items"]}
+    assert dates == {"roses": "2025-02-03T00:00:00Z", "oven": None, "violin": None}
+
+
+def test_their_columns_can_be_chosen_or_ignored(start):
+    service, content = start(trainer=False), "text,Prio,Verlauf,Netz,details,urgent\nroses,ja,above,Forum,rude,nein\n"
+    send(service, content, urgent_column="Prio", context_column="3", detail_columns="Netz,details")
+    send(
+        service,
+        "text,urgent,context,details.a\noven,x,b,c\n",
+        urgent_column="none",
+        context_column="none",
+        detail_columns="none",
+    )
+    assert particulars(service) == [
+        {"urgent": True, "context": "above", "details": {"Netz": "Forum", "details": "rude"}},
+        {},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("column", "option", "cell"),
+    [
+        ("dringend", "urgent_column", "sehr"),
+        ("urgent", "urgent_column", 0.5),
+        ("thread", "context_column", ["a", "b"]),
+        ("context", "context_column", "x" * 20_001),
+        ("details", "detail_columns", {"a": {"b": "c"}}),
+        ("details", "detail_columns", dict.fromkeys("abcdefghijklmnopqrstu", "x")),
+        ("details.a", "detail_columns", "x" * 1001),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_an_unreadable_column_is_a_fault_only_if_it_was_chosen(start, column, option, cell):
+    service, content = (
+        start(trainer=False),
+        json.dumps([{"text": "roses", "details.b": "c"}, {"text": "oven", column: cell}]),
+    )
+    assert send(service, content, "a.json", **{option: column})["faults"][0]["values"]["item"] == 2
+    assert f"{column!r} is left out, because of item 2: " in send(service, content, "a.json")["notes"][0]
+    assert particulars(service) == [{"details": {"b": "c"}}, {}]
+
+
+def test_the_new_names_make_no_header_and_no_other_id(start):
+    service = start(trainer=False)
+
+    assert len(send(service, "a rose is a rose,urgent,thread\nthe oven,no,none\n", text_column="1")["items"]) == 2
+    before = send(service, "text,url\nviolin,a\n")["items"][0]["id"]
+    assert send(service, "text,url,context,details.a\nviolin,a,b,c\n")["items"][0]["id"] == before
+
+
+def test_a_long_context_that_a_parquet_file_repeats_counts_towards_its_size(start, monkeypatch):
+    monkeypatch.setattr("app.files.table.MAX_BYTES", 2**20)
+    service, out = start(trainer=False), io.BytesIO()
+    pyarrow.parquet.write_table(pyarrow.table({"text": ["roses"] * 60, "context": ["x" * 20_000] * 60}), out)
+    assert send(service, out.getvalue())["code"] == "file_too_large"
+    assert len(send(service, out.getvalue(), context_column="none")["items"]) == 60
+
+
+def test_a_known_row_can_become_urgent(start):
+    service = start(trainer=False)
+    send(service, 'id,text,urgent\n1,"a\r\nb",\n')
+    assert statuses(send(service, 'id,text,urgent\n1,"a\nb",x\n')) == ["duplicate"]
+    send(service, 'id,text,urgent\n1,"a\nb",no\n')
+    assert particulars(service) == [{"urgent": True}]
+
+
+def test_an_export_gives_its_fields_and_not_the_answers_of_their_names(start):
+    row = dict.fromkeys(FIELDS) | {"id": "a", "text": "roses", "link": "yes", "context": "chat"}
+    send(
+        service := start(trainer=False), json.dumps(row | {"case.link": "a.example", "case.context": "above"}), "a.json"
+    )
+    assert (waiting(service, "link"), particulars(service)) == (["a.example"], [{"context": "above"}])

@@ -3,7 +3,6 @@
 import io
 import json
 import sys
-import zipfile
 from datetime import UTC, datetime
 
 import pyarrow
@@ -15,19 +14,11 @@ from app.files.options import ReadOptions
 from app.files.readers import read_table
 from app.files.reading import read_labels, read_reports
 from app.wording.audiences import COMMAND
-from tests.app.files.loading import workbook
+from tests.app.files.loading import packed, workbook
 
 
 def lines(*objects):
     return "\n".join(map(json.dumps, objects)).encode()
-
-
-def packed(files):
-    out = io.BytesIO()
-    with zipfile.ZipFile(out, "w") as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return out.getvalue()
 
 
 def parquet(how=None, **columns):
@@ -126,13 +117,8 @@ def test_labels_joined_by_doccano_get_a_note():
     assert "as one class: 'a#b'." in COMMAND.lines(read(b"text,label\none,a#b\ntwo,C#\nthree,#tag\n").notes)
 
 
-def test_several_opinions_are_named_as_the_cause():
-    with pytest.raises(Invalid, match="each annotator's opinion"):
-        read(lines({"text": "a", "annotations": [{"user": 1, "label": "x"}, {"user": 2, "label": "y"}]}))
-
-
 def test_a_zips_faults_name_their_files():
-    data = packed({"ann.csv": "id,text,label\n1,a,x\n2,b,\n", "bob.csv": "id,text,label\n1,a,y\n"})
+    data = packed({"ann.csv": "id,text,label,officer\n1,a,x,\n2,b,,\n", "bob.csv": "id,text,label,officer\n1,a,y,\n"})
     with pytest.raises(Invalid, match=r"(?s)'ann.csv', line 3: .*'bob.csv', line 2: .*another label.*--sheet"):
         read(data)
     assert pairs(data, sheet="bob.csv") == [("a", "y")]
