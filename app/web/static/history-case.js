@@ -1,42 +1,30 @@
-// One case of the history, in a dialog: what it was answered and when, and its correction.
+// One case of the history, in a dialog, and what an officer can do about it. history-record.js tells its past.
+// After each change, the dialog sends the event "casechanged".
 import { $, api, element } from "./base.js";
-import { moment, t } from "./language.js";
-import { inWords, titleOf } from "./question-view.js";
+import { awaitsOpinion, caseUrl, dated, may, particulars, parts, printUrl } from "./history-parts.js";
+import { decisionRows, furtherRecord, whyReviewed } from "./history-record.js";
+import { plural, t } from "./language.js";
+import { inWords } from "./question-view.js";
 import { Questions } from "./questions.js";
 import { report, save } from "./saving.js";
 
-const questions = new Questions($("answers"), { keys: false, allows: () => !saving });
+const questions = new Questions($("answers"), { keys: false, allows: () => !saving, onchange: () => drawButton() });
 let form = null;
 let opened = null;
 let saving = false;
-
-export const parts = (...texts) => texts.filter(Boolean).map((text) => element("bdi", {}, text));
-export const dated = ({ occurred_at, period }) =>
-  occurred_at ? [t("Date: {date}", { date: moment(occurred_at) }), t("Period: {period}", { period })] : [];
-
-/** Only a case that the model was sure of has a weight. */
-function whyReviewed({ review_weight: weight, automatic_label: label }) {
-  if (weight == null) return null;
-  if (weight) return t("Audit: the model was sure, and an officer decided it all the same");
-  return label ? t("Appeal against the automatic decision “{label}”", { label }) : t("Appeal against an automatic decision");
-}
+let revealed = false; // Whether the officer has seen how the case was decided.
 
 export async function open(id) {
+  [revealed, $("note").value] = [false, ""];
   await show(id);
   report($("saving"), "", "");
   $("corrected").hidden = true;
   $("case").showModal();
+  $("case").scrollTop = 0; // The focus may have gone to a control far below the text.
 }
 
 async function show(id, options) {
-  [opened, form] = await Promise.all([api(`/labels/${encodeURIComponent(id)}`, options), api("/desk/form", options)]);
-  const erased = opened.status === "erased";
-  $("case").classList.toggle("with-form", !form.plain);
-  $("case-id").textContent = opened.id;
-  $("case-text").textContent = erased ? t("This case was erased.") : opened.text;
-  $("case-dates").replaceChildren(...parts(...dated(opened), whyReviewed(opened), opened.legal_hold && t("Legal hold")));
-  $("decision-label").textContent = form.plain ? t("Label") : t("Answer");
-  $("decisions").replaceChildren(...(form.plain || erased ? opened.history.map((step) => row(step, step.label ?? (erased ? t("erased") : t("withdrawn")))) : form.questions.flatMap(rowsOf)));
+  [opened, form] = await Promise.all([api(caseUrl(id), options), api("/desk/form", options)]);
   if (form.plain) {
     const { items } = await api("/classes", options);
     $("new-label").replaceChildren(...items.map(({ name }) => element("option", { value: name }, name)));
@@ -45,64 +33,119 @@ async function show(id, options) {
     questions.setForm(form.questions);
     questions.start({ answers: opened.answers });
   }
-  $("answers").hidden = form.plain || erased;
-  $("label-choice").hidden = !form.plain || erased;
+  revealed ||= !awaitsOpinion(opened);
+  draw();
+}
+
+function draw() {
+  const erased = opened.status === "erased";
+  $("case").classList.toggle("with-form", !form.plain);
+  $("case-id").textContent = opened.id;
+  $("case-text").textContent = erased ? t("This case was erased.") : opened.text;
+  $("case-particulars").replaceChildren(...particulars(opened));
+  $("case-dates").replaceChildren(...parts(...dated(opened), revealed && whyReviewed(opened), opened.legal_hold && t("Legal hold")));
+  $("unspoiled").hidden = revealed;
+  $("decided").hidden = !revealed;
+  $("decision-label").textContent = form.plain ? t("Label") : t("Answer");
+  $("decisions").replaceChildren(...decisionRows(opened, form));
+  $("case-record").replaceChildren(...furtherRecord(opened, form));
+  $("printable").href = printUrl(opened.id);
+  drawControls(may.label && revealed && !erased);
+}
+
+function drawControls(editable) {
+  const [labelled, settles] = [opened.status === "labelled", editable && may.settle && opened.review === "conflict"];
+  $("answers").hidden = !editable || form.plain;
+  $("label-choice").hidden = !editable || !form.plain;
+  $("label-caption").textContent = settles ? t("The right label") : t("Correct the label to");
   $("new-label").required = form.plain;
-  $("correct").hidden = erased;
+  $("note-field").hidden = !editable || !$("note").value;
+  $("add-note").hidden = !editable || !labelled || !$("note-field").hidden;
+  $("ask").hidden = !editable || !labelled || !may.ask || ["waiting", "conflict"].includes(opened.review);
+  $("settle").hidden = !settles;
+  $("correct").hidden = !editable;
+  $("correct").classList.toggle("primary", !settles);
+  drawButton();
 }
 
-const row = ({ decided_at, officer }, answer) => element("tr", {}, parts(moment(decided_at), answer, officer ?? "–").map((cell) => element("td", {}, cell)));
+const typedNote = () => $("note").value.trim();
 
-/** The steps that changed one question's answer, under its title. */
-function rowsOf(question) {
-  const answerAt = (step) => {
-    const answer = new Map(Object.entries(step?.answers ?? {})).get(question.key);
-    return answer == null ? null : inWords([answer].flat().sort());
-  };
-  const whyGone = ({ kind, given = [] }) => (given.includes(question.key) ? t("taken back") : kind === "withdrawal" ? t("withdrawn") : t("dropped after another change"));
-  const steps = opened.history.filter((step, place) => answerAt(step) !== answerAt(opened.history[place - 1]));
-  const title = element("tr", {}, element("th", { colspan: 3 }, parts(titleOf(question))));
-  return steps.length ? [title, ...steps.map((step) => row(step, answerAt(step) ?? whyGone(step)))] : [];
+/** What the controls would change, as fields of a request, or null. */
+function changes() {
+  const [label, answers] = [$("new-label").value, questions.changes];
+  if (form.plain) return label === (opened.label ?? "") ? null : { label };
+  return Object.keys(answers).length ? { answers } : null;
 }
 
-/** What to send, in words and as fields, and what to say afterwards. Falsy if nothing is changed, and null if the officer draws back. */
-function correction() {
-  const [{ id }, label, answers] = [opened, $("new-label").value, questions.changes];
-  if (form.plain) return label !== opened.label && [label, { label }, t("Corrected {id} to {label}. The model learns it with the next update.", { id, label })];
-  const what = Object.values(answers).map((answer) => (answer === null ? t("taken back") : inWords(answer))).join(" · ");
-  const withdraws = what && !Object.keys(questions.answers).length;
-  if (withdraws && !confirm(t("This leaves the case without any answer, and so withdraws it. Go on?"))) return null;
-  return what && [what, { answers }, withdraws ? t("Withdrew {id}.", { id }) : t("Corrected {id}. The model learns it with the next update.", { id })];
+/** A note and a settlement need answers to go with, so they repeat those that the case has. */
+const said = () => changes() ?? (form.plain ? { label: opened.label } : { answers: opened.answers });
+
+const spelled = ({ label, answers }) => label ?? Object.values(answers).map((answer) => (answer === null ? t("taken back") : inWords(answer))).join(" · ");
+
+function drawButton() {
+  $("correct").textContent = typedNote() && !changes() ? t("Save the note") : t("Correct");
 }
 
-async function correct(what, fields, outcome) {
-  const { id, event } = opened;
-  await save($("saving"), what, "/desk/correct", { id, event, ...fields }).catch(async (refusal) => {
-    if (refusal.status === 409) await show(id, { quiet: true }); // So that the officer sees what has changed.
+function withCopies(outcome) {
+  const copies = changes() && opened.copies;
+  return copies ? `${outcome} ${plural("Its {count} copy follows.", "Its {count} copies follow.", copies)}` : outcome;
+}
+
+/** Send a request, and then close the dialog and say `outcome`. Until the answer comes, it takes no other choice. */
+async function carryOut(what, path, body, outcome) {
+  lock(true);
+  try {
+    await save($("saving"), what, path, body);
+  } catch (refusal) {
+    if (refusal.status === 409) await show(opened.id, { quiet: true }); // So that the officer sees what has changed.
     throw refusal;
-  });
+  } finally {
+    lock(false);
+  }
   $("corrected").textContent = outcome;
   $("corrected").hidden = false;
+  $("case").close();
+  $("case").dispatchEvent(new Event("casechanged"));
 }
 
-/** The dialog stays open and takes no other choice until its correction is answered. */
 function lock(locked) {
-  saving = $("new-label").disabled = $("close").disabled = locked;
+  saving = $("new-label").disabled = $("note").disabled = $("close").disabled = locked;
 }
 
-/** `done` is called after each correction. */
-export function offerCorrections(done) {
-  $("correction").onsubmit = async (event) => {
-    event.preventDefault();
-    const change = saving ? null : correction();
-    if (change === null) return;
-    if (change) {
-      lock(true);
-      await correct(...change).finally(() => lock(false));
-    }
-    $("case").close();
-    if (change) await done();
-  };
-  $("case").onclose = () => saving && $("case").showModal();
-  $("close").onclick = () => $("case").close();
+function correct() {
+  const [{ id, event }, changed, note] = [opened, changes(), typedNote()];
+  const send = (what, outcome) => carryOut(what, "/desk/correct", { id, event, note, ...said() }, withCopies(outcome));
+  if (!changed) return note ? send(t("Note"), t("Added a note to {id}.", { id })) : $("case").close();
+  if (form.plain) return send(changed.label, t("Corrected {id} to {label}. The model learns it with the next update.", { id, ...changed }));
+  if (Object.keys(questions.answers).length) return send(spelled(changed), t("Corrected {id}. The model learns it with the next update.", { id }));
+  if (confirm(t("This leaves the case without any answer, and so withdraws it. Go on?"))) return send(spelled(changed), t("Withdrew {id}.", { id }));
 }
+
+function settle() {
+  const { id, event } = opened;
+  return carryOut(spelled(said()), `${caseUrl(id)}/settle`, { event, note: typedNote(), ...said() }, withCopies(t("Settled the conflict on {id}.", { id })));
+}
+
+function ask() {
+  if (changes() || typedNote()) return report($("saving"), "failed", t("Save your changes first, or they would be lost."));
+  const { id } = opened;
+  return carryOut(t("Ask for a second opinion"), `${caseUrl(id)}/review`, {}, t("{id} now waits for a second opinion.", { id }));
+}
+
+$("correction").onsubmit = (event) => {
+  event.preventDefault();
+  if (!saving) return event.submitter === $("settle") ? settle() : correct();
+};
+$("ask").onclick = () => saving || ask();
+$("add-note").onclick = () => {
+  [$("add-note").hidden, $("note-field").hidden] = [true, false];
+  $("note").focus();
+};
+$("reveal").onclick = () => {
+  revealed = true;
+  draw();
+  $("case-text").focus();
+};
+$("note").oninput = $("new-label").onchange = drawButton;
+$("case").onclose = () => saving && $("case").showModal();
+$("close").onclick = () => $("case").close();

@@ -1,11 +1,15 @@
-// The history: search the labels. history-case.js opens a case.
+// The history: search the labels. history-case.js opens a case, and history-review.js goes through the doubtful ones.
 import { $, api, element } from "./base.js";
-import { dated, offerCorrections, open, parts } from "./history-case.js";
-import { moment, t } from "./language.js";
+import { open } from "./history-case.js";
+import { about, answersOf, awaitsOpinion, chance, hasUrl, may, printUrl, reviewBadge } from "./history-parts.js";
+import * as review from "./history-review.js";
+import { plural, t } from "./language.js";
 import { rememberBlur, veil } from "./officer.js";
-import { answerList, titleOf } from "./question-view.js";
+import { inWords, titleOf } from "./question-view.js";
+import { insist } from "./saving.js";
 
 const PAGE = 25;
+const FILTERS = ["q", "label", "officer", "period", "review"];
 
 let requests = 0;
 let offers = 0;
@@ -14,6 +18,7 @@ let form = null;
 // The search is kept in the address's fragment, which outlasts a reload and is sent to no server.
 const searched = () => new URLSearchParams(location.hash.includes("=") ? location.hash.slice(1) : "");
 const offset = () => Number(searched().get("offset"));
+const isDoubtful = () => searched().get("order") === "doubtful";
 
 function go(search) {
   history.pushState(null, "", `#${search}`);
@@ -24,38 +29,63 @@ async function load() {
   const request = ++requests;
   const fill = (field) => (field.value = searched().get(field.name) ?? "");
   $("search").querySelectorAll("[name]").forEach(fill);
+  $("show").value = [...$("show").options].find(({ value }) => String(searched()).split("&").includes(value))?.value ?? "";
   $("range").textContent = t("Searching…");
   await offerClasses();
   fill($("filter"));
-  const query = new URLSearchParams([...searched(), ["order", "newest"], ["limit", PAGE]]);
-  const { items, total } = await api(`/labels?${query}`).catch((refusal) => {
+  const query = new URLSearchParams({ order: "newest", ...Object.fromEntries(searched()), limit: PAGE });
+  const list = await api(`/labels?${query}`).catch((refusal) => {
     $("range").textContent = "";
     throw refusal;
   });
-  if (request !== requests) return; // A later search is under way.
+  const remark = await aboutList(list);
+  if (request === requests) draw(list, remark); // Or else a later search is under way.
+}
+
+function draw({ items, total }, remark) {
   $("cases").replaceChildren(...items.map(caseItem));
   $("cases").hidden = !items.length;
+  $("cases").classList.toggle("doubtful", isDoubtful());
   const range = { first: offset() + 1, last: offset() + items.length, total };
   $("range").textContent = items.length ? t("{first} to {last} of {total}", range) : t("No labels found");
-  $("newer").disabled = offset() === 0;
-  $("older").disabled = offset() + PAGE >= total;
+  $("about-list").replaceChildren(remark);
+  $("about-list").hidden = !remark;
+  $("begin-review").hidden = !(may.label && isDoubtful() && total);
+  Object.assign($("newer"), { disabled: offset() === 0, textContent: isDoubtful() ? t("Previous") : t("Newer") });
+  Object.assign($("older"), { disabled: offset() + PAGE >= total, textContent: isDoubtful() ? t("Next") : t("Older") });
   applyBlur();
 }
 
+/** A report that no person has decided is not listed here, but has a page. */
+function aboutList(list) {
+  const id = searched().get("q");
+  if (isDoubtful()) return whyFewDoubts(list);
+  return id && !list.total && !searched().has("review") ? element("a", { href: printUrl(id) }, t("Look for a report or an erased case with this id")) : "";
+}
+
+async function whyFewDoubts({ total, unjudged }) {
+  const least = Number($("about-list").dataset.leastCases);
+  if (!total && (await insist("/labels?limit=1")).total < least) return t("There are too few labels to judge them. That takes at least {count}.", { count: least });
+  if (unjudged) return `${plural("{count} label has not been judged yet.", "{count} labels have not been judged yet.", unjudged)} ${t("The search runs in the background. It leaves out classes and questions that have very few labels.")}`;
+  if (total) return "";
+  return FILTERS.some((name) => searched().has(name)) ? t("No unconfirmed label matches this search.") : t("No label is left to check: all are confirmed.");
+}
+
 function applyBlur() {
-  for (const text of $("cases").querySelectorAll(".reported")) veil(text, $("blur").checked);
+  for (const text of $("cases").querySelectorAll(".sensitive")) veil(text, $("blur").checked);
 }
 
 function caseItem(found) {
-  const { id, text, label, answers = {}, officer, decided_at } = found;
-  const listed = answerList(answers, form.questions);
-  const source = parts(...dated(found), t("Decided: {date}", { date: moment(decided_at) }), officer, id);
+  const { id, text, doubt } = found;
+  const doubted = doubt && t("{chance} likely. The model would say: {answer}", { chance: chance(doubt.probability), answer: element("bdi", {}, inWords(doubt.answer)) });
+  const decision = awaitsOpinion(found) ? [] : [answersOf(found, form), doubted && element("p", { class: "muted small" }, doubted)];
+  const [caption, name] = may.label ? [t("Read or correct"), t("Read or correct: {id}", { id })] : [t("Read"), t("Read: {id}", { id })];
   return element(
     "li",
     {},
-    element("div", {}, element("p", { class: "reported clamped", dir: "auto" }, text), element("p", { class: "source muted small" }, source)),
-    listed.length ? element("div", { class: "answers small" }, listed) : element("div", {}, element("bdi", { class: "badge" }, label ?? t("withdrawn"))),
-    element("button", { class: "small", "aria-label": t("Read or correct: {id}", { id }), onclick: () => open(id) }, t("Read or correct")),
+    element("div", { class: "about" }, element("p", { class: "reported clamped sensitive", dir: "auto" }, text), about(found)),
+    element("div", { class: "decision" }, decision, reviewBadge(found)),
+    element("button", { class: "small", "aria-label": name, onclick: () => (hasUrl(found) ? open(id) : location.assign(printUrl(id))) }, caption),
   );
 }
 
@@ -81,16 +111,28 @@ function turn(change) {
   go(search);
 }
 
+function search() {
+  const fields = [...new FormData($("search")), ...new URLSearchParams($("show").value)];
+  go(new URLSearchParams(fields.map(([name, value]) => [name, value.trim()]).filter(([, value]) => value)));
+}
+
+async function endReview() {
+  await load();
+  $($("begin-review").hidden ? "show" : "begin-review").focus();
+}
+
 $("search").onsubmit = (event) => {
   event.preventDefault();
-  go(new URLSearchParams([...new FormData($("search"))].map(([name, value]) => [name, value.trim()]).filter(([, value]) => value)));
+  search();
 };
+$("show").onchange = search;
 $("question").onchange = offerClasses;
 $("newer").onclick = () => turn(-PAGE);
 $("older").onclick = () => turn(PAGE);
-addEventListener("popstate", load);
+$("begin-review").onclick = () => review.begin({ search: Object.fromEntries(searched()), whyEmpty: whyFewDoubts, onleave: endReview });
+$("case").addEventListener("casechanged", load);
+addEventListener("popstate", () => ($("review").hidden ? load() : review.leave()));
 rememberBlur(applyBlur);
-offerCorrections(load);
 
 await offerQuestions();
 await load();
