@@ -1,9 +1,8 @@
 """Which reports the served model is sure enough of. Each server works that out for the version that it serves."""
 
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
@@ -16,10 +15,10 @@ from app.automation.watches import Evidence
 from app.database.connection import Database
 from app.labels import log
 from app.labels.form import Form, Question
+from app.metrics.latest import Latest
 from app.serving.predictor import Predicted
 from app.serving.snapshot import Serving, Snapshot
 
-T = TypeVar("T")
 Predict = Callable[[Sequence[str]], Predicted]
 
 
@@ -39,24 +38,10 @@ class Screening:
     sure: dict[str, Sure] = field(default_factory=dict)
 
 
-class _Latest(Generic[T]):
-    """Keeps what was last made, for as long as its key stays the same."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._kept: tuple[object, T] | None = None
-
-    def get(self, key: object, make: Callable[[], T]) -> T:
-        with self._lock:
-            if self._kept is None or self._kept[0] != key:
-                self._kept = key, make()
-            return self._kept[1]
-
-
 class Automator:
     def __init__(self, database: Database, serving: Serving) -> None:
         self._database, self.serving = database, serving
-        self._predictions, self._audits, self._evidence = _Latest[Checked](), _Latest[Checked](), _Latest[Evidence]()
+        self._predictions, self._audits, self._evidence = Latest[Checked](), Latest[Checked](), Latest[Evidence]()
 
     def screen(self, texts: Sequence[str], predict: Predict) -> Screening:
         """Outside any transaction, since predicting may take long. Nothing is predicted while no class is automatic."""
