@@ -71,7 +71,7 @@ def read_automation(connection: Connection, automator: Automator) -> Automation:
     wanted, since = policy.wanted(question), now() - timedelta(days=RECENT_DAYS)
     stopped = why_stopped(connection, policy, snapshot.classifier.settings) if wanted else None
     groups = read_groups(connection, question, automatic_decisions.c.made_at >= since)
-    total, received, audits = decision_figures(groups), _count_received(connection, since), waiting_audits(connection)
+    total, received, audits = decision_figures(groups), _count_arrived(connection, since), waiting_audits(connection)
 
     def of_class(evidence: Evidence, id: int) -> ClassAutomation:
         estimate = _estimate(evidence.of(id), wanted[id])
@@ -108,7 +108,7 @@ def read_preview(connection: Connection, automator: Automator) -> Preview:
     shown = {*snapshot.first.class_ids.values(), *wanted}
     return Preview(
         stopped=why_stopped(connection, policy, snapshot.classifier.settings),
-        last_week=_count_received(connection, now() - timedelta(days=7)),
+        last_week=_count_arrived(connection, now() - timedelta(days=7)),
         classes=[curve(id) for id in {**question.listed, **question.classes.names} if id in shown],
     )
 
@@ -130,11 +130,5 @@ def _estimate(evidence: ClassEvidence, wanted: float) -> Estimate:
     )
 
 
-def _count_received(connection: Connection, since: datetime) -> int:
-    """A file may have given its reports an earlier date. Those that passed a threshold since then count too."""
-    backdated = select(func.count()).join_from(automatic_decisions, reports)
-    counts = (
-        select(func.count()).where(reports.c.received_at >= since),
-        backdated.where(automatic_decisions.c.made_at >= since, reports.c.received_at < since),
-    )
-    return sum(connection.execute(each).scalar_one() for each in counts)
+def _count_arrived(connection: Connection, since: datetime) -> int:
+    return connection.execute(select(func.count()).where(reports.c.arrived_at >= since)).scalar_one()
