@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable
 from datetime import UTC
+from decimal import ROUND_HALF_UP, localcontext
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
 from starlette.requests import HTTPConnection
 
 from app.access.roles import Caller, Right
@@ -40,14 +42,23 @@ _templates = Environment(
 
 
 def _filter(write: Callable[..., str]) -> Callable[..., str]:
-    """Writes a value the reader's way, and a missing one as a dash."""
-    return pass_context(lambda context, value: "–" if value is None else write(value, locale=context["locale"]))
+    """Writes a value the reader's way, and a missing one as a dash. Halves round up, as in the pages' scripts."""
+
+    @pass_context
+    def written(context: Context, value: object) -> str:
+        with localcontext(rounding=ROUND_HALF_UP):
+            return "–" if value is None else write(value, locale=context["locale"])
+
+    return written
 
 
 _templates.filters |= {
     "number": _filter(format_decimal),
     "score": _filter(partial(format_decimal, format="0.00")),
     "percent": _filter(format_percent),
+    "fine_percent": _filter(
+        lambda share, locale: format_percent(round(share, 4), locale=locale, decimal_quantization=False)
+    ),
     "day": _filter(format_date),
     "moment": _filter(lambda time, locale: f"{format_datetime(time, tzinfo=UTC, locale=locale)} UTC"),
 }

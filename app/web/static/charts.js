@@ -4,6 +4,7 @@ import { number } from "./language.js";
 
 const FONT = "12px system-ui, sans-serif";
 const STEPS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1];
+const WHOLE_STEPS = [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((power) => [power, 2 * power, 5 * power]);
 const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: FONT });
 const colour = (token) => getComputedStyle(document.documentElement).getPropertyValue(`--${token}`).trim();
 const widest = (labels) => Math.ceil(Math.max(0, ...labels.map((label) => ruler.measureText(label).width)));
@@ -11,9 +12,10 @@ const places = (labels) => labels.map((_, place) => place);
 
 /**
  * Lines with their 95% intervals as bands. `support` adds a low bar of counts under each place. `top` ends the scale,
- * for shares that may be tiny. `ticks` are the places to name, and `marked` is one to point out.
+ * for shares that may be tiny. `ticks` are the places to name, and `marked` is one to point out. With `counts`, the
+ * values are whole numbers from zero up.
  */
-export function lines({ labels, series, support, share, fromZero, top, ticks, marked, format, xTitle, height = 260 }, width) {
+export function lines({ labels, series, support, share, counts, fromZero, top, ticks, marked, format, xTitle, height = 260 }, width) {
   const data = series.flatMap(({ values, intervals }) => [values, ...[1, 0].map((end) => intervals.map((each) => each?.[end] ?? null))]);
   const edge = { points: { show: false }, width: 0 };
   const line = ({ token, dashed }) => ({
@@ -23,11 +25,13 @@ export function lines({ labels, series, support, share, fromZero, top, ticks, ma
   const most = support && Math.max(1, ...support.values);
   const range = share ? (_, low, high) => [fromZero ? 0 : Math.max(0, low - 0.02), Math.min(1, Math.max(0.1, high + 0.02))]
     : (_, low, high) => uPlot.rangeNum(Math.min(low, -0.02), Math.max(high, 0.02), 0.1, true);
+  const highest = counts && Math.max(1, ...series.flatMap(({ values }) => values));
+  const steps = counts ? { size: widest([format(highest)]) + 24, incrs: WHOLE_STEPS } : { size: 48, incrs: STEPS.filter((step) => top || step >= 0.01) };
   const plot = chart(labels, width, height, {
-    scales: { y: { range: top ? [0, top] : range }, count: { range: [0, 5 * most] } },
+    scales: { y: { range: top || counts ? [0, top ?? 1.05 * highest] : range }, count: { range: [0, 5 * most] } },
     axes: [
       { ...placeAxis(labels, width - 90, xTitle), ...(ticks && labelled(labels, ticks)) },
-      axis({ size: 48, space: 24, incrs: STEPS.filter((step) => top || step >= 0.01), values: (_, values) => values.map(format) }),
+      axis({ ...steps, space: 24, values: (_, values) => values.map(format) }),
       support && axis({ scale: "count", side: 1, size: 50, splits: () => [0, most], values: (_, values) => values.map(number), grid: { show: false } }),
     ],
     series: [...series.flatMap((each) => [line(each), { ...edge }, { ...edge }]), support && bars(`${colour("edge")}66`, "count")],

@@ -1,6 +1,8 @@
 import { $, api, showError } from "./base.js";
 import { showAutomation } from "./dashboard_automation.js";
+import { showOfficers } from "./dashboard_officers.js";
 import { chosenKey, forgetChoice, onChoice, showQuestions } from "./dashboard_questions.js";
+import { drawWorkload, refreshWorkload } from "./dashboard_workload.js";
 import * as figures from "./figures.js";
 import { plural } from "./language.js";
 import { onRestyle, showFigure } from "./panel.js";
@@ -50,13 +52,19 @@ async function refresh() {
     return refresh();
   }
   metrics = answer;
-  await Promise.all([draw(), showAutomation(metrics)]);
+  await Promise.all([draw(), showAutomation(metrics), refreshOfficers(answer), refreshWorkload()]);
   const versions = `${metrics.model_version} ${metrics.latest_version}`;
   if (listed !== versions) showVersions((await api("/models", { quiet: true })).items);
   listed = versions;
 }
 
+async function refreshOfficers(shown) {
+  const agreement = await api(about("/agreement", shown.question), { quiet: true });
+  if (shown.question === metrics.question) showOfficers(agreement, metrics);
+}
+
 onRestyle(draw);
+onRestyle(drawWorkload);
 onChoice(() => {
   showError();
   refresh().catch((error) => {

@@ -19,9 +19,7 @@ export function showSummary(metrics) {
     ["forgetting", "forgetting", formatter(3), whyNoEarlierPeriod(metrics)],
     ["bwt", "bwt", formatter(3, "exceptZero"), whyNoEarlierPeriod(metrics)],
   ]) {
-    const [value, interval] = [metrics[field], metrics[`${field}_interval`]];
-    const certainty = interval ? span(interval, format) : t("Too few held-out labels for an interval.");
-    tile(id, value == null ? "–" : format(value), value == null ? why : certainty);
+    scoreTile(id, metrics[field], metrics[`${field}_interval`], { format, why });
   }
   tile("queue", number(metrics.labels.pending), queue(metrics));
   const { size, capacity } = metrics.buffer;
@@ -39,6 +37,12 @@ const inside = (id) => $(id).querySelector(".scroll");
 
 export function tile(id, ...texts) {
   refill($(id), texts, ([value, note]) => [element("p", { class: "value" }, value), element("p", { class: "small" }, note)]);
+}
+
+/** `why` says why there is no value, and `few` why it has no interval. */
+export function scoreTile(id, value, interval, { format = decimal, why, few = t("Too few held-out labels for an interval.") }) {
+  if (value == null) tile(id, "–", why);
+  else tile(id, format(value), interval ? span(interval, format) : few);
 }
 
 function verdict([trend, alert]) {
