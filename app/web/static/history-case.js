@@ -27,15 +27,20 @@ async function show(id, options) {
   [opened, form] = await Promise.all([api(caseUrl(id), options), api("/desk/form", options)]);
   if (form.plain) {
     const { items } = await api("/classes", options);
-    $("new-label").replaceChildren(...items.map(({ name }) => element("option", { value: name }, name)));
+    const names = new Set([...items, ...form.questions[0].classes.filter(({ name }) => isOpined(name))].map(({ name }) => name));
+    $("new-label").replaceChildren(...[...names].map((name) => element("option", { value: name }, name)));
     $("new-label").value = opened.label;
   } else {
+    for (const { key, classes } of form.questions) for (const each of classes) each.offered ||= isOpined(each.name, key);
     questions.setForm(form.questions);
     questions.start({ answers: opened.answers });
   }
   revealed ||= !awaitsOpinion(opened);
   draw();
 }
+
+/** A class that only an opinion names has no case yet, and is offered all the same. */
+const isOpined = (name, key) => (opened.opinions ?? []).some(({ label, answers }) => [key ? answers[key] : label].flat().includes(name));
 
 function draw() {
   const erased = opened.status === "erased";

@@ -33,7 +33,7 @@ export function particulars({ urgent, link, details, context }) {
   const named = [...parts(link), ...detailList(details)];
   return [
     urgent && element("p", {}, urgentBadge()),
-    named.length && element("p", { class: "source sensitive small", tabindex: 0 }, named),
+    named.length && element("p", { class: "particulars sensitive small", tabindex: 0 }, named),
     context && contextBox(context, "sensitive"),
   ].filter(Boolean);
 }

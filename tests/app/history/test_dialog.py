@@ -27,7 +27,7 @@ def test_particulars_and_notes_stay_text_and_are_blurred_with_the_text(start, vi
     for words in "roses", "forum.example", "platform", "earlier in the thread", "my reasons":
         expect(full.locator(".veiled[inert]", has_text=words)).to_be_visible()
     dialog = opened(page, "full")
-    for place in "#case-particulars .source", "#case-particulars .context", "#notes":
+    for place in "#case-particulars .particulars", "#case-particulars .context", "#notes":
         expect(dialog.locator(place)).to_contain_text(MARKUP)
     expect(dialog.get_by_role("button", name="second opinion")).to_be_hidden()  # There are no keys.
     assert (page.locator("#injected").count(), serious_faults(page), fits(page)) == (0, [], True)
@@ -92,9 +92,9 @@ def test_a_case_that_waits_for_a_second_opinion_does_not_give_its_decision_away(
 
 
 def test_an_administrator_settles_a_conflict_which_an_officer_and_an_auditor_only_see(start, visit):
-    service = start(settings=FIXED, trainer=False)
+    service = start(trainer=False)  # Only the second opinion names the class kitchen.
     key = in_conflict(service, "a/1", {"label": "garden"}, {"label": "kitchen", "note": "rose water"})
-    service.label([{"id": "b", "text": "oven", "label": "kitchen"}])
+    service.label([{"id": "b", "text": "ticket", "label": "railway"}])
     doubt(service, ["b"], "garden")
 
     def controls(key):
@@ -127,6 +127,7 @@ def test_with_a_form_a_conflict_is_settled_as_it_stands_with_a_note(with_form, v
     page = history(visit, service, key, "review=conflict", viewport={"width": 375, "height": 800})
     dialog = opened(page, "a")
     expect(dialog.locator("#opinions .badge")).to_have_text(["garden", "none of these", "glad", "kitchen", "monday"])
+    expect(dialog.get_by_role("button", name="kitchen")).to_be_visible()
     assert (serious_faults(page), fits(page)) == ([], True)
     dialog.get_by_role("button", name="Add a note").click()
     page.keyboard.type("Ann is right")
