@@ -30,6 +30,7 @@ from tests.servers import Client, wait_for
 STREAMS = "edos", "news"
 LABELS, FLIPPED, CHECKED = 3000, 150, 100
 LARGE_IMPORT = 10_000
+MOST_UPDATES = 20  # Beside a pass, and after it. More labels would end the rest, and begin the next pass.
 PATIENCE = 3600
 
 
@@ -128,11 +129,13 @@ def _beside(stream: Stream, preset: str, seed: int) -> tuple[float, list[float],
         client = server.client
         client.label(list(islice(rows, LARGE_IMPORT)))
         client.settled(PATIENCE)
-        started, beside = time.monotonic(), []
+        started, beside = time.monotonic(), list[float]()
         _wait_slowly(lambda: _doubtful(client)["total"] > 0)
-        while _doubtful(client)["total"] < LARGE_IMPORT:
+        while len(beside) < MOST_UPDATES and _doubtful(client)["total"] < LARGE_IMPORT:
             beside.append(_seconds_until_served(client, rows, random))
-        seconds, judged, beside = time.monotonic() - started, _doubtful(client)["total"], beside[:-1]
+        _wait_slowly(lambda: _doubtful(client)["total"] >= LARGE_IMPORT)
+        seconds, judged = time.monotonic() - started, _doubtful(client)["total"]
+        beside.pop()  # The last one may have outlasted the pass.
         alone = [_seconds_until_served(client, rows, random) for _ in beside]
         assert _doubtful(client)["total"] == judged, "Another pass has begun."
     return seconds, beside, alone
