@@ -17,7 +17,6 @@ from app.desk.screen import Order, Overview, Shown
 from app.desk.waves import MOST_COPIES
 from app.errors import Unauthorized
 from app.labels.answering import no_answer
-from app.labels.doubts import confirm
 from app.labels.form import Form
 from app.labels.notes import MAX_NOTE_LENGTH
 from app.labels.schemas import MAX_NUMBER, Body, SentAnswers, Text
@@ -81,7 +80,6 @@ class Decision(AboutReport, Saying):
 class Correction(Saying):
     id: Text
     event: EventNumber
-    confirm: bool = False  # Also take it off the list of doubtful labels.
 
 
 class Heartbeat(FromTab):
@@ -166,8 +164,6 @@ def correct(body: Correction, context: Labelling) -> None:
     with context.writing() as connection:
         rules = context.service.settings
         decisions.correct(connection, context.caller, body.id, body.event, body.said, rules, body.note)
-        if body.confirm:
-            confirm(connection, context.caller, body.id)
 
 
 @router.post(LEAVE, status_code=204)

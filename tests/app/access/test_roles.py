@@ -5,32 +5,37 @@ import re
 from app.application import ROUTERS
 from tests.servers import Client
 
-ROLES = "client", "officer", "system", "monitor", "admin"
+ROLES = "client", "officer", "system", "monitor", "auditor", "admin"
 
 ALLOWED = {
     (): "POST /desk/leave",  # No key opens it, but only the claim that it gives up.
     (None, *ROLES): "GET /health, GET /ready, GET /sign-in, POST /sign-in",
     ROLES: """GET /docs, GET /openapi.json, GET /static/{name}, POST /sign-out""",
     ("client", "officer", "system", "admin"): """
-        POST /predict, GET /form, POST /reports, POST /reports/file,
-        GET /reports/{id:path}, POST /reports/{id:path}/review,
+        POST /predict, POST /reports, POST /reports/file, POST /reports/{id:path}/review,
         POST /v1alpha1/comments:analyze, POST /v1alpha1/comments:suggestscore, GET /$discovery/rest,
         GET /label-studio/health, POST /label-studio/setup, POST /label-studio/predict""",
+    ("client", "officer", "system", "auditor", "admin"): "GET /form, GET /reports/{id:path}",
     ("officer", "system", "admin"): """
-        POST /label, GET /labels, GET /labels/{id:path}, GET /classes, POST /label-studio/webhook,
-        GET /, GET /history, POST /desk/next, POST /desk/decide, POST /desk/undo, POST /desk/correct,
-        POST /desk/heartbeat, GET /desk/form, GET /candidate/differences""",
-    ("officer", "system", "monitor", "admin"): """
+        POST /label, POST /label-studio/webhook, GET /reviews, POST /labels/{id:path}/review,
+        POST /labels/{id:path}/opinions, POST /labels/{id:path}/confirm,
+        GET /, POST /desk/next, POST /desk/decide, POST /desk/undo, POST /desk/correct, POST /desk/heartbeat""",
+    ("officer", "system", "auditor", "admin"): """
+        GET /labels, GET /labels/{id:path}, GET /classes, GET /history, GET /case, GET /desk/form,
+        GET /candidate/differences""",
+    ("auditor", "admin"): "GET /audit, GET /audit-log, GET /reports, GET /imports",
+    ("officer", "system", "monitor", "auditor", "admin"): """
         GET /metrics, GET /metrics/prometheus, GET /metrics/transparency.csv, GET /dashboard, GET /models,
-        GET /candidate, GET /automation""",
+        GET /candidate, GET /automation, GET /agreement, GET /workload, GET /model-card""",
     ("admin",): """
         PUT /form, POST /update, POST /rebuild, POST /candidate/promote, DELETE /candidate,
         POST /learning/pause, POST /learning/resume,
         POST /models/{version}/rollback, POST /models/resume, POST /withdrawals, POST /classes/rename,
         POST /classes/merge, PATCH /labels/{id:path}, DELETE /labels/{id:path}, DELETE /reports/{id:path},
         PUT /holds/{id:path}, DELETE /holds/{id:path}, GET /retention, PUT /retention, POST /retention/run,
-        GET /audit, GET /reports, PUT /automation, GET /admin/automation,
-        GET /files, POST /import/preview, POST /import, GET /imports, GET /export, GET /admin, GET /admin/choices,
+        PUT /automation, GET /admin/automation, POST /labels/{id:path}/settle,
+        POST /source-alerts/{id}/remedy, DELETE /source-alerts/{id},
+        GET /files, POST /import/preview, POST /import, GET /export, GET /admin, GET /admin/choices,
         GET /admin/candidate, GET /admin/copies, POST /admin/erasures, GET /admin/expiry, POST /admin/expiry,
         POST /admin/form-file, POST /predict/file,
         POST /webhooks, GET /webhooks, DELETE /webhooks/{id}, POST /webhooks/{id}/test, POST /webhooks/{id}/enable,
@@ -42,6 +47,13 @@ ROUTES = {route.strip(): roles for roles, routes in ALLOWED.items() for route in
 def test_every_route_has_its_place():
     served = {f"{method} {route.path}" for router in ROUTERS for route in router.routes for method in route.methods}
     assert served | {"GET /openapi.json"} == set(ROUTES)
+
+
+def test_an_auditor_can_only_read():
+    assert [route for route, roles in ROUTES.items() if "auditor" in roles and not route.startswith("GET ")] == [
+        "POST /sign-in",
+        "POST /sign-out",
+    ]
 
 
 def test_every_route_admits_exactly_its_roles(start):

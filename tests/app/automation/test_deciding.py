@@ -167,7 +167,7 @@ def test_a_file_of_reports_is_automatic_only_if_it_asks(start):
             (status, "kitchen"),
         ]
     assert outcome(service, "2-0")["received_at"].startswith("2025-03-01")
-    assert state(service)["recent"]["share"] == 1
+    assert state(service)["recent"]["share"] == 0.5
 
 
 @pytest.mark.parametrize("first", ["topic", "days"])

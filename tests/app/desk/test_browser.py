@@ -57,7 +57,7 @@ def test_markup_stays_text_on_every_page(start, visit):
     def check(*places):
         for place in places:
             expect(page.locator(place).first).to_contain_text(MARKUP)
-        assert page.locator("#injected, main a:not([href^='/export'])").count() == 0
+        assert page.locator("#injected, main a:not([href^='/export'], #printable)").count() == 0
 
     check("#caller", "#suggestion", "#text", "#source", "#before", "#similar p", "#classes", "#order")
     assert page.locator("#text").text_content() == text

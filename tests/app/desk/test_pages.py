@@ -17,7 +17,7 @@ def test_signing_in_leads_each_role_to_a_page_that_it_may_use(start):
         assert "httponly" in cookie and "samesite=strict" in cookie and "secure" not in cookie and key not in cookie
         assert response.headers["location"] == home
         offered = re.findall(r'<a href="(/\w*)"', browser.get(home).text.partition("<main")[0])
-        assert offered == [page.path for page in pages.PAGES if browser.get(page.path).is_success]
+        assert offered == [page.path for page in pages.PAGES if not page.unless and browser.get(page.path).is_success]
     for key, status in (service.new_key("client"), 403), ("rd_wrong", 401), ("", 401):
         response = service.post("/sign-in", data={"key": key})
         assert response.status_code == status and "set-cookie" not in response.headers
