@@ -5,6 +5,7 @@ import { badge, name, refill } from "./status.js";
 
 export const STOPS = {
   alert: t("The model's scores fell sharply. Officers decide everything for as long as that alert stands."),
+  source_alert: t("Some labels contradict the predictions. Officers decide everything for as long as that alert stands."),
   audits_overdue: t("Audits have waited too long, or too many are waiting. Officers decide everything until they have caught up on the inbox."),
   withdrawal: t("Withdrawn labels are being unlearned. Officers decide everything until the model is rebuilt."),
   no_ngrams: t("This model cannot tell when a text is unlike all that it has learned. An administrator can rebuild it with the preset balanced or fast."),

@@ -34,7 +34,7 @@ ALLOWED = {
         POST /classes/merge, PATCH /labels/{id:path}, DELETE /labels/{id:path}, DELETE /reports/{id:path},
         PUT /holds/{id:path}, DELETE /holds/{id:path}, GET /retention, PUT /retention, POST /retention/run,
         PUT /automation, GET /admin/automation, POST /labels/{id:path}/settle,
-        POST /source-alerts/{id}/remedy, DELETE /source-alerts/{id},
+        POST /source-alerts/{id}/remedy, POST /source-alerts/{id}/dismiss,
         GET /files, POST /import/preview, POST /import, GET /export, GET /admin, GET /admin/choices,
         GET /admin/candidate, GET /admin/copies, POST /admin/erasures, GET /admin/expiry, POST /admin/expiry,
         POST /admin/form-file, POST /predict/file,
