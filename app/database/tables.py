@@ -497,6 +497,7 @@ reports = Table(
 # The inbox. Without `decided` as a column, SQLite would rather walk the index of `text_id`.
 _partial_index(reports.c.decided, reports.c.id, where=~reports.c.decided & reports.c.text_id.is_not(None))
 _partial_index(reports.c.weight, reports.c.id, where=~reports.c.decided & reports.c.weight.is_not(None))
+_partial_index(reports.c.text_id, reports.c.id, where=~reports.c.decided)  # For waves.
 _partial_index(reports.c.urgent, reports.c.id, where=~reports.c.decided & reports.c.urgent)
 
 # The reports that passed their class's threshold: those that were decided automatically, and the audits.

@@ -15,14 +15,14 @@ from app.database.tables import cases, choices, events, now, reports
 from app.desk.claims import Claimed, Seat, available, keep, lock_free_reports
 from app.desk.refusals import why_changed, why_gone
 from app.desk.waves import CAN_JOIN
-from app.errors import Invalid
+from app.errors import Conflict, Invalid
 from app.labels.case_file import case_history
 from app.labels.choices import read_choices
 from app.labels.form import Answer, Form, Question
 from app.labels.history import find_case
 from app.labels.intake import submit
 from app.labels.particulars import particulars_of
-from app.labels.reviews import ask_for_opinion
+from app.labels.reviews import ask_for_opinion, standing_opinions
 from app.labels.schemas import Decided, Label, Receipt, Split
 from app.labels.withdrawal import withdraw_case
 from app.settings import LabelRules
@@ -65,7 +65,9 @@ def decide(
     [receipt] = submit(connection, seat.caller, [decision], rules, blind=blind, suggestions=suggestions)
     _close(connection, [report], [receipt], claimed_by=seat.name)
     if wave := lock_free_reports(connection, CAN_JOIN, extras.copies):
-        copies = [_decided(connection, each, said, copy_of=receipt.id, split=receipt.split) for each in wave]
+        copies = [
+            _decided(connection, each, said, note=extras.note, copy_of=receipt.id, split=receipt.split) for each in wave
+        ]
         _close(connection, wave, submit(connection, seat.caller, copies, rules), claimed_by=None)
     if extras.wants_review:
         ask_for_opinion(connection, seat.caller, receipt.id)
@@ -82,18 +84,14 @@ def undo(connection: Connection, seat: Seat, number: int, decision: int) -> None
         return
     if case is None or case.last_event != decision or _own_case(connection, seat, number) is None:
         raise why_gone(connection, seat.pile, number)
+    if standing_opinions(connection, case.id):
+        raise Conflict("has_second_opinion", "This case has got a second opinion meanwhile, so your decision stands.")
     withdraw_case(connection, seat.caller, case.public_id)
     keep(connection, seat, number)
 
 
 def add_answer(
-    connection: Connection,
-    seat: Seat,
-    number: int,
-    seen: int,
-    said: Said,
-    rules: LabelRules,
-    extras: Extras = NO_EXTRAS,
+    connection: Connection, seat: Seat, number: int, seen: int, said: Said, rules: LabelRules, note: str | None = None
 ) -> int:
     """Like `decide`, for an earlier case that lacks the answer to the question of the seat's pile."""
     done, form = _event_after(connection, number, seen), Form(connection)
@@ -109,7 +107,7 @@ def add_answer(
     second_try = case.blind and connection.scalar(select(exists().where(events.c.case_id == number, earlier)))
     recorded = [each for each in case.suggestions or () if each[0] == question.id and not second_try]
     version = case.model_version if recorded else None
-    answer = Label(id=case.public_id, text=case.text, note=extras.note, model_version=version, **as_fields(said))
+    answer = Label(id=case.public_id, text=case.text, note=note, model_version=version, **as_fields(said))
     submit(connection, seat.caller, [answer], rules, blind=bool(case.blind and recorded), suggestions=recorded or None)
     connection.execute(cases.update().where(cases.c.id == number).values(suggestions=None))
     return int(find_case(connection, case.public_id).last_event)
@@ -123,8 +121,11 @@ def undo_answer(connection: Connection, seat: Seat, number: int, decision: int, 
         raise why_gone(connection, seat.pile, number)
     correct(connection, seat.caller, public_id, decision, {question.key: None}, rules)
     # Once withdrawn, the answer keeps neither its question in the form nor a mistyped class in the lists.
-    if [id for id, each in read_choices(connection, [decision])[decision].items() if each.is_given] == [question.id]:
-        connection.execute(events.update().filter_by(number=decision, case_id=number).values(withdrawn=True))
+    given = [id for id, each in read_choices(connection, [decision])[decision].items() if each.is_given]
+    if given == [question.id] and (undoing := _event_after(connection, number, decision)):
+        own = (events.c.number == decision) & (events.c.case_id == number)
+        followed = (events.c.copy_of == public_id) & events.c.number.between(decision, undoing.number)
+        connection.execute(events.update().where(own | followed).values(withdrawn=True))
     keep(connection, seat, number)
 
 

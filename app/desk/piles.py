@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Select, Table, exists, false, func, select
 from app.database.tables import cases, choices, reports, texts
 from app.labels.choices import HAS_LABEL, IS_COPY
 from app.labels.form import Form, Question
+from app.labels.opinions import IS_COVERED
 from app.labels.reports import WAITING
 from app.labels.reviews import awaits_opinion_of
 
@@ -46,7 +47,7 @@ def cases_lacking(form: Form, question_id: int) -> Pile:
     question = form.by_id.get(question_id)
     if question is None or question.retired:
         return Pile("gaps", cases, false(), _CASES, question_id)
-    waiting = HAS_LABEL & ~IS_COPY & ~_has_choice(question_id)
+    waiting = HAS_LABEL & ~IS_COPY & ~IS_COVERED & ~_has_choice(question_id)
     for earlier, wanted in question.when.items():
         merged = [id for id, current in form.by_id[earlier].classes.current.items() if current in wanted]
         waiting &= _has_choice(earlier, choices.c.class_id.in_(merged))

@@ -33,6 +33,7 @@ from app.versions.progress import pending_labels
 from app.versions.vectors import vectors_for
 
 SIMILAR_WITH_FORM = 12  # Of these, the page shows the first few that answer the question in focus.
+MOST_REVIEWS = 1000  # That are counted, which each tab has done every two seconds.
 AUDITS_FIRST = 0.5  # The chance that an audit comes next, whatever the order, so that none can be foreseen.
 
 Order = Literal["oldest", "applying", "uncertain", "likely"]
@@ -95,12 +96,12 @@ class Desk:
     def overview(self, seat: Seat) -> Overview:
         gaps = self.gaps.of(seat.pile) if seat.pile.kind == "gaps" else None
         with self.database.reading() as connection:
-            waiting = reviews = count_waiting_for(connection, seat.caller.officer(None))
+            waiting = reviews = count_waiting_for(connection, seat.caller.officer(None), MOST_REVIEWS)
             if seat.pile.kind != "reviews":
                 waiting = len(gaps.numbers(connection)) if gaps else count_waiting(connection)
             return Overview(
                 waiting=waiting,
-                more_waiting=bool(gaps and gaps.has_more),
+                more_waiting=gaps.has_more if gaps else seat.pile.kind == "reviews" and reviews == MOST_REVIEWS,
                 reviews=reviews,
                 ranked=len(gaps.ranking if gaps else self.ranking),
                 pending=pending_labels(connection),

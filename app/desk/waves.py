@@ -9,6 +9,7 @@ import re
 import threading
 import time
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ from app.serving.sketches import Buckets, Sketches
 MOST_COPIES = 1000  # In one decision. Further ones make a wave of their own.
 MOST_CHARACTERS = 500_000  # Of the texts and contexts that are shown for one wave.
 LEAST_LIKENESS = 0.7  # The cosine of two texts' n-grams. A word more or less in a tweet leaves about 0.9.
+MOST_DIFFERENT = 50  # N-grams, or some six words, that one has and the other lacks. A shared header makes no copy.
 LEAST_ESTIMATE = 0.55  # Of that cosine, from a sketch.
 CAPACITY = 200_000  # Texts. Beyond that, the oldest are found only as exact copies.
 FORGET_SECONDS = 60
@@ -58,32 +60,31 @@ class Waves:
         """Of the other reports that no seat has. After the same text come the least alike, which need reading."""
         self._catch_up(connection)  # The copies may have come in a moment ago.
         [own] = _ngrams([report.text])
-        nominated = self._sketches.above(own, LEAST_ESTIMATE * math.sqrt(len(own)))
-        others = select(*reports.c["id", "text_id", "context", "decided", "weight"], texts.c.text).join(texts)
-        # `CAN_JOIN` is checked here, since in SQL it would make SQLite walk the inbox instead of the texts' index.
-        others = others.where(is_free(reports), reports.c.id != report.id).order_by(reports.c.id)
-        found: dict[tuple[str, str | None], Variant] = {}
-        likeness, copies, characters = {report.text: math.inf}, 0, 0
-        for row in rows_in(connection, others, reports.c.text_id, dict.fromkeys([report.text_id, *nominated])):
-            if row.decided or row.weight is not None:
-                continue
-            if row.text not in likeness:
-                likeness[row.text] = _likeness(own, *_ngrams([row.text]))
-            if likeness[row.text] < LEAST_LIKENESS:
-                continue
-            if (key := (row.text, row.context)) not in found:
-                found[key] = Variant(text=row.text, context=row.context, is_same=row.text == report.text, numbers=[])
-                characters += len(row.text) + len(row.context or "")
-            found[key].numbers.append(row.id)
-            if (copies := copies + 1) == MOST_COPIES or characters > MOST_CHARACTERS:
-                break
-        return sorted(found.values(), key=lambda variant: (not variant.is_same, likeness[variant.text]))
+        least = LEAST_ESTIMATE * math.sqrt(max(1, len(own)))
+        nominated = self._sketches.best(own, np.ones(len(own), np.float32), 2 * MOST_COPIES, least)
+        candidates = dict(rows_in(connection, select(*texts.c["id", "text"]), texts.c.id, nominated))
+        likeness = dict(
+            zip(candidates, (_likeness(own, other) for other in _ngrams(list(candidates.values()))), strict=True)
+        )
+        near = {report.text_id: report.text} | {id: text for id, text in candidates.items() if likeness[id]}
+        others = select(*reports.c["id", "text_id", "context"]).where(CAN_JOIN, is_free(reports))
+        others = others.where(reports.c.id != report.id).limit(MOST_COPIES)
+        found: dict[tuple[int, str | None], Variant] = {}
+        characters = 0
+        for number, text_id, context in islice(rows_in(connection, others, reports.c.text_id, near), MOST_COPIES):
+            if (text_id, context) not in found:
+                if (characters := characters + len(near[text_id]) + len(context or "")) > MOST_CHARACTERS:
+                    break
+                is_same = text_id == report.text_id
+                found[text_id, context] = Variant(text=near[text_id], context=context, is_same=is_same, numbers=[])
+            found[text_id, context].numbers.append(number)
+        return [found[key] for key in sorted(found, key=lambda key: 0 if found[key].is_same else likeness[key[0]])]
 
     def split_for(self, connection: Connection, number: int) -> Split | None:
         """That of a decided case of which this report is nearly a copy, so that no held-out text is learned."""
         text = connection.scalar(select(texts.c.text).join_from(reports, texts).where(reports.c.id == number))
         for text_id, other, _ in self._similar.nearest(connection, text, 5) if text else ():
-            if _likeness(*_ngrams([str(text), other])) >= LEAST_LIKENESS:
+            if _likeness(*_ngrams([str(text), other])):
                 split: Split | None = connection.scalar(select(cases.c.split).where(cases.c.text_id == text_id))
                 return split
         return None
@@ -127,5 +128,7 @@ def _ngrams(batch: Sequence[str]) -> list[Buckets]:
 
 
 def _likeness(first: Buckets, second: Buckets) -> float:
+    """The cosine, or 0 if the two are no near copies."""
     shared = len(np.intersect1d(first, second, assume_unique=True))
-    return shared / math.sqrt(max(1, len(first) * len(second)))
+    cosine = shared / math.sqrt(max(1, len(first) * len(second)))
+    return cosine if cosine >= LEAST_LIKENESS and max(len(first), len(second)) - shared <= MOST_DIFFERENT else 0

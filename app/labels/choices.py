@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from sqlalchemy import Connection, ScalarSelect, Text, cast, exists, func, select
+from sqlalchemy import Connection, ScalarSelect, Text, cast, func, select
 
 from app.database.batches import batches, rows_in
 from app.database.tables import cases, choices, events
@@ -15,9 +15,14 @@ IS_LABEL = events.c.kind.in_(["label", "correction"])
 IS_DECISION = events.c.kind.in_(["label", "correction", "copy"])
 """Selects the events after which their case has an answer."""
 
+IS_CURRENT_COPY = events.c.copy_of.is_not(None) & events.c.replaced_by.is_(None)
+"""Selects the latest events of the cases that follow another one of their wave."""
+
 _latest = events.alias()
-IS_COPY = exists().where(_latest.c.number == cases.c.last_event, _latest.c.copy_of.is_not(None)).correlate(cases)
-"""Selects the cases that follow another one of their wave."""
+COPY_OF = select(_latest.c.copy_of).where(_latest.c.number == cases.c.last_event).correlate(cases).scalar_subquery()
+"""For a row of `cases`: the public id of the case that it follows, or null."""
+
+IS_COPY = COPY_OF.is_not(None)
 
 HAS_LABEL = cases.c.status.not_in(["withdrawn", "erased"])
 """Selects the cases that have an answer. Asked for the status `labelled`, SQLite might pass over a narrower index."""

@@ -7,6 +7,7 @@ from app.access import audit
 from app.access.roles import Caller
 from app.database.tables import cases, choices, class_names, classes, doubts
 from app.errors import Conflict
+from app.labels.conflicts import reconsider_conflicts
 from app.labels.form import Form, Question
 from app.labels.rebuilds import Reason, request_rebuild
 from app.labels.rules import check_name
@@ -69,6 +70,7 @@ def merge_classes(connection: Connection, caller: Caller, name: str, into: str, 
     with tallying(connection, cases.c.last_event.in_(select(choices.c.event).where(choices.c.class_id.in_(moved)))):
         connection.execute(classes.update().where(classes.c.id.in_(moved)).values(merged_into=target))
     connection.execute(class_names.update().where(class_names.c.class_id == source).values(class_id=target))
+    reconsider_conflicts(connection)
     connection.execute(doubts.delete().filter_by(question_id=question.id, confirmed_at=None))
     audit.record(connection, caller.name, translatable("merged class"), _change(question, source, known.name(target)))
     request_rebuild(connection, Reason.MERGE)

@@ -12,7 +12,7 @@ from app.database.distinct import distinct_values
 from app.database.search import contains, equals
 from app.database.tables import automatic_decisions, cases, choices, doubts, events, opinions, reports, reviews, texts
 from app.errors import Conflict, Invalid, NotFound
-from app.labels.choices import HAS_LABEL, IS_DECISION, STANDS, Choices, choice_in, read_choices
+from app.labels.choices import HAS_LABEL, IS_CURRENT_COPY, IS_DECISION, STANDS, Choices, choice_in, read_choices
 from app.labels.form import Answer, Form, Question
 from app.labels.notes import newest_notes, notes_contain
 from app.labels.opinions import ReviewState, read_reviews
@@ -143,20 +143,21 @@ def _most_doubtful(connection: Connection, form: Form, search: Search) -> CaseLi
         )
     question = form.get(search.question)
     own, query = doubts.c.question_id == question.id, _Selection(form, search).query
-    matching = query.join(doubts, doubts.c.case_id == cases.c.id).where(own, doubts.c.probability.is_not(None))
+    listed = own & doubts.c.probability.is_not(None)
+    matching = query.join(doubts, doubts.c.case_id == cases.c.id).where(listed)
     page = matching.add_columns(*doubts.c["probability", "class_ids"]).order_by(doubts.c.probability, doubts.c.case_id)
     rows = connection.execute(page.limit(search.limit).offset(search.offset)).all()
     items = _as_cases(connection, form, question, rows)
     for item, row in zip(items, rows, strict=True):
         item.doubt = Doubt(probability=row.probability, answer=question.answer(choice_in(row.class_ids)))
     answers = (choices.c.event == events.c.number) & (choices.c.question_id == question.id)
-    copies = select(func.count()).where(events.c.copy_of.is_not(None), events.c.replaced_by.is_(None))
+    is_filtered = any(getattr(search, name) for name in Filters.model_fields if name != "question")
     total, judged, never_judged = (
         connection.execute(count).scalar_one()
         for count in (
-            matching.with_only_columns(func.count()),
+            matching.with_only_columns(func.count()) if is_filtered else select(func.count()).where(listed),
             select(func.count()).where(own),
-            copies.where(exists().where(answers)),
+            select(func.count()).where(IS_CURRENT_COPY, exists().where(answers)),
         )
     )
     unjudged = max(0, count_labelled(connection, question.id) - judged - never_judged)

@@ -3,7 +3,7 @@
 import random
 import uuid
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -12,12 +12,13 @@ from sqlalchemy import Connection, func, select
 
 from app.access import audit
 from app.access.roles import Caller
-from app.database.batches import batches
+from app.database.batches import batches, rows_in
 from app.database.tables import cases, now
 from app.errors import Faults, Invalid
 from app.labels import log
 from app.labels.answering import Answering, no_answer, same_answers
-from app.labels.choices import IS_COPY, Choices, read_choices
+from app.labels.choices import COPY_OF, IS_COPY, Choices, read_choices
+from app.labels.conflicts import reconsider_reviews
 from app.labels.dates import NewDate, change_dates
 from app.labels.form import Form, admit_fixed_classes
 from app.labels.notes import add_notes, check_note, tidied
@@ -37,7 +38,7 @@ from app.labels.rules import (
 )
 from app.labels.schemas import Decided, Label, Receipt, Split
 from app.labels.texts import delete_unused_texts, store_texts, texts_by_id
-from app.labels.waves import for_copies
+from app.labels.waves import former_copies, update_copies
 from app.settings import LabelRules
 from app.wording.message import Field, Place, translatable
 
@@ -124,12 +125,13 @@ def _need_first_answer(form: Form, choices: Choices, public_id: str) -> None:
 
 @dataclass
 class _Case:
+    choices: Choices
     id: int
     last_event: int
     text_id: int | None
-    choices: Choices
     split: Split
     occurred_at: datetime
+    copy_of: str | None = None
 
 
 class _Intake:
@@ -151,6 +153,7 @@ class _Intake:
         ids = [label.id for _, label in batch if label.id]
         self._erased = {id for id, text in texts_by_id(connection, ids, prefer="case").items() if text is None}
         self._cases, self._reports = self._known_cases(ids), reports_named(connection, ids)
+        self._waves = self._read_waves()
         splits = select(cases.c.text_id, cases.c.split).where(cases.c.text_id.in_(self._text_ids.values()))
         self._splits: dict[int, Split] = {row.text_id: row.split for row in connection.execute(splits)}
         self._new_cases: list[dict[str, Any]] = []
@@ -166,15 +169,16 @@ class _Intake:
         if self._new_cases:
             connection.execute(cases.insert(), self._new_cases)
         log.append(connection, self._events)
-        if followers := for_copies(connection, [event for event in self._events if event.case_id in known]):
-            log.append(connection, followers)
+        changed = known.intersection(event.case_id for event in self._events)
+        update_copies(connection, changed)
+        if self._origin.import_id is None:  # A file brings its opinions afterwards.
+            reconsider_reviews(connection, self._answering.form, changed)
         noted = add_notes(connection, list(notes))
         self.noted.update(id for (event, _, _), id in notes.items() if event in noted)
         self._draw_reviews()
         if len(taken) < len(batch):
             delete_unused_texts(connection, list(self._text_ids.values()))
-        emptied = {event.case_id for event in (*self._events, *followers) if event.case_id and not event.choices}
-        reopen_reports(connection, emptied)
+        reopen_reports(connection, {event.case_id for event in self._events if event.case_id and not event.choices})
         if self._dates:
             change_dates(connection, self._dates, self._rules)
         if held := [receipt.id for label, receipt in taken if isinstance(label, Decided) and label.legal_hold]:
@@ -190,15 +194,27 @@ class _Intake:
         drawn = [id for id in decided if random.random() < share]
         write_reviews(self._connection, dict.fromkeys(drawn, Review("waiting", "random", self._now)))
 
-    def _known_cases(self, ids: Sequence[str]) -> dict[str, _Case]:
-        rows = self._connection.execute(select(cases).where(cases.c.public_id.in_(ids))).all()
+    def _read_waves(self) -> dict[str, list[str]]:
+        """For each wave that has a copy in the batch: the ids of its cases that are learned, the original first."""
+        originals = {case.copy_of for case in self._cases.values() if case.copy_of}
+        former = former_copies(self._connection, originals)
+        waves = {id: [id, *former[id]] for id in originals}
+        self._cases |= self._known_cases({id for own in waves.values() for id in own} - self._cases.keys())
+        return waves
+
+    def _stand_in(self, wave: list[str], public_id: str, choices: Choices) -> str | None:
+        """The case that a corrected copy follows from now on, so that correcting a whole wave teaches its text once."""
+        for id in wave:
+            if (other := self._cases.get(id)) and not other.copy_of and same_answers(other.choices, choices):
+                return id
+        wave.append(public_id)
+        return None
+
+    def _known_cases(self, ids: Iterable[str]) -> dict[str, _Case]:
+        query = select(*cases.c["public_id", "id", "last_event", "text_id", "split", "occurred_at"], COPY_OF)
+        rows = list(rows_in(self._connection, query, cases.c.public_id, ids))
         answers, form = read_choices(self._connection, (row.last_event for row in rows)), self._answering.form
-        return {
-            row.public_id: _Case(
-                row.id, row.last_event, row.text_id, form.merged(answers[row.last_event]), row.split, row.occurred_at
-            )
-            for row in rows
-        }
+        return {row.public_id: _Case(form.merged(answers[row.last_event]), *row[1:]) for row in rows}
 
     def _take_one(self, label: Label) -> Receipt | None:
         public_id = label.id or str(uuid.uuid4())
@@ -207,6 +223,8 @@ class _Intake:
             raise erased_id(public_id)
         if case and case.text_id != self._text_ids[label.text]:
             raise taken_id(public_id, from_file=self._origin.import_id is not None)
+        if case and (original := self._cases.get(case.copy_of or "")) and original.last_event > case.last_event:
+            case.choices = original.choices or case.choices  # Its original may have been corrected in this batch.
         choices, taken_back = self._answering.revise(case.choices if case else {}, label)
         if label.answers == {} or not (case or choices):
             if self._answering.dropped is None:
@@ -222,7 +240,9 @@ class _Intake:
             occurred_at = label.occurred_at or case.occurred_at
             self._dates[public_id] = NewDate(occurred_at, period_for(occurred_at, label.period, self._rules))
         case = case or self._open_case(public_id, label, report)
-        case.choices, case.last_event, copy_of = choices, self._last_event, _copy_of(label) if choices else None
+        copy_of, wave = _copy_of(label), self._waves.get(case.copy_of or "")
+        copy_of = (copy_of or (wave and self._stand_in(wave, public_id, choices)) or None) if choices else None
+        case.choices, case.last_event, case.copy_of = choices, self._last_event, copy_of
         self._events.append(
             replace(
                 self._origin,
@@ -249,7 +269,7 @@ class _Intake:
         held_out = self._case_count >= ALWAYS_TRAINED and is_held_out(label.text, self._rules.holdout)
         split = self._splits.setdefault(text_id, label.split or ("test" if held_out else "train"))
         self._case_count += not _copy_of(label)
-        case = self._cases[public_id] = _Case(self._last_event, self._last_event, text_id, {}, split, occurred_at)
+        case = self._cases[public_id] = _Case({}, self._last_event, self._last_event, text_id, split, occurred_at)
         period = period_for(occurred_at, label.period, self._rules)
         self._new_cases.append(
             {"id": case.id, "public_id": public_id, "status": "labelled", "last_event": case.id}

@@ -5,14 +5,24 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, exists, select
 
 from app.database.batches import batches, rows_in
-from app.database.tables import opinions, reviews
-from app.labels.choices import Choice, Choices
+from app.database.tables import cases, opinions, reviews
+from app.labels.choices import COPY_OF, Choice, Choices
 
 Origin = Literal["random", "requested", "import"]
 ReviewState = Literal["waiting", "agreed", "conflict", "settled"]
+
+AWAITED = select(reviews.c.case_id).where(reviews.c.state == "waiting").correlate(None)
+"""The ids of the cases that wait for a second opinion."""
+
+_original = cases.alias()
+_follows_awaited = exists().where(
+    _original.c.public_id == COPY_OF, reviews.c.case_id == _original.c.id, reviews.c.state == "waiting"
+)
+IS_COVERED = exists().where(reviews.c.case_id == cases.c.id, reviews.c.state == "waiting") | _follows_awaited
+"""Selects those cases and their copies, whose labels the desk must not give away."""
 
 
 class Opinion(NamedTuple):

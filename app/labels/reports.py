@@ -9,13 +9,14 @@ from sqlalchemy import ColumnElement, Connection, bindparam, exists, select
 from app.database.tables import automatic_decisions, cases, now, reports
 from app.errors import Conflict, NotFound
 from app.labels.choices import HAS_LABEL
-from app.labels.particulars import NO_PARTICULARS, PARTICULARS, particulars_of
+from app.labels.particulars import NO_PARTICULARS
 from app.labels.weights import APPEAL
 
 WAITING = ~reports.c.decided & reports.c.text_id.is_not(None)
 AUTOMATIC = reports.c.decided & reports.c.case_id.is_(None) & reports.c.text_id.is_not(None)
 AUDIT_WAITS = ~reports.c.decided & (reports.c.weight > APPEAL)
 
+_PASSED_ON = {"legal_hold": False, "weight": None} | NO_PARTICULARS  # Each with the value that says nothing.
 _OWN_CASE = (cases.c.public_id == reports.c.public_id) & (cases.c.text_id == reports.c.text_id) & HAS_LABEL
 
 
@@ -51,9 +52,8 @@ def appeal_reports(connection: Connection, *among: ColumnElement[bool]) -> None:
 
 
 def close_labelled_reports(connection: Connection, *among: ColumnElement[bool]) -> None:
-    """Take each report whose id and text have a label out of the inbox. Its case gets its hold, weight, particulars."""
-    passed_on = reports.c["legal_hold", "weight", *PARTICULARS]
-    labelled = select(reports.c.id.label("report"), cases.c.id.label("case"), *passed_on)
+    """Take each report whose id and text have a label out of the inbox. Its case gets what the report says."""
+    labelled = select(reports.c.id.label("report"), cases.c.id.label("case"), *reports.c[*_PASSED_ON])
     rows = connection.execute(labelled.join_from(reports, cases, _OWN_CASE).where(~reports.c.decided, *among)).all()
     if not rows:
         return
@@ -62,12 +62,9 @@ def close_labelled_reports(connection: Connection, *among: ColumnElement[bool]) 
         closing.values(decided=True, decided_at=now(), case_id=bindparam("case"), claimed_by=None),
         [{"report": row.report, "case": row.case} for row in rows],
     )
-    if held := [row.case for row in rows if row.legal_hold]:
-        connection.execute(cases.update().where(cases.c.id.in_(held)).values(legal_hold=True))
-    weighted = [{"case": row.case, "weight": row.weight} for row in rows if row.weight is not None]
-    described = [{"case": row.case} | NO_PARTICULARS | own for row in rows if (own := particulars_of(row))]
-    for changes in filter(None, (weighted, described)):
-        connection.execute(cases.update().where(cases.c.id == bindparam("case")), changes)
+    for name, absent in _PASSED_ON.items():
+        if changes := [{"case": row.case, name: own} for row in rows if (own := getattr(row, name)) != absent]:
+            connection.execute(cases.update().where(cases.c.id == bindparam("case")), changes)
 
 
 def reopen_reports(connection: Connection, case_ids: Collection[int]) -> None:

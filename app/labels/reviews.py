@@ -1,26 +1,25 @@
 """Second opinions: asking for one, giving it, and settling a conflict. The first label stands until that is settled."""
 
-from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, Connection, Row, Select, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, exists, func, or_, select
 
 from app.access import audit
 from app.access.roles import Caller
-from app.database.batches import batches, rows_in
 from app.database.search import equals
-from app.database.tables import cases, events, now, opinions, reviews, texts
-from app.errors import Conflict
-from app.labels.answering import Answering, no_answer, same_answer, same_answers
-from app.labels.choices import IS_DECISION, Choices, read_choices
+from app.database.tables import cases, doubts, events, notes, now, opinions, reviews, texts
+from app.errors import Conflict, Invalid
+from app.labels.answering import Answering, no_answer, same_answers
+from app.labels.choices import IS_DECISION, Choices
+from app.labels.conflicts import differ
 from app.labels.doubts import confirm_answers
 from app.labels.form import Form
-from app.labels.history import labelled_case, read_case
+from app.labels.history import choices_of, labelled_case, read_case
 from app.labels.intake import check, submit
 from app.labels.notes import tidied
-from app.labels.opinions import Opinion, Review, add_opinions, read_opinions, read_reviews, write_reviews
+from app.labels.opinions import AWAITED, Opinion, Review, add_opinions, read_opinions, read_reviews, write_reviews
 from app.labels.particulars import PARTICULARS, particulars_of
 from app.labels.queries import Paging
 from app.labels.schemas import Label, Particulars, Verdict
@@ -43,8 +42,7 @@ class WaitingCases(BaseModel):
 
 def awaits_opinion_of(officer: str | None) -> ColumnElement[bool]:
     """Selects the cases that wait for a second opinion and are not this officer's own."""
-    waits = select(reviews.c.case_id).where(reviews.c.state == "waiting")
-    return cases.c.id.in_(waits.correlate(None)) & ~_is_own_case(officer)
+    return cases.c.id.in_(AWAITED) & ~_is_own_case(officer)
 
 
 def waiting_for(officer: str | None, *columns: ColumnElement[Any]) -> Select[Any]:
@@ -52,8 +50,9 @@ def waiting_for(officer: str | None, *columns: ColumnElement[Any]) -> Select[Any
     return select(*columns).where(awaits_opinion_of(officer)).order_by(cases.c.urgent.desc(), cases.c.id)
 
 
-def count_waiting_for(connection: Connection, officer: str | None) -> int:
-    return connection.execute(select(func.count()).select_from(cases).where(awaits_opinion_of(officer))).scalar_one()
+def count_waiting_for(connection: Connection, officer: str | None, most: int | None = None) -> int:
+    waiting = select(cases.c.id).where(awaits_opinion_of(officer)).limit(most).subquery()
+    return connection.execute(select(func.count()).select_from(waiting)).scalar_one()
 
 
 def list_waiting(connection: Connection, officer: str | None, paging: Paging) -> WaitingCases:
@@ -71,24 +70,18 @@ def standing_opinions(connection: Connection, case_id: int) -> list[Opinion]:
 
 def ask_for_opinion(connection: Connection, caller: Caller, public_id: str) -> None:
     """While one is awaited, asking again changes nothing."""
-    case_id = labelled_case(connection, public_id).id
-    review = read_reviews(connection, [case_id]).get(case_id)
-    if review and review.state == "conflict":
-        raise _conflict_is_open(public_id)
-    if review is None or review.state != "waiting":
-        settlement = (review.settled_at, review.settled_by) if review else ()
-        write_reviews(connection, {case_id: Review("waiting", "requested", now(), caller.officer(None), *settlement)})
+    case = labelled_case(connection, public_id)
+    review = _awaited(connection, case, caller.officer(None))
+    if review != read_reviews(connection, [case.id]).get(case.id):
+        write_reviews(connection, {case.id: review})
         audit.record(connection, caller.name, translatable("asked for a second opinion"), public_id)
 
 
 def give_opinion(connection: Connection, caller: Caller, public_id: str, verdict: Verdict, rules: LabelRules) -> int:
     """Returns its id. One that nobody asked for counts as requested, and a repeat changes nothing."""
     case, form = labelled_case(connection, public_id), Form(connection)
-    label, officer = _as_label(connection, case, verdict), caller.officer(verdict.officer or None)
-    check(label, rules)
-    if not (choices := Answering(connection, form, rules, False, None).revise({}, label).choices):
-        raise no_answer()
-    standing = standing_opinions(connection, case.id)
+    choices = _revised(connection, form, {}, _as_label(connection, case, verdict), rules)
+    officer, standing = caller.officer(verdict.officer or None), standing_opinions(connection, case.id)
     if standing and standing[-1].officer == officer and same_answers(form.merged(standing[-1].choices), choices):
         return standing[-1].id
     if connection.scalar(select(_is_own_case(officer)).select_from(cases).where(cases.c.id == case.id)):
@@ -98,17 +91,17 @@ def give_opinion(connection: Connection, caller: Caller, public_id: str, verdict
             hint="Each officer needs a key of their own, or a case system names the officer.",
             id=public_id,
         )
-    review = read_reviews(connection, [case.id]).get(case.id) or Review("agreed", "requested", now())
-    if review.state == "conflict":
-        raise _conflict_is_open(public_id)
-    if review.state != "waiting":
-        review = review._replace(origin="requested", asked_at=now(), asked_by=None)
-    first = _first_opinion(connection, form, case, review)
+    label = choices_of(connection, form, public_id)
+    if label.keys().isdisjoint(choices):
+        raise Invalid(
+            "nothing_to_compare",
+            "A second opinion must answer one of the questions that the case answers: {keys}.",
+            keys=[form.by_id[id].key for id in label],
+        )
+    review = _awaited(connection, case, None)
     own = Opinion(case.id, officer, now(), choices, review.origin, tidied(verdict.note))
-    add_opinions(connection, [own] if standing else [first, own])
-    write_reviews(
-        connection, {case.id: review._replace(state="conflict" if _differ(first.choices, choices) else "agreed")}
-    )
+    add_opinions(connection, [own] if standing else [_first_opinion(connection, form, case, label, review), own])
+    write_reviews(connection, {case.id: review._replace(state="conflict" if differ(label, choices) else "agreed")})
     audit.record(connection, audit.actor(caller, officer), translatable("gave a second opinion"), public_id)
     return standing_opinions(connection, case.id)[-1].id
 
@@ -133,10 +126,8 @@ def settle(
     """Give a case in conflict its label, which may be the one that it has. A repeat changes nothing."""
     case, form = labelled_case(connection, public_id), Form(connection)
     label, review = _as_label(connection, case, verdict), read_reviews(connection, [case.id]).get(case.id)
-    check(label, rules)
-    before = form.merged(read_choices(connection, [case.last_event])[case.last_event])
-    if not (after := Answering(connection, form, rules, False, None).revise(before, label).choices):
-        raise no_answer()
+    before = choices_of(connection, form, public_id)
+    after = _revised(connection, form, before, label, rules)
     if review and review.state == "settled" and same_answers(before, after):
         return
     if review is None or review.state != "conflict":
@@ -150,39 +141,21 @@ def settle(
     audit.record(connection, caller.name, translatable("settled a conflict"), public_id)
 
 
-def reconsider_reviews(connection: Connection, form: Form, case_ids: Collection[int]) -> None:
-    """After a withdrawal of labels or opinions: a conflict needs an opinion against the label, and agreement two."""
-    found = read_reviews(connection, case_ids)
-    stored = read_opinions(connection, found)
-    last_events = dict(rows_in(connection, select(*cases.c["id", "last_event"]), cases.c.id, found))
-    labels, changed, ended = read_choices(connection, last_events.values()), {}, []
-    for id, review in found.items():
-        standing = [form.merged(each.choices) for each in stored[id] if not each.withdrawn]
-        label = form.merged(labels[last_events[id]])
-        against = sum(_differ(label, each) for each in standing)
-        if review.state not in {"agreed", "conflict"}:
-            continue
-        if against and (review.state == "conflict" or 2 * against >= len(standing)):
-            changed[id] = review._replace(state="conflict")
-        elif len(standing) > 1:
-            changed[id] = review._replace(state="agreed")
-        else:
-            ended.append(id)
-    write_reviews(connection, changed)
-    for batch in batches(ended):
-        connection.execute(reviews.delete().where(reviews.c.case_id.in_(batch)))
-
-
 def _is_own_case(officer: str | None) -> ColumnElement[bool]:
-    """Selects the cases that the officer has decided, judged or passed on. All who have no name count as one."""
+    """Selects the cases whose label the officer is known to have seen. All who have no name count as one."""
 
-    def is_theirs(column: ColumnElement[str]) -> ColumnElement[bool]:
-        return equals(column, officer) if officer else column.is_(None)
+    def any_by(column: ColumnElement[str], *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+        return exists().where(equals(column, officer) if officer else column.is_(None), *conditions).correlate(cases)
 
-    decided = exists().where(events.c.case_id == cases.c.id, IS_DECISION, is_theirs(events.c.officer))
-    judged = exists().where(opinions.c.case_id == cases.c.id, ~opinions.c.withdrawn, is_theirs(opinions.c.officer))
-    asked = exists().where(reviews.c.case_id == cases.c.id, equals(reviews.c.asked_by, officer or ""))
-    return decided.correlate(cases) | judged.correlate(cases) | asked.correlate(cases)
+    own_event, own_review = events.c.case_id == cases.c.id, reviews.c.case_id == cases.c.id
+    return or_(
+        any_by(events.c.officer, own_event, IS_DECISION),
+        any_by(notes.c.officer, own_event, notes.c.event == events.c.number),
+        any_by(opinions.c.officer, opinions.c.case_id == cases.c.id, ~opinions.c.withdrawn),
+        any_by(doubts.c.confirmed_by, doubts.c.case_id == cases.c.id, doubts.c.confirmed_at.is_not(None)),
+        any_by(reviews.c.settled_by, own_review, reviews.c.settled_at.is_not(None)),
+        any_by(reviews.c.asked_by, own_review, reviews.c.asked_by.is_not(None)),
+    )
 
 
 def _as_label(connection: Connection, case: Row[Any], verdict: Verdict) -> Label:
@@ -190,23 +163,32 @@ def _as_label(connection: Connection, case: Row[Any], verdict: Verdict) -> Label
     return Label(id=case.public_id, text=text, **verdict.model_dump(include=set(Verdict.model_fields)))
 
 
-def _first_opinion(connection: Connection, form: Form, case: Row[Any], review: Review) -> Opinion:
+def _revised(connection: Connection, form: Form, before: Choices, label: Label, rules: LabelRules) -> Choices:
+    check(label, rules)
+    if not (choices := Answering(connection, form, rules, False, None).revise(before, label).choices):
+        raise no_answer()
+    return choices
+
+
+def _awaited(connection: Connection, case: Row[Any], asked_by: str | None) -> Review:
+    """The case's review if that waits, or else one that is requested now. It keeps who settled an earlier conflict."""
+    review = read_reviews(connection, [case.id]).get(case.id)
+    if review is None:
+        return Review("waiting", "requested", now(), asked_by)
+    if review.state == "conflict":
+        raise Conflict(
+            "conflict_open",
+            "Officers disagree on the case {id!r}. An administrator has to settle that first.",
+            hint="Use POST /labels/{{id}}/settle.",
+            id=case.public_id,
+        )
+    if review.state == "waiting":
+        return review
+    return review._replace(state="waiting", origin="requested", asked_at=now(), asked_by=asked_by)
+
+
+def _first_opinion(connection: Connection, form: Form, case: Row[Any], label: Choices, review: Review) -> Opinion:
     """The label as it stands. It is kept as an opinion, so that settling a conflict does not raise the agreement."""
-    decision, choices = read_case(connection, form, case.id), read_choices(connection, [case.last_event])
+    decision = read_case(connection, form, case.id)
     import_id = connection.scalar(select(events.c.import_id).where(events.c.number == case.last_event))
-    label = form.merged(choices[case.last_event])
     return Opinion(case.id, decision.officer, decision.decided_at, label, review.origin, import_id=import_id)
-
-
-def _differ(first: Choices, second: Choices) -> bool:
-    """On a question that both answer."""
-    return not all(same_answer(first[id], second[id]) for id in first.keys() & second.keys())
-
-
-def _conflict_is_open(public_id: str) -> Conflict:
-    return Conflict(
-        "conflict_open",
-        "Officers disagree on the case {id!r}. An administrator has to settle that first.",
-        hint="Use POST /labels/{{id}}/settle.",
-        id=public_id,
-    )

@@ -1,24 +1,26 @@
-"""Copies: the cases that were decided in one wave with another, which alone is learned and scored.
+"""Copies: the cases that were decided in one wave with an original, which alone is learned and scored.
 
-A copy's events have the kind `copy`. It follows the other case's corrections until it gets one of its own.
+A copy's events have the kind `copy`. It follows its original's corrections until it gets another answer of its own.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 
 from sqlalchemy import Connection, func, select
 
-from app.database.batches import rows_in
+from app.database.batches import batches, rows_in
 from app.database.tables import cases, events
+from app.labels import log
 from app.labels.answering import same_answers
-from app.labels.choices import read_choices
-from app.labels.log import Event
+from app.labels.choices import IS_COPY, IS_CURRENT_COPY, read_choices
+from app.labels.reports import reopen_reports
 
 _COPIES = (
-    select(*events.c["copy_of", "case_id", "number"], cases.c.id.label("original"))
+    select(*events.c["copy_of", "case_id", "number"], cases.c.last_event.label("original"))
     .join_from(cases, events, events.c.copy_of == cases.c.public_id)
-    .where(events.c.replaced_by.is_(None))
+    .where(IS_CURRENT_COPY)
 )
+_SHARED = "officer", "import_id", "created_at", "taken_back"  # What a copy's event has from its original's.
 
 
 def count_copies(connection: Connection, last_event: int) -> int:
@@ -27,13 +29,42 @@ def count_copies(connection: Connection, last_event: int) -> int:
     return connection.execute(own.with_only_columns(func.count())).scalar_one()
 
 
-def for_copies(connection: Connection, appended: Sequence[Event]) -> list[Event]:
-    """The events that do for their cases' copies what these have just done for the cases."""
-    latest = {event.case_id: event for event in appended}
-    copies = list(rows_in(connection, _COPIES.order_by(events.c.case_id), cases.c.id, latest))
-    stored = read_choices(connection, (row.number for row in copies))
-    return [
-        replace(event, case_id=row.case_id, **{"kind": "copy", "copy_of": row.copy_of} if event.choices else {})
-        for row in copies
-        if not same_answers((event := latest[row.original]).choices, stored[row.number])
-    ]
+def copies_of(connection: Connection, case_id: int) -> list[int]:
+    return [row.case_id for row in connection.execute(_COPIES.where(cases.c.id == case_id))]
+
+
+def originals_of(connection: Connection, case_ids: Iterable[int]) -> set[int]:
+    """Of those cases that are copies."""
+    query = _COPIES.with_only_columns(cases.c.id)
+    return {row.id for row in rows_in(connection, query, events.c.case_id, case_ids)}
+
+
+def former_copies(connection: Connection, originals: Collection[str]) -> defaultdict[str, list[str]]:
+    """By the original's id, the ids of the cases of its wave that have since got an answer of their own."""
+    found = defaultdict(list)
+    query = select(events.c.copy_of, cases.c.public_id).distinct().join_from(events, cases).where(~IS_COPY)
+    for original, id in sorted(rows_in(connection, query, events.c.copy_of, originals)):
+        found[original].append(id)
+    return found
+
+
+def update_copies(connection: Connection, case_ids: Iterable[int]) -> None:
+    """Give these cases' copies the answers that the cases have now. The copies of an erased case keep theirs."""
+    query = _COPIES.where(cases.c.status != "erased").order_by(events.c.case_id)
+    for batch in batches(list(rows_in(connection, query, cases.c.id, case_ids))):
+        numbers = {row.original for row in batch}
+        stored = read_choices(connection, numbers | {row.number for row in batch})
+        originals = {row.number: row for row in rows_in(connection, select(events), events.c.number, numbers)}
+        new = [
+            log.Event(
+                "copy" if choices else "withdrawal",
+                row.case_id,
+                choices,
+                copy_of=row.copy_of if choices else None,
+                **{name: getattr(originals[row.original], name) for name in _SHARED},
+            )
+            for row in batch
+            if not same_answers(choices := stored[row.original], stored[row.number])
+        ]
+        log.append(connection, new)
+        reopen_reports(connection, [event.case_id for event in new if event.case_id and not event.choices])

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Connection, Row, Table, select
@@ -15,13 +15,13 @@ from app.errors import Invalid
 from app.labels import log
 from app.labels.answering import Revision, remaining, same_answers
 from app.labels.choices import IS_DECISION, read_choices
+from app.labels.conflicts import reconsider_reviews
 from app.labels.form import Form
 from app.labels.notes import move_notes
 from app.labels.rebuilds import Reason, request_rebuild
 from app.labels.reports import close_labelled_reports, reopen_reports
-from app.labels.reviews import reconsider_reviews
 from app.labels.schemas import MAX_NUMBER, Body, Text, Time
-from app.labels.waves import for_copies
+from app.labels.waves import copies_of, originals_of, update_copies
 from app.wording.message import translatable
 
 # What an earlier label comes back with.
@@ -44,32 +44,43 @@ class Withdrawn(BaseModel):
     opinions: int = Field(0, description="Those that meet the conditions. Only if there are any.")
 
 
+class Traced(NamedTuple):
+    """Narrows a withdrawal to what an alert has traced to its source. An imported label belongs to its import alone."""
+
+    alert_id: int
+    first_event: int
+
+
 def withdraw_case(connection: Connection, caller: Caller, public_id: str) -> bool:
     """Take a case and its copies out of the buffer and the scores, with the next update. False if it has no label."""
     labelled = select(cases.c.id).where(cases.c.public_id == public_id, cases.c.status == "labelled")
     if (case_id := connection.scalar(labelled)) is None:
         return False
-    withdrawal = log.Event("withdrawal", case_id, officer=caller.officer(None))
-    for batch in batches([withdrawal, *for_copies(connection, [withdrawal])]):
-        case_ids = [event.case_id for event in batch if event.case_id]
-        connection.execute(events.update().where(events.c.case_id.in_(case_ids)).values(withdrawn=True))
-        log.append(connection, batch)
-        reopen_reports(connection, case_ids)
+    for batch in batches([case_id, *copies_of(connection, case_id)]):
+        connection.execute(events.update().where(events.c.case_id.in_(batch)).values(withdrawn=True))
+    log.append(connection, [log.Event("withdrawal", case_id, officer=caller.officer(None))])
+    reopen_reports(connection, [case_id])
+    update_copies(connection, [case_id])
     audit.record(connection, caller.name, translatable("withdrew"), public_id)
     return True
 
 
-def withdraw_labels(connection: Connection, caller: Caller, withdrawal: Withdrawal, first_event: int = 0) -> Withdrawn:
-    """Withdraw labels, from `first_event` on, and the opinions of that time. The model is rebuilt.
+def withdraw_labels(
+    connection: Connection, caller: Caller, withdrawal: Withdrawal, traced: Traced | None = None
+) -> Withdrawn:
+    """Withdraw labels, and the opinions that meet the same conditions. The model is rebuilt.
 
     Each case is left with the answers that its other labels gave it. One that came from a report and has none returns
     to the inbox.
     """
-    chosen = [*_conditions(events, withdrawal), _CAN_BE_WITHDRAWN, events.c.number >= first_event]
+    chosen = [*_conditions(events, withdrawal), _CAN_BE_WITHDRAWN]
+    if traced:
+        chosen += [events.c.number >= traced.first_event, events.c.import_id == withdrawal.import_id]
     found = connection.execute(select(events).where(*chosen).order_by(events.c.number)).all()
     judging = [*_conditions(opinions, withdrawal), ~opinions.c.withdrawn]
-    if first_event and withdrawal.import_id is None:
-        judging.append(opinions.c.created_at >= min((event.created_at for event in found), default=now()))
+    if traced and withdrawal.import_id is None:
+        since = min((event.created_at for event in found), default=now())
+        judging += [opinions.c.created_at >= since, opinions.c.import_id.is_(None)]
     judged = connection.scalars(select(opinions.c.case_id).where(*judging)).all()
     counts = Withdrawn(labels=len(found), **{"opinions": len(judged)} if judged else {})
     if withdrawal.dry_run or not (found or judged):
@@ -81,8 +92,12 @@ def withdraw_labels(connection: Connection, caller: Caller, withdrawal: Withdraw
     form, case_ids = Form(connection), list(reversed(dict.fromkeys(event.case_id for event in reversed(found))))
     for batch in batches(case_ids):
         _replace_labels(connection, caller, form, batch)
+    update_copies(connection, originals_of(connection, case_ids).union(case_ids))
     reconsider_reviews(connection, form, {*case_ids, *judged})
-    conditions = withdrawal.model_dump_json(exclude_defaults=True)
+    # Auditors read the log, and must not learn whom an alert has named.
+    conditions = (
+        f'{{"source_alert":{traced.alert_id}}}' if traced else withdrawal.model_dump_json(exclude_defaults=True)
+    )
     audit.record(connection, caller.name, translatable("withdrew"), f"{len(found)} labels: {conditions}")
     if found:
         request_rebuild(connection, Reason.WITHDRAWAL)

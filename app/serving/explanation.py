@@ -11,6 +11,7 @@ from app.database.tables import cases, choices, classes, events, texts
 from app.errors import Unavailable
 from app.labels.choices import HAS_LABEL, read_choices
 from app.labels.form import Answer, Form
+from app.labels.opinions import IS_COVERED
 from app.serving.similar import SimilarTexts
 from app.serving.snapshot import Predictions, Serving, Snapshot
 from app.serving.turns import Turns
@@ -81,7 +82,7 @@ def _labels_of(connection: Connection, form: Form, text_id: int) -> list[SameTex
         select(func.count().label("cases"), func.max(cases.c.last_event).label("event"))
         .outerjoin_from(cases, choices, label)
         .outerjoin(classes, classes.c.id == choices.c.class_id)
-        .where(cases.c.text_id == text_id, HAS_LABEL)
+        .where(cases.c.text_id == text_id, HAS_LABEL, ~IS_COVERED)
         .group_by(func.coalesce(classes.c.merged_into, classes.c.id))
         .subquery()
     )

@@ -90,17 +90,15 @@ class Sketches:
     def remove(self, ids: Ids) -> None:
         self._segments = [segment.without(ids) for segment in self._segments]
 
-    def above(self, buckets: Buckets, least: float) -> list[int]:
-        """The ids of the texts that seem to share so many of these buckets, over the root of their own number."""
-        weights = np.ones(len(buckets), np.float32)
-        found = (each.ids[(each.overlaps(buckets, weights) >= least) & (each.ids != 0)] for each in self._segments)
-        return [id for ids in found for id in ids.tolist()] if len(buckets) else []
+    def best(self, buckets: Buckets, weights: Floats, count: int, least: float = 0) -> list[int]:
+        """The ids of the texts whose sketches share the most weight with these buckets, in no order.
 
-    def best(self, buckets: Buckets, weights: Floats, count: int) -> list[int]:
-        """The ids of the texts whose sketches share the most weight with these buckets, in no order."""
+        A text's share, over the root of its number of n-grams, must reach `least`.
+        """
         segments = self._segments
         ids = np.concatenate([segment.ids for segment in segments])
-        if len(ids) > count:
-            overlaps = np.concatenate([segment.overlaps(buckets, weights) for segment in segments])
-            ids = ids[np.argpartition(-overlaps, count)[:count]]
-        return list(map(int, ids[ids != 0]))
+        overlaps = np.concatenate([segment.overlaps(buckets, weights) for segment in segments])
+        reached = np.flatnonzero((overlaps >= least) & (ids != 0))
+        if len(reached) > count:
+            reached = reached[np.argpartition(-overlaps[reached], count)[:count]]
+        return list(map(int, ids[reached]))

@@ -10,7 +10,7 @@ from app.access.roles import Caller
 from app.database.tables import reports, sources
 from app.errors import NotFound
 from app.labels.reports import WAITING
-from app.labels.withdrawal import Withdrawal, withdraw_labels
+from app.labels.withdrawal import Traced, Withdrawal, withdraw_labels
 from app.versions.published import read_pointer, resume_serving, roll_back
 from app.versions.source_alert import Finding, can_roll_back, raised_source
 from app.wording.message import translatable
@@ -36,7 +36,9 @@ def remedy(connection: Connection, caller: Caller, alert_id: int, *, dry_run: bo
     if rolled_back := can_roll_back(connection, row):
         roll_back(connection, caller, row.baseline_version)
     withdrawal = Withdrawal(officer=row.officer, import_id=row.import_id)
-    withdrawn = withdraw_labels(connection, caller, withdrawal, Finding.model_validate(row.evidence).first_event)
+    withdrawn = withdraw_labels(
+        connection, caller, withdrawal, Traced(alert_id, Finding.model_validate(row.evidence).first_event)
+    )
     resume_serving(connection, caller)
     done = Remedied(
         rolled_back=rolled_back,

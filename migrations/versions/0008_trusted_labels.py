@@ -27,8 +27,10 @@ def _add_particulars() -> None:
         "UPDATE cases SET link = (SELECT max(link) FROM reports WHERE reports.case_id = cases.id) "
         "WHERE id IN (SELECT case_id FROM reports WHERE link IS NOT NULL)"
     )
-    waits = ~sa.column("decided", sa.Boolean) & sa.column("urgent", sa.Boolean)
-    op.create_index("ix_reports_urgent_id", "reports", ["urgent", "id"], sqlite_where=waits, postgresql_where=waits)
+    waits = ~sa.column("decided", sa.Boolean)
+    for column, which in ("urgent", waits & sa.column("urgent", sa.Boolean)), ("text_id", waits):
+        name = f"ix_reports_{column}_id"
+        op.create_index(name, "reports", [column, "id"], sqlite_where=which, postgresql_where=which)
 
 
 def _add_times() -> None:

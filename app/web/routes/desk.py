@@ -134,17 +134,21 @@ def next_report(body: NextReport, context: Labelling) -> Screen:
 
 @router.post("/desk/decide")
 def decide(body: Decision, context: Labelling) -> DecisionReceipt:
-    seat, rules = body.seat(context), context.service.settings
+    seat, rules, number = body.seat(context), context.service.settings, body.number
     with context.reading() as connection:
-        split = context.service.waves.split_for(connection, body.number) if seat.pile is INBOX else None
-    extras = decisions.Extras(body.note, body.second_opinion, body.copies, split)
+        split = context.service.waves.split_for(connection, number) if seat.pile is INBOX else None
     with context.writing() as connection:
         if seat.pile.kind == "reviews":
-            opinion = second_opinions.add_opinion(connection, seat, body.number, body.said, body.note, rules)
-            return DecisionReceipt(event=opinion)
-        store = decisions.decide if seat.pile is INBOX else decisions.add_answer
-        event = store(connection, seat, body.number, body.event, body.said, rules, extras)
-        return DecisionReceipt(event=event, copies=count_copies(connection, event) if body.copies else 0)
+            return DecisionReceipt(
+                event=second_opinions.add_opinion(connection, seat, number, body.said, body.note, rules)
+            )
+        if seat.pile.kind == "gaps":
+            return DecisionReceipt(
+                event=decisions.add_answer(connection, seat, number, body.event, body.said, rules, body.note)
+            )
+        extras = decisions.Extras(body.note, body.second_opinion, body.copies, split)
+        event = decisions.decide(connection, seat, number, body.event, body.said, rules, extras)
+        return DecisionReceipt(event=event, copies=count_copies(connection, event))
 
 
 @router.post("/desk/undo", status_code=204)

@@ -1,5 +1,6 @@
 import pytest
 
+from app.text import digest
 from tests.app.automation.office import choose, outcome, report, taught
 from tests.app.desk.steps import send
 from tests.app.desk.tab import Tab
@@ -163,3 +164,56 @@ def test_an_urgent_report_is_never_automatic(start):
     item = {"text": labels(1, seed=7)[0]["text"], "automate": True}
     items = service.post("/reports", json={"items": [item, item | {"urgent": True}]}).json()["items"]
     assert [each["status"] for each in items] == ["automatic", "queued"]
+
+
+def test_a_shared_header_makes_no_wave_and_passes_no_split_on(start):
+    service = start(settings={"holdout": 0.5})
+    header = "Reported through the web form of the office, with the consent of the person who filled it in. " + TEXT
+    rows = [row | {"text": f"{header * 3} {digest(row['text'])}"} for row in labels(130)]
+    service.label(rows[:100])
+    wait_for(lambda: service.post("/predict", json={"text": rows[99]["text"] + "!", "explain": True}).json()["similar"])
+    send(service, rows[100:])
+    tab, offered = Tab(service, "a"), 0
+    while shown := tab.next():
+        offered += len(numbers(shown))
+        tab.decide(shown, "garden").raise_for_status()
+    assert (offered, len(cases(service, split="test")) > 8) == (0, True)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_wave_that_a_case_system_corrects_case_by_case_is_not_learned_many_times(start, order):
+    service, rows = start(trainer=False), wave(20)
+    decide_wave(service, rows)
+    corrections = [row | {"label": "garden" if row["id"] == "w5" else "kitchen"} for row in rows[::order]]
+    service.label(corrections[:10])
+    service.label(corrections[10:])
+    own = {id for id, case in cases(service).items() if "copy_of" not in case}
+    assert own == ({"w0", "w5"} if order == 1 else {"w0", "w19"})
+    assert len(cases(service, label="kitchen")) == (19 if order == 1 else 20)
+
+
+@pytest.mark.parametrize("then", ["corrected", "undone"])
+def test_a_copy_whose_own_correction_is_withdrawn_follows_its_original_as_that_is_now(start, database_url, then):
+    service, rows = start(database_url, trainer=False), wave(3)
+    tab, shown, decided = decide_wave(service, rows)
+    service.label([rows[1] | {"label": "music", "officer": "careless"}])
+    if then == "corrected":
+        service.label([rows[0] | {"label": "kitchen"}])
+    else:
+        tab.undo(shown, decided).raise_for_status()
+    service.post("/withdrawals", json={"officer": "careless"}).raise_for_status()
+    expected = ("decided", "kitchen") if then == "corrected" else ("queued", None)
+    assert {(each["status"], each["label"]) for each in (outcome(service, row["id"]) for row in rows)} == {expected}
+
+
+def test_an_answer_that_is_added_to_a_wave_and_undone_leaves_no_trace_in_the_form(with_form):
+    service = with_form(
+        form={"questions": [{"key": "topic", "kind": "one"}, {"key": "mood", "kind": "one"}]}, trainer=False
+    )
+    decide_wave(service, wave(3))
+    tab = Tab(service, "a", question=service.get("/desk/form").json()["questions"][1]["id"])
+    shown = tab.next()
+    added = tab.decide(shown, "", answers={"mood": "glad"}).raise_for_status()
+    assert (len(cases(service, question="mood")), tab.next()) == (3, None)
+    tab.undo(shown, added).raise_for_status()
+    service.put("/form", json={"questions": [{"key": "topic", "kind": "one"}]}).raise_for_status()

@@ -128,7 +128,7 @@ def test_a_withdrawal_takes_opinions_and_their_conflicts_with_it(office):
     judge(cem, "1-0", "kitchen").raise_for_status()
     assert in_state(service, "conflict") == ["0-0", "1-0"]
     assert service.post("/withdrawals", json={"officer": "Bert"}).json() == {"labels": 1, "opinions": 2}
-    assert in_state(service, "conflict") == []
+    assert (in_state(service, "conflict"), waiting(cem)) == ([], ["0-0"])
     assert (opinions(service, "0-0"), opinions(service, "1-0")) == ([("Anna", "garden", "requested")], [])
     assert anna.post("/labels/1-0/review").json()["code"] == "case_withdrawn"
 
@@ -140,6 +140,8 @@ def test_with_a_form_only_questions_that_both_answer_can_conflict(with_form):
     def state(id, **answers):
         return service.post(f"/labels/{id}/opinions", json={"answers": answers, "officer": "Bert"}).json()
 
+    service.label([{"id": "days", "text": "on monday", "answers": {"days": ["monday"]}, "officer": "Anna"}])
+    assert state("days", topic="garden")["code"] == "nothing_to_compare"
     assert state("0-0", topic="kitchen", mood="glad")["code"] == "does_not_apply"
     assert state("0-0", topic="garden", days=["friday", "monday"], mood="glad")["review"] == "agreed"
     assert state("0-1", topic="garden", days=[])["review"] == "conflict"
@@ -173,3 +175,51 @@ def test_a_doubtful_label_leaves_the_list_when_it_is_confirmed_or_changed(office
     anna.label([rows[1] | {"label": "garden"}])
     assert "confirmations" not in anna.get("/labels/0-1").json()
     assert anna.get("/labels?order=doubtful&after=0").status_code == 422
+
+
+def test_whoever_has_confirmed_a_label_or_written_a_note_on_it_has_seen_it(office):
+    service, anna, bert, cem = office
+    anna.label(rows := labels(2))
+    bert.post("/labels/0-0/confirm").raise_for_status()
+    cem.label([rows[1] | {"note": "I agree"}])
+    for row in rows:
+        service.post(f"/labels/{row['id']}/review").raise_for_status()
+    assert (waiting(bert), waiting(cem)) == (["0-1"], ["0-0"])
+
+
+def test_a_decision_that_has_a_second_opinion_cannot_be_undone(office):
+    service, anna, bert, _ = office
+    send(service, labels(1))
+    tab = Tab(anna, "a")
+    decided = tab.decide(shown := tab.next(), "garden")
+    judge(bert, "0-0", "kitchen").raise_for_status()
+    assert tab.undo(shown, decided).json()["code"] == "has_second_opinion"
+
+
+def test_the_desk_does_not_give_a_waiting_label_away_beside_the_same_text(office):
+    service, anna, bert, _ = office
+    send(service, [{"id": id, "text": "roses and tulips"} for id in "abc"])
+    first, second = Tab(anna, "a"), Tab(bert, "b")
+    first.decide(first.next(), "garden", copies=[2], second_opinion=True).raise_for_status()
+    assert second.next()["precedents"]["same_text"] == []
+    judge(bert, "a", "garden").raise_for_status()
+    assert [(each["label"], each["cases"]) for each in second.next()["precedents"]["same_text"]] == [("garden", 2)]
+
+
+def test_a_merge_ends_a_conflict_and_a_correction_against_both_officers_begins_one(office):
+    service, anna, bert, cem = office
+    anna.label(rows := labels(2))
+    for row in rows:
+        judge(bert, row["id"], "garden").raise_for_status()
+    assert in_state(service, "conflict") == ["0-1"]
+    service.post("/classes/merge", json={"name": "kitchen", "into": "garden"}).raise_for_status()
+    cem.label([rows[0] | {"label": "music"}])
+    assert (in_state(service, "conflict"), in_state(service, "agreed")) == (["0-0"], ["0-1"])
+
+
+def test_a_label_that_rests_on_a_withdrawn_annotator_alone_becomes_a_conflict(start):
+    service = start(trainer=False)
+    line = '{"id": "a", "text": "roses", "annotations": [{"user": "Eve", "label": "kitchen"}]}'
+    service.post("/import", files={"file": ("votes.jsonl", line)}).raise_for_status()
+    service.post("/withdrawals", json={"officer": "Eve"}).raise_for_status()
+    assert in_state(service, "conflict") == ["a"]
