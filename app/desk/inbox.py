@@ -3,19 +3,19 @@
 import heapq
 import uuid
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
-from app.access.roles import Caller
+from app.access.roles import Caller, Right
 from app.automation.automator import Screening
 from app.automation.deciding import decide_sure
 from app.database.batches import batches
 from app.database.tables import now, reports
 from app.desk.outcomes import read_outcomes
 from app.errors import Faults
-from app.labels.particulars import as_columns, check_particulars
+from app.labels.particulars import NO_PARTICULARS, as_columns, check_particulars
 from app.labels.reports import AUDIT_WAITS, WAITING
 from app.labels.rules import check_date, check_id, check_text, erased_id, taken_id
 from app.labels.schemas import Particulars, Text, Time
@@ -122,7 +122,7 @@ def _take(
 ) -> list[ReportReceipt]:
     text_ids = store_texts(connection, (report.text for _, report in batch))
     known = texts_by_id(connection, (report.id for _, report in batch if report.id), prefer="report")
-    receipts, rows, escalated = [], [], []
+    receipts, rows, repeats = [], [], {}
     for place, report in batch:
         public_id, text_id = report.id or str(uuid.uuid4()), text_ids[report.text]
         if public_id not in known:
@@ -136,10 +136,18 @@ def _take(
             faults.add(taken_id(public_id, from_file=place is not None and place.unit != "items"), place)
         else:
             receipts.append(ReportReceipt(id=public_id, status="duplicate"))
-            escalated += [public_id] if report.urgent else []
+            repeats[public_id] = as_columns(report)
     if rows:
         moment = now()
         connection.execute(reports.insert().values(sent_by=caller.name, received_at=moment, arrived_at=moment), rows)
-    if escalated:
-        connection.execute(reports.update().where(reports.c.public_id.in_(escalated), WAITING).values(urgent=True))
+    _fill_in(connection, caller, repeats)
     return receipts
+
+
+def _fill_in(connection: Connection, caller: Caller, repeats: dict[str, dict[str, Any]]) -> None:
+    """Give waiting reports the particulars that they lack. A client's key reaches only those that it has sent."""
+    own = reports.update().where(reports.c.public_id == bindparam("report"), WAITING)
+    own = own if caller.may(Right.LABEL) else own.where(reports.c.sent_by == caller.name)
+    for name, absent in NO_PARTICULARS.items():
+        if changes := [{"report": id, name: sent[name]} for id, sent in repeats.items() if sent[name]]:
+            connection.execute(own.where(reports.c[name] == absent), changes)

@@ -29,7 +29,7 @@ from app.serving.sketches import Buckets, Sketches
 MOST_COPIES = 1000  # In one decision. Further ones make a wave of their own.
 MOST_CHARACTERS = 500_000  # Of the texts and contexts that are shown for one wave.
 LEAST_LIKENESS = 0.7  # The cosine of two texts' n-grams. A word more or less in a tweet leaves about 0.9.
-MOST_DIFFERENT = 50  # N-grams, or some six words, that one has and the other lacks. A shared header makes no copy.
+MOST_DIFFERENT = 40  # N-grams, or some five words, that one has and the other lacks. A shared header makes no copy.
 LEAST_ESTIMATE = 0.55  # Of that cosine, from a sketch.
 CAPACITY = 200_000  # Texts. Beyond that, the oldest are found only as exact copies.
 FORGET_SECONDS = 60

@@ -27,7 +27,7 @@ from app.wording import message
 
 MOST_CHOICES = 1000
 _PAGE = 1000
-_ONLY_IF_PRESENT = {*PARTICULARS, "note", "model_version", "copy_of", "review"}
+_ONLY_IF_PRESENT = {*PARTICULARS, "note", "model_version", "copy_of", "review", "original_waits"}
 
 
 class Doubt(BaseModel):
@@ -63,6 +63,7 @@ class Case(BaseModel):
     model_version: int | None = Field(None, description="The version that made the suggestion.")
     copy_of: str | None = Field(None, description="The case of its wave that is learned in its place.")
     review: ReviewState | None = Field(None, description="How its latest second opinion stands.")
+    original_waits: bool = Field(False, description="The case of which it is a copy waits for a second opinion.")
     doubt: Doubt | None = Field(None, description="Only with order=doubtful.")
 
 
@@ -74,6 +75,7 @@ class Filters(BaseModel):
     period: Text | None = None
     split: Split | None = None
     review: ReviewState | None = None
+    import_id: int | None = Field(None, ge=1, le=MAX_NUMBER, description="An import that gave the case a label.")
 
 
 class Search(Filters, Paging):
@@ -124,7 +126,7 @@ def search_cases(connection: Connection, search: Search) -> CaseList:
         listed = texts.c.text.is_not(None) if search.q else _has_label(search)
     matching = selection.query.where(listed)
     order = selection.event.desc() if search.order == "newest" else selection.event.asc()
-    if search.q or search.officer or search.review or search.after is not None:
+    if search.q or search.officer or search.review or search.import_id or search.after is not None:
         total = connection.execute(matching.with_only_columns(func.count())).scalar_one()
     else:
         total = count_labelled(connection, selection.question_id, selection.class_id, **selection.having)
@@ -227,10 +229,15 @@ def _as_cases(connection: Connection, form: Form, question: Question, rows: Sequ
     )
     numbers = [row.number for row in rows]
     notes, reviewed = newest_notes(connection, numbers), read_reviews(connection, numbers)
+    originals = select(cases.c.public_id).join(reviews).where(reviews.c.state == "waiting")
+    awaited = {
+        id for (id,) in rows_in(connection, originals, cases.c.public_id, {row.copy_of for row in rows} - {None})
+    }
     for row in rows:
         decision = earlier.get(row.number, row)
         fields = {**row._mapping, **decision._mapping, "note": notes.get(row.number)}
         fields["review"] = reviewed[row.number].state if row.number in reviewed else None
+        fields["original_waits"] = row.copy_of in awaited
         present = {name: value for name, value in fields.items() if value or name not in _ONLY_IF_PRESENT}
         case = Case(**present, label=question.label(stored[row.event]))
         if not question.is_first:
@@ -272,6 +279,9 @@ class _Selection:
         if filters.review:
             reviewed = select(reviews.c.case_id).where(reviews.c.state == filters.review)
             self.query = self.query.where(cases.c.id.in_(reviewed))
+        if filters.import_id:
+            imported = select(events.c.case_id).where(events.c.import_id == filters.import_id).correlate(None)
+            self.query = self.query.where(cases.c.id.in_(imported))
         if filters.officer:
             spellings = select(_OFFICERS).where(equals(_OFFICERS.c.value, filters.officer))
             given = select(events.c.case_id).where(IS_DECISION, events.c.officer.in_(spellings)).correlate(None)

@@ -29,8 +29,11 @@ def count_copies(connection: Connection, last_event: int) -> int:
     return connection.execute(own.with_only_columns(func.count())).scalar_one()
 
 
-def copies_of(connection: Connection, case_id: int) -> list[int]:
-    return [row.case_id for row in connection.execute(_COPIES.where(cases.c.id == case_id))]
+def copies_of(connection: Connection, case_id: int) -> dict[int, str]:
+    """By case, their public ids."""
+    copy = cases.alias()
+    query = _COPIES.join(copy, copy.c.id == events.c.case_id).with_only_columns(*copy.c["id", "public_id"])
+    return {row.id: row.public_id for row in connection.execute(query.where(cases.c.id == case_id))}
 
 
 def originals_of(connection: Connection, case_ids: Iterable[int]) -> set[int]:

@@ -56,12 +56,13 @@ def withdraw_case(connection: Connection, caller: Caller, public_id: str) -> boo
     labelled = select(cases.c.id).where(cases.c.public_id == public_id, cases.c.status == "labelled")
     if (case_id := connection.scalar(labelled)) is None:
         return False
-    for batch in batches([case_id, *copies_of(connection, case_id)]):
+    copies = copies_of(connection, case_id)
+    for batch in batches([case_id, *copies]):
         connection.execute(events.update().where(events.c.case_id.in_(batch)).values(withdrawn=True))
     log.append(connection, [log.Event("withdrawal", case_id, officer=caller.officer(None))])
     reopen_reports(connection, [case_id])
     update_copies(connection, [case_id])
-    audit.record(connection, caller.name, translatable("withdrew"), public_id)
+    audit.record_many(connection, ((caller.name, translatable("withdrew"), id) for id in (public_id, *copies.values())))
     return True
 
 

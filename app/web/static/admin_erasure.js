@@ -36,6 +36,8 @@ $("erase-case").onsubmit = acting(async ({ target }, say) => {
     folded(found.text),
     plural("Its text, its reports and its history of {count} decision are erased.",
       "Its text, its reports and its history of {count} decisions are erased.", found.history.length),
+    found.copies && plural("{count} case was decided in a wave with it. It stays, unless it has the very same text and you erase it in the next step.",
+      "{count} cases were decided in a wave with it. They stay, but for those with the very same text, which you can erase in the next step.", found.copies),
     t("The model is rebuilt, and the versions that knew the case are dropped. A rollback stays, and its version is relearned without the case."),
     FOR_GOOD,
   ], t("Erase"));
@@ -55,7 +57,7 @@ export async function eraseReport({ id, text, status, label, legal_hold }, say) 
   if (legal_hold) refuse(t("This report is on legal hold. Lift the hold first."));
   const isAutomatic = status === "automatic";
   await ask(isAutomatic ? t("Erase 1 automatic report?") : t("Erase 1 undecided report?"), [
-    t("The text and link of {id} are erased.", { id: name(id) }),
+    t("The text, link, context and details of {id} are erased.", { id: name(id) }),
     isAutomatic && t("It was decided automatically as {label}. That decision can then no longer be appealed.", { label: name(label) }),
     folded(text),
     FOR_GOOD,

@@ -4,9 +4,20 @@ import { t } from "./language.js";
 
 const canAsk = () => Boolean($("review")) && !$("review-choice").hidden;
 
-/** For another report. `sent` is the decision that was undone, if any. */
-export function start({ note = "", second_opinion = false }, { mayAsk }) {
+const drafts = new Map(); // By id, the notes on reports that were left undecided. They come back with the report.
+let current; // The id of the report on the screen.
+
+$("note").oninput = () => ($("note").value ? drafts.set(current, $("note").value) : drafts.delete(current));
+addEventListener("beforeunload", (event) => current && drafts.has(current) && event.preventDefault());
+
+export const hasDraft = () => drafts.has(current);
+export const saved = () => drafts.delete(current);
+
+/** For another report, with the fields of its decision if that was undone. */
+export function start(report, { note = drafts.get(report?.id) ?? "", second_opinion = false }, { mayAsk }) {
+  current = report?.id;
   $("note").value = note;
+  $("note").oninput();
   if ($("review")) {
     $("review").checked = second_opinion;
     $("review-choice").hidden = !mayAsk;

@@ -24,7 +24,7 @@ export function drawReport(report, { keepScroll = false } = {}) {
   $("empty").hidden = true;
   const link = report.link ? [element("bdi", { class: "sensitive" }, report.link)] : [];
   const { received_at: received, occurred_at: written } = report;
-  const dates = written && written !== received ? [t("Written: {date}", { date: moment(written) }), t("Received: {date}", { date: moment(received) })] : [moment(received)];
+  const dates = written && written !== received ? [t("Date: {date}", { date: moment(written) }), t("Received: {date}", { date: moment(received) })] : [moment(received)];
   $("source").replaceChildren(...(report.urgent ? [urgentBadge()] : []), ...[...dates, report.id].map((each) => element("bdi", {}, each)), ...link);
   $("details").replaceChildren(...detailList(report.details));
   $("details").hidden = !report.details;

@@ -5,7 +5,8 @@ import { contextBox } from "./particulars.js";
 
 let boxes = new Map(); // Each variant, by its checkbox.
 
-const wordsOf = (text) => text.split(/\s+/).filter(Boolean);
+/** Words, and each run of white space or other sign on its own, so that an added mark changes no word. */
+const partsOf = (text) => text.match(/[@#]?[\p{L}\p{M}\p{N}_]+|\s+|./gsu) ?? [];
 
 /** The numbers of the ticked reports. */
 export const chosen = () => [...boxes].flatMap(([box, { numbers }]) => (box.checked ? numbers : []));
@@ -51,8 +52,8 @@ function line(box, { text, context, is_same, numbers }, original) {
 
 /** The text with the words marked that the original lacks, and after it those of the original that it lacks. */
 function differences(text, original) {
-  const unmatched = wordsOf(original);
-  const parts = text.split(/(\s+)/).map((part) => {
+  const unmatched = partsOf(original).filter((part) => part.trim());
+  const parts = partsOf(text).map((part) => {
     const place = unmatched.indexOf(part);
     if (place >= 0) unmatched.splice(place, 1);
     return place >= 0 || !part.trim() ? part : element("ins", {}, part);

@@ -53,7 +53,7 @@ async function advance(again = null, sent = {}) {
   else view.drawEmpty(...pile.whyNothingIsLeft(answer.overview.waiting));
   const [only, restored] = [pile.question() && [pile.question().key], report?.number === again ? sent : {}];
   questions.start({ answers: report?.answers, chosen: restored.answers, suggestions: suggestions(), only });
-  extras.start(restored, { mayAsk: !pile.current() });
+  extras.start(report, restored, { mayAsk: !pile.current() });
   wave.start(report, restored.copies);
   view.drawVeil($("blur").checked);
   // The note, or the last question of a long form, lies far below the next text.
@@ -114,6 +114,7 @@ const decide = action(async ({ label, answers }) => {
     throw refusal;
   });
   if (steps.at(-1)?.refused) steps.pop();
+  extras.saved();
   const [what, missed] = [described(label, stored.copies), sent.copies.length - stored.copies];
   if (missed) say($("last"), "unconfirmed", t("Saved: {what}. Copies that had gone to others or were erased meanwhile: {missed}.", { what, missed }));
   steps.push({ number, from: pile.current(), event: stored.event, what, sent });
@@ -125,7 +126,7 @@ const described = (label, copies) => (copies ? plural("{label}, with {count} cop
 const skip = action(async () => {
   pile.skip(report.number);
   steps.push({ number: report.number, from: pile.current() });
-  say($("last"), "", t("Skipped"));
+  say($("last"), "", extras.hasDraft() ? t("Skipped. A note is saved only with a decision, so yours stays in this tab.") : t("Skipped"));
   await advance();
 });
 

@@ -45,6 +45,7 @@ const isOpined = (name, key) => (opened.opinions ?? []).some(({ label, answers }
 function draw() {
   const erased = opened.status === "erased";
   $("case").classList.toggle("with-form", !form.plain);
+  $("case").classList.toggle("conflict", opened.review === "conflict");
   $("case-id").textContent = opened.id;
   $("case-text").textContent = erased ? t("This case was erased.") : opened.text;
   $("case-particulars").replaceChildren(...particulars(opened));

@@ -13,7 +13,7 @@ export const hasUrl = ({ id }) => id !== "." && id !== "..";
 export const printUrl = (id) => `/case?${new URLSearchParams({ id })}`;
 
 /** A second opinion is worth nothing from someone who has seen the first. */
-export const awaitsOpinion = ({ review }) => review === "waiting";
+export const awaitsOpinion = ({ review, original_waits }) => review === "waiting" || Boolean(original_waits);
 
 export const parts = (...texts) => texts.filter(Boolean).map((text) => element("bdi", {}, text));
 export const dated = ({ occurred_at, period }) =>
@@ -46,7 +46,8 @@ export function about(found) {
   return [...particulars(found), ...noted, element("p", { class: "source muted small" }, source)];
 }
 
-export function reviewBadge({ review }) {
+export function reviewBadge(found) {
+  const review = awaitsOpinion(found) ? "waiting" : found.review;
   const states = {
     waiting: [t("waits for a second opinion"), ""],
     agreed: [t("second opinion agrees"), "good"],

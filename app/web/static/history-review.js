@@ -60,10 +60,10 @@ async function advance(own) {
       stop(t("The next case could not be fetched."));
       throw refusal;
     });
-    const found = list.items.find((each) => !skipped.has(each.id) && !awaitsOpinion(each) && hasUrl(each));
+    const found = list.items.find((each) => !skipped.has(each.id) && !awaitsOpinion(each) && each.review !== "conflict" && hasUrl(each));
     if (found) return show(own, found);
     if (offset + PAGE < list.total) continue;
-    const passed = plural("{count} label is left. It was skipped, or waits for a second opinion.", "{count} labels are left. They were skipped, or wait for a second opinion.", list.total);
+    const passed = plural("{count} label is left. It was skipped, or waits for a second opinion or a settlement.", "{count} labels are left. They were skipped, or wait for a second opinion or a settlement.", list.total);
     return stop(list.total ? passed : await whyEmpty(list), () => skipped.clear());
   }
 }
@@ -87,7 +87,8 @@ async function show(own, found) {
   const stored = answerList(others, form.questions);
   $("doubted-about").replaceChildren(...about(found), ...(stored.length ? [element("p", { class: "answers small" }, stored)] : []));
   questions.setForm(form.questions, form);
-  questions.start({ answers: form.plain ? {} : found.answers, only: [question.key], suggestions: { [question.key]: { answer: doubt.answer } } });
+  // What stands out is what Enter confirms. Without a form, only a suggestion can stand out.
+  questions.start({ only: [question.key], ...(form.plain ? { suggestions: { [question.key]: { answer } } } : { answers: found.answers }) });
   drawVeil($("review-blur").checked);
   [$("review-empty").hidden, $("doubted").hidden] = [true, false];
   $("review-title").focus();

@@ -9,7 +9,7 @@ import { inWords, titleOf } from "./question-view.js";
 import { insist } from "./saving.js";
 
 const PAGE = 25;
-const FILTERS = ["q", "label", "officer", "period", "review"];
+const FILTERS = ["q", "label", "officer", "period", "review", "import_id"];
 
 let requests = 0;
 let offers = 0;
@@ -60,6 +60,7 @@ function draw({ items, total }, remark) {
 function aboutList(list) {
   const id = searched().get("q");
   if (isDoubtful()) return whyFewDoubts(list);
+  if (searched().has("import_id")) return t("Only the cases of import {id} are listed.", { id: searched().get("import_id") });
   return id && !list.total && !searched().has("review") ? element("a", { href: printUrl(id) }, t("Look for a report or an erased case with this id")) : "";
 }
 

@@ -58,7 +58,10 @@ def test_a_note_and_a_second_opinion_by_keyboard(start, visit):
     expect(anna.locator("#context p")).to_have_text(MARKUP)
     press_at(anna, "r", "#")
     anna.keyboard.type("see 1 and 2?")
-    for key in "Escape", "?", "1":
+    for key in "Escape", "s":
+        press_at(anna, "r", key)
+    press_at(anna, "0-0", "u")
+    for key in "?", "1":
         press_at(anna, "r", key)
     expect(anna.locator("#report")).to_have_attribute("data-id", "0-0")
     expect(anna.locator("#note")).to_have_value("")

@@ -11,6 +11,7 @@ from app.database.opening import locate, open_database
 from app.database.tables import metadata
 from tests.app.desk.tab import Tab
 from tests.corpus import labels
+from tests.servers import Client
 
 PARTICULARS = {
     "link": "https://forum.example/LINKMARK",
@@ -135,3 +136,14 @@ def test_a_backup_has_them_and_an_erasure_leaves_them_in_no_table(start, postgre
         rows = {name: connection.execute(select(table)).all() for name, table in metadata.tables.items()}
     assert [mark for mark in MARKS if mark in repr([tuple(row) for own in rows.values() for row in own])] == []
     assert [rows[name] for name in ("notes", "opinions", "reviews", "doubts")] == [[]] * 4
+
+
+def test_a_repeat_fills_in_what_a_waiting_report_lacks_but_only_for_its_sender(start, database_url):
+    service = start(database_url, trainer=False)
+    sender, other, admin = (
+        Client(service.url, service.new_key(*each)) for each in [("client", "a"), ("client", "b"), ("admin",)]
+    )
+    sender.post("/reports", json={"id": "r", "text": REPORT["text"], "context": "first"}).raise_for_status()
+    for client, gained in (other, {"link": None}), (sender, PARTICULARS):
+        assert client.post("/reports", json=REPORT).json()["status"] == "duplicate"
+        assert admin.get("/reports").json()["items"][0].items() >= (gained | {"context": "first"}).items()

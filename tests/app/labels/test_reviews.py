@@ -202,6 +202,7 @@ def test_the_desk_does_not_give_a_waiting_label_away_beside_the_same_text(office
     first, second = Tab(anna, "a"), Tab(bert, "b")
     first.decide(first.next(), "garden", copies=[2], second_opinion=True).raise_for_status()
     assert second.next()["precedents"]["same_text"] == []
+    assert bert.get("/labels/b").json()["original_waits"]
     judge(bert, "a", "garden").raise_for_status()
     assert [(each["label"], each["cases"]) for each in second.next()["precedents"]["same_text"]] == [("garden", 2)]
 
@@ -223,3 +224,4 @@ def test_a_label_that_rests_on_a_withdrawn_annotator_alone_becomes_a_conflict(st
     service.post("/import", files={"file": ("votes.jsonl", line)}).raise_for_status()
     service.post("/withdrawals", json={"officer": "Eve"}).raise_for_status()
     assert in_state(service, "conflict") == ["a"]
+    assert [service.get(f"/labels?import_id={id}").json()["total"] for id in (1, 2)] == [1, 0]
