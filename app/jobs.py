@@ -19,7 +19,7 @@ from app.metrics.comparison import Comparer
 from app.metrics.evaluator import Evaluator
 from app.service import Service
 from app.settings import TrainerRules
-from app.training import doubts
+from app.training import doubt_search
 from app.training.sources import forget_officers
 from app.training.trainer import Trainer
 from app.versions.loading import Loader
@@ -129,7 +129,7 @@ class Jobs:
             self._after_commits(self._trainer.learn)
             if not rules.watch_officers:
                 self._after_commits(lambda: forget_officers(database) if lease.held else None, 1.0)
-            self._after_commits(doubts.DoubtSearch(database, lease, loader).work, doubts.PAUSE_SECONDS)
+            self._after_commits(doubt_search.DoubtSearch(database, lease, loader).work, doubt_search.PAUSE_SECONDS)
             self._sender = Sender(database, lease)
             self._after_commits(self._sender.work, 0.3)
         self._after_commits(evaluate)

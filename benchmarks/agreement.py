@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from app.metrics.reliability import Votes
+from app.metrics.reliability import JudgedCases
 from tests.embedded import Embedded
 from tests.opinions import drawn, germs_cases, import_germs, nltk_alpha
 
@@ -50,7 +50,7 @@ def coverage(office: str, alpha: float, cases: int, seeds: int, draws: int) -> f
     shares, officers, many = OFFICES[office]
     generators = map(np.random.default_rng, range(seeds))
     samples = (drawn(rng, cases, officers, shares, alpha, many=many) for rng in generators for _ in range(draws))
-    intervals = filter(None, (Votes(each).alpha().interval for each in samples))
+    intervals = filter(None, (JudgedCases(each).alpha().interval for each in samples))
     return float(np.mean([low <= alpha <= high for low, high in intervals]))
 
 

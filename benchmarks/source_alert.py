@@ -18,8 +18,8 @@ import numpy as np
 import typer
 
 from app.labels.rules import ALWAYS_TRAINED, is_held_out
-from app.training.contradictions import FEWEST, THRESHOLD, Answer, Evidence, Mark, Watch
-from app.versions.source_alert import Source
+from app.training.contradictions import FEWEST, THRESHOLD, Answer, Mark, SourceEvidence, SourceWatch
+from app.versions.source_alert import LabelSource
 from benchmarks.accuracy import embedded
 from benchmarks.automation import AT_ONCE, HOLDOUT, in_random_order
 from benchmarks.scoring import print_header
@@ -34,16 +34,16 @@ from cl_engine.training import Training
 ONSETS = 1000, 2000  # The labels that the model has learned when the trouble begins.
 GIVEN = 200  # Labels of a source under trial.
 POOL = 1500  # Waiting reports, from which an officer may choose.
-OFFICERS = SUSPECT, *OTHERS = [Source(name) for name in "abcd"]
-IMPORT = Source(import_id=1)
+OFFICERS = SUSPECT, *OTHERS = [LabelSource(name) for name in "abcd"]
+IMPORT = LabelSource(import_id=1)
 HONEST = "four officers", "most likely rare", "most uncertain", "rare import", "sorted import", "later import"
 
-Given = tuple[Source, Example]
+Given = tuple[LabelSource, Example]
 
 
 class Office:
     def __init__(self, settings: Settings, classes: Sequence[str]) -> None:
-        self.training, self.watch = Training(Classifier(settings)), Watch({}, Counter())
+        self.training, self.watch = Training(Classifier(settings)), SourceWatch({}, Counter())
         self.events, self.highest = 0, 0.0  # The highest score that any source has had with enough labels.
         self._ids = {name: id for id, name in enumerate(classes, 1)}
 
@@ -57,7 +57,7 @@ class Office:
         classifier = self.training.classifier
         return classifier.first.probabilities(featurize(classifier.featurizer, examples))
 
-    def learn(self, given: Sequence[Given]) -> Iterator[Source | None]:
+    def learn(self, given: Sequence[Given]) -> Iterator[LabelSource | None]:
         """For each label, the source that it has named."""
         for start in range(0, len(given), AT_ONCE):
             update, is_young = given[start : start + AT_ONCE], self.events < ALWAYS_TRAINED
@@ -66,13 +66,13 @@ class Office:
             for source, example in update:
                 yield self._see(source, example, guesses.get(example.id))
 
-    def _see(self, source: Source, example: Example, guesses: dict[str, Any] | None) -> Source | None:
+    def _see(self, source: LabelSource, example: Example, guesses: dict[str, Any] | None) -> LabelSource | None:
         self.events += 1
         at, chosen = Mark(self.events, None), [self._ids[example.label or ""]]
         answers = [] if guesses is None else [Answer(1, chosen)]
         for [name], confidence in (guesses or {}).values():
             answers = [Answer(1, chosen, self._ids[name], confidence)]
-        evidence = self.watch.evidence.setdefault(source, Evidence(at, at))
+        evidence = self.watch.evidence.setdefault(source, SourceEvidence(at, at))
         is_named = self.watch.see(source, at, answers) is not None
         self.highest = max([self.highest, *(each.score for each in evidence.tallies.values() if each.labels >= FEWEST)])
         return source if is_named else None
@@ -136,7 +136,7 @@ def wrong(example: Example, classes: Iterable[str], lot: random.Random) -> Examp
 
 def _honest_courses(
     office: Office, known: Counter[str], rest: Sequence[Example]
-) -> dict[str, tuple[Source, Sequence[Example]]]:
+) -> dict[str, tuple[LabelSource, Sequence[Example]]]:
     """True labels of texts that are no fair sample. Nobody else labels meanwhile."""
     rarest, pool = known.most_common()[-1][0], rest[:POOL]
     probabilities = office.probabilities(pool)

@@ -11,7 +11,7 @@ from app.database.tables import opinions, reviews
 from app.labels.form import Form, Question
 from app.metrics.figures import Interval
 from app.metrics.latest import Latest
-from app.metrics.reliability import Estimate, Vote, Votes
+from app.metrics.reliability import JudgedCases, Measured, Named
 
 MOST_READ = 50_000  # Opinions, the newest.
 MOST_PAIRS = 10
@@ -89,7 +89,7 @@ def _newest(*columns: str) -> "Select[*tuple[Any, ...]]":
 def _measure(connection: Connection, form: Form) -> dict[int, OfficerAgreement]:
     rows = connection.execute(_newest("id", "case_id", "officer", "answers", "origin")).all()
     # By question and whether they were requested, then by case, then by whoever gave them.
-    given: defaultdict[tuple[int, bool], defaultdict[int, dict[object, Vote]]] = defaultdict(lambda: defaultdict(dict))
+    given: defaultdict[tuple[int, bool], defaultdict[int, dict[object, Named]]] = defaultdict(lambda: defaultdict(dict))
     for id, case_id, officer, answers, origin in rows[:MOST_READ]:
         for question_id, class_ids in answers:
             if question := form.by_id.get(question_id):
@@ -97,7 +97,7 @@ def _measure(connection: Connection, form: Form) -> dict[int, OfficerAgreement]:
                 own = given[question_id, origin == "requested"][case_id]
                 own.setdefault(officer or id, question.classes.merged(class_ids))
 
-    def judged_twice(question_id: int, requested: bool) -> list[list[Vote]]:
+    def judged_twice(question_id: int, requested: bool) -> list[list[Named]]:
         return [list(own.values()) for own in given[question_id, requested].values() if len(own) > 1]
 
     only_newest = MOST_READ if len(rows) > MOST_READ else None
@@ -108,13 +108,13 @@ def _measure(connection: Connection, form: Form) -> dict[int, OfficerAgreement]:
 
 
 def _figures(
-    question: Question, cases: Iterable[list[Vote]], requested: int, only_newest: int | None
+    question: Question, cases: Iterable[list[Named]], requested: int, only_newest: int | None
 ) -> OfficerAgreement:
-    votes, names = Votes(cases), question.classes.names
-    alpha, f1 = votes.alpha(), votes.macro_f1()
+    judged, names = JudgedCases(cases), question.classes.names
+    alpha, f1 = judged.alpha(), judged.macro_f1()
     return OfficerAgreement(
-        cases=votes.cases,
-        opinions=votes.opinions,
+        cases=judged.cases,
+        opinions=judged.opinions,
         requested=requested,
         only_newest=only_newest,
         alpha=alpha.value,
@@ -122,15 +122,15 @@ def _figures(
         reading=reading_of(alpha),
         macro_f1=f1.value,
         macro_f1_interval=f1.interval,
-        classes={names[id]: ClassAgreement(f1=own, cases=count) for id, (own, count) in votes.class_f1().items()},
+        classes={names[id]: ClassAgreement(f1=own, cases=count) for id, (own, count) in judged.class_f1().items()},
         confused=[
             Confused(classes=(names[one], names[other]), cases=count)
-            for (one, other), count in votes.confused().most_common(MOST_PAIRS)
+            for (one, other), count in judged.confused().most_common(MOST_PAIRS)
         ],
     )
 
 
-def reading_of(alpha: Estimate) -> Reading | None:
+def reading_of(alpha: Measured) -> Reading | None:
     if alpha.value is None:
         return None
     if alpha.interval is None or (alpha.interval[0] < MODERATE and alpha.interval[1] >= HIGH):

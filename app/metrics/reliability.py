@@ -17,19 +17,19 @@ from app.metrics.intervals import Reals, Scores, jackknife, wilson
 
 LEAST_FOR_INTERVAL = 20  # Cases.
 
-Vote = tuple[int, ...]
+Named = tuple[int, ...]
 """The classes that one opinion names for a question, each once."""
 
 
-class Estimate(NamedTuple):
+class Measured(NamedTuple):
     value: float | None = None
     interval: Interval | None = None
 
 
-class Votes:
+class JudgedCases:
     """The opinions on some cases, two or more on each. Cases with the same opinions share a row."""
 
-    def __init__(self, cases: Iterable[Sequence[Vote]]) -> None:
+    def __init__(self, cases: Iterable[Sequence[Named]]) -> None:
         self._rows = rows = Counter(tuple(sorted(opinions)) for opinions in cases)
         self._class_ids = sorted({id for row in rows for opinion in row for id in opinion})
         columns = {id: column for column, id in enumerate(self._class_ids)}
@@ -41,20 +41,20 @@ class Votes:
                 self._named[place, columns[id]] = count
         self.cases, self.opinions = int(self._times.sum()), int(self._times @ self._sizes)
 
-    def alpha(self) -> Estimate:
+    def alpha(self) -> Measured:
         """Krippendorff's. It has no value while all opinions are the same answer, since chance then agrees too."""
         named, sizes, total = self._named, self._sizes, self.opinions
         differing = (named * (sizes[:, None] - named)).sum(axis=1) / (sizes - 1)
         observed, by_class = self._times @ differing, self._times @ named
         if not (by_chance := _differing_pairs(by_class, np.array(total, float))):
-            return Estimate()
+            return Measured()
         alpha = float(1 - (total - 1) * observed / by_chance)
         by_chance_without = _differing_pairs(by_class - named, total - sizes)
         if self.cases < LEAST_FOR_INTERVAL or not by_chance_without.all():
-            return Estimate(alpha)
+            return Measured(alpha)
         left_out = 1 - (total - sizes - 1) * (observed - differing) / by_chance_without
         [variance] = jackknife(left_out, np.zeros(len(sizes), np.int64), 1, self._times)
-        return Estimate(alpha, _alpha_interval(alpha, variance, min(total, float(by_chance) / total)))
+        return Measured(alpha, _alpha_interval(alpha, variance, min(total, float(by_chance) / total)))
 
     def class_f1(self) -> dict[int, tuple[float, int]]:
         """For each class: its F1, and the number of cases in which anybody names it."""
@@ -62,19 +62,19 @@ class Votes:
         figures = zip((hits / support).tolist(), (self._times @ (self._named > 0)).tolist(), strict=True)
         return dict(zip(self._class_ids, figures, strict=True))
 
-    def macro_f1(self) -> Estimate:
+    def macro_f1(self) -> Measured:
         if not self._class_ids:
-            return Estimate()
+            return Measured()
         hits, support = self._hits_and_support()
         all_hits, all_support = self._times @ hits, self._times @ support
         f1 = float((all_hits / all_support).mean())
         if self.cases < LEAST_FOR_INTERVAL:
-            return Estimate(f1)
+            return Measured(f1)
         remains = self._times @ self._named > self._named  # Leaving a case out may take a class's last one.
         each = np.divide(all_hits - hits, all_support - support, out=np.zeros_like(hits), where=remains)
         left_out, group = each.sum(axis=1) / np.maximum(remains.sum(axis=1), 1), np.zeros(len(hits), np.int64)
         scores = Scores(np.array([f1]), left_out, group, all_support[None], np.array([self.cases], float), self._times)
-        return Estimate(f1, scores.intervals()[0])
+        return Measured(f1, scores.intervals()[0])
 
     def confused(self) -> Counter[tuple[int, int]]:
         """For pairs of classes, the cases in which somebody names one without the other, and somebody the reverse."""

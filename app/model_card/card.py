@@ -14,7 +14,7 @@ from app.metrics.agreement import OfficerAgreement, agreements
 from app.metrics.report import Metrics, read_metrics
 from app.model_card.learned import Known, read_known
 from app.model_card.limits import automation_limits, general_limits, question_limits, state_limits
-from app.model_card.schemas import ClassCard, Limit, ModelCard, QuestionCard, Scores, ServedModel
+from app.model_card.schemas import ClassCard, HeldOutScores, Limit, ModelCard, QuestionCard, ServedModel
 from app.wording.audiences import Audience
 from app.wording.message import Message
 from cl_engine import Settings
@@ -75,7 +75,7 @@ def _question(
             question.classes.names[id]: ClassCard(learned=learned[id], held_out=held_out[id])
             for id in [*question.listed, *sorted(learned + held_out)]
         },
-        scores=Scores.model_validate(dict(metrics, weighted=is_weighted, suggestions=metrics.agreement)),
+        scores=HeldOutScores.model_validate(dict(metrics, weighted=is_weighted, suggestions=metrics.agreement)),
         agreement=agreement,
         limits=[],
     )

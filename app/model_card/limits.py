@@ -9,7 +9,7 @@ from app.labels.rebuilds import withdrawal_is_due
 from app.metrics.agreement import OfficerAgreement
 from app.metrics.figures import Alert, Interval
 from app.metrics.report import Metrics
-from app.model_card.schemas import QuestionCard, Scores
+from app.model_card.schemas import HeldOutScores, QuestionCard
 from app.wording.message import Message, Plural
 from cl_engine import Settings
 
@@ -105,7 +105,7 @@ def question_limits(card: QuestionCard, alert: Alert | None) -> Iterator[Message
     yield from _agreement_limits(card.agreement)
 
 
-def _score_limits(scores: Scores, names: list[str]) -> Iterator[Message]:
+def _score_limits(scores: HeldOutScores, names: list[str]) -> Iterator[Message]:
     shown, blind = scores.suggestions.shown.interval, scores.suggestions.blind.interval
     if shown and blind and shown[0] > blind[1]:
         yield Message(

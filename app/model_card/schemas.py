@@ -26,7 +26,7 @@ class ClassCard(BaseModel):
     held_out: int
 
 
-class Scores(BaseModel):
+class HeldOutScores(BaseModel):
     """Of `scored_version`, on the held-out cases that it knows."""
 
     macro_f1: float | None
@@ -51,7 +51,7 @@ class QuestionCard(BaseModel):
     learned: int = Field(description="Cases that answer it. These counts are the served version's.")
     held_out: int
     classes: dict[str, ClassCard]
-    scores: Scores
+    scores: HeldOutScores
     agreement: OfficerAgreement = Field(description="Of officers with each other, as the opinions stand now.")
     limits: list[Limit]
 

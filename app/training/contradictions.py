@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from app.versions.source_alert import Source
+from app.versions.source_alert import LabelSource
 
 THRESHOLD = 14.0  # The score that raises the alert. A contradiction adds 1.6 at most.
 FEWEST = 25  # Labels behind such a score. An update or two of near copies can contradict the model as one label would.
@@ -68,7 +68,7 @@ class Tally:
 
 
 @dataclass
-class Evidence:
+class SourceEvidence:
     """About one source. Its labels before `baseline` are sound.
 
     A bad source may begin with a few labels that agree by chance. So the baseline moves only to an earlier mark, once
@@ -89,14 +89,14 @@ class Evidence:
                 tally.since_mark = 0.0
 
 
-class Watch:
+class SourceWatch:
     """Takes all first labels in their order, also those of sources that it has no evidence for and does not judge."""
 
-    def __init__(self, evidence: dict[Source, Evidence], learned: Counter[int]) -> None:
+    def __init__(self, evidence: dict[LabelSource, SourceEvidence], learned: Counter[int]) -> None:
         """`learned` counts the labels of each class so far, at least up to `LEARNED`."""
         self.evidence, self._learned = evidence, learned
 
-    def see(self, source: Source, at: Mark, answers: Sequence[Answer]) -> int | None:
+    def see(self, source: LabelSource, at: Mark, answers: Sequence[Answer]) -> int | None:
         """Returns the question, if the label takes its source's score to the threshold."""
         own = self.evidence.get(source)
         if own and at.event <= own.last_event:  # A rebuilt or recovered model learns it once more.

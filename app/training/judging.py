@@ -22,7 +22,7 @@ from app.versions.loading import Loader
 from app.versions.naming import head_for, id_of, name_for, question_of
 from app.versions.vectors import vectors_for
 from cl_engine import Example
-from cl_engine.evaluation.folds import Folds, Verdict
+from cl_engine.evaluation.folds import Folds, Judgement
 
 LEAST_CASES = 100
 MOST_CASES = 10_000  # In one pass.
@@ -84,9 +84,9 @@ class Judging:
         for batch in batches(numbers, READ_AT_ONCE):
             self._read(batch, folds)
             yield
-        for verdicts in folds.judge():
-            if verdicts:
-                self._store(verdicts)
+        for judgements in folds.judge():
+            if judgements:
+                self._store(judgements)
             yield
 
     def _read(self, numbers: Sequence[int], folds: Folds) -> None:
@@ -102,9 +102,9 @@ class Judging:
         folds.add(examples["train"])
         folds.add(examples["test"], held_out=True)
 
-    def _store(self, verdicts: Sequence[Verdict]) -> None:
+    def _store(self, judgements: Sequence[Judgement]) -> None:
         """They are all about one question. A confirmed answer keeps its row."""
-        question_id, by_event = question_of(verdicts[0].question), {id_of(each.id): each for each in verdicts}
+        question_id, by_event = question_of(judgements[0].question), {id_of(each.id): each for each in judgements}
         with self._database.writing() as connection:
             self._lease.check(connection)
             if newest_rebuild(connection) != self._rebuild:

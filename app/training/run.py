@@ -16,7 +16,7 @@ from app.labels.choices import ids_as_text
 from app.settings import TrainerRules
 from app.training.feed import Fed, Feed
 from app.training.period_ends import release_old_ends
-from app.training.sources import Latest, watch_sources
+from app.training.sources import LatestVersion, watch_sources
 from app.training.succession import finish_catching_up
 from app.versions.answers import Answers
 from app.versions.checkpoints import Chain
@@ -131,7 +131,7 @@ class Run:
         outweighed = chain.changes_size + self._training.changes_size() >= chain.base_size
         row = self._description()
         with self._saving(whole=outweighed or len(chain.links) >= LONGEST_CHAIN) as (connection, lineage):
-            before = Latest.read(connection)
+            before = LatestVersion.read(connection)
             version = connection.execute(versions.insert().values(row).returning(versions.c.version)).scalar_one()
             self._chain.attach(connection, version)
             insert_new(connection, period_ends, [end | {"version": lineage.head_version} for end in self._ends])

@@ -21,23 +21,23 @@ from app.labels.choices import STANDS, choice_in
 from app.labels.form import Form
 from app.labels.rebuilds import withdrawal_is_due
 from app.labels.weights import APPEAL, WEIGHT
-from app.training.contradictions import LEARNED, Answer, Evidence, Mark, Watch
+from app.training.contradictions import LEARNED, Answer, Mark, SourceEvidence, SourceWatch
 from app.versions.lineages import IS_ACTIVE
-from app.versions.source_alert import Finding, Source, raised_source, read_source_alert
+from app.versions.source_alert import Finding, LabelSource, raised_source, read_source_alert
 from app.webhooks.outbox import Notification, all_addresses, enqueue
 from app.wording.message import translatable
 
 YOUNG = 200  # Events. A model that has learned fewer is no measure for an import, and no good version to return to.
 IDLE = timedelta(days=30)  # After so long without a label, an officer's evidence goes, and frees its versions.
 
-_EVIDENCE = TypeAdapter(Evidence)
+_EVIDENCE = TypeAdapter(SourceEvidence)
 _LATEST = select(*versions.c["version", "lineage_id", "place", "last_event"]).join_from(
     lineages, versions, IS_ACTIVE & (versions.c.version == lineages.c.head_version)
 )
 _IS_TRAINED = cases.c.split != "test"
 
 
-class Latest(NamedTuple):
+class LatestVersion(NamedTuple):
     """Columns of the latest version's row. The defaults hold before there is one."""
 
     version: int | None = None
@@ -46,19 +46,19 @@ class Latest(NamedTuple):
     last_event: int = 0
 
     @classmethod
-    def read(cls, connection: Connection) -> "Latest":
+    def read(cls, connection: Connection) -> "LatestVersion":
         return cls(*connection.execute(_LATEST).first() or ())
 
 
 class _Label(NamedTuple):
     event: int
-    source: Source
+    source: LabelSource
     answers: list[Answer]  # Empty if it is held out.
 
 
-def watch_sources(connection: Connection, before: Latest, *, officers: bool) -> None:
+def watch_sources(connection: Connection, before: LatestVersion, *, officers: bool) -> None:
     """Judge the labels that the latest version has learned since `before` was the latest. Call before pruning."""
-    latest, rows = Latest.read(connection), connection.execute(select(sources)).all()
+    latest, rows = LatestVersion.read(connection), connection.execute(select(sources)).all()
     is_new = events.c.number.between(before.last_event + 1, latest.last_event)
     if not (officers or rows or connection.scalar(select(exists().where(is_new, events.c.import_id.is_not(None))))):
         return
@@ -69,14 +69,14 @@ def watch_sources(connection: Connection, before: Latest, *, officers: bool) -> 
     if latest == before or any(row.raised_at for row in rows) or withdrawal_is_due(connection):
         return
     labels = list(_read_labels(connection, latest.lineage_id, is_new))
-    stored = {Source(row.officer, row.import_id): row for row in rows}
+    stored = {LabelSource(row.officer, row.import_id): row for row in rows}
     evidence = {source: _evidence_in(row) for source, row in stored.items()}
     start, begun = Mark(before.last_event + 1, before.version), _import_across(connection, before.last_event)
     for source in dict.fromkeys(label.source for label in labels):
         is_new_import = source.import_id not in {None, begun} and before.place >= YOUNG
         if is_new_import or (officers and source.officer):
-            evidence.setdefault(source, Evidence(start, start))
-    watch = Watch(evidence, _learned_by(connection, before, labels))
+            evidence.setdefault(source, SourceEvidence(start, start))
+    watch = SourceWatch(evidence, _learned_by(connection, before, labels))
     for event, source, answers in labels:
         if (question_id := watch.see(source, Mark(event, before.version), answers)) is not None:
             return _raise_alert(connection, source, evidence[source], question_id)
@@ -120,7 +120,7 @@ def _read_labels(connection: Connection, lineage_id: int, which: ColumnElement[b
 
     for (number, officer, import_id), own in groupby(connection.execute(query).all(), lambda row: row[:3]):
         answers = [answer(list(rows)) for id, rows in groupby(own, lambda row: row.question_id) if id]
-        yield _Label(number, Source(import_id=import_id) if import_id else Source(officer), answers)
+        yield _Label(number, LabelSource(import_id=import_id) if import_id else LabelSource(officer), answers)
 
 
 def _current_classes(connection: Connection) -> dict[int, int]:
@@ -128,7 +128,7 @@ def _current_classes(connection: Connection) -> dict[int, int]:
     return {id: current for each in Form(connection).questions for id, current in each.classes.current.items()}
 
 
-def _learned_by(connection: Connection, version: Latest, labels: Sequence[_Label]) -> Counter[int]:
+def _learned_by(connection: Connection, version: LatestVersion, labels: Sequence[_Label]) -> Counter[int]:
     """How many labels it had of the classes that occur in these, counted only as far as matters."""
     members = defaultdict(list)
     for id, current in _current_classes(connection).items():
@@ -149,12 +149,12 @@ def _import_across(connection: Connection, event: int) -> int | None:
     return up_to if up_to == after else None
 
 
-def _evidence_in(row: Row[Any]) -> Evidence:
+def _evidence_in(row: Row[Any]) -> SourceEvidence:
     marks = {name: (row.evidence[name], getattr(row, f"{name}_version")) for name in ("baseline", "next_baseline")}
     return _EVIDENCE.validate_python(row.evidence | marks)
 
 
-def _columns(evidence: Evidence, seen_at: str) -> dict[str, object]:
+def _columns(evidence: SourceEvidence, seen_at: str) -> dict[str, object]:
     """The marks' versions have columns, which pruning reads."""
     baseline, next_baseline = evidence.baseline, evidence.next_baseline
     marks = {"baseline": baseline.event, "next_baseline": next_baseline.event}
@@ -166,7 +166,10 @@ def _columns(evidence: Evidence, seen_at: str) -> dict[str, object]:
 
 
 def _store(
-    connection: Connection, stored: dict[Source, Row[Any]], evidence: dict[Source, Evidence], unfinished: int | None
+    connection: Connection,
+    stored: dict[LabelSource, Row[Any]],
+    evidence: dict[LabelSource, SourceEvidence],
+    unfinished: int | None,
 ) -> None:
     """Of the imports, only the one that is still being learned needs its row."""
     for source, own in evidence.items():
@@ -181,7 +184,7 @@ def _store(
             connection.execute(sources.insert().values(_columns(own, seen_at) | source._asdict()))
 
 
-def _raise_alert(connection: Connection, source: Source, evidence: Evidence, question_id: int) -> None:
+def _raise_alert(connection: Connection, source: LabelSource, evidence: SourceEvidence, question_id: int) -> None:
     """The others' evidence goes, since it was gathered with a model that learned this source's labels."""
     tally, (first_event, baseline_version) = evidence.tallies[question_id], evidence.baseline
     if source.import_id:

@@ -13,7 +13,7 @@ from app.database.tables import events, questions, sources, versions
 from app.versions.published import PUBLISHED
 
 
-class Source(NamedTuple):
+class LabelSource(NamedTuple):
     """Has one of the two. An imported label is its import's, whichever officer the file names."""
 
     officer: str | None = None
@@ -54,7 +54,7 @@ def raised_source(connection: Connection) -> Row[Any] | None:
     """The row whose alert stands. One no longer does once most of the labels that raised it are withdrawn or erased."""
     if not (row := connection.execute(select(sources).where(sources.c.raised_at.is_not(None))).first()):
         return None
-    finding, source = Finding.model_validate(row.evidence), Source(row.officer, row.import_id)
+    finding, source = Finding.model_validate(row.evidence), LabelSource(row.officer, row.import_id)
     left = select(func.count()).where(source.has_given(), events.c.number.between(*finding.counted))
     standing = connection.execute(left.where(events.c.kind == "label", ~events.c.withdrawn)).scalar_one()
     return row if 2 * standing > finding.labels else None

@@ -29,7 +29,7 @@ LEAST_OF_CLASS = 5  # Nor does it judge a class that it has met less often: it w
 _FOR_JUDGING = {"linear.prior": 1, "linear.sparsity": 0.02, "linear.bayes": 0.45}
 
 
-class Verdict(NamedTuple):
+class Judgement(NamedTuple):
     id: str
     question: str
     probability: float  # Of the example's answer.
@@ -45,7 +45,7 @@ class _Member(NamedTuple):
 
 
 class Folds:
-    """`add` examples with distinct ids, then `judge` them. Equal calls give equal verdicts."""
+    """`add` examples with distinct ids, then `judge` them. Equal calls give equal judgements."""
 
     def __init__(self, settings: Settings) -> None:
         """The judges are always linear, as in `balanced` if these settings have an encoder, or else as in `fast`."""
@@ -63,8 +63,8 @@ class Folds:
             id = example.id or f"\0{len(self._members)}"
             self._members.append(_Member(id, own, example.given(LABEL), fold, held_out))
 
-    def judge(self) -> Iterator[list[Verdict]]:
-        """Yields after each short step, most often with no verdict, so that the caller may pause."""
+    def judge(self) -> Iterator[list[Judgement]]:
+        """Yields after each short step, most often with no judgement, so that the caller may pause."""
         order = np.random.default_rng(self._settings.seed).permutation(len(self._members))
         members = [self._members[at] for at in order]
         for question in dict.fromkeys(key for member in members for key in member.answers):
@@ -77,7 +77,7 @@ class Folds:
                 learned = [each for member, each in answering if member.fold != fold and not member.is_held_out]
                 yield from self._judge(question, learned, [each for member, each in answering if member.fold == fold])
 
-    def _judge(self, question: str, learned: list[Answered], left_out: list[Answered]) -> Iterator[list[Verdict]]:
+    def _judge(self, question: str, learned: list[Answered], left_out: list[Answered]) -> Iterator[list[Judgement]]:
         counts = Counter(name for each in learned for name in chosen_in(each.answer))
         judged = [each for each in left_out if all(counts[name] >= LEAST_OF_CLASS for name in chosen_in(each.answer))]
         if len(learned) < LEAST_ANSWERS or not judged:
@@ -90,7 +90,7 @@ class Folds:
             batch = judged[start : start + JUDGED_AT_ONCE]
             predicted = training.head.answers(Features.join([each.features for each in batch]))
             yield [
-                Verdict(each.id, question, probability_of(each.answer, own.scores), own.labels)
+                Judgement(each.id, question, probability_of(each.answer, own.scores), own.labels)
                 for each, own in zip(batch, predicted, strict=True)
             ]
 

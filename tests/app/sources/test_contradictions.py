@@ -5,16 +5,18 @@ from collections import Counter
 
 import pytest
 
-from app.training.contradictions import LEARNED, Answer, Evidence, Mark, Watch
-from app.versions.source_alert import Source
+from app.training.contradictions import LEARNED, Answer, Mark, SourceEvidence, SourceWatch
+from app.versions.source_alert import LabelSource
 
-ADA, EVE = Source("ada"), Source("eve")
+ADA, EVE = LabelSource("ada"), LabelSource("eve")
 
 
 class Desk:
     def __init__(self, seed, learned=LEARNED):
         start = Mark(1, None)
-        self.watch = Watch({each: Evidence(start, start) for each in (ADA, EVE)}, Counter({1: learned, 2: learned}))
+        self.watch = SourceWatch(
+            {each: SourceEvidence(start, start) for each in (ADA, EVE)}, Counter({1: learned, 2: learned})
+        )
         self.lot, self.events = random.Random(seed), 0
 
     def names(self, source, confidence, agreement):
@@ -42,7 +44,7 @@ def test_nobody_is_named_when_the_model_fails_everybody(others_agreement, is_nam
     desk, named = Desk(0), False
     for _ in range(300):
         for _ in range(3):
-            desk.names(Source(), 0.8, others_agreement)
+            desk.names(LabelSource(), 0.8, others_agreement)
         named |= desk.names(EVE, 0.8, 0.3)
     assert named == is_named
 

@@ -8,9 +8,9 @@ from sqlalchemy import event, select
 
 from app.database.lease import Lease
 from app.database.tables import cases, doubts, questions
-from app.training import doubts as scheduling
+from app.training import doubt_search as scheduling
 from app.training import judging
-from app.training.doubts import DoubtSearch
+from app.training.doubt_search import DoubtSearch
 from app.training.trainer import Trainer
 from app.versions.settings import adopt_rules
 from cl_engine.evaluation.folds import Folds

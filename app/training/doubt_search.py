@@ -27,7 +27,7 @@ LONGEST_REST_SECONDS = 900
 MANY_EVENTS = 500  # or until the log has grown by so many, as with an import.
 
 
-class _Mark(NamedTuple):
+class _Inputs(NamedTuple):
     """For as long as it stays the same, there is nothing new to judge."""
 
     event: int
@@ -36,7 +36,7 @@ class _Mark(NamedTuple):
     audit_entry: int  # Taking back a confirmation leaves no other trace.
 
 
-_MARK = select(
+_INPUTS = select(
     log_head.c.last_event,
     *(
         select(func.coalesce(func.max(column), 0)).scalar_subquery()
@@ -49,8 +49,8 @@ class DoubtSearch:
     def __init__(self, database: Database, lease: Lease, loader: Loader) -> None:
         self._database, self._lease, self._loader = database, lease, loader
         self._steps: Iterator[None] | None = None  # Of the search that is under way.
-        self._seen: _Mark | None = None
-        self._begun: _Mark | None = None  # When the latest search began. None if it was dropped.
+        self._seen: _Inputs | None = None
+        self._begun: _Inputs | None = None  # When the latest search began. None if it was dropped.
         self._is_outdated = False  # Labels have gone or classes were merged since the stored doubts were worked out.
         self._changed_at = self._due_since = self._rested_at = self._worked = 0.0
 
@@ -60,13 +60,13 @@ class DoubtSearch:
             self._drop()
             return False
         with self._database.reading() as connection:
-            mark = _Mark(*connection.execute(_MARK).one())
-            self._notice(mark)
-            if not (self._steps or self._is_due(mark)) or _trainer_is_busy(connection):
+            inputs = _Inputs(*connection.execute(_INPUTS).one())
+            self._notice(inputs)
+            if not (self._steps or self._is_due(inputs)) or _trainer_is_busy(connection):
                 return False
         if not self._steps:
-            judging = Judging(self._database, self._lease, self._loader, mark.rebuild)
-            self._steps, self._begun, self._worked = judging.steps(anew=self._is_outdated), mark, 0.0
+            judging = Judging(self._database, self._lease, self._loader, inputs.rebuild)
+            self._steps, self._begun, self._worked = judging.steps(anew=self._is_outdated), inputs, 0.0
         try:
             with suppress(LeaseLost, Outdated):
                 return self._slice(self._steps)
@@ -77,21 +77,21 @@ class DoubtSearch:
         self._drop()
         return False
 
-    def _notice(self, mark: _Mark) -> None:
-        if mark == self._seen:
+    def _notice(self, inputs: _Inputs) -> None:
+        if inputs == self._seen:
             return
         self._changed_at = time.monotonic()
         if self._seen == self._begun:
             self._due_since = self._changed_at
-        if self._seen and mark.rebuild != self._seen.rebuild:
+        if self._seen and inputs.rebuild != self._seen.rebuild:
             self._drop()
             self._is_outdated, self._rested_at = True, 0.0
-        self._seen = mark
+        self._seen = inputs
 
-    def _is_due(self, mark: _Mark) -> bool:
-        now, has_grown = time.monotonic(), self._begun and mark.event >= self._begun.event + MANY_EVENTS
+    def _is_due(self, inputs: _Inputs) -> bool:
+        now, has_grown = time.monotonic(), self._begun and inputs.event >= self._begun.event + MANY_EVENTS
         has_waited = now >= min(self._changed_at + QUIET_SECONDS, self._due_since + LONGEST_WAIT_SECONDS)
-        return mark != self._begun and has_waited and bool(has_grown or now >= self._rested_at)
+        return inputs != self._begun and has_waited and bool(has_grown or now >= self._rested_at)
 
     def _slice(self, steps: Iterator[None]) -> bool:
         started = time.monotonic()
