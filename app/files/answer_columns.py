@@ -47,7 +47,7 @@ def find_answer_columns(
 ) -> tuple[dict[str, list[int]], list[Message]]:
     """Each question's columns by key, from 0, and the faults. A list is empty if none is wanted, or it is unclear.
 
-    `opinions` are the annotators' columns, which answer the first question.
+    `opinions` are the annotators' columns.
     """
     found: dict[str, list[int]] = {}
     problems = list[Message]()
@@ -73,7 +73,7 @@ def find_answer_columns(
             left = {name: at for name, at in strays.items() if at not in taken and not _is_field(table, at)}
             problems += [_stray(name, titles(table)[at], questions) for name, at in left.items()]
         for question in questions:
-            if question.key in found or (question.is_first and (options.label_column or opinions)):
+            if question.key in found or (question.is_first and options.label_column):
                 continue
             if matches := _by_name(table, question, taken, questions):
                 found[question.key] = matches if len(matches) == 1 else []

@@ -19,7 +19,7 @@ def export_labels(database: Database, caller: Caller, suffix: str, filters: Filt
     """The file, with a row for each case in the order that a rebuild learns them, and the number of rows."""
     with database.reading() as connection:
         form = Form(connection)
-        cases = _with_opinions(connection, form, list(labelled_cases(connection, filters)))
+        cases = _with_reviews(connection, form, list(labelled_cases(connection, filters)))
     data = write_labels(cases, suffix, () if form.is_plain else form.questions)
     # Without their values, since a search may quote a text, which no erasure would reach in the audit log.
     used = [name for name in Filters.model_fields if getattr(filters, name, None)]
@@ -29,17 +29,21 @@ def export_labels(database: Database, caller: Caller, suffix: str, filters: Filt
     return data, len(cases)
 
 
-def _with_opinions(connection: Connection, form: Form, cases: list[Case]) -> list[Case]:
-    judged = select(*tables.cases.c["public_id", "id"]).where(tables.cases.c.id.in_(select(tables.opinions.c.case_id)))
-    listed = {case.id for case in cases}
-    numbers = {row.public_id: row.id for row in connection.execute(judged) if row.public_id in listed}
+def _with_reviews(connection: Connection, form: Form, cases: list[Case]) -> list[Case]:
+    waiting = select(*tables.reviews.c["case_id", "origin"]).filter_by(state="waiting")
+    origins, id = {row.case_id: row.origin for row in connection.execute(waiting)}, tables.cases.c.id
+    is_reviewed = id.in_(select(tables.opinions.c.case_id).union(waiting.with_only_columns(tables.reviews.c.case_id)))
+    reviewed, listed = select(tables.cases.c.public_id, id).where(is_reviewed), {case.id for case in cases}
+    numbers = {row.public_id: row.id for row in connection.execute(reviewed) if row.public_id in listed}
     stored = read_opinions(connection, numbers.values())
 
-    def with_opinions(case: Case) -> Case:
-        standing = (each for each in stored[numbers[case.id]] if not each.withdrawn and form.merged(each.choices))
-        return ExportedCase(**dict(case), opinions=[_as_object(form, each) for each in standing] or None)
+    def with_review(case: Case, number: int) -> Case:
+        opinions = [
+            _as_object(form, each) for each in stored[number] if not each.withdrawn and form.merged(each.choices)
+        ]
+        return ExportedCase(**dict(case), review_origin=origins.get(number), opinions=opinions or None)
 
-    return [with_opinions(case) if case.id in numbers else case for case in cases]
+    return [with_review(case, numbers[case.id]) if case.id in numbers else case for case in cases]
 
 
 def _as_object(form: Form, opinion: Opinion) -> dict[str, Any]:

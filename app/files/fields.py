@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, get_args
 
 from app.errors import Faults, Invalid
@@ -12,7 +13,7 @@ from app.files.marks import share_of
 from app.files.options import ReadOptions
 from app.files.readers.values import as_cell
 from app.files.table import CASE, CASE_FIELDS, Nested, Record, Table
-from app.labels.opinions import ReviewState
+from app.labels.opinions import Origin, ReviewState
 from app.labels.particulars import check_particulars
 from app.labels.schemas import MAX_NUMBER, MOST_DETAILS, Particulars
 from app.text import clean
@@ -184,9 +185,9 @@ def _urgent(cell: str) -> bool:
     return bool(share)
 
 
-def _review(cell: str) -> str:
-    if cell not in get_args(ReviewState):
-        raise _bad_cell("review", cell, get_args(ReviewState))
+def _one_of(field: str, choices: Sequence[str], cell: str) -> str:
+    if cell not in choices:
+        raise _bad_cell(field, cell, choices)
     return str(cell)
 
 
@@ -202,4 +203,9 @@ def _version(cell: str) -> int:
     return int(digits)
 
 
-_READERS: dict[str, Callable[[str], object]] = {"urgent": _urgent, "review": _review, "model_version": _version}
+_READERS: dict[str, Callable[[str], object]] = {
+    "urgent": _urgent,
+    "review": partial(_one_of, "review", get_args(ReviewState)),
+    "review_origin": partial(_one_of, "review_origin", get_args(Origin)),
+    "model_version": _version,
+}

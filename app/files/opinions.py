@@ -87,8 +87,10 @@ class OpinionIntake:
                     case.heard += unheard
                     taken += [(row.place, each.answers) for each in unheard]
                     if row.review and self._changes_review(case, row.review, has_new=bool(new)):
-                        origin = row.opinions[-1].origin if row.opinions and row.review != "waiting" else "requested"
-                        case.review = reviews[case.id] = Review(row.review, origin, self._started)
+                        origin = (
+                            row.opinions[-1].origin if row.opinions and row.review != "waiting" else row.review_origin
+                        )
+                        case.review = reviews[case.id] = Review(row.review, origin or "requested", self._started)
         add_opinions(self._connection, opinions)
         write_reviews(self._connection, reviews)
         self.added += len(opinions)

@@ -12,7 +12,7 @@ from app.files import notes
 from app.files.answer_columns import find_answer_columns
 from app.files.answers import AnswerReader
 from app.files.cells import Cells
-from app.files.columns import listing
+from app.files.columns import key, listing
 from app.files.faults import FileFaults
 from app.files.fields import in_export, of_export, of_reports
 from app.files.majority import Vote
@@ -49,7 +49,7 @@ class LabelTable:
         asked = form.questions if form and not form.is_plain else []
         self.questions = asked or [_ONLY_QUESTION]
         self.vote = Vote(form.questions if form else self.questions)  # It knows merged classes, also without a form.
-        self.options = replace(options, questions=tuple(key for each in asked for key in (each.key, *each.aliases)))
+        self.options = replace(options, questions=tuple(own for each in asked for own in (each.key, *each.aliases)))
         self.table = read_table(data, name, self.options, labelled=True)
         self.opinion_columns, self.problems = chosen_opinion_columns(self.table, options)
         self.columns, problems = find_answer_columns(self.table, self.questions, self.options, self.opinion_columns)
@@ -69,8 +69,9 @@ class LabelTable:
         return self.columns | ({"": self.opinion_columns} if self._is_voted else {})
 
     def open_roles(self, roles: Iterable[str]) -> tuple[str, ...]:
-        """Without the label, if the first question has columns of its own, or annotators answer it."""
-        is_answered = self.questions[0].key in self.columns or (self._is_voted and not self.options.label_column)
+        """Without the label, if the first question has columns of its own, or is left to the annotators alone."""
+        is_left = self._is_voted and key(self.options.label_column or "") == "none"
+        is_answered = is_left or self.questions[0].key in self.columns
         return tuple(role for role in roles if role != "label" or not is_answered)
 
     def readers(self, by_role: Mapping[str, int]) -> tuple[AnswerReader, OpinionReader | None]:

@@ -50,6 +50,7 @@ class Row:
     opinions: tuple[RowOpinion, ...] = ()
     voted: frozenset[str] = frozenset()  # The keys of those `answers` that are the opinions' majority.
     review: ReviewState | None = None
+    review_origin: Origin | None = None  # Of one that waits. Any other has that of its last opinion.
     own_answers: NamesByKey = field(default_factory=dict)  # As the file spells them, before any renaming.
     own_label: str = ""  # Likewise, the first question's as one string. The others do not count for a made id.
     own_id: str | None = None  # As the file gives it. None if `id` is made from the row's content.

@@ -17,7 +17,18 @@ EXPORT_COLUMNS = ("id", "text", "label", "occurred_at", "period", "split", "offi
 FIELDS = (*EXPORT_COLUMNS, "decided_at", "legal_hold")  # What an export has now, besides a column for each question.
 REVIEW_FIELDS = "review_weight", "automatic_label"  # It has these too, if a case is an audit or an appeal.
 # And each of these that some case has, after the questions' columns.
-CASE_FIELDS = "link", "context", "details", "urgent", "note", "model_version", "copy_of", "review", "opinions"
+CASE_FIELDS = (
+    "link",
+    "context",
+    "details",
+    "urgent",
+    "note",
+    "model_version",
+    "copy_of",
+    "review",
+    "review_origin",
+    "opinions",
+)
 CASE = "case."  # The prefix of such a column if a question has its name.
 ANSWERS = "answers"  # The name of a row's object of answers, and the prefix of the columns that are made of it.
 

@@ -11,11 +11,13 @@ from app.files.formats import SHEET_ROWS, Heading, fits_in_a_cell, is_sheet, wri
 from app.files.table import CASE_FIELDS, FIELDS, REVIEW_FIELDS
 from app.labels.form import Question
 from app.labels.history import Case
+from app.labels.opinions import Origin
 
 _Row = list[object]
 
 
 class ExportedCase(Case):
+    review_origin: Origin | None = None
     opinions: list[dict[str, Any]] | None = None
 
 

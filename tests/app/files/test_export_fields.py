@@ -9,6 +9,7 @@ import pytest
 from app.errors import Invalid
 from app.files.table import CASE_FIELDS, FIELDS
 from tests.app.files.loading import load, stored
+from tests.app.metrics.judging import DRAW_ALL, agreement, judge
 
 FORMATS = "jsonl", "csv", "xlsx"
 FULL = dict.fromkeys(FIELDS) | {
@@ -140,8 +141,19 @@ def test_a_column_that_only_has_such_a_name_is_left_out(start):
     assert stored(service, "id") == [("b",)]
 
 
-def test_an_export_can_be_handed_to_annotators(start):
+@pytest.mark.parametrize(("left_out", "outcome"), [({}, ("x", "settled")), ({"label_column": "none"}, ("y", "agreed"))])
+def test_an_export_can_be_handed_to_annotators(start, left_out, outcome):
     service = start(trainer=False)
     service.post("/label", json={"id": "a", "text": "roses", "label": "x"}).raise_for_status()
-    take(service, rows(service)[0] | {"Ada": "y", "Ben": "y"}, read={"opinion_columns": "Ada,Ben"}, new_classes=True)
-    assert stored(service, "label", "review") == [("y", "agreed")]
+    read = {"opinion_columns": "Ada,Ben"} | left_out
+    take(service, rows(service)[0] | {"Ada": "y", "Ben": "y"}, read=read, new_classes=True)
+    assert stored(service, "label", "review") == [outcome]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_case_that_was_drawn_and_still_waits_counts_for_agreement_after_the_move(start, format):
+    source, target = start(trainer=False, settings=DRAW_ALL), start(trainer=False)
+    source.post("/label", json={"id": "a", "text": "roses", "label": "x", "officer": "Ada"}).raise_for_status()
+    load(target, export(source, format), f"labels.{format}")
+    judge(target, "a", label="x")
+    assert (agreement(target)["cases"], agreement(target)["requested"]) == (1, 0)

@@ -188,10 +188,11 @@ def test_rows_with_one_id_are_one_case_and_annotators_need_no_name(start):
     assert outcomes(service) == {"a": ("y", "agreed")}
 
 
-def test_a_file_with_a_label_keeps_it_and_gives_its_list_only_when_asked(start):
+@pytest.mark.parametrize("chosen", [{"label_column": "label"}, {}])
+def test_a_file_with_a_label_keeps_it_and_gives_its_list_only_when_asked(start, chosen):
     service, content = start(trainer=False), json.dumps(json.loads(judged(a="xx")) | {"label": "y"})
     assert take(service, content).opinions == 0 and outcomes(service) == {"a": ("y", None)}
-    take(service, content, read={"label_column": "label", "opinion_columns": "annotations"}, new_classes=True)
+    take(service, content, read=chosen | {"opinion_columns": "annotations"}, new_classes=True)
     assert outcomes(service) == {"a": ("y", "settled")} and len(opinions(service, "a")) == 2
 
 
@@ -223,6 +224,12 @@ def test_a_final_column_settles_a_tie(start):
     load(service, "text,Ada,Ben,Cem,Final\nroses,x,y,,\noven,x,y,,\n", read=read)
     load(service, "text,Ada,Ben,Cem,Final\nroses,x,y,,x\noven,x,y,,y\n", read=read)
     assert stored(service, "text", "label", "review") == [("roses", "x", "settled"), ("oven", "y", "settled")]
+
+
+def test_a_column_named_like_the_first_question_overrules_where_it_is_filled(with_form):
+    service = with_form(form=FORM, trainer=False)
+    load(service, "id,text,Ada,Ben,Cem,hate\na,roses,yes,yes,no,no\nb,oven,yes,yes,no,\n", read=COLUMNS)
+    assert stored(service, "label", "review") == [("no", "settled"), ("yes", "agreed")]
 
 
 def test_annotators_answer_the_first_question_and_the_row_the_others(with_form):
