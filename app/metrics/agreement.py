@@ -35,6 +35,7 @@ class OfficerAgreement(BaseModel):
 
     cases: int = Field(description="Those with two or more such opinions on the question.")
     opinions: int = Field(description="On those cases.")
+    imported: int = Field(description="Those of the cases in which a file's annotator is among them.")
     requested: int = Field(description="Cases whose second opinion was asked for. They are hard, and so left out.")
     only_newest: int | None = Field(description="The number of opinions that were read, if older ones were not.")
     alpha: float | None = Field(description="Krippendorff's: 1 if officers always agree, 0 if as often as by chance.")
@@ -90,31 +91,36 @@ def _measure(connection: Connection, form: Form) -> dict[int, OfficerAgreement]:
     rows = connection.execute(_newest("id", "case_id", "officer", "answers", "origin")).all()
     # By question and whether they were requested, then by case, then by whoever gave them.
     given: defaultdict[tuple[int, bool], defaultdict[int, dict[object, Named]]] = defaultdict(lambda: defaultdict(dict))
+    imported = set[tuple[int, int]]()  # Questions and cases.
     for id, case_id, officer, answers, origin in rows[:MOST_READ]:
         for question_id, class_ids in answers:
             if question := form.by_id.get(question_id):
                 # Agreeing with oneself shows nothing, so only an officer's newest opinion on a case counts.
                 own = given[question_id, origin == "requested"][case_id]
                 own.setdefault(officer or id, question.classes.merged(class_ids))
+                if origin == "import":
+                    imported.add((question_id, case_id))
 
-    def judged_twice(question_id: int, requested: bool) -> list[list[Named]]:
-        return [list(own.values()) for own in given[question_id, requested].values() if len(own) > 1]
+    def judged_twice(question_id: int, requested: bool) -> dict[int, list[Named]]:
+        return {id: list(own.values()) for id, own in given[question_id, requested].items() if len(own) > 1}
 
-    only_newest = MOST_READ if len(rows) > MOST_READ else None
-    return {
-        id: _figures(question, judged_twice(id, False), len(judged_twice(id, True)), only_newest)
-        for id, question in form.by_id.items()
-    }
+    def figures(question: Question) -> OfficerAgreement:
+        cases, requested = judged_twice(question.id, False), len(judged_twice(question.id, True))
+        from_files = sum((question.id, case_id) in imported for case_id in cases)
+        return _figures(question, cases.values(), from_files, requested, MOST_READ if len(rows) > MOST_READ else None)
+
+    return {id: figures(question) for id, question in form.by_id.items()}
 
 
 def _figures(
-    question: Question, cases: Iterable[list[Named]], requested: int, only_newest: int | None
+    question: Question, cases: Iterable[list[Named]], imported: int, requested: int, only_newest: int | None
 ) -> OfficerAgreement:
     judged, names = JudgedCases(cases), question.classes.names
     alpha, f1 = judged.alpha(), judged.macro_f1()
     return OfficerAgreement(
         cases=judged.cases,
         opinions=judged.opinions,
+        imported=imported,
         requested=requested,
         only_newest=only_newest,
         alpha=alpha.value,

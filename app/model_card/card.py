@@ -31,7 +31,7 @@ def read_card(connection: Connection, automator: Automator, audience: Audience) 
     limits = [
         *state_limits(connection, metrics[form.first.id], version),
         *(automation_limits(automation) if automation else ()),
-        *general_limits(settings),
+        *general_limits(settings, known.data),
     ]
     return ModelCard(
         made_at=now(),

@@ -26,7 +26,7 @@ class Data(BaseModel):
     imported: int = Field(description="The other learned ones.")
     held_out: int
     copies: int = Field(description="Decided together with another case, which alone is learned or held out.")
-    earliest: datetime | None = Field(description="The date of the oldest learned case.")
+    earliest: datetime | None = Field(description="Of the learned cases. One without a date has that of its arrival.")
     latest: datetime | None
     periods: list[PeriodCount] = Field(description="In the order of their oldest learned cases.")
 

@@ -9,6 +9,7 @@ from app.labels.rebuilds import withdrawal_is_due
 from app.metrics.agreement import OfficerAgreement
 from app.metrics.figures import Alert, Interval
 from app.metrics.report import Metrics
+from app.model_card.learned import Data
 from app.model_card.schemas import HeldOutScores, QuestionCard
 from app.wording.message import Message, Plural
 from cl_engine import Settings
@@ -63,7 +64,13 @@ def automation_limits(automation: Automation) -> Iterator[Message]:
         )
 
 
-def general_limits(settings: Settings) -> Iterator[Message]:
+def general_limits(settings: Settings, data: Data) -> Iterator[Message]:
+    if data.imported and not data.given_directly:
+        yield Message(
+            "only_imported",
+            "All that it has learned was imported. Unless those files hold this office's own decisions, it has learned "
+            "other people's.",
+        )
     yield Message(
         "text_only",
         "The model reads the text alone: no thread, link, image or author. Its answer is a statistical guess, not a "
@@ -71,8 +78,8 @@ def general_limits(settings: Settings) -> Iterator[Message]:
     )
     yield Message(
         "learns_mistakes",
-        "It learns this office's decisions, with their mistakes and leanings. The scores measure how often it matches "
-        "those, and are not broken down by the groups that texts come from or are about.",
+        "It learns the mistakes and leanings of those who gave its labels. The scores measure how often it matches the "
+        "labels, and are not broken down by the groups that texts come from or are about.",
     )
     yield Message(
         "other_texts",
@@ -144,18 +151,28 @@ def _score_limits(scores: HeldOutScores, names: list[str]) -> Iterator[Message]:
 
 
 def _agreement_limits(agreement: OfficerAgreement) -> Iterator[Message]:
+    if agreement.imported == agreement.cases:
+        yield Message(
+            "agreement_unmeasured",
+            "How far this office's officers agree has not been measured on cases drawn at random.",
+        )
+    if agreement.imported:
+        yield Message(
+            "agreement_imported",
+            "The figures of agreement count the annotators of imported files, who need not be this office's officers.",
+        )
     match agreement.reading:
-        case None:
+        case None if agreement.cases:
             yield Message(
-                "agreement_unmeasured",
-                "How far officers agree has not been measured, so it is unknown how reliable the labels are.",
+                "agreement_one_answer", "All the compared opinions give the same answer, so alpha has no value yet."
             )
         case "unclear":
-            yield Message("agreement_unclear", "There are too few second opinions to say how far officers agree.")
+            yield Message("agreement_unclear", "Too few cases have several opinions to say how far those agree.")
         case "low":
             yield Message(
                 "agreement_low",
-                "Officers often disagree, so the labels that the model learns from and is scored on are unreliable.",
+                "Opinions on the same case often differ, so the labels that the model learns from and is scored on are "
+                "unreliable.",
             )
 
 

@@ -52,7 +52,7 @@ class QuestionCard(BaseModel):
     held_out: int
     classes: dict[str, ClassCard]
     scores: HeldOutScores
-    agreement: OfficerAgreement = Field(description="Of officers with each other, as the opinions stand now.")
+    agreement: OfficerAgreement = Field(description="Of officers or annotators, as the opinions stand now.")
     limits: list[Limit]
 
 

@@ -10,6 +10,7 @@ from cl_engine.settings import ENCODER
 from tests.app.automation.office import choose, report, swapped, taught
 from tests.app.metrics.judging import DRAW_ALL, judged_twice
 from tests.app.metrics.test_alert import spoil
+from tests.app.sources.office import upload
 from tests.corpus import answered, labels
 
 GENERAL = {"text_only", "learns_mistakes", "other_texts"}
@@ -113,6 +114,28 @@ def test_limits_follow_from_the_scores_and_from_the_officers_ways(start):
     service.label(swapped(labels(80, seed=3, split="test")))
     service.settled(flush=True)
     assert {"weak_classes", "wide_intervals"} < set(limits(card(service)["questions"][0]))
+
+
+def test_imported_labels_and_opinions_are_not_passed_off_as_the_offices_own(start):
+    service = start(settings=DRAW_ALL)
+    upload(service, [{"text": row["text"], "annotations": [{"label": row["label"]}] * 2} for row in labels(60)])
+    service.settled(flush=True)
+    found, page = card(service), service.get("/model-card", headers={"Accept": "text/html"}).text
+    assert set(limits(found)) == {"only_imported"}
+    assert {"agreement_unmeasured", "agreement_imported"} < set(limits(found["questions"][0]))
+    assert "Agreement between annotators" in page and "between officers" not in page and "without a date" in page
+    judged_twice(service, labels(10, seed=1, split="train"), {})
+    service.settled(flush=True)
+    [question] = (found := card(service))["questions"]
+    assert (limits(found), question["agreement"]["cases"], question["agreement"]["imported"]) == ({}, 70, 60)
+    assert [code for code in limits(question) if "agreement" in code] == ["agreement_imported"]
+
+
+def test_opinions_of_one_class_are_measured_but_have_no_alpha(start):
+    service = start(settings=DRAW_ALL)
+    judged_twice(service, labels(10, ("garden",), split="train"), {})
+    service.settled(flush=True)
+    assert [code for code in limits(card(service)["questions"][0]) if "agreement" in code] == ["agreement_one_answer"]
 
 
 def test_alerts_a_pause_and_what_is_pending_are_limits(start):
