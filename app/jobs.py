@@ -129,7 +129,8 @@ class Jobs:
             self._after_commits(self._trainer.learn)
             if not rules.watch_officers:
                 self._after_commits(lambda: forget_officers(database) if lease.held else None, 1.0)
-            self._after_commits(doubt_search.DoubtSearch(database, lease, loader).work, doubt_search.PAUSE_SECONDS)
+            if rules.search_doubtful:
+                self._after_commits(doubt_search.DoubtSearch(database, lease, loader).work, doubt_search.PAUSE_SECONDS)
             self._sender = Sender(database, lease)
             self._after_commits(self._sender.work, 0.3)
         self._after_commits(evaluate)

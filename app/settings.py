@@ -51,6 +51,7 @@ class TrainerRules(Group):
     keep_period_ends: CountOrAll = Field(12, description="The latest periods whose last version keeps its weights.")
     alert_drop: float = Field(0.1, gt=0, description="The least fall in held-out F1 that raises an alert.")
     watch_officers: bool = Field(False, description="Name an officer whose labels contradict the predictions.")
+    search_doubtful: bool = Field(True, description="Search for doubtful labels in the background.")
     lease_seconds: float = Field(8, ge=1, description="How long a silent trainer keeps its lease.")
 
 

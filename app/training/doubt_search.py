@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from app.database.connection import Database
 from app.database.lease import Lease, LeaseLost
-from app.database.tables import audit, events, log_head, rebuilds, versions
+from app.database.tables import audit, events, log_head, rebuilds
 from app.labels.choices import IS_LABEL
 from app.labels.rebuilds import rebuild_is_due
 from app.training.judging import Judging, Outdated
@@ -22,25 +22,27 @@ PAUSE_SECONDS = 0.1  # The job's, after each slice.
 SLICE_SECONDS = 0.05
 QUIET_SECONDS = 3  # A search begins once nothing has changed for so long,
 LONGEST_WAIT_SECONDS = 30  # or after so long in any case, since labels may never stop coming.
+BACKLOG_FACTOR = 7  # Between two passes it rests this many times as long as it worked: it gets a tenth of a core.
 REST_FACTOR = 20  # After a search it rests this many times as long as it worked,
 LONGEST_REST_SECONDS = 900
 MANY_EVENTS = 500  # or until the log has grown by so many, as with an import.
 
 
 class _Inputs(NamedTuple):
-    """For as long as it stays the same, there is nothing new to judge."""
+    """For as long as they stay the same, there is nothing new to judge."""
 
     event: int
     rebuild: int  # Erasures, withdrawals and merges each ask for one.
-    version: int
-    audit_entry: int  # Taking back a confirmation leaves no other trace.
+    unconfirmed: int  # The latest audit entry about a confirmation that was taken back, which leaves no other trace.
 
 
-_INPUTS = select(
+_LAST_ENTRY = select(func.max(audit.c.id))
+_UNCONFIRMED = _LAST_ENTRY.where(audit.c.id > bindparam("after"), audit.c.action == "took back a confirmation")
+_NEWS = select(
     log_head.c.last_event,
     *(
-        select(func.coalesce(func.max(column), 0)).scalar_subquery()
-        for column in (rebuilds.c.id, versions.c.version, audit.c.id)
+        func.coalesce(each.scalar_subquery(), 0)
+        for each in (select(func.max(rebuilds.c.id)), _UNCONFIRMED, _LAST_ENTRY)
     ),
 )
 
@@ -48,11 +50,12 @@ _INPUTS = select(
 class DoubtSearch:
     def __init__(self, database: Database, lease: Lease, loader: Loader) -> None:
         self._database, self._lease, self._loader = database, lease, loader
-        self._steps: Iterator[None] | None = None  # Of the search that is under way.
+        self._steps: Iterator[bool] | None = None  # Of the search that is under way.
         self._seen: _Inputs | None = None
         self._begun: _Inputs | None = None  # When the latest search began. None if it was dropped.
         self._is_outdated = False  # Labels have gone or classes were merged since the stored doubts were worked out.
-        self._changed_at = self._due_since = self._rested_at = self._worked = 0.0
+        self._changed_at = self._due_since = self._rested_at = self._next_pass_at = self._worked = 0.0
+        self._audit_read = self._unconfirmed = 0  # Ids of audit entries.
 
     def work(self) -> bool:
         """Do one slice. True while a search can go on; for all its waiting, the job's own rhythm is enough."""
@@ -60,9 +63,10 @@ class DoubtSearch:
             self._drop()
             return False
         with self._database.reading() as connection:
-            inputs = _Inputs(*connection.execute(_INPUTS).one())
+            inputs = self._read_inputs(connection)
             self._notice(inputs)
-            if not (self._steps or self._is_due(inputs)) or _trainer_is_busy(connection):
+            is_due = time.monotonic() >= self._next_pass_at if self._steps else self._is_due(inputs)
+            if not is_due or _trainer_is_busy(connection):
                 return False
         if not self._steps:
             judging = Judging(self._database, self._lease, self._loader, inputs.rebuild)
@@ -76,6 +80,12 @@ class DoubtSearch:
             raise
         self._drop()
         return False
+
+    def _read_inputs(self, connection: Connection) -> _Inputs:
+        """The audit log has no index of actions, so each entry is looked at only once."""
+        event, rebuild, unconfirmed, self._audit_read = connection.execute(_NEWS, {"after": self._audit_read}).one()
+        self._unconfirmed = unconfirmed or self._unconfirmed
+        return _Inputs(event, rebuild, self._unconfirmed)
 
     def _notice(self, inputs: _Inputs) -> None:
         if inputs == self._seen:
@@ -93,18 +103,22 @@ class DoubtSearch:
         has_waited = now >= min(self._changed_at + QUIET_SECONDS, self._due_since + LONGEST_WAIT_SECONDS)
         return inputs != self._begun and has_waited and bool(has_grown or now >= self._rested_at)
 
-    def _slice(self, steps: Iterator[None]) -> bool:
+    def _slice(self, steps: Iterator[bool]) -> bool:
         started = time.monotonic()
-        goes_on = any(time.monotonic() >= started + SLICE_SECONDS for _ in steps)
+        pass_follows = next((each for each in steps if each or time.monotonic() >= started + SLICE_SECONDS), None)
         self._worked += time.monotonic() - started
-        if not goes_on:
-            self._steps, self._is_outdated = None, False
-            self._rested_at = time.monotonic() + min(REST_FACTOR * self._worked, LONGEST_REST_SECONDS)
-        return goes_on
+        if pass_follows:
+            self._next_pass_at, self._worked = self._end_of_rest(BACKLOG_FACTOR), 0.0
+        elif pass_follows is None:
+            self._steps, self._is_outdated, self._rested_at = None, False, self._end_of_rest(REST_FACTOR)
+        return pass_follows is False
+
+    def _end_of_rest(self, factor: float) -> float:
+        return time.monotonic() + min(factor * self._worked, LONGEST_REST_SECONDS)
 
     def _drop(self) -> None:
         if self._steps:
-            self._steps, self._begun, self._due_since = None, None, time.monotonic()
+            self._steps, self._begun, self._due_since, self._next_pass_at = None, None, time.monotonic(), 0.0
 
 
 def _trainer_is_busy(connection: Connection) -> bool:

@@ -59,23 +59,24 @@ class Judging:
         """It raises `Outdated` instead of storing anything once `rebuild` is no longer the newest request for one."""
         self._database, self._lease, self._loader, self._rebuild = database, lease, loader, rebuild
 
-    def steps(self, *, anew: bool) -> Iterator[None]:
-        """With `anew`, it makes a pass even if all are judged."""
+    def steps(self, *, anew: bool) -> Iterator[bool]:
+        """Yields True between two passes, when it holds little. With `anew`, it makes a pass even if all are judged."""
         with self._database.reading() as connection:
             if count_labelled(connection) < LEAST_CASES:
                 return
             head = log.head(connection)
         unjudged: list[int] = []
+        is_first = True
         for end in range(head, 0, -SCANNED_AT_ONCE):
             among = (column.between(end - SCANNED_AT_ONCE + 1, end) for column in (choices.c.event, events.c.number))
             with self._database.reading() as connection:
                 unjudged += connection.scalars(_UNJUDGED.where(*among))
-            yield
-            if len(unjudged) >= ENOUGH_UNJUDGED:
-                yield from self._pass(unjudged)
-                unjudged, anew = [], False
-        if unjudged or anew:
-            yield from self._pass(unjudged)
+            is_last = end <= SCANNED_AT_ONCE
+            is_ready = len(unjudged) >= ENOUGH_UNJUDGED or (is_last and bool(unjudged or (anew and is_first)))
+            yield is_ready and not is_first
+            if is_ready:
+                yield from (False for _ in self._pass(unjudged))
+                unjudged, is_first = [], False
 
     def _pass(self, unjudged: Sequence[int]) -> Iterator[None]:
         with self._database.reading() as connection:

@@ -223,6 +223,26 @@ def test_with_nothing_to_do_it_asks_one_query_and_holds_nothing(office):
     assert (len(office.probabilities()), office.statements_of_a_call(), passes_in_memory()) == (120, 1, 0)
 
 
+def test_an_answer_that_cannot_be_judged_causes_no_pass_until_labels_change(office):
+    office.learn(labels(1, ["music"], seed=1))
+    office.search_all()
+    office.service.post("/labels/0-7/confirm").raise_for_status()
+    office.service.post("/labels/0-7/confirm", json={"confirmed": False}).raise_for_status()
+    assert "0-7" in office.search_all()
+    office.service.get("/export").raise_for_status()
+    office.service.post("/labels/0-8/confirm").raise_for_status()
+    assert not office.works_after(LONG_AFTER)
+    office.learn(labels(1, seed=2))
+    assert office.works_after(LONG_AFTER)
+
+
+@pytest.mark.parametrize("searches", [True, False])
+def test_a_setting_turns_it_off(start, searches):
+    before = set(threading.enumerate())
+    start(settings={"search_doubtful": searches})
+    assert ("DoubtSearch.work" in {each.name for each in set(threading.enumerate()) - before}) == searches
+
+
 def test_passes_are_bounded_and_get_past_cases_that_cannot_be_judged(open_office, database_url, monkeypatch):
     monkeypatch.setattr(judging, "MOST_CASES", 200)
     monkeypatch.setattr(judging, "ENOUGH_UNJUDGED", 50)
@@ -231,8 +251,12 @@ def test_passes_are_bounded_and_get_past_cases_that_cannot_be_judged(open_office
     monkeypatch.setattr(Folds, "judge", lambda self: sizes.append(len(self._members)) or judge(self))
     rows = labels(160, split="train") + labels(110, seed=1, split="test")
     office.learn(rows + labels(60, ["music"], seed=2, split="test"))
-    assert office.search_all().keys() == ids(rows)
-    assert set(sizes) == {200}
+    assert len(office.search_all()) < len(rows) and sizes == [200]
+    assert not office.works_after(2 * scheduling.QUIET_SECONDS)  # It rests between passes.
+    for _ in range(6):
+        office.search_all()
+    assert office.probabilities().keys() == ids(rows)
+    assert set(sizes) == {200} and 1 < len(sizes) < 7
 
 
 def test_an_erasure_drops_the_pass(office):
