@@ -20,6 +20,7 @@ _INBOX_SIZE = select(func.count()).select_from(reports).where(WAITING)
 
 class Remedied(BaseModel):
     rolled_back: bool = Field(description="False if the last good version is no longer kept.")
+    ends_rollback: bool = Field(description="Whether an administrator's own rollback stood, which the remedy ends.")
     model_version: int = Field(description="The version that is served when the rebuild begins.")
     labels: int = Field(description="Those withdrawn.")
     opinions: int = Field(description="The source's opinions of that time, which are withdrawn too.")
@@ -32,6 +33,7 @@ def remedy(connection: Connection, caller: Caller, alert_id: int, *, dry_run: bo
     A dry run does the same and rolls the transaction back, so that its figures are exact.
     """
     row, inbox_size = _end_alert(connection, alert_id), connection.execute(_INBOX_SIZE).scalar_one()
+    before = read_pointer(connection)
     audit.record(connection, caller.name, translatable("remedied the source alert"), alert_id)
     if rolled_back := can_roll_back(connection, row):
         roll_back(connection, caller, row.baseline_version)
@@ -42,6 +44,7 @@ def remedy(connection: Connection, caller: Caller, alert_id: int, *, dry_run: bo
     resume_serving(connection, caller)
     done = Remedied(
         rolled_back=rolled_back,
+        ends_rollback=bool(before.pinned_version) and not before.resuming,
         model_version=read_pointer(connection).served,
         labels=withdrawn.labels,
         opinions=withdrawn.opinions,

@@ -5,7 +5,7 @@ marked before pruning could take it.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime, timedelta
 from itertools import groupby
@@ -44,10 +44,12 @@ class LatestVersion(NamedTuple):
     lineage_id: int = 0
     place: int = 0
     last_event: int = 0
+    knows_withdrawn: bool = False  # Labels, which its rebuild has yet to unlearn.
 
     @classmethod
     def read(cls, connection: Connection) -> "LatestVersion":
-        return cls(*connection.execute(_LATEST).first() or ())
+        row = connection.execute(_LATEST).first()
+        return cls(*row)._replace(knows_withdrawn=withdrawal_is_due(connection)) if row else cls()
 
 
 class _Label(NamedTuple):
@@ -62,24 +64,33 @@ def watch_sources(connection: Connection, before: LatestVersion, *, officers: bo
     is_new = events.c.number.between(before.last_event + 1, latest.last_event)
     if not (officers or rows or connection.scalar(select(exists().where(is_new, events.c.import_id.is_not(None))))):
         return
-    if any(row.raised_at for row in rows) and not raised_source(connection):
-        connection.execute(sources.delete())
-        rows = []
-    # A model that has learned bad labels would accuse those who label well.
-    if latest == before or any(row.raised_at for row in rows) or withdrawal_is_due(connection):
+    raised = raised_source(connection) if any(row.raised_at for row in rows) else None
+    if ended := [row.id for row in rows if row.raised_at and not raised]:
+        connection.execute(sources.delete().where(sources.c.id.in_(ended)))
+    if latest == before:
         return
-    labels = list(_read_labels(connection, latest.lineage_id, is_new))
-    stored = {LabelSource(row.officer, row.import_id): row for row in rows}
+    current = _current_classes(connection)
+    labels = list(_read_labels(connection, latest.lineage_id, is_new, current))
+    stored = {LabelSource(row.officer, row.import_id): row for row in rows if not row.raised_at}
     evidence = {source: _evidence_in(row) for source, row in stored.items()}
-    start, begun = Mark(before.last_event + 1, before.version), _import_across(connection, before.last_event)
-    for source in dict.fromkeys(label.source for label in labels):
+    good = raised.baseline_version if raised else None if before.knows_withdrawn else before.version
+    start, begun = Mark(before.last_event + 1, good), _import_across(connection, before.last_event)
+    accused = raised and LabelSource(raised.officer, raised.import_id)
+    for source in dict.fromkeys(label.source for label in labels if label.source != accused):
         is_new_import = source.import_id not in {None, begun} and before.place >= YOUNG
         if is_new_import or (officers and source.officer):
             evidence.setdefault(source, SourceEvidence(start, start))
-    watch = SourceWatch(evidence, _learned_by(connection, before, labels))
-    for event, source, answers in labels:
-        if (question_id := watch.see(source, Mark(event, before.version), answers)) is not None:
-            return _raise_alert(connection, source, evidence[source], question_id)
+    if not (raised or latest.knows_withdrawn):  # A model that has learned bad labels would accuse those who label well.
+        watch = SourceWatch(evidence, _learned_by(connection, before, labels, current))
+        for event, source, answers in labels:
+            if (question_id := watch.see(source, Mark(event, good), answers)) is not None:
+                own = evidence.pop(source)
+                _raise_alert(connection, source, own, question_id)
+                _start_over(evidence.values(), own.baseline)
+                break
+    for event, source, _ in labels:  # Also those that were not judged keep their source from being idle.
+        if source in evidence:
+            evidence[source].last_event = max(event, evidence[source].last_event)
     _store(connection, stored, evidence, _import_across(connection, latest.last_event))
 
 
@@ -93,7 +104,9 @@ def forget_officers(database: Database) -> None:
         connection.execute(sources.delete().where(of_officers))
 
 
-def _read_labels(connection: Connection, lineage_id: int, which: ColumnElement[bool]) -> Iterator[_Label]:
+def _read_labels(
+    connection: Connection, lineage_id: int, which: ColumnElement[bool], current: Mapping[int, int]
+) -> Iterator[_Label]:
     """First labels only. Corrections and appeals are made because something seemed wrong, and prove nothing."""
     its_prediction = (
         (prequential.c.lineage_id == lineage_id)
@@ -109,7 +122,6 @@ def _read_labels(connection: Connection, lineage_id: int, which: ColumnElement[b
         .where(which, events.c.kind == "label", ~events.c.withdrawn)
         .order_by(events.c.number, choices.c.question_id)
     )
-    current = _current_classes(connection)
 
     def answer(rows: Sequence[Row[Any]]) -> Answer:
         first, chosen = rows[0], [current[row.class_id] for row in rows if row.class_id]
@@ -128,11 +140,13 @@ def _current_classes(connection: Connection) -> dict[int, int]:
     return {id: current for each in Form(connection).questions for id, current in each.classes.current.items()}
 
 
-def _learned_by(connection: Connection, version: LatestVersion, labels: Sequence[_Label]) -> Counter[int]:
+def _learned_by(
+    connection: Connection, version: LatestVersion, labels: Sequence[_Label], current: Mapping[int, int]
+) -> Counter[int]:
     """How many labels it had of the classes that occur in these, counted only as far as matters."""
     members = defaultdict(list)
-    for id, current in _current_classes(connection).items():
-        members[current].append(id)
+    for id, merged_into in current.items():
+        members[merged_into].append(id)
     earlier = select(choices.c.event).where(STANDS, choices.c.event <= version.last_event)
     earlier = earlier.where(cases.c.id == events.c.case_id, _IS_TRAINED).limit(LEARNED)
     occurring = {id for label in labels for each in label.answers for id in (each.predicted, *each.chosen) if id}
@@ -184,8 +198,21 @@ def _store(
             connection.execute(sources.insert().values(_columns(own, seen_at) | source._asdict()))
 
 
+def _start_over(others: Iterable[SourceEvidence], spoiled_from: Mark) -> None:
+    """Their tallies go, since the model that they were gathered with had learned the accused source's labels.
+
+    Their marks stay, as another of them may be bad too. But a version that knows those labels is not a good one.
+    """
+    for each in others:
+        each.tallies.clear()
+        each.baseline, each.next_baseline = (
+            mark if mark.event <= spoiled_from.event else mark._replace(version=spoiled_from.version)
+            for mark in (each.baseline, each.next_baseline)
+        )
+
+
 def _raise_alert(connection: Connection, source: LabelSource, evidence: SourceEvidence, question_id: int) -> None:
-    """The others' evidence goes, since it was gathered with a model that learned this source's labels."""
+    """In a new row, whose id is the alert's."""
     tally, (first_event, baseline_version) = evidence.tallies[question_id], evidence.baseline
     if source.import_id:
         since = select(imports.c.created_at).where(imports.c.id == source.import_id)
@@ -201,7 +228,7 @@ def _raise_alert(connection: Connection, source: LabelSource, evidence: SourceEv
         since=connection.execute(since).scalar_one(),
         counted=(tally.first_event, evidence.last_event),
     )
-    connection.execute(sources.delete())
+    connection.execute(sources.delete().filter_by(**source._asdict()))
     raised = {"baseline_version": baseline_version, "evidence": finding.model_dump(mode="json"), "raised_at": now()}
     connection.execute(sources.insert().values(raised | source._asdict()))
     if alert := read_source_alert(connection):  # There is none if most of those labels were withdrawn meanwhile.

@@ -21,7 +21,9 @@ class LabelSource(NamedTuple):
 
     def has_given(self) -> ColumnElement[bool]:
         """Selects its events."""
-        return events.c.import_id == self.import_id if self.import_id else events.c.officer == self.officer
+        if self.import_id:
+            return events.c.import_id == self.import_id
+        return (events.c.officer == self.officer) & events.c.import_id.is_(None)
 
 
 class Finding(BaseModel):

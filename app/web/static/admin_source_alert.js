@@ -22,7 +22,7 @@ export function showSourceAlert(metrics) {
   $("remedy-progress").value = progress ?? 0;
 }
 
-function steps({ officer, import_id, since }, { rolled_back, model_version, opinions, reports }) {
+function steps({ officer, import_id, since }, { rolled_back, ends_rollback, model_version, opinions, reports }) {
   return [
     rolled_back ? t("Version {version}, the last good one, is served at once.", { version: `${model_version}` })
       : t("No good version is kept, so the present model is served until the rebuild ends."),
@@ -31,6 +31,7 @@ function steps({ officer, import_id, since }, { rolled_back, model_version, opin
     opinions && plural("So is {count} opinion.", "So are {count} opinions.", opinions),
     reports && plural("{count} report returns to the inbox.", "{count} reports return to the inbox.", reports),
     t("The model is rebuilt without them, and is then served by itself."),
+    ends_rollback && t("That ends the rollback which stands now."),
   ];
 }
 

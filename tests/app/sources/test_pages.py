@@ -15,6 +15,10 @@ def test_the_admin_page_previews_the_remedy_and_follows_it_to_its_end(start, vis
     give(service, inverted(50, MARKUP))
     expect(part).to_contain_text(MARKUP)
     assert not serious_faults(page)
+    service.post(f"/models/{service.metrics()['latest_version']}/rollback").raise_for_status()
+    page.get_by_role("button", name="Preview the remedy…").click()
+    expect(page.get_by_role("dialog")).to_contain_text("That ends the rollback which stands now.")
+    page.keyboard.press("Escape")
     confirm(page, service, "Preview the remedy…", "Withdraw 50 labels?", "Carry out the remedy", "Withdrew 50 labels.")
     expect(part.get_by_text("The remedy is complete.")).to_be_visible()
     assert service.metrics()["labels"]["total"] == 240

@@ -1,6 +1,9 @@
 """The alert about a source, and its remedy, in a running service."""
 
 from datetime import timedelta
+from itertools import cycle
+
+import pytest
 
 from app.training import sources
 from tests.app.automation.office import choose, swapped
@@ -155,3 +158,88 @@ def test_with_a_form_it_names_the_question(with_form, database_url):
     alert = give(service, rows, 100)
     assert alert["question"] == "days"
     assert remedy(service, alert).json()["labels"] == 100
+
+
+def standing(service, rows):
+    return sum(bool(service.get(f"/labels/{row['id']}").json().get("label")) for row in rows)
+
+
+@pytest.mark.parametrize("ending", ["remedy", "withdrawal"])
+def test_a_second_bad_officer_keeps_the_baseline_from_before_the_first_alert(start, ending):
+    service, officers = start(settings=WATCHING), cycle(["ada", "eve", "mal"])
+    assert give(service, [row | {"officer": next(officers)} for row in labels(480)], 120) is None
+    good, eve, mal = service.metrics()["latest_version"], inverted(50), inverted(20, "mal", seed=2)
+    first = give(service, eve[:30] + mal + eve[30:], 10)
+    assert first["officer"] == "eve"
+    ended = remedy(service, first) if ending == "remedy" else service.post("/withdrawals", json={"officer": "eve"})
+    ended.raise_for_status()
+    service.settled(flush=True)
+    second = give(service, more := inverted(60, "mal", seed=3), 20)
+    assert (second["officer"], second["can_roll_back"]) == ("mal", True) and second["baseline_version"] <= good
+    remedy(service, second).raise_for_status()
+    assert standing(service, mal + more) == 0
+
+
+@pytest.mark.parametrize("begins_after", [20, 50], ids=["before the alert", "while it stands"])
+def test_a_version_that_knows_the_first_sources_labels_is_not_the_seconds_last_good_one(start, begins_after):
+    service = taught(start(settings=WATCHING))
+    good, eve, mal = service.metrics()["latest_version"], inverted(50), inverted(10, "mal", seed=2)
+    assert bool(give(service, eve[:begins_after])) == (begins_after == 50)
+    remedy(service, give(service, mal + eve[begins_after:])).raise_for_status()
+    service.settled(flush=True)
+    second = give(service, inverted(50, "mal", seed=3))
+    assert (second["officer"], second["baseline_version"]) == ("mal", good)
+    assert remedy(service, second).json()["labels"] == 60
+
+
+def test_an_officers_remedy_spares_imports_that_name_them_and_keeps_the_name_out_of_the_audit_log(start):
+    service = taught(start(settings=WATCHING))
+    alert = give(service, inverted(50))
+    upload(service, sound := labels(20, seed=7, officer="eve"))
+    entries = len(audit_log(service))
+    assert remedy(service, alert).json()["labels"] == 50
+    assert standing(service, sound) == 20
+    assert "eve" not in str(audit_log(service)[:-entries]).replace("event", "")
+
+
+def test_imports_that_name_an_officer_do_not_keep_their_alert_standing(start):
+    service = taught(start(settings=WATCHING))
+    early, late = inverted(10), inverted(40, seed=2)
+    give(service, early)
+    upload(service, labels(20, seed=7, officer="eve"))
+    assert give(service, late)["officer"] == "eve"
+    for row in early + late:
+        service.delete(f"/labels/{row['id']}").raise_for_status()
+    assert service.metrics()["source_alert"] is None
+
+
+def test_the_preview_says_that_a_rollback_will_end(start):
+    service = taught(start(settings=WATCHING))
+    alert = give(service, inverted(50))
+    assert not remedy(service, alert, dry_run=True).json()["ends_rollback"]
+    service.post(f"/models/{alert['baseline_version']}/rollback").raise_for_status()
+    assert remedy(service, alert, dry_run=True).json()["ends_rollback"]
+    remedy(service, alert).raise_for_status()
+    assert not service.settled()["rolled_back"]
+
+
+def test_after_a_merge_the_two_names_agree_and_a_bad_source_is_still_named(start):
+    service = start(settings=WATCHING)
+    assert give(service, labels(300, ("garden", "kitchen", "music"), officer="ada"), 150) is None
+    service.post("/classes/merge", json={"name": "music", "into": "garden"}).raise_for_status()
+    service.settled()
+    as_garden = [row | {"label": "garden"} for row in labels(50, ("music",), seed=2, officer="ben")]
+    assert give(service, as_garden + labels(50, ("music",), seed=3, officer="ben")) is None
+    alert = give(service, inverted(50))
+    assert (alert["officer"], remedy(service, alert).json()["labels"]) == ("eve", 50)
+
+
+def test_the_evidence_outlasts_a_promotion(start):
+    service = taught(start(settings=WATCHING))
+    good, bad = service.metrics()["latest_version"], inverted(40)
+    assert give(service, bad[:20]) is None
+    service.post("/rebuild", json={"candidate": True}).raise_for_status()
+    wait_for(lambda: service.post("/candidate/promote").is_success)
+    alert = give(service, bad[20:])  # Neither half is enough.
+    assert (alert["officer"], alert["baseline_version"], alert["can_roll_back"]) == ("eve", good, True)
+    assert remedy(service, alert).json()["labels"] == 40
