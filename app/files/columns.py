@@ -42,7 +42,7 @@ _WEAK_NAMES = {
         "sachbearbeiterin entschieden_von decided_by labelled_by labeled_by",
         "prüfer prüferin geprüft_von moderator moderatorin reviewer reviewed_by annotator annotator_id",
     ),
-    "urgent": ("urgent", "dringend eilig"),
+    "urgent": ("urgent urgent?", "dringend dringend? eilig eilig?"),
     "context": ("context", "kontext", "thread"),
 }
 _ONLY_IN_EXPORTS = "decided_at", "legal_hold", "review_weight"  # In other files, such columns may mean anything.

@@ -37,47 +37,56 @@ class FieldColumns:
         """With `any_details`, a column named details may hold plain text too."""
         self.columns = {field: list(own) for field, own in columns.items() if own}
         self._table, self._titles, self._any_details = table, titles(table), any_details
+        self._guessed = set[str]()
         table.check_size_of([column for own in self.columns.values() for column in own])
 
     def read(self, record: Record) -> dict[str, Any]:
         """Without the blank ones."""
         found, faults = {}, Faults()
         for field, columns in self.columns.items():
-            with faults.at():
+            with suppress(Invalid) if field in self._guessed else faults.at():
                 if (value := self._value(field, columns, record)) is not None:
                     found[field] = value
         faults.refuse()
         return found
 
-    def drop_unreadable(self, field: str) -> None:
-        """For columns that have only their names to speak for them: each that is at fault, or else all together."""
-        columns = self.columns.get(field, [])
-        for some in [[column] for column in columns] + [columns] * (len(columns) > 1):
-            if fault := next(self._faults(field, some), None):
-                self._drop(field, some, fault)
+    def pass_over_faults(self, field: str) -> None:
+        """For columns that have only their names to speak for them: a row does without what cannot be read."""
+        self.drop_if_never_readable(field)
+        self._guessed.add(field)
+        if faults := list(self._faults(field, columns := self.columns.get(field, []))):
+            self._table.notes.append(
+                Message(
+                    "cells_unreadable",
+                    "Rows that are taken without {columns!r}: {count}. The first is {fault}",
+                    columns=[self._titles[column] for column in columns],
+                    count=len(faults),
+                    fault=faults[0],
+                )
+            )
 
     def drop_if_never_readable(self, field: str) -> None:
-        """In an export, such a column belonged to a question, or someone has added it."""
-        if columns := self.columns.get(field):
-            filled = sum(bool(record.cell(columns[0]).strip()) for record in self._table.records() if not record.fault)
-            if (faults := list(self._faults(field, columns))) and len(faults) == filled:
-                self._drop(field, columns, faults[0])
+        """Such a column means something else. In an export it belonged to a question, or someone has added it."""
+        for column in list(self.columns.get(field, [])):
+            filled = sum(bool(record.cell(column).strip()) for record in self._table.records() if not record.fault)
+            if (faults := list(self._faults(field, [column]))) and len(faults) == filled:
+                self.columns[field].remove(column)
+                self._table.notes.append(
+                    Message(
+                        "field_unreadable",
+                        "{columns!r} is left out, because of {fault}",
+                        columns=[self._titles[column]],
+                        fault=faults[0],
+                    )
+                )
 
     def _faults(self, field: str, columns: Sequence[int]) -> Iterator[Message]:
-        for record in self._table.records():
+        for record in self._table.records() if columns else ():
             try:
                 if not record.fault:
                     self._value(field, columns, record)
             except Invalid as error:
                 yield error.messages[0].at(record.place)
-
-    def _drop(self, field: str, columns: Sequence[int], fault: Message) -> None:
-        names = [self._titles[column] for column in columns]
-        for column in list(columns):
-            self.columns[field].remove(column)
-        self._table.notes.append(
-            Message("field_unreadable", "{columns!r} is left out, because of {fault}", columns=names, fault=fault)
-        )
 
     def _value(self, field: str, columns: Sequence[int], record: Record) -> Any:
         cells = {column: cell for column in columns if (cell := record.cell(column)).strip()}
@@ -131,7 +140,7 @@ def of_reports(table: Table, options: ReadOptions, taken: Collection[int], fault
     fields = FieldColumns(table, columns, any_details=bool(options.detail_columns))
     for field, option in _OPTIONS.items():
         if not getattr(options, option.name):
-            fields.drop_unreadable(field)
+            fields.pass_over_faults(field)
     return fields
 
 

@@ -64,8 +64,7 @@ def receive_file(
         known = {
             row.place: stored[row.id].text for row in rows if row.id in stored and stored[row.id].has_text(row.text)
         }
-        # A known row may have become urgent.
-        fresh = [row for row in rows if row.id not in erased and (row.urgent or row.place not in known)]
+        fresh = [row for row in rows if row.id not in erased and (row.place not in known or _may_add_to_report(row))]
         new = [_as_report(row, known.get(row.place) or row.text, automate=bool(screen)) for row in fresh]
         receipts = receive(
             connection, caller, new, rules, screening=screening, places=[row.place for row in fresh], faults=file.faults
@@ -93,6 +92,10 @@ def _to_screen(file: File[ReportRow], rules: LabelRules) -> list[str]:
         )
     new = [Report(text=row.text, urgent=row.urgent, automate=True) for row in file.rows]
     return [] if file.faults else texts_to_screen(new, rules)
+
+
+def _may_add_to_report(row: ReportRow) -> bool:
+    return any(getattr(row, name) for name in PARTICULARS)
 
 
 def _as_report(row: ReportRow, text: str, *, automate: bool) -> Report:

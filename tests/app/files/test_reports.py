@@ -148,6 +148,13 @@ def test_an_unreadable_column_is_a_fault_only_if_it_was_chosen(start, column, op
     assert particulars(service) == [{"details": {"b": "c"}}, {}]
 
 
+def test_one_odd_mark_leaves_the_other_rows_urgent(start):
+    service = start(trainer=False)
+    note = send(service, "text;Dringend?\nroses;ja\noven;vielleicht\nviolin;JA!!\n")["notes"][0]
+    assert "without 'Dringend?': 2. The first is line 3: " in note and "'vielleicht'" in note
+    assert particulars(service) == [{"urgent": True}, {}, {}]
+
+
 def test_the_new_names_make_no_header_and_no_other_id(start):
     service = start(trainer=False)
 
@@ -170,6 +177,13 @@ def test_a_known_row_can_become_urgent(start):
     assert statuses(send(service, 'id,text,urgent\n1,"a\nb",x\n')) == ["duplicate"]
     send(service, 'id,text,urgent\n1,"a\nb",no\n')
     assert particulars(service) == [{"urgent": True}]
+
+
+def test_a_known_row_gives_the_particulars_that_its_report_lacks(start):
+    service = start(trainer=False)
+    send(service, "id,text,context\n1,roses,above\n")
+    assert statuses(send(service, "id,text,context,details.by\n1,roses,below,Ada\n")) == ["duplicate"]
+    assert particulars(service) == [{"context": "above", "details": {"by": "Ada"}}]
 
 
 def test_an_export_gives_its_fields_and_not_the_answers_of_their_names(start):
