@@ -10,6 +10,7 @@ from sqlalchemy import Connection, exists, func, select, union
 from app.database.lease import trainer_is_alive
 from app.database.tables import cases, choices, events, rebuilds, versions
 from app.labels import log
+from app.labels.choices import IS_CURRENT_COPY
 from app.labels.classes import Classes
 from app.labels.form import Form, Question
 from app.labels.rebuilds import Reason, erasures_pending, rebuild_is_due
@@ -197,7 +198,7 @@ def _label_counts(connection: Connection, question: Question, progress: Progress
     # A case that was learned and now waits with a correction counts as learned.
     new = select(events.c.case_id).where((events.c.kind == "label") & progress.is_pending() | progress.is_waiting())
     answers = exists().where(choices.c.event == cases.c.last_event, choices.c.question_id == question.id)
-    copies = select(events.c.case_id).where(events.c.copy_of.is_not(None), events.c.replaced_by.is_(None))
+    copies = select(events.c.case_id).where(IS_CURRENT_COPY)
     unlearned = select(cases.c.split, func.count()).where(cases.c.id.in_(union(new, copies)), answers)
     learned = everything - Counter(dict(connection.execute(unlearned.group_by(cases.c.split)).all()))
     return LabelCounts(

@@ -15,7 +15,8 @@ export function showSourceAlert(metrics) {
   $("source-alert").hidden = !(alert || follows || $("source-alert").querySelector(".outcome .notice"));
   $("suspicion").hidden = !alert;
   $("finding").textContent = alert ? finding(metrics) : "";
-  Object.assign($("suspect-labels"), { hidden: !alert?.officer, href: `/history#${new URLSearchParams({ officer: alert?.officer ?? "" })}` });
+  const source = alert?.import_id ? { import_id: alert.import_id } : { officer: alert?.officer ?? "" };
+  $("suspect-labels").href = `/history#${new URLSearchParams(source)}`;
   $("remedying").hidden = !(follows && rebuilding);
   $("remedied").hidden = !(follows && !rebuilding && !metrics.rolled_back);
   $("remedy-state").textContent = t("Rebuilding: {share} of the labels are learned.", { share: percent(progress ?? 0) });

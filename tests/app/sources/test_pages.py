@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.app.admin.test_admin import admin, confirm
-from tests.app.sources.office import WATCHING, give, inverted, taught
+from tests.app.sources.office import WATCHING, give, inverted, taught, upload
 from tests.browser import MARKUP, serious_faults
 
 
@@ -22,6 +22,14 @@ def test_the_admin_page_previews_the_remedy_and_follows_it_to_its_end(start, vis
     confirm(page, service, "Preview the remedy…", "Withdraw 50 labels?", "Carry out the remedy", "Withdrew 50 labels.")
     expect(part.get_by_text("The remedy is complete.")).to_be_visible()
     assert service.metrics()["labels"]["total"] == 240
+
+
+def test_an_alert_about_an_import_leads_to_its_labels(start, visit):
+    service = taught(start())
+    upload(service, inverted(60))
+    page = admin(visit, service)
+    page.get_by_role("link", name="This source's labels in History").click()
+    expect(page.get_by_text("Only the cases of import 1 are listed.")).to_be_visible()
 
 
 def test_the_dashboard_shows_the_alert_and_the_admin_page_dismisses_it(start, visit):
