@@ -12,6 +12,7 @@ from pathlib import Path
 
 from cl_engine import Example, Learner, Settings
 from tests.app.automation.office import choose, report, statuses
+from tests.app.desk.test_waves import decide_wave, wave
 from tests.app.webhooks.steps import deliveries
 from tests.corpus import FORM, PROBES, answered, labels
 from tests.embedded import Embedded
@@ -24,11 +25,14 @@ TEXTS = [*PROBES[:5], "R0ses and t u l i p s 🙂", "Über das Gleis"]
 READS = "/labels?after=0", "/labels/0-0", "/classes", "/models", "/imports", "/audit", "/retention"
 READS += "/form", "/labels/3-0", "/classes?question=days", "/labels?question=mood"
 READS += "/reports?status=automatic", "/reports/6-0", "/reports/9-0", "/webhooks", "/webhooks/deliveries"
+READS += "/labels/w0", "/labels/w1", "/labels/2-0", "/labels/2-1", "/labels/2-2", "/labels?review=conflict"
+READS += "/labels/2-3", "/labels/2-4", "/labels/judged", "/reports?q=shovel"
 LEARNERS = {
     "fast": ("fast", {}),
     "form": ("balanced", {}),
     "network": ("balanced", {"features": "encoder", "model": "mlp", "buffer.size": 20, "buffer.balance": "period"}),
 }
+PARTICULARS = {"link": "https://forum.example/1", "context": "above", "details": {"Netz": "Forum"}, "urgent": True}
 
 
 def write_database(folder, scratch):
@@ -44,9 +48,11 @@ def write_database(folder, scratch):
     service.settled()
     service.post("/import", files={"file": ("old.csv", "text,label,date\nsoil,garden,2025-01-20\n")}).raise_for_status()
     service.label([first[0] | {"label": "kitchen"}, *labels(23, ("railway", "garden"), seed=2, period="2025-02")])
+    add_wave_and_opinions(service)
     add_automatic_decisions(service)
     add_form(service)
     service.post("/reports", json={"id": "waiting", "text": "a late train"}).raise_for_status()
+    service.post("/reports", json={"id": "pressing", "text": "a lost shovel", **PARTICULARS}).raise_for_status()
     service.settled()
     run("model", "save", scratch / "served", "--database-url", service.database_url)
     pack(scratch / "served", folder / "served.safetensors.gz")
@@ -68,6 +74,20 @@ def write_database(folder, scratch):
 
 def pack(file, packed):
     packed.write_bytes(gzip.compress(file.read_bytes()))
+
+
+def add_wave_and_opinions(service):
+    """With a review in each state, a confirmation and imported annotators."""
+    decide_wave(service, [row | PARTICULARS | {"occurred_at": "2025-02-10T10:00:00Z"} for row in wave(4)])
+    second = {"Authorization": f"Bearer {service.new_key('officer')}"}
+    for id, label in {"2-0": "railway", "2-1": "kitchen", "2-2": "kitchen"}.items():
+        service.post(f"/labels/{id}/opinions", json={"label": label, "note": "sure"}, headers=second).raise_for_status()
+    service.post("/labels/2-2/settle", json={"label": "kitchen", "note": "after a talk"}).raise_for_status()
+    service.post("/labels/2-3/review").raise_for_status()
+    service.post("/labels/2-4/confirm").raise_for_status()
+    annotations = [{"user": user, "label": "garden"} for user in ("one", "two")]
+    file = json.dumps({"id": "judged", "text": "a hedge", "period": "2025-02", "annotations": annotations})
+    service.post("/import", files={"file": ("judged.jsonl", file)}).raise_for_status()
 
 
 def add_automatic_decisions(service):
