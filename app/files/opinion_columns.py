@@ -45,11 +45,14 @@ def chosen_opinion_columns(table: Table, options: ReadOptions) -> tuple[list[int
     return columns, []
 
 
+def names_label(table: Table) -> bool:
+    return "label" in (*table.known_columns, *map(role_of, table.header or []))
+
+
 def list_of_opinions(table: Table) -> list[int]:
-    """The column `annotations`, if it holds such lists and no other is the label."""
-    header = table.header or []
-    columns = [at for at, name in enumerate(header) if key(name) == "annotations"]
-    if len(columns) != 1 or table.tool or "label" in (*table.known_columns, *map(role_of, header)):
+    """The column `annotations`, if it holds such lists."""
+    columns = [at for at, name in enumerate(table.header or []) if key(name) == "annotations"]
+    if len(columns) != 1 or table.tool:
         return []
     return columns if holds_opinions(table, columns[0]) else []
 

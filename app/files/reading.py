@@ -12,12 +12,18 @@ from app.files import notes
 from app.files.answer_columns import find_answer_columns
 from app.files.answers import AnswerReader
 from app.files.cells import Cells
-from app.files.columns import key, listing
+from app.files.columns import key, listing, named_columns
 from app.files.faults import FileFaults
 from app.files.fields import in_export, of_export, of_reports
 from app.files.majority import Vote
 from app.files.makers import LabelMaker, ReportMaker
-from app.files.opinion_columns import OpinionReader, chosen_opinion_columns, holds_opinions, list_of_opinions
+from app.files.opinion_columns import (
+    OpinionReader,
+    chosen_opinion_columns,
+    holds_opinions,
+    list_of_opinions,
+    names_label,
+)
 from app.files.options import ReadOptions
 from app.files.readers import read_table
 from app.files.rows import File, ReportRow, Row
@@ -54,7 +60,9 @@ class LabelTable:
         self.opinion_columns, self.problems = chosen_opinion_columns(self.table, options)
         self.columns, problems = find_answer_columns(self.table, self.questions, self.options, self.opinion_columns)
         self.problems += problems
-        if not (options.opinion_columns or options.label_column or any(self.columns.values())):
+        self._wants_no_label = key(options.label_column or "") == "none"
+        has_label = options.label_column or names_label(self.table)
+        if not (options.opinion_columns or any(self.columns.values())) and (self._wants_no_label or not has_label):
             self.opinion_columns = list_of_opinions(self.table)
         self._is_voted = bool(self.opinion_columns)
         keys = *(each.key for each in asked), *options.answers
@@ -69,9 +77,12 @@ class LabelTable:
         return self.columns | ({"": self.opinion_columns} if self._is_voted else {})
 
     def open_roles(self, roles: Iterable[str]) -> tuple[str, ...]:
-        """Without the label, if the first question has columns of its own, or is left to the annotators alone."""
-        is_left = self._is_voted and key(self.options.label_column or "") == "none"
-        is_answered = is_left or self.questions[0].key in self.columns
+        """Without the label, if the first question has columns of its own, or is left to the annotators alone.
+
+        A column such as `category` may mean something else, so unasked only one named `label` overrules them.
+        """
+        may_overrule = not self._wants_no_label and (self.options.label_column or named_columns(self.table, "label"))
+        is_answered = (self._is_voted and not may_overrule) or self.questions[0].key in self.columns
         return tuple(role for role in roles if role != "label" or not is_answered)
 
     def readers(self, by_role: Mapping[str, int]) -> tuple[AnswerReader, OpinionReader | None]:

@@ -226,6 +226,19 @@ def test_a_final_column_settles_a_tie(start):
     assert stored(service, "text", "label", "review") == [("roses", "x", "settled"), ("oven", "y", "settled")]
 
 
+@pytest.mark.parametrize(("column", "outcome"), [("Label", ("y", "settled")), ("category", ("x", "agreed"))])
+def test_unasked_only_a_column_named_label_overrules(start, column, outcome):
+    service = start(trainer=False)
+    load(service, f"id,text,Ada,Ben,Cem,{column}\na,roses,x,x,x,y\n", read=COLUMNS)
+    assert outcomes(service) == {"a": outcome}
+
+
+def test_a_files_label_can_be_left_to_its_list_of_opinions(start):
+    service = start(trainer=False)
+    take(service, json.dumps(json.loads(judged(a="xx")) | {"label": "y"}), read={"label_column": "none"})
+    assert outcomes(service) == {"a": ("x", "agreed")}
+
+
 def test_a_column_named_like_the_first_question_overrules_where_it_is_filled(with_form):
     service = with_form(form=FORM, trainer=False)
     load(service, "id,text,Ada,Ben,Cem,hate\na,roses,yes,yes,no,no\nb,oven,yes,yes,no,\n", read=COLUMNS)
