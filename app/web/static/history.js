@@ -48,6 +48,8 @@ function draw({ items, total }, remark) {
   $("cases").classList.toggle("doubtful", isDoubtful());
   const range = { first: offset() + 1, last: offset() + items.length, total };
   $("range").textContent = items.length ? t("{first} to {last} of {total}", range) : t("No labels found");
+  $("of-import").hidden = !searched().has("import_id");
+  $("import-name").textContent = t("Only the cases of import {id} are listed.", { id: searched().get("import_id") ?? "" });
   $("about-list").replaceChildren(remark);
   $("about-list").hidden = !remark;
   $("begin-review").hidden = !(may.label && isDoubtful() && total);
@@ -60,14 +62,13 @@ function draw({ items, total }, remark) {
 function aboutList(list) {
   const id = searched().get("q");
   if (isDoubtful()) return whyFewDoubts(list);
-  if (searched().has("import_id")) return t("Only the cases of import {id} are listed.", { id: searched().get("import_id") });
   return id && !list.total && !searched().has("review") ? element("a", { href: printUrl(id) }, t("Look for a report or an erased case with this id")) : "";
 }
 
 async function whyFewDoubts({ total, unjudged }) {
   const least = Number($("about-list").dataset.leastCases);
   if (!total && (await insist("/labels?limit=1")).total < least) return t("There are too few labels to judge them. That takes at least {count}.", { count: least });
-  if (unjudged) return `${plural("{count} label has not been judged yet.", "{count} labels have not been judged yet.", unjudged)} ${t("The search runs in the background. It leaves out classes and questions that have very few labels.")}`;
+  if (unjudged) return `${plural("{count} label has not been judged yet.", "{count} labels have not been judged yet.", unjudged)} ${t("The search runs in the background, unless it is turned off. It leaves out classes and questions that have very few labels.")}`;
   if (total) return "";
   return FILTERS.some((name) => searched().has(name)) ? t("No unconfirmed label matches this search.") : t("No label is left to check: all are confirmed.");
 }
@@ -127,6 +128,11 @@ $("search").onsubmit = (event) => {
   search();
 };
 $("show").onchange = search;
+$("any-import").onclick = () => {
+  $("search").elements.import_id.value = "";
+  search();
+  $("show").focus();
+};
 $("question").onchange = offerClasses;
 $("newer").onclick = () => turn(-PAGE);
 $("older").onclick = () => turn(PAGE);

@@ -30,6 +30,11 @@ def test_an_alert_about_an_import_leads_to_its_labels(start, visit):
     page = admin(visit, service)
     page.get_by_role("link", name="This source's labels in History").click()
     expect(page.get_by_text("Only the cases of import 1 are listed.")).to_be_visible()
+    page.get_by_role("button", name="Search").click()
+    expect(page.locator("#range")).to_have_text("1 to 25 of 60")
+    assert "import_id=1" in page.url
+    page.get_by_role("button", name="Show the others too").click()
+    expect(page.locator("#range")).to_have_text("1 to 25 of 300")
 
 
 def test_the_dashboard_shows_the_alert_and_the_admin_page_dismisses_it(start, visit):
