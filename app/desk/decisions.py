@@ -84,7 +84,7 @@ def undo(connection: Connection, seat: Seat, number: int, decision: int) -> None
         return
     if case is None or case.last_event != decision or _own_case(connection, seat, number) is None:
         raise why_gone(connection, seat.pile, number)
-    if standing_opinions(connection, case.id):
+    if len(standing_opinions(connection, case.id)) > 1:
         raise Conflict("has_second_opinion", "This case has got a second opinion meanwhile, so your decision stands.")
     withdraw_case(connection, seat.caller, case.public_id)
     keep(connection, seat, number)

@@ -1,16 +1,17 @@
 """Finding the decided cases that lack an answer, without searching all cases for each screen.
 
 For each question that officers are working on, a server remembers the newest such cases. It reads on from where it
-stopped as they get their answers, and follows the log for cases that changed. A claim checks each case again.
+stopped as they get their answers, and follows the log and the opinions for cases that changed. A claim
+checks each case again.
 """
 
 import threading
 import time
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from app.database.connection import Database
-from app.database.tables import cases
+from app.database.tables import cases, opinions
 from app.desk.piles import Pile
 from app.desk.ranking import Ranking
 from app.labels import log
@@ -27,6 +28,7 @@ class QuestionGaps:
         self._lock = threading.Lock()
         self._found: set[int] = set()
         self._followed = 0  # The last event that was read.
+        self._last_opinion = 0  # Likewise. A case is left out while it waits for one.
         self._unread_below = 0  # The cases with a lower id have not been looked at.
 
     @property
@@ -43,13 +45,16 @@ class QuestionGaps:
             return self._found.copy()
 
     def _follow(self, connection: Connection, head: int) -> None:
-        if not self._followed or head - self._followed + len(self._found) > 2 * WINDOW:
+        last_opinion = connection.scalar(select(func.max(opinions.c.id))) or 0
+        news = head - self._followed + last_opinion - self._last_opinion
+        if not self._followed or news + len(self._found) > 2 * WINDOW:
             self._found, self._unread_below = set(), head + 1  # Starting anew is less work, as after an import.
         else:
-            changed = select(cases.c.id, self.pile.waiting).where(cases.c.last_event > self._followed)
-            for id, waits in connection.execute(changed):
-                (self._found.add if waits else self._found.discard)(id)
-        self._followed = head
+            judged = select(opinions.c.case_id).where(opinions.c.id > self._last_opinion)
+            for has_changed in cases.c.last_event > self._followed, cases.c.id.in_(judged):
+                for id, waits in connection.execute(select(cases.c.id, self.pile.waiting).where(has_changed)):
+                    (self._found.add if waits else self._found.discard)(id)
+        self._followed, self._last_opinion = head, last_opinion
 
     def _fill(self, connection: Connection) -> None:
         if self.has_more and (room := WINDOW - len(self._found)) > 0:

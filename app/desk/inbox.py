@@ -122,7 +122,7 @@ def _take(
 ) -> list[ReportReceipt]:
     text_ids = store_texts(connection, (report.text for _, report in batch))
     known = texts_by_id(connection, (report.id for _, report in batch if report.id), prefer="report")
-    receipts, rows, repeats = [], [], {}
+    receipts, rows, repeats = [], [], []
     for place, report in batch:
         public_id, text_id = report.id or str(uuid.uuid4()), text_ids[report.text]
         if public_id not in known:
@@ -136,7 +136,7 @@ def _take(
             faults.add(taken_id(public_id, from_file=place is not None and place.unit != "items"), place)
         else:
             receipts.append(ReportReceipt(id=public_id, status="duplicate"))
-            repeats[public_id] = as_columns(report)
+            repeats.append(as_columns(report) | {"report": public_id})
     if rows:
         moment = now()
         connection.execute(reports.insert().values(sent_by=caller.name, received_at=moment, arrived_at=moment), rows)
@@ -144,10 +144,10 @@ def _take(
     return receipts
 
 
-def _fill_in(connection: Connection, caller: Caller, repeats: dict[str, dict[str, Any]]) -> None:
+def _fill_in(connection: Connection, caller: Caller, repeats: Sequence[dict[str, Any]]) -> None:
     """Give waiting reports the particulars that they lack. A client's key reaches only those that it has sent."""
     own = reports.update().where(reports.c.public_id == bindparam("report"), WAITING)
     own = own if caller.may(Right.LABEL) else own.where(reports.c.sent_by == caller.name)
     for name, absent in NO_PARTICULARS.items():
-        if changes := [{"report": id, name: sent[name]} for id, sent in repeats.items() if sent[name]]:
+        if changes := [{"report": sent["report"], name: sent[name]} for sent in repeats if sent[name]]:
             connection.execute(own.where(reports.c[name] == absent), changes)

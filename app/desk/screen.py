@@ -33,7 +33,7 @@ from app.versions.progress import pending_labels
 from app.versions.vectors import vectors_for
 
 SIMILAR_WITH_FORM = 12  # Of these, the page shows the first few that answer the question in focus.
-MOST_REVIEWS = 1000  # That are counted, which each tab has done every two seconds.
+MOST_REVIEWS = 1000  # The count of waiting second opinions stops here, since each tab asks every two seconds.
 AUDITS_FIRST = 0.5  # The chance that an audit comes next, whatever the order, so that none can be foreseen.
 
 Order = Literal["oldest", "applying", "uncertain", "likely"]

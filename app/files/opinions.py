@@ -15,6 +15,7 @@ from app.files.majority import Vote
 from app.files.rows import NamesByKey, Row, RowOpinion
 from app.labels.answering import Answering
 from app.labels.choices import Choices
+from app.labels.conflicts import reconsider_reviews
 from app.labels.form import Form
 from app.labels.notes import check_note, tidied
 from app.labels.opinions import Opinion, Review, ReviewState, add_opinions, read_opinions, read_reviews, write_reviews
@@ -22,6 +23,12 @@ from app.labels.rules import check_date, check_name
 from app.labels.schemas import Label
 from app.settings import LabelRules
 from app.wording.message import Place
+
+_LATEST = (
+    select(*cases.c["id", "public_id"], events.c.import_id)
+    .join_from(cases, events, events.c.number == cases.c.last_event)
+    .where(cases.c.status == "labelled")
+)
 
 
 @dataclass
@@ -71,8 +78,18 @@ class OpinionIntake:
 
     def take(self, batch: Sequence[Row]) -> list[tuple[Place, NamesByKey]]:
         """Returns the new opinions' answers. Only a case that has a label gets any, so an erased one does not."""
-        if not (rows := [row for row in batch if row.opinions or row.review]):
-            return []
+        rows = [row for row in batch if row.opinions or row.review]
+        taken = self._add(rows) if rows else []
+        self._reconsider([row.id for row in batch if not row.voted])
+        return taken
+
+    def _reconsider(self, ids: Sequence[str]) -> None:
+        """The file may have corrected these cases to answers that go against their opinions."""
+        is_corrected = events.c.import_id == self._import_id, events.c.number > cases.c.id
+        if found := [row.id for row in rows_in(self._connection, _LATEST.where(*is_corrected), cases.c.public_id, ids)]:
+            reconsider_reviews(self._connection, Form(self._connection), found)
+
+    def _add(self, rows: Sequence[Row]) -> list[tuple[Place, NamesByKey]]:
         form = Form(self._connection)
         stored, vote = self._cases(form, [row.id for row in rows]), Vote(form.questions)
         answering = Answering(self._connection, form, self._rules, takes_retired=True, dropped=Counter())
@@ -127,9 +144,7 @@ class OpinionIntake:
 
     def _cases(self, form: Form, ids: Sequence[str]) -> dict[str, _Case]:
         connection = self._connection
-        labelled = select(*cases.c["id", "public_id"], events.c.import_id).where(cases.c.status == "labelled")
-        latest = labelled.join_from(cases, events, events.c.number == cases.c.last_event)
-        rows = {row.id: row for row in rows_in(connection, latest, cases.c.public_id, ids)}
+        rows = {row.id: row for row in rows_in(connection, _LATEST, cases.c.public_id, ids)}
         opinions, reviews = read_opinions(connection, rows), read_reviews(connection, rows)
         returning = self._returning([each for own in opinions.values() for each in own if each.withdrawn])
         found = {}

@@ -13,11 +13,11 @@ from sqlalchemy import Connection, func, select
 from app.access import audit
 from app.access.roles import Caller
 from app.database.batches import batches, rows_in
-from app.database.tables import cases, now
+from app.database.tables import cases, events, now
 from app.errors import Faults, Invalid
 from app.labels import log
 from app.labels.answering import Answering, no_answer, same_answers
-from app.labels.choices import COPY_OF, IS_COPY, Choices, read_choices
+from app.labels.choices import IS_COPY, Choices, read_choices
 from app.labels.conflicts import reconsider_reviews
 from app.labels.dates import NewDate, change_dates
 from app.labels.form import Form, admit_fixed_classes
@@ -132,6 +132,8 @@ class _Case:
     split: Split
     occurred_at: datetime
     copy_of: str | None = None
+    officer: str | None = None  # Of its latest event, like the import.
+    import_id: int | None = None
 
 
 class _Intake:
@@ -170,9 +172,9 @@ class _Intake:
             connection.execute(cases.insert(), self._new_cases)
         log.append(connection, self._events)
         changed = known.intersection(event.case_id for event in self._events)
-        update_copies(connection, changed)
-        if self._origin.import_id is None:  # A file brings its opinions afterwards.
-            reconsider_reviews(connection, self._answering.form, changed)
+        copies = update_copies(connection, changed)
+        is_import = self._origin.import_id is not None  # Its own cases' reviews are left until it has added opinions.
+        reconsider_reviews(connection, self._answering.form, copies if is_import else changed | copies)
         noted = add_notes(connection, list(notes))
         self.noted.update(id for (event, _, _), id in notes.items() if event in noted)
         self._draw_reviews()
@@ -202,16 +204,23 @@ class _Intake:
         self._cases |= self._known_cases({id for own in waves.values() for id in own} - self._cases.keys())
         return waves
 
-    def _stand_in(self, wave: list[str], public_id: str, choices: Choices) -> str | None:
-        """The case that a corrected copy follows from now on, so that correcting a whole wave teaches its text once."""
+    def _stand_in(self, wave: list[str], public_id: str, case: _Case) -> str | None:
+        """The case that a corrected copy follows from now on, so that its text is not learned once for each copy.
+
+        That case has the same answers from the same source, since their withdrawal will take this case's along.
+        """
         for id in wave:
-            if (other := self._cases.get(id)) and not other.copy_of and same_answers(other.choices, choices):
+            other = self._cases.get(id)
+            is_alike = other and (other.copy_of, other.officer, other.import_id) == (None, case.officer, case.import_id)
+            if other and is_alike and same_answers(other.choices, case.choices):
                 return id
         wave.append(public_id)
         return None
 
     def _known_cases(self, ids: Iterable[str]) -> dict[str, _Case]:
-        query = select(*cases.c["public_id", "id", "last_event", "text_id", "split", "occurred_at"], COPY_OF)
+        query = select(*cases.c["public_id", "id", "last_event", "text_id", "split", "occurred_at"])
+        query = query.add_columns(*events.c["copy_of", "officer", "import_id"])
+        query = query.outerjoin(events, events.c.number == cases.c.last_event)
         rows = list(rows_in(self._connection, query, cases.c.public_id, ids))
         answers, form = read_choices(self._connection, (row.last_event for row in rows)), self._answering.form
         return {row.public_id: _Case(form.merged(answers[row.last_event]), *row[1:]) for row in rows}
@@ -240,21 +249,22 @@ class _Intake:
             occurred_at = label.occurred_at or case.occurred_at
             self._dates[public_id] = NewDate(occurred_at, period_for(occurred_at, label.period, self._rules))
         case = case or self._open_case(public_id, label, report)
+        case.choices, case.last_event = choices, self._last_event
+        case.officer, case.import_id = label.officer or None, self._origin.import_id
         copy_of, wave = _copy_of(label), self._waves.get(case.copy_of or "")
-        copy_of = (copy_of or (wave and self._stand_in(wave, public_id, choices)) or None) if choices else None
-        case.choices, case.last_event, case.copy_of = choices, self._last_event, copy_of
+        case.copy_of = (copy_of or (wave and self._stand_in(wave, public_id, case)) or None) if choices else None
         self._events.append(
             replace(
                 self._origin,
-                kind="withdrawal" if not choices else "copy" if copy_of else "correction" if corrects else "label",
+                kind="withdrawal" if not choices else "copy" if case.copy_of else "correction" if corrects else "label",
                 case_id=case.id,
                 choices=choices,
                 taken_back=taken_back or None,
-                officer=label.officer or None,
+                officer=case.officer,
                 suggested=label.suggested or None,
                 model_version=label.model_version,
                 created_at=label.decided_at if isinstance(label, Decided) else None,
-                copy_of=copy_of,
+                copy_of=case.copy_of,
             )
         )
         return Receipt(id=public_id, status="corrected" if corrects else "queued", split=case.split)

@@ -4,7 +4,7 @@ A copy's events have the kind `copy`. It follows its original's corrections unti
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 from sqlalchemy import Connection, func, select
 
@@ -51,8 +51,18 @@ def former_copies(connection: Connection, originals: Collection[str]) -> default
     return found
 
 
-def update_copies(connection: Connection, case_ids: Iterable[int]) -> None:
-    """Give these cases' copies the answers that the cases have now. The copies of an erased case keep theirs."""
+def update_copies(connection: Connection, case_ids: Iterable[int]) -> set[int]:
+    """Give these cases' copies the answers that the cases have now, and return the ids of those that changed.
+
+    A copy has copies of its own if it had another answer for a time. The copies of an erased case keep their answers.
+    """
+    changed = set[int]()
+    while case_ids := set(_pass_on_answers(connection, case_ids)) - changed:
+        changed |= case_ids
+    return changed
+
+
+def _pass_on_answers(connection: Connection, case_ids: Iterable[int]) -> Iterator[int]:
     query = _COPIES.where(cases.c.status != "erased").order_by(events.c.case_id)
     for batch in batches(list(rows_in(connection, query, cases.c.id, case_ids))):
         numbers = {row.original for row in batch}
@@ -71,3 +81,4 @@ def update_copies(connection: Connection, case_ids: Iterable[int]) -> None:
         ]
         log.append(connection, new)
         reopen_reports(connection, [event.case_id for event in new if event.case_id and not event.choices])
+        yield from (event.case_id for event in new if event.case_id)

@@ -93,8 +93,8 @@ def withdraw_labels(
     form, case_ids = Form(connection), list(reversed(dict.fromkeys(event.case_id for event in reversed(found))))
     for batch in batches(case_ids):
         _replace_labels(connection, caller, form, batch)
-    update_copies(connection, originals_of(connection, case_ids).union(case_ids))
-    reconsider_reviews(connection, form, {*case_ids, *judged})
+    copies = update_copies(connection, originals_of(connection, case_ids).union(case_ids))
+    reconsider_reviews(connection, form, {*case_ids, *copies, *judged})
     # Auditors read the log, and must not learn whom an alert has named.
     conditions = (
         f'{{"source_alert":{traced.alert_id}}}' if traced else withdrawal.model_dump_json(exclude_defaults=True)

@@ -95,6 +95,31 @@ def test_copies_follow_a_correction_until_they_get_their_own(start, database_url
     assert [outcome(service, f"w{number}")["label"] for number in range(4)] == [None, "music", "garden", "garden"]
 
 
+def test_a_withdrawal_spares_another_officers_equal_correction_of_the_wave(start):
+    service, rows = start(trainer=False), wave(3)
+    decide_wave(service, rows)
+    service.label(
+        [rows[1] | {"label": "music", "officer": "careless"}, rows[2] | {"label": "music", "officer": "Bert"}]
+    )
+    service.post("/withdrawals", json={"officer": "careless"}).raise_for_status()
+    assert [outcome(service, row["id"])["label"] for row in rows] == ["garden", "garden", "music"]
+
+
+def test_a_correction_reaches_the_copies_of_a_copy(start):
+    service, rows = start(trainer=False), wave(3)
+    decide_wave(service, rows)
+    for row in rows[1:]:
+        service.label([row | {"label": "music", "officer": "Bert"}])
+    until = cases(service)["w2"]["decided_at"]
+    assert service.post("/withdrawals", json={"officer": "Bert", "until": until}).json() == {"labels": 1}
+    service.label([rows[0] | {"label": "kitchen"}])
+    assert [(case["label"], case.get("copy_of")) for _, case in sorted(cases(service).items())] == [
+        ("kitchen", None),
+        ("kitchen", "w0"),
+        ("kitchen", "w1"),
+    ]
+
+
 def test_a_copy_that_is_corrected_is_learned_with_all_its_answers(with_form):
     service, rows = with_form(), wave(2)
     send(service, rows)

@@ -138,6 +138,14 @@ def test_a_backup_has_them_and_an_erasure_leaves_them_in_no_table(start, postgre
     assert [rows[name] for name in ("notes", "opinions", "reviews", "doubts")] == [[]] * 4
 
 
+def test_each_repeat_in_a_batch_fills_in(start):
+    service, report = start(trainer=False), {"id": "a", "text": "roses"}
+    items = [report, report | {"urgent": True, "context": "above"}, report | {"context": "below"}]
+    service.post("/reports", json={"items": items}).raise_for_status()
+    [stored] = service.get("/reports").json()["items"]
+    assert (stored["urgent"], stored["context"]) == (True, "above")
+
+
 def test_a_repeat_fills_in_what_a_waiting_report_lacks_but_only_for_its_sender(start, database_url):
     service = start(database_url, trainer=False)
     sender, other, admin = (

@@ -5,6 +5,7 @@ import pytest
 from app.database.tables import doubts
 from tests.app.desk.steps import send
 from tests.app.desk.tab import Tab
+from tests.app.files.loading import load
 from tests.corpus import answered, labels
 from tests.servers import Client
 
@@ -194,6 +195,37 @@ def test_a_decision_that_has_a_second_opinion_cannot_be_undone(office):
     decided = tab.decide(shown := tab.next(), "garden")
     judge(bert, "0-0", "kitchen").raise_for_status()
     assert tab.undo(shown, decided).json()["code"] == "has_second_opinion"
+
+
+def test_it_can_once_that_opinion_is_taken_back(office):
+    service, anna, bert, _ = office
+    send(service, labels(1))
+    first, second = Tab(anna, "a"), Tab(bert, "b", reviews=True)
+    decided = first.decide(shown := first.next(), "garden", second_opinion=True)
+    second.undo(handed := second.next(), second.decide(handed, "kitchen")).raise_for_status()
+    first.undo(shown, decided).raise_for_status()
+    assert service.get("/reports/0-0").json()["status"] == "queued"
+
+
+def test_a_case_lacks_its_answer_again_once_it_has_its_second_opinion(with_form):
+    service = with_form(form={"questions": [{"key": key, "kind": "one"} for key in ("topic", "mood")]}, trainer=False)
+    service.label(labels(2, officer="Anna"))
+    service.post("/labels/0-0/review").raise_for_status()
+    tab = Tab(service, "a", question=service.get("/desk/form").json()["questions"][1]["id"])
+    assert tab.overview()["waiting"] == 1
+    judge(service, "0-0", "garden", officer="Bert").raise_for_status()
+    assert tab.overview()["waiting"] == 2
+
+
+def test_a_correction_from_a_file_or_through_a_wave_can_begin_a_conflict(office):
+    service, anna, bert, _ = office
+    send(service, [{"id": id, "text": "roses and tulips"} for id in "ab"])
+    tab = Tab(anna, "a")
+    tab.decide(tab.next(), "garden", copies=[2]).raise_for_status()
+    for id in "ab":
+        judge(bert, id, "garden").raise_for_status()
+    load(service, "id,text,label\na,roses and tulips,music\n", new_classes=True)
+    assert in_state(service, "conflict") == ["a", "b"]
 
 
 def test_the_desk_does_not_give_a_waiting_label_away_beside_the_same_text(office):
