@@ -104,6 +104,7 @@ class DoubtSearch:
         return inputs != self._begun and has_waited and bool(has_grown or now >= self._rested_at)
 
     def _slice(self, steps: Iterator[bool]) -> bool:
+        """It ends between two passes, in the middle of one, or with the search. Only the second gives True."""
         started = time.monotonic()
         pass_follows = next((each for each in steps if each or time.monotonic() >= started + SLICE_SECONDS), None)
         self._worked += time.monotonic() - started

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime, timedelta
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, func, select
@@ -73,7 +73,7 @@ def watch_sources(connection: Connection, before: LatestVersion, *, officers: bo
     labels = list(_read_labels(connection, latest.lineage_id, is_new, current))
     stored = {LabelSource(row.officer, row.import_id): row for row in rows if not row.raised_at}
     evidence = {source: _evidence_in(row) for source, row in stored.items()}
-    good = raised.baseline_version if raised else None if before.knows_withdrawn else before.version
+    good = _last_good_version(before, raised)
     start, begun = Mark(before.last_event + 1, good), _import_across(connection, before.last_event)
     accused = raised and LabelSource(raised.officer, raised.import_id)
     for source in dict.fromkeys(label.source for label in labels if label.source != accused):
@@ -92,6 +92,13 @@ def watch_sources(connection: Connection, before: LatestVersion, *, officers: bo
         if source in evidence:
             evidence[source].last_event = max(event, evidence[source].last_event)
     _store(connection, stored, evidence, _import_across(connection, latest.last_event))
+
+
+def _last_good_version(before: LatestVersion, raised: Row[Any] | None) -> int | None:
+    """For a source whose trouble would begin now: one that knows neither suspect nor withdrawn labels."""
+    if raised:
+        return cast(int | None, raised.baseline_version)
+    return None if before.knows_withdrawn else before.version
 
 
 def forget_officers(database: Database) -> None:
