@@ -53,7 +53,7 @@ def test_a_note_and_a_second_opinion_by_keyboard(start, visit):
     send(service, [*labels(1), {"id": "r", "text": "roses", **particulars}])
     keys = [service.new_key("officer", name) for name in ("Anna", "Bert")]
     anna = visit(service, keys[0])
-    expect(anna.locator("#source")).to_contain_text(f"{MARKUP}: {MARKUP}")
+    expect(anna.locator("#details")).to_contain_text(f"{MARKUP}: {MARKUP}")
     expect(anna.locator("#source .badge")).to_have_text("urgent")
     expect(anna.locator("#context p")).to_have_text(MARKUP)
     press_at(anna, "r", "#")

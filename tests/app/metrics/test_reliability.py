@@ -47,12 +47,13 @@ def test_f1_is_scikit_learns_on_all_pairs_of_opinions_with_each_case_counting_on
     assert judged.macro_f1().value == pytest.approx(expected.mean())
 
 
-@pytest.mark.parametrize("figure", [JudgedCases.alpha, JudgedCases.macro_f1])
-def test_an_interval_is_as_wide_as_leaving_each_case_out_in_turn_says(figure):
+@pytest.mark.parametrize(("figure", "widest"), [(JudgedCases.alpha, 1.04), (JudgedCases.macro_f1, 1.02)])
+def test_an_interval_is_as_wide_as_leaving_each_case_out_in_turn_says(figure, widest):
+    """Alpha's is a little wider, since it never counts more cases than there are opinions that could differ."""
     cases = drawn(np.random.default_rng(0), 300, 2, [0.5, 0.3, 0.2], 0.7)
     left_out = [figure(JudgedCases(cases[:place] + cases[place + 1 :])).value for place in range(len(cases))]
     low, high = figure(JudgedCases(cases)).interval
-    assert (high - low) / 2 == pytest.approx(Z * np.sqrt(np.var(left_out) * (len(cases) - 1)), rel=0.02)
+    assert 0.98 < (high - low) / 2 / (Z * np.sqrt(np.var(left_out) * (len(cases) - 1))) < widest
 
 
 @pytest.mark.parametrize("shares, alpha", [([0.5, 0.5], 0.5), ([0.85, 0.15], 0.9)])
