@@ -135,6 +135,7 @@ def test_no_key_moves_when_a_class_loses_its_only_label_or_is_merged(start, visi
     page.on("dialog", lambda dialog: dialog.accept())
     press_at(page, "a", "f")
     page.keyboard.type("music\n")
+    expect(page.locator("#last")).to_have_text("Saved: music")
     service.label(labels(3, CLASSES))
     keys = page.locator("#classes button")
     expect(keys).to_have_text(["1music", "2garden", "3kitchen", "4railway"])
