@@ -1,6 +1,7 @@
 """Keys, stored as hashes. They are 256 random bits, so a fast hash is enough."""
 
 import secrets
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -51,13 +52,15 @@ class Keyring:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._lock = threading.Lock()
         self.refresh()
 
     def refresh(self) -> None:
-        with self._database.reading() as connection:
-            rows = list_keys(connection)
-        self._callers = {row.digest: Caller(row.name, Role(row.role)) for row in rows if not row.revoked_at}
-        self.required = bool(rows)  # Revoked keys count: revoking the last one must not open the service.
+        with self._lock:  # Held from the read on, so that an older list never replaces a newer one.
+            with self._database.reading() as connection:
+                rows = list_keys(connection)
+            self._callers = {row.digest: Caller(row.name, Role(row.role)) for row in rows if not row.revoked_at}
+            self.required = bool(rows)  # Revoked keys count: revoking the last one must not open the service.
 
     def caller(self, key: str) -> Caller | None:
         return self._callers.get(digest(clean(key)))

@@ -1,7 +1,11 @@
+import threading
+from contextlib import closing
+
 import pytest
 
-from app.access.keys import revoke_key
-from app.access.roles import COMMAND_LINE
+from app.access.keys import Keyring, create_key, list_keys, revoke_key
+from app.access.roles import COMMAND_LINE, Role
+from app.database.opening import locate, open_database
 from app.database.tables import keys
 from app.errors import CommandError
 from tests.corpus import labels
@@ -37,6 +41,26 @@ def test_a_key_is_stored_hashed_and_revoking_the_last_does_not_open_the_service(
         revoke_key(connection, COMMAND_LINE, "a.k")
     wait_for(lambda: officer.get("/labels").status_code == 401)
     assert service.get("/labels").status_code == 401
+
+
+def test_a_slow_refresh_does_not_undo_a_later_one(tmp_path, monkeypatch):
+    with closing(open_database(locate(tmp_path, None))) as database:
+        keyring = Keyring(database)
+        later = threading.Thread(target=keyring.refresh)
+
+        def overtaken(connection):
+            rows = list_keys(connection)
+            monkeypatch.undo()
+            with database.writing() as writer:
+                create_key(writer, COMMAND_LINE, "first", Role.ADMIN)
+            later.start()
+            later.join(0.3)  # Long enough to finish, unless it waits its turn.
+            return rows
+
+        monkeypatch.setattr("app.access.keys.list_keys", overtaken)
+        keyring.refresh()
+        later.join()
+    assert keyring.required
 
 
 def test_only_a_system_key_names_the_officer_and_the_audit_log_holds_no_text(start):
