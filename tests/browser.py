@@ -49,7 +49,7 @@ def visit(browser):
             expect(page.get_by_role("textbox")).to_be_focused()
             page.keyboard.insert_text(key)
             page.keyboard.press("Enter")
-            page.wait_for_url("/")
+            page.wait_for_url(lambda url: "/sign-in" not in url)
         return page
 
     yield visit
