@@ -36,7 +36,7 @@ def visit(browser):
     """Opens a tab, signed in if given a key. No page may throw, break its policy, or ask another origin."""
     contexts, faults = [], []
 
-    def visit(service, key=None, **options):
+    def visit(service, key=None, *, lands_on="/", **options):
         contexts.append(browser.new_context(base_url=service.url, **options))
         page = contexts[-1].new_page()
         page.set_default_timeout(60_000)
@@ -49,7 +49,7 @@ def visit(browser):
             expect(page.get_by_role("textbox")).to_be_focused()
             page.keyboard.insert_text(key)
             page.keyboard.press("Enter")
-            page.wait_for_url(lambda url: "/sign-in" not in url)
+            page.wait_for_url(lands_on)
         return page
 
     yield visit
