@@ -141,8 +141,9 @@ class Process:
 class Postgres:
     """A PostgreSQL server in a temporary folder."""
 
-    def __init__(self):
+    def __init__(self, *, fsync=True):
         self.folder, self.port = Path(tempfile.mkdtemp(prefix="replaydesk-postgres-")), free_port()
+        self._settings = f"-c listen_addresses=127.0.0.1 -c max_connections=200 -c fsync={fsync}"
         if POSTGRES_USER:
             shutil.chown(self.folder, POSTGRES_USER)
 
@@ -162,8 +163,8 @@ class Postgres:
         shutil.rmtree(self.folder)
 
     def start(self):
-        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -k {self.folder} -c max_connections=200"
-        self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "-o", options)
+        options = f"-p {self.port} -k {self.folder} {self._settings}"
+        self._run("pg_ctl", "start", "--wait", "--timeout=300", "--log", self.folder / "log", "-o", options)
 
     def stop(self):
         """As in a crash: without a last checkpoint."""
