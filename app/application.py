@@ -30,6 +30,7 @@ from app.web.routes import (
     predictions,
     reports,
     sign_in,
+    tunings,
     webhooks,
 )
 from app.web.shortcut import Shortcut
@@ -42,6 +43,7 @@ ROUTERS = [
     metrics.router,
     models.router,
     candidate.router,
+    tunings.router,
     reports.router,
     automation.router,
     desk.router,

@@ -22,6 +22,7 @@ from app.settings import TrainerRules
 from app.training import doubt_search
 from app.training.sources import forget_officers
 from app.training.trainer import Trainer
+from app.tuning.supervisor import Supervisor
 from app.versions.loading import Loader
 from app.webhooks.sender import Sender
 from cl_engine import EngineError
@@ -75,7 +76,7 @@ class Job(threading.Thread):
 
 
 class Jobs:
-    """Add jobs with `follow` and `train`; they run within `with`."""
+    """Add jobs with `follow`, `train` and `tune`; they run within `with`."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -83,8 +84,7 @@ class Jobs:
         self._woken_by_commits: list[Job] = []
         self._stopping = threading.Event()
         self._trainer: Trainer | None = None
-        self._sender: Sender | None = None
-        self._lease: Lease | None = None
+        self._closing: list[Callable[[], None]] = []  # Once the jobs have ended.
         self._add(Job(self._watch, POLL_SECONDS, repeat=True))
         self._after_commits(self._watch_lease, 0.5)
 
@@ -105,7 +105,7 @@ class Jobs:
     def train(self, rules: TrainerRules, loader: Loader, *, seize: bool, only_rebuilds: bool = False) -> None:
         """Stand by for the lease; with it, learn, rebuild, evaluate, erase, apply retention and send webhooks."""
         database = self._database
-        lease = self._lease = Lease(database, rules.lease_seconds, seize=seize)
+        lease = Lease(database, rules.lease_seconds, seize=seize)
         self._trainer = Trainer(database, lease, loader, rules)
         scrubber = Scrubber(database)
         evaluator = Evaluator(database, lease, loader, rules.alert_drop)
@@ -131,11 +131,21 @@ class Jobs:
                 self._after_commits(lambda: forget_officers(database) if lease.held else None, 1.0)
             if rules.search_doubtful:
                 self._after_commits(doubt_search.DoubtSearch(database, lease, loader).work, doubt_search.PAUSE_SECONDS)
-            self._sender = Sender(database, lease)
-            self._after_commits(self._sender.work, 0.3)
+            sender = Sender(database, lease)
+            self._after_commits(sender.work, 0.3)
+            self._closing.append(sender.close)
         self._after_commits(evaluate)
         self._after_commits(Comparer(database, lease, loader).work)
         self._after_commits(lambda: lease.held and scrubber.work(), 0.3)
+        self._closing.append(lease.release)
+
+    def tune(self, rules: TrainerRules, loader: Loader, *, standing: bool = False, seize: bool = False) -> None:
+        """Run the tunings that are asked for or due. The options are those of `Supervisor` and its `Lease`."""
+        if not (rules.run_tuner or standing):
+            return
+        supervisor = Supervisor(self._database, loader, rules.lease_seconds, standing=standing, seize=seize)
+        self._after_commits(supervisor.work, min(0.5, rules.lease_seconds / 8))
+        self._closing.append(supervisor.close)
 
     def check(self, work: Work) -> None:
         """Run a quick check after commits, and every few seconds without any."""
@@ -155,12 +165,9 @@ class Jobs:
         self._stopping.set()
         for job in self._jobs:
             job.join()
-        if self._sender:
+        for close in self._closing:
             with suppress(ServiceError):
-                self._sender.close()
-        if self._lease:
-            with suppress(ServiceError):
-                self._lease.release()
+                close()
 
     def _add(self, job: Job) -> Job:
         self._jobs.append(job)

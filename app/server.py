@@ -39,10 +39,10 @@ def serve(
     open_database: Callable[[], Database],
     given: Given,
     preset: str | None,
-    role: Literal["all", "api", "trainer"],
+    role: Literal["all", "api", "trainer", "tuner"],
     address: tuple[str, int] | None,
 ) -> None:
-    """Run until SIGTERM or Ctrl-C. A trainer answers only /health and /ready, and needs no address."""
+    """Run until SIGTERM or Ctrl-C. A trainer or tuner answers only /health and /ready, and needs no address."""
     share_freed_memory()
     settings = validated(ServiceSettings, given.service)
     listener = address and _listen(*address)  # First, so that a second start neither migrates nor takes the lease.
@@ -57,10 +57,14 @@ def serve(
     service = Service(database, settings, preset, given.learner)
     jobs = Jobs(database)
     jobs.check(_exiting_if_outdated(database))
-    if role != "trainer":
+    if serves := role in {"all", "api"}:
         service.record_rules()
         jobs.follow(service)
+    else:
+        jobs.check(service.serving.refresh)  # Or the version that it began with would stay in memory, erased or not.
     if role != "api":
+        jobs.tune(settings, service.loader, standing=role == "tuner", seize=role == "tuner")
+    if role in {"all", "trainer"}:
         # SQLite means one machine, where a lease that is still held is most likely that of a crashed run.
         jobs.train(adopt_rules(database, settings), service.loader, seize=database.is_sqlite)
     sys.setswitchinterval(SWITCH_SECONDS)
@@ -71,9 +75,9 @@ def serve(
         signal.signal(number, lambda *_: stopped.set())
     with jobs:
         if listener:
-            _answer(create_app(service, [health.router] if role == "trainer" else ROUTERS), listener, stopped)
+            _answer(create_app(service, ROUTERS if serves else [health.router]), listener, stopped)
         else:
-            logger.info("Standing by as a trainer.")
+            logger.info("Standing by as a %s.", role)
             stopped.wait()
     database.close()
 

@@ -52,6 +52,7 @@ class TrainerRules(Group):
     alert_drop: float = Field(0.1, gt=0, description="The least fall in held-out F1 that raises an alert.")
     watch_officers: bool = Field(False, description="Name an officer whose labels contradict the predictions.")
     search_doubtful: bool = Field(True, description="Search for doubtful labels in the background.")
+    run_tuner: bool = Field(True, description="With the preset accurate, tune here unless another tuner runs.")
     lease_seconds: float = Field(8, ge=1, description="How long a silent trainer keeps its lease.")
 
 

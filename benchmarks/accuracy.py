@@ -22,8 +22,8 @@ from cl_engine.driver import Driver, Updated
 from cl_engine.evaluation.matrix import forgetting
 from cl_engine.examples import featurize
 from cl_engine.experiment.cache import with_vectors
+from cl_engine.experiment.course import untrained
 from cl_engine.experiment.held_out import HeldOutSet
-from cl_engine.experiment.run import untrained
 from cl_engine.experiment.stream import Stream
 from cl_engine.predictions import Answer
 

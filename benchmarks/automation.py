@@ -26,6 +26,7 @@ from cl_engine.classifier import Classifier
 from cl_engine.examples import featurize
 from cl_engine.experiment.held_out import HeldOutSet
 from cl_engine.experiment.stream import Stream
+from cl_engine.features.encoder import Encoder
 from cl_engine.training import Training
 
 AUDIT_SHARE, HOLDOUT = 0.1, 0.1
@@ -76,8 +77,10 @@ class Outcome:
 
 
 class Office:
-    def __init__(self, settings: Settings, wanted: Mapping[str, float], size: int) -> None:
-        self.training, self.outcome = Training(Classifier(settings)), Outcome()
+    def __init__(
+        self, settings: Settings, wanted: Mapping[str, float], size: int, encoder: Encoder | None = None
+    ) -> None:
+        self.training, self.outcome = Training(Classifier(settings, encoder)), Outcome()
         self._lot, self._wanted = random.Random(settings.seed), wanted
         self._ids = {name: id for id, name in enumerate(wanted)}
         self._predictions, self._audits = np.zeros((2, size), CHECKED)
@@ -93,16 +96,16 @@ class Office:
         for report, answer, is_familiar in zip(reports, head.answers(features), familiar, strict=True):
             name, confidence = answer.label or "", answer.confidence or 0
             if not (is_familiar and confidence >= self._thresholds.get(name, np.inf)):
-                self._review(report)
+                self.review(report)
             elif self._lot.random() < AUDIT_SHARE:
-                self._review(replace(report, weight=1 / AUDIT_SHARE))
+                self.review(replace(report, weight=1 / AUDIT_SHARE))
                 self._audits[self._audited] = self._cases, self._ids[name], confidence, name == report.label, 1
                 self._audited += 1
             else:
                 self.outcome.automatic[name] += 1
                 self.outcome.right[name] += name == report.label
 
-    def _review(self, example: Example) -> None:
+    def review(self, example: Example) -> None:
         self._cases += 1
         if self._cases <= ALWAYS_TRAINED or not is_held_out(example.text, HOLDOUT):
             self._unlearned.append((self._cases, example))

@@ -24,16 +24,16 @@ from cl_engine.strategies.naive import Naive
 from cl_engine.strategies.replay import Replay
 
 if TYPE_CHECKING:
-    from cl_engine.features.encoder import Encoder
+    from cl_engine.features.encoder import Encoder, PublishedEncoder
 
 
-def make_featurizer(settings: Settings) -> Featurizer:
+def make_featurizer(settings: Settings, encoder: "Encoder | None" = None) -> Featurizer:
+    """An `encoder` takes the place of the one that the settings name."""
     match settings.features:
         case "ngrams":
             return TextFeaturizer(None, with_ngrams=True)
         case "encoder" | "encoder+ngrams":
-            encoder = _encoder(settings.encoder, settings.device)
-            return TextFeaturizer(encoder, with_ngrams=settings.features != "encoder")
+            return TextFeaturizer(encoder or published_encoder(settings), with_ngrams=settings.features != "encoder")
         case "fasttext":
             if not settings.embeddings:
                 raise SettingsError(
@@ -116,12 +116,20 @@ def make_strategy(
             return Cumulative(model, kind, blank, training or settings.cumulative, random)
 
 
-@lru_cache(maxsize=2)
-def _encoder(source: str, device: str) -> "Encoder":
-    """One copy for all the learners and snapshots of a process."""
-    from cl_engine.features.encoder import Encoder
+def published_encoder(settings: Settings, features: str = "") -> "PublishedEncoder":
+    """`features` is the version of a stored model's, which may read other layers than a new model does."""
+    encoder = _encoder(settings.encoder, settings.device, by_depth=True)
+    if features.startswith("encoder2") and not encoder.version.startswith("encoder2"):
+        return _encoder(settings.encoder, settings.device, by_depth=False)
+    return encoder
 
-    return Encoder(source, device)
+
+@lru_cache(maxsize=2)
+def _encoder(source: str, device: str, *, by_depth: bool) -> "PublishedEncoder":
+    """One copy for all the learners and snapshots of a process."""
+    from cl_engine.features.encoder import PublishedEncoder
+
+    return PublishedEncoder(source, device, by_depth=by_depth)
 
 
 @lru_cache(maxsize=2)

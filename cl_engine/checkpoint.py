@@ -1,8 +1,8 @@
 """The stored formats. Each file is a safetensors file of arrays, a JSON document and a checksum. Nothing is pickled.
 
 Format 1 is a whole state in one file, and so is format 3, for a learner with other questions than one `label` (see
-`layout`), and format 4, for some models that a service saved (see `saved`). Format 2 is a chunk: one of a series of
-files that together hold a whole state, or what has changed since an earlier one. A chunk's document has:
+`layout`), and formats 4 and 5, for some that a service saved or that tune (see `saved`). Format 2 is a chunk: one of a
+series of files that together hold a whole state, or what has changed since an earlier one. A chunk's document has:
 
 part, last:  its number in the series, from 0, and whether the series ends with it
 pieces:      rows of the series' tables (see `tables`), each with the number of its `table`
@@ -29,8 +29,8 @@ from safetensors import SafetensorError
 from cl_engine.errors import CheckpointError, DivergedError, EngineError
 from cl_engine.tables import Draft, Piece, Table, Touched, cut, row_bytes
 
-SINGLE_FILE, CHUNK, WITH_HEADS, AS_SERVED = 1, 2, 3, 4
-FORMAT = AS_SERVED  # The latest that this release reads.
+SINGLE_FILE, CHUNK, WITH_HEADS, AS_SERVED, WITH_TUNING = 1, 2, 3, 4, 5
+FORMAT = WITH_TUNING  # The latest that this release reads.
 CHUNK_BYTES = 8_000_000
 
 State = dict[str, Any]

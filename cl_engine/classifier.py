@@ -1,10 +1,10 @@
 """The part of a learner that predicts. Servers load it alone from a checkpoint, without the buffers."""
 
 from collections.abc import Mapping, Sequence
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from cl_engine import layout
-from cl_engine.assembly import make_featurizer
+from cl_engine.assembly import make_featurizer, published_encoder
 from cl_engine.checkpoint import State
 from cl_engine.errors import SettingsError
 from cl_engine.examples import LABEL
@@ -14,13 +14,16 @@ from cl_engine.kinds import ONE, Kind
 from cl_engine.predictions import Prediction, predictions_from
 from cl_engine.settings import LOCAL, Settings
 
+if TYPE_CHECKING:
+    from cl_engine.features.encoder import Encoder
+
 
 class Classifier:
     """A featurizer, and a head for each question."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.featurizer = make_featurizer(settings)
+    def __init__(self, settings: Settings, encoder: "Encoder | None" = None) -> None:
+        """An `encoder` takes the place of the one that the settings name."""
+        self.settings, self.encoder, self.featurizer = settings, encoder, make_featurizer(settings, encoder)
         self.heads: dict[str, Head] = {}  # In the order of their first answers.
 
     @property
@@ -33,8 +36,22 @@ class Classifier:
         return next(iter(self.heads.values()), None) or Head(self.settings, ONE)
 
     def add_head(self, key: str, kind: Kind) -> Head:
-        self.heads[key] = Head(self.settings, kind, further=bool(self.heads) and key != LABEL)
+        self.heads[key] = Head(self.settings_for(kind), kind, further=bool(self.heads) and key != LABEL)
         return self.heads[key]
+
+    def settings_for(self, kind: Kind) -> Settings:
+        """A head's, in which a tuned encoder has a weight of its own."""
+        if not (self.encoder and self.encoder.is_tuned):
+            return self.settings
+        weight = self.settings.linear.embedding * self.settings.tuning.weight * kind.tuned_weight
+        return self.settings.changed({"linear.embedding": min(weight, 100)})
+
+    def untrained(self, encoder: "Encoder | None") -> Self:
+        """One with the same settings and questions, and that encoder."""
+        other = type(self)(self.settings, encoder)
+        for key, kind in self.kinds.items():
+            other.add_head(key, kind)
+        return other
 
     def predict(self, texts: Sequence[str], vectors: Floats | None = None) -> list[Prediction]:
         if not (len(texts) and self.heads):
@@ -50,23 +67,21 @@ class Classifier:
 
     def description(self) -> State:
         """Its state but for the heads."""
-        shared = {"settings": self.settings.model_dump(), "features": self.featurizer.version}
+        shared = {"settings": self.settings.stored(), "features": self.featurizer.version}
         return layout.described(self.kinds) | shared
 
     @classmethod
-    def from_state(cls, state: State, local: Mapping[str, object] | None = None) -> Self:
+    def from_state(
+        cls, state: State, local: Mapping[str, object] | None = None, encoder: "Encoder | None" = None
+    ) -> Self:
         """Shares the state's large arrays, which predicting leaves as they are.
 
-        `local` may change the settings that say where things are on this machine.
+        `local` may change the settings that say where things are on this machine. A tuned `encoder` is stored apart.
         """
-        if fixed := set(local or ()) - LOCAL:
-            raise SettingsError(
-                "fixed_by_checkpoint",
-                "A checkpoint fixes {fixed}. Only {free} may change.",
-                fixed=", ".join(sorted(fixed)),
-                free=", ".join(sorted(LOCAL)),
-            )
-        self = cls(Settings.model_validate(state["settings"]).changed(local or {}))
+        settings = settings_in(state, local)
+        if encoder is None and "encoder" in settings.features:
+            encoder = published_encoder(settings, state["features"])
+        self = cls(settings, encoder)
         if state["features"] != self.featurizer.version:
             raise SettingsError(
                 "other_features",
@@ -78,3 +93,14 @@ class Classifier:
         for key, kind, part in layout.parts_of(state):
             self.add_head(key, kind).restore(part)
         return self
+
+
+def settings_in(state: State, local: Mapping[str, object] | None) -> Settings:
+    if fixed := set(local or ()) - LOCAL:
+        raise SettingsError(
+            "fixed_by_checkpoint",
+            "A checkpoint fixes {fixed}. Only {free} may change.",
+            fixed=", ".join(sorted(fixed)),
+            free=", ".join(sorted(LOCAL)),
+        )
+    return Settings.model_validate(state["settings"]).changed(local or {})

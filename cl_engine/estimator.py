@@ -33,12 +33,18 @@ class ReplayClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.changes = changes
 
     def fit(self, X: Iterable[str] | ArrayLike, y: ArrayLike) -> Self:
-        """Start afresh. The rows are shuffled, by the setting `seed`, since they may be sorted by class."""
+        """Start afresh. The rows are shuffled, by the setting `seed`, since they may be sorted by class.
+
+        With the preset `accurate` and at least `tuning.least` rows, it ends by tuning the encoder.
+        """
         texts, labels = _checked(X, y)
         classes = unique_labels(labels)
         self._start()
         order = np.random.default_rng(self._learner.settings.seed).permutation(len(texts))
-        return self._learn(texts[order], labels[order], classes)
+        self._learn(texts[order], labels[order], classes)
+        if (tuning := self._learner.settings.tuning).enabled and len(texts) >= tuning.least:
+            self._learner.tune()
+        return self
 
     def partial_fit(self, X: Iterable[str] | ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
         """Go on learning, in the rows' order. A new class may come at any time, so `classes` is optional.

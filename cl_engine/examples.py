@@ -96,13 +96,17 @@ def collate(items: Sequence[Item]) -> tuple[Features, Targets]:
 
 
 def targets_of(items: Sequence[Item]) -> Targets:
+    return stacked([item.target for item in items])
+
+
+def stacked(each: Sequence[Target]) -> Targets:
     """Rows from the time before a class are widened with zeros."""
-    if rows := [item.target for item in items if not isinstance(item.target, int)]:
+    if rows := [target for target in each if not isinstance(target, int)]:
         targets = np.zeros((len(rows), max(map(len, rows))), np.int8)
         for target, row in zip(targets, rows, strict=True):
             target[: len(row)] = row
         return targets
-    return np.array([item.target for item in items], np.int64)
+    return np.array(each, np.int64)
 
 
 def _is_answer(answer: object) -> bool:

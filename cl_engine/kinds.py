@@ -24,6 +24,9 @@ KindName = Literal["one", "many"]
 
 class Kind(ABC):
     name: KindName
+    # A factor on `tuning.weight`. A tuned encoder parts its own examples' classes almost perfectly. That inflates the
+    # discriminant's logits for `one`, but not for `many`, whose covariance includes the distance between the classes.
+    tuned_weight: float
 
     @abstractmethod
     def calibration(self, half_life: int) -> Calibration:
@@ -48,6 +51,10 @@ class Kind(ABC):
     @abstractmethod
     def chosen(self, targets: Targets) -> tuple[Ints, Ints]:
         """The example and the class of each choice."""
+
+    @abstractmethod
+    def prior(self, targets: Targets) -> Floats:
+        """(classes,): the logits of a model that knows only how often each class was chosen."""
 
     @abstractmethod
     def errors(self, logits: "Tensor", targets: Targets) -> Floats:
@@ -76,6 +83,7 @@ class Kind(ABC):
 
 class One(Kind):
     name = "one"
+    tuned_weight = 1
 
     def calibration(self, half_life: int) -> Calibration:
         return Temperature()
@@ -95,6 +103,9 @@ class One(Kind):
 
     def chosen(self, targets: Targets) -> tuple[Ints, Ints]:
         return np.arange(len(targets)), targets
+
+    def prior(self, targets: Targets) -> Floats:
+        return np.log(np.bincount(targets), dtype=np.float32)
 
     def errors(self, logits: "Tensor", targets: Targets) -> Floats:
         errors: Floats = logits.softmax(dim=1).numpy()
@@ -125,6 +136,7 @@ class Many(Kind):
     """A target has YES or NO for each class that was on offer. It is 0 for any other, which then teaches nothing."""
 
     name = "many"
+    tuned_weight = 3.5
 
     def calibration(self, half_life: int) -> Calibration:
         return Platt(half_life)
@@ -148,6 +160,12 @@ class Many(Kind):
     def chosen(self, targets: Targets) -> tuple[Ints, Ints]:
         examples, classes = np.nonzero(targets == YES)
         return examples, classes
+
+    def prior(self, targets: Targets) -> Floats:
+        logits: Floats = np.log(
+            ((targets == YES).sum(axis=0) + 1) / ((targets == NO).sum(axis=0) + 1), dtype=np.float32
+        )
+        return logits
 
     def errors(self, logits: "Tensor", targets: Targets) -> Floats:
         said = padded(targets, *logits.shape)

@@ -1,6 +1,8 @@
 """`Learner`, the class through which the library is used."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -11,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from cl_engine.classifier import Classifier
 from cl_engine.driver import Driver, Entry, Flush, Updated
+from cl_engine.errors import EngineError
 from cl_engine.examples import Example, first_of
 from cl_engine.files import write_whole
 from cl_engine.offer import Offer
@@ -18,6 +21,7 @@ from cl_engine.predictions import Prediction
 from cl_engine.saved import from_file, to_file
 from cl_engine.settings import Settings
 from cl_engine.training import Training
+from cl_engine.transcript import Transcript
 
 
 class Learner:
@@ -30,6 +34,7 @@ class Learner:
         chosen = Settings.of(settings) if isinstance(settings, str) else settings
         self._training = Training(Classifier(chosen or Settings.of()))
         self._offer = Offer({})
+        self._transcript = Transcript() if self.settings.tuning.enabled else None
 
     @property
     def settings(self) -> Settings:
@@ -48,10 +53,38 @@ class Learner:
         """
         if isinstance(examples, Sequence):
             self._training.check([_checked(example) for example in examples])
-        entries: Iterable[Entry] = chain(map(_checked, examples), [Flush()])
-        for step in Driver(self._training, max(0, len(self._training.periods) - 1)).run(entries):
-            for example, _ in step.predictions if isinstance(step, Updated) else ():
-                self._offer.admit(example.given(first_of(self._training.heads)))
+        checked, transcript = map(_checked, examples), self._transcript
+        for example in _learn(self._training, map(transcript.identified, checked) if transcript else checked):
+            self._offer.admit(example.given(first := first_of(self._training.heads)))
+            if transcript:
+                transcript.add(example, first)
+
+    def tune(self) -> bool:
+        """Fine-tune the encoder on the buffer, which takes minutes to hours on a CPU. It needs the preset `accurate`.
+
+        True if the result did better on the examples that were kept out for that, and all has been relearned with it.
+        Otherwise, and after an error or an interruption, the learner is as it was.
+        """
+        from cl_engine.tuning.in_memory import better_classifier
+
+        if not self._transcript:
+            raise EngineError(
+                "This learner has kept no texts to tune on. That takes the preset accurate from its first label on; "
+                "a model that a service saved is tuned by that service."
+            )
+        embedded: dict[str | None, Example] = {}
+
+        def embed(examples: Sequence[Example], classifier: Classifier) -> list[Example]:
+            vectors = classifier.featurizer.embed([example.text for example in examples])
+            embedded.update((each.id, replace(each, vector=own)) for each, own in zip(examples, vectors, strict=True))
+            return list(embedded.values())
+
+        learned = self._transcript.examples
+        if classifier := better_classifier(self._training, learned, embed):
+            training = Training(classifier)
+            deque(_learn(training, (embedded.get(example.id, example) for example in learned)), maxlen=0)
+            self._training = training
+        return classifier is not None
 
     def end_period(self) -> None:
         """Have a strategy that trains a period at a time do so now. The first example of a new period implies it."""
@@ -67,21 +100,29 @@ class Learner:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file that holds all it takes to go on learning. An earlier file is replaced whole or not at all."""
-        write_whole(Path(path), to_file(self._training, self._offer))
+        write_whole(Path(path), self.__getstate__())
 
     @classmethod
     def load(cls, path: str | PathLike[str], changes: Mapping[str, object] | None = None) -> Self:
         """`changes` may set `device`, and `encoder` or `embeddings` if their files have moved."""
         self = cls.__new__(cls)
-        self._training, self._offer = from_file(Path(path).read_bytes(), changes)
+        self._training, self._offer, self._transcript = from_file(Path(path).read_bytes(), changes)
         return self
 
     def __getstate__(self) -> bytes:
         """A pickle holds the saved file, and so no copy of the encoder. scikit-learn needs one for its workers."""
-        return to_file(self._training, self._offer)
+        return to_file(self._training, self._offer, self._transcript)
 
     def __setstate__(self, data: bytes) -> None:
-        self._training, self._offer = from_file(data)
+        self._training, self._offer, self._transcript = from_file(data)
+
+
+def _learn(training: Training, examples: Iterable[Example]) -> Iterator[Example]:
+    """Yields each example once it is learned."""
+    entries: Iterable[Entry] = chain(examples, [Flush()])
+    for step in Driver(training, max(0, len(training.periods) - 1)).run(entries):
+        if isinstance(step, Updated):
+            yield from (example for example, _ in step.predictions)
 
 
 def _checked(example: object) -> Example:

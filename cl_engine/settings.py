@@ -1,5 +1,6 @@
 """A learner's settings and the presets."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Self
 
@@ -13,6 +14,8 @@ ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2@e8f8c2112
 # These say where things are on one machine, not what is learned, so they may change under a checkpoint.
 LOCAL = frozenset({"device", "encoder", "embeddings"})
 
+LEAST_TO_TUNE = 50  # Labels, even on request.
+
 _THESIS = {
     "features": "fasttext",
     "replay.size": 15,
@@ -24,6 +27,7 @@ _THESIS = {
 
 PRESETS: dict[str, dict[str, object]] = {
     "balanced": {"features": "encoder+ngrams", "replay.share": 0.02},
+    "accurate": {"features": "encoder+ngrams", "replay.share": 0.02, "tuning.enabled": True},
     "fast": {"features": "ngrams", "replay.share": 0.02},
     "thesis-mlp": _THESIS | {"model": "mlp", "cumulative.passes": 30},
     "thesis-lstm": _THESIS | {"model": "lstm"},
@@ -35,7 +39,7 @@ _DENSE = "encoder+ngrams", "encoder", "fasttext", "vectors"  # The features that
 _MOST_COMPARED = 5000
 
 # Where the first setting has one of these values, the second must have one of those.
-_NEEDS: list[tuple[str, tuple[str, ...], str, tuple[str, ...]]] = [
+_NEEDS: list[tuple[str, tuple[object, ...], str, tuple[str, ...]]] = [
     ("model", ("mlp", "svm"), "features", _DENSE),
     ("model", ("lstm",), "features", ("fasttext",)),
     ("model", ("svm",), "strategy", ("cumulative",)),
@@ -43,6 +47,8 @@ _NEEDS: list[tuple[str, tuple[str, ...], str, tuple[str, ...]]] = [
     ("strategy", ("ewc",), "model", ("mlp", "lstm")),
     ("buffer.selection", ("centre", "similarity"), "features", _DENSE),
     ("buffer.sampler", ("farthest",), "features", _DENSE),
+    ("tuning.enabled", (True,), "features", ("encoder+ngrams", "encoder")),
+    ("tuning.enabled", (True,), "strategy", ("replay",)),
     ("preprocessing.language", ("german",), "preprocessing.forms", ("stems", "unchanged")),
 ]
 
@@ -128,6 +134,19 @@ class LinearSettings(Group):
     )
 
 
+class TuningSettings(Group):
+    enabled: bool = Field(False, description="Whether the encoder is fine-tuned on the buffer.")
+    least: int = Field(1000, ge=LEAST_TO_TUNE, description="Labels at which the first tuning starts.")
+    growth: float = Field(0.5, ge=0.01, description="The share by which they must grow before the next one.")
+    passes: int = Field(3, ge=1, le=1000, description="Shuffled passes over the buffer.")
+    rate: float = Field(0.00025, gt=0, description="AdamW's highest learning rate, for an encoder of width 384.")
+    weight: float = Field(0.55, ge=0, le=100, description="Factor on `linear.embedding` once the encoder is tuned.")
+
+    def next_at(self, labels: int) -> int:
+        """How many labels start a tuning, after one that began with so many."""
+        return max(self.least, math.ceil(labels * (1 + self.growth)))
+
+
 class MlpSettings(Group):
     hidden: int = Field(75, ge=1, le=8192, description="Neurons in each hidden layer.")
     layers: int = Field(1, ge=1, le=16, description="Hidden layers.")
@@ -170,6 +189,7 @@ class Settings(Group):
     ewc: EwcSettings = EwcSettings()
     buffer: BufferSettings = BufferSettings()
     linear: LinearSettings = LinearSettings()
+    tuning: TuningSettings = TuningSettings()
     mlp: MlpSettings = MlpSettings()
     lstm: LstmSettings = LstmSettings()
     preprocessing: PreprocessingSettings = PreprocessingSettings()
@@ -208,6 +228,10 @@ class Settings(Group):
     def flat(self) -> dict[str, Any]:
         """Every setting but the preset's name, under its dotted name."""
         return dict(_flatten(self.model_dump(exclude={"preset"})))
+
+    def stored(self) -> dict[str, Any]:
+        """As a checkpoint has them. Without `tuning` where it is unchanged, they suit the earliest format too."""
+        return self.model_dump(exclude={"tuning"} if self.tuning == TuningSettings() else None)
 
     @property
     def counts_ngrams(self) -> bool:

@@ -1,7 +1,7 @@
 """Everything that learning changes, and the one step that changes it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -9,12 +9,15 @@ from cl_engine import checkpoint, layout
 from cl_engine.classifier import Classifier
 from cl_engine.errors import EngineError
 from cl_engine.examples import Example, Given, featurize, first_of
-from cl_engine.features.base import Features
+from cl_engine.features.base import Features, Featurizer
 from cl_engine.head_training import Answered, Guess, HeadTraining
 from cl_engine.kinds import Kind, add_kinds, numbered
 
-Lookup = Callable[[Sequence[str]], Sequence[Example]]
-"""Gives the examples with these ids, in the same order. Only their texts and vectors are read."""
+if TYPE_CHECKING:
+    from cl_engine.features.encoder import Encoder
+
+Lookup = Callable[[Featurizer, Sequence[str]], Sequence[Example]]
+"""Gives the examples with these ids, in the same order. Only their texts and that featurizer's vectors are read."""
 
 _LOOKUP_SIZE = 1000
 
@@ -33,23 +36,27 @@ class Training:
         self._stored: checkpoint.State | None = None  # Identifies the last stored state, which changes must follow.
 
     def update(self, examples: Sequence[Example]) -> list[dict[str, Guess]]:
-        """Learn from one update's examples, whose ids differ. Returns what was predicted for each just before."""
+        """Learn from one update's examples, whose ids differ. Returns what was predicted for each just before.
+
+        An example on which the encoder was tuned is no test of it, and so has no prediction and does not calibrate.
+        """
         given, kinds = self._answers_in(examples)
         features = featurize(self.classifier.featurizer, examples).split()
         for key in (key for key in kinds if key not in self.heads):
             self.heads[key] = HeadTraining(self.classifier.settings, self.classifier.add_head(key, kinds[key]))
         ids = [self._id_of(example) for example in examples]
+        seen = encoder.seen if (encoder := self.classifier.encoder) else ()
         answered: dict[str, list[Answered]] = {}
         for example, id, row, answers in zip(examples, ids, features, given, strict=True):
-            period = numbered(self.periods, example.period)
+            period, weight = numbered(self.periods, example.period), 0 if id in seen else example.weight
             for key, answer in answers.items():
                 if answer is not None:
-                    answered.setdefault(key, []).append(Answered(id, row, answer, period, example.weight))
+                    answered.setdefault(key, []).append(Answered(id, row, answer, period, weight))
                 elif key in self.heads:
                     self.heads[key].strategy.discard(id)
         teaching = {example.id for own in answered.values() for example in own}
         guesses = {key: self.heads[key].update(own, len(own) / len(teaching)) for key, own in answered.items()}
-        return [{key: own[id] for key, own in guesses.items() if id in own} for id in ids]
+        return [{key: own[id] for key, own in guesses.items() if id in own and id not in seen} for id in ids]
 
     def check(self, examples: Sequence[Example]) -> None:
         """Raises what `update` would, if an answer is not of its question's kind or that kind cannot be learned."""
@@ -99,10 +106,14 @@ class Training:
 
     @classmethod
     def from_state(
-        cls, state: checkpoint.State, local: Mapping[str, object] | None = None, lookup: Lookup | None = None
+        cls,
+        state: checkpoint.State,
+        local: Mapping[str, object] | None = None,
+        lookup: Lookup | None = None,
+        encoder: "Encoder | None" = None,
     ) -> Self:
         """Learning changes the arrays of `state`, so nothing else may use it afterwards."""
-        self = cls(Classifier.from_state(state, local))
+        self = cls(Classifier.from_state(state, local, encoder))
         self.periods, self._learned = state["periods"], state["learned"]
         parts = {key: part for key, _, part in layout.parts_of(state)}
         features = self._features(state.get("items", {}), [part["items"] for part in parts.values()], lookup)
@@ -150,6 +161,7 @@ class Training:
         for start in range(0, len(ids), _LOOKUP_SIZE):
             if lookup is None:
                 raise EngineError("This checkpoint belongs to a service, whose database holds its buffer.")
-            rows += featurize(self.classifier.featurizer, lookup(ids[start : start + _LOOKUP_SIZE])).split()
+            featurizer = self.classifier.featurizer
+            rows += featurize(featurizer, lookup(featurizer, ids[start : start + _LOOKUP_SIZE])).split()
         by_id = dict(zip(ids, rows, strict=True))
         return [[by_id[id] for id in buffer["ids"]] for buffer in buffers]

@@ -46,3 +46,14 @@ def answered(count, *, seed=0, **fields):
         words = [row["text"], *answers["days"], MOODS.get(answers.get("mood"), "")]
         rows.append(row | {"text": " ".join(words).strip(), "answers": answers})
     return rows
+
+
+def negated(count, *, seed=0, **fields):
+    """Bodies for POST /label in which the word "maybe" reverses the class, which no sum over words can learn."""
+    rng, rows = random.Random(seed), []
+    for number in range(count):
+        subject, turn = rng.choice(["roses", "oven"]), rng.choice(["maybe", "very"])
+        label = "garden" if (subject == "roses") == (turn == "very") else "kitchen"
+        text = f"{subject} {rng.choice(FILLER[:8])} {turn} {seed}x{number}"
+        rows.append({"id": f"{seed}-{number}", "text": text, "label": label, **fields})
+    return rows

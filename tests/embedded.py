@@ -32,6 +32,7 @@ class Embedded(Client):
         jobs.follow(self.service)
         if trainer:
             jobs.train(adopt_rules(self.database, self.service.settings), self.service.loader, seize=True)
+            jobs.tune(self.service.settings, self.service.loader)
         self._stack.enter_context(jobs)
 
         self.app = create_app(self.service)

@@ -11,6 +11,7 @@ from app.wording.message import translatable
 
 # The actors that are parts of the service.
 ERASURE, RETENTION, RECEIVER = translatable("erasure"), translatable("retention"), translatable("receiver")
+TRAINER = translatable("trainer")
 
 
 def actor(caller: Caller, officer: str | None) -> str:

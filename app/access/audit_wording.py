@@ -3,11 +3,11 @@
 import json
 import re
 
-from app.access.audit import ERASURE, RECEIVER, RETENTION
+from app.access.audit import ERASURE, RECEIVER, RETENTION, TRAINER
 from app.wording.message import Message, Plural, translatable
 from app.wording.page import PageReader
 
-_OWN_ACTORS = {ERASURE, RETENTION, RECEIVER, translatable("command line"), translatable("local user")}
+_OWN_ACTORS = {ERASURE, RETENTION, RECEIVER, TRAINER, translatable("command line"), translatable("local user")}
 _ON_BEHALF = translatable("{officer} (through {key})")
 
 

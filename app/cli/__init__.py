@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from app.cli import backup, candidate, embeddings, experiment, files, form, keys, model, rebuild, serve
+from app.cli import backup, candidate, embeddings, experiment, files, form, keys, model, rebuild, serve, tune
 from app.cli.options import FlagsOnce
 from app.errors import ServiceError
 
@@ -26,6 +26,7 @@ cli.add_typer(model.model, name="model")
 cli.add_typer(form.form, name="form")
 cli.command()(rebuild.rebuild)
 cli.add_typer(candidate.candidate, name="candidate")
+cli.command()(tune.tune)
 cli.command()(backup.backup)
 cli.command()(backup.restore)
 cli.add_typer(keys.keys, name="keys")

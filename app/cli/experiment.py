@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, echo
 
@@ -30,13 +30,16 @@ def experiment(
     out: Annotated[Path, Option(file_okay=False, help="The folder for result.json, report.html and finished runs.")],
     read: ReadOptions,
     preset: Annotated[
-        str | None, Option(help="balanced (the default), fast, thesis-mlp, thesis-lstm or images.")
+        str | None, Option(help="balanced (the default), accurate, fast, thesis-mlp, thesis-lstm or images.")
     ] = None,
     strategy: Annotated[str | None, Option(help="replay (the default), naive, cumulative or another.")] = None,
     changes: Set = None,
     seeds: Annotated[int, Option(min=1, max=100, help="How often to repeat each variant.")] = 1,
     baselines: Annotated[bool, Option(help="Also run the naive and the cumulative strategy, once each.")] = True,
     every: Annotated[int | None, Option(min=0, help="Also evaluate after every so many labels.")] = None,
+    tunings: Annotated[
+        Literal["last", "all"], Option(help="For accurate: tune only at the end, or wherever a service would.")
+    ] = "last",
     processes: Annotated[int, Option(min=1, help="Runs at a time.")] = min(4, os.cpu_count() or 1),
     cache: Annotated[Path | None, Option(file_okay=False, help="Keep embeddings here instead of under --out.")] = None,
     benchmark: Annotated[str | None, Option(help="For images: disjoint, rotations or permutations.")] = None,
@@ -81,7 +84,7 @@ def experiment(
     if every is None:
         every = 0 if len(data.periods) > 1 else -(-len(data.train) // _EVALUATIONS)
     with _progress() as progress:
-        runner = Runner(data, Protocol(every), out / "runs", cache or out / "vectors")
+        runner = Runner(data, Protocol(every, tunings=tunings), out / "runs", cache or out / "vectors")
         result = plan.carry_out(runner, processes, progress)
     write_whole(out / "result.json", json.dumps(result, indent=1, allow_nan=False))
     write_whole(out / "report.html", render(result, stream.resolve().name))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from app.cli.options import FlagsOnce, Set, Store, pairs, progress_bar, with_store, with_table_options
+from app.cli.options import FlagsOnce, Set, Store, local_settings, pairs, progress_bar, with_store, with_table_options
 from app.errors import CommandError
 from app.files.options import ReadOptions
 from app.wording.audiences import COMMAND
@@ -90,25 +90,14 @@ def _set_up(database: "Database", flags: dict[str, str], own: tuple[str, ...]) -
     from app.settings import ServiceSettings, gather, validated
     from app.versions.loading import Loader
     from app.versions.published import read_pointer
-    from app.versions.settings import resolve, stored_settings
-    from cl_engine.settings import LOCAL
+    from app.versions.settings import stored_settings
 
-    if other := sorted(set(flags) - {*own, *LOCAL}):
-        raise CommandError(
-            "not_a_setting_here",
-            "This command has no setting {name!r}. Choose from {names}.",
-            name=other[0],
-            names=[*own, *sorted(LOCAL)],
-        )
-    given = gather(flags)
     with database.reading() as connection:
+        local = local_settings(stored_settings(connection), flags, own)
         if not read_pointer(connection).served:
             raise nothing_learned()
-        rules, stored = dict(SERVERS_RULES.read(connection)), stored_settings(connection)
-    local = {name: value for name, value in given.learner.items() if name in LOCAL}
-    resolved = resolve(stored, None, local)
-    loader = Loader(database, {name: getattr(resolved, name) for name in local})
-    return validated(ServiceSettings, rules | given.service), loader
+        rules = dict(SERVERS_RULES.read(connection))
+    return validated(ServiceSettings, rules | gather(flags).service), Loader(database, local)
 
 
 def _snapshot(database: "Database", loader: "Loader", settings: "ServiceSettings", version: int | None) -> "Snapshot":

@@ -2,12 +2,13 @@
 
 import functools
 import inspect
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from typer import Option
 from typer.core import TyperCommand
@@ -16,13 +17,18 @@ from app.errors import CommandError
 from app.files.options import TABLE_OPTIONS, DateOrder, ReadOptions, Split
 
 if TYPE_CHECKING:
-    from app.database.connection import Database
+    from sqlalchemy import Connection
 
+    from app.database.connection import Database
+    from cl_engine import Settings
+
+T = TypeVar("T")
 Command = Callable[..., None]
 
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")]
 Preset = Annotated[
-    str | None, Option(envvar="REPLAYDESK_PRESET", help="balanced (the default), fast, thesis-mlp or thesis-lstm.")
+    str | None,
+    Option(envvar="REPLAYDESK_PRESET", help="balanced (the default), accurate, fast, thesis-mlp or thesis-lstm."),
 ]
 
 
@@ -32,6 +38,24 @@ def pairs(given: Sequence[str] | None, flag: str = "--set") -> dict[str, str]:
         if not equals:
             raise CommandError("not_a_pair", "{flag} {key} has no '='. Write {flag} {key}=VALUE.", flag=flag, key=key)
     return {key.strip(): value.strip() for key, _, value in split}
+
+
+def local_settings(stored: "Settings | None", flags: dict[str, str], own: Sequence[str] = ()) -> dict[str, object]:
+    """Those that say where things are on this machine. Beside them, `flags` may name only the command's `own`."""
+    from app.settings import gather
+    from app.versions.settings import resolve
+    from cl_engine.settings import LOCAL
+
+    if other := sorted(set(flags) - {*own, *LOCAL}):
+        raise CommandError(
+            "not_a_setting_here",
+            "This command has no setting {name!r}. Choose from {names}.",
+            name=other[0],
+            names=[*own, *sorted(LOCAL)],
+        )
+    local = {name: value for name, value in gather(flags).learner.items() if name in LOCAL}
+    resolved = resolve(stored, None, local)
+    return {name: getattr(resolved, name) for name in local}
 
 
 class FlagsOnce(TyperCommand):
@@ -161,3 +185,17 @@ def progress_bar(description: str, total: int | None) -> Iterator[Callable[[int]
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         yield functools.partial(progress.advance, progress.add_task(description, total=total))
+
+
+def wait_for(database: "Database", description: str, look: Callable[["Connection"], tuple[float, T | None]]) -> T:
+    """`look` gives the share that is done, and the result once there is one."""
+    shown = 0
+    with progress_bar(description, 100) as advance:
+        while True:
+            with database.reading() as connection:
+                share, result = look(connection)
+            if result is not None:
+                return result
+            advance(int(100 * share) - shown)
+            shown = int(100 * share)
+            time.sleep(0.2)

@@ -1,22 +1,17 @@
-import time
-from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from app.cli.candidate import print_candidate, speaks_for_promoting
-from app.cli.options import Set, Store, pairs, progress_bar, with_store
+from app.cli.options import Set, Store, pairs, wait_for, with_store
 from app.errors import CommandError
 from app.wording.audiences import COMMAND
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-    from app.database.connection import Database
     from app.metrics.candidate_report import Candidate
-
-T = TypeVar("T")
 
 
 @with_store
@@ -55,7 +50,7 @@ def rebuild(
     jobs.train(rules, Loader(database, local), seize=False, only_rebuilds=not candidate)
     with jobs:
         if candidate:
-            found = _wait(database, "Building the candidate", partial(_compared, request))
+            found = wait_for(database, "Building the candidate", partial(_compared, request))
             print_candidate(found)
             if speaks_for_promoting(found):
                 print(
@@ -66,21 +61,7 @@ def rebuild(
             else:
                 print("End the trial with `replaydesk candidate drop`. Nothing here speaks for promoting it.")
         else:
-            print(f"Rebuilt the model as version {_wait(database, 'Rebuilding', partial(_rebuilt, request))}.")
-
-
-def _wait(database: "Database", description: str, look: Callable[["Connection"], tuple[float, T | None]]) -> T:
-    """`look` gives the share that is done, and the result once there is one."""
-    shown = 0
-    with progress_bar(description, 100) as advance:
-        while True:
-            with database.reading() as connection:
-                share, result = look(connection)
-            if result is not None:
-                return result
-            advance(int(100 * share) - shown)
-            shown = int(100 * share)
-            time.sleep(0.2)
+            print(f"Rebuilt the model as version {wait_for(database, 'Rebuilding', partial(_rebuilt, request))}.")
 
 
 def _rebuilt(request: int, connection: "Connection") -> tuple[float, int | None]:

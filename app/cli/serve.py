@@ -13,16 +13,16 @@ def serve(
     host: Annotated[str, Option(envvar="REPLAYDESK_HOST", help="Any but loopback needs a key first.")] = "127.0.0.1",
     port: Annotated[
         int | None,
-        Option(envvar="REPLAYDESK_PORT", min=0, max=65535, help="8000; a trainer listens only if given one."),
+        Option(envvar="REPLAYDESK_PORT", min=0, max=65535, help="8000; a trainer or tuner listens only if given one."),
     ] = None,
     preset: Preset = None,
     changes: Set = None,
-    role: Annotated[Literal["all", "api", "trainer"], Option(envvar="REPLAYDESK_ROLE")] = "all",
+    role: Annotated[Literal["all", "api", "trainer", "tuner"], Option(envvar="REPLAYDESK_ROLE")] = "all",
 ) -> None:
     """Run the service."""
     from app import server
     from app.settings import gather
 
     given = gather(pairs(changes))
-    address = None if role == "trainer" and port is None else (host, DEFAULT_PORT if port is None else port)
+    address = None if role in {"trainer", "tuner"} and port is None else (host, DEFAULT_PORT if port is None else port)
     server.serve(store.open, given, preset, role, address)

@@ -19,7 +19,7 @@ from app.database.tables import leases, metadata, now, webhooks
 from app.errors import CommandError
 
 _ALEMBIC = "alembic_version"
-_CHECKPOINTS = "checkpoints", "chunks"  # The table's name in schema 0001, and since 0004.
+_WEIGHTS = "checkpoints", "chunks", "tuning_chunks"  # The first was the second's name before schema 0004.
 # A start alone fills these.
 _NO_DATA = "log_head", "serving", "learning", "leases", "stored_settings", "lineages", "questions"
 
@@ -123,9 +123,11 @@ def _copy(source: Connection, target: Connection, names: Sequence[str]) -> None:
 
 
 def _batches(source: Connection, table: Table) -> Iterator[list[dict[str, Any]]]:
-    if table.name in _CHECKPOINTS:
-        for id, size in source.execute(select(table.c.id, func.length(table.c.data))).all():
-            yield [{"id": id, "data": read_blob(source, table.c.data, table.c.id == id, size)}]
+    if table.name in _WEIGHTS:
+        others = [column for column in table.c if column.name != "data"]
+        for size, *values in source.execute(select(func.length(table.c.data), *others)).all():
+            row = {column.name: value for column, value in zip(others, values, strict=True)}
+            yield [row | {"data": read_blob(source, table.c.data, table.c.id == row["id"], size)}]
         return
     with source.execute(table.select().execution_options(yield_per=1000)) as result:
         for batch in result.mappings().partitions(2**30 if _refers_to_itself(table) else None):

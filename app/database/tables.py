@@ -324,6 +324,7 @@ lineages = Table(
     Column("caught_up_version", Integer),  # Null until it has caught up with the log.
     Column("embedding", Text),  # Which of the cached vectors it uses.
     Column("error", Text),  # Why its last attempt to learn failed.
+    Column("tuning_id", Integer),  # Whose encoder it has. Null for the published one.
     sqlite_autoincrement=True,
 )
 
@@ -375,6 +376,56 @@ period_ends = Table(
     Column("version", ForeignKey("versions.version", ondelete="CASCADE"), nullable=False),
     Column("period", Text, nullable=False),
     Column("keeps_weights", Boolean, nullable=False, server_default="1"),
+)
+
+tunings = Table(
+    "tunings",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("status", Text, nullable=False),
+    Column("reason", Text),  # Why it failed or was revoked.
+    Column("requested_at", Moment, nullable=False),
+    Column("started_at", Moment),
+    Column("finished_at", Moment),
+    Column("promoted_at", Moment),
+    Column("encoder", Text, nullable=False),  # The setting that names the published encoder.
+    Column("labels", Integer, nullable=False),  # The training labels that there were when it began.
+    Column("last_event", Integer, nullable=False),  # The log's at that time.
+    Column("share", Double, nullable=False),  # Of the buffer's cases, those that it takes.
+    Column("rival_id", Integer),  # The tuning whose encoder it has to beat. Null for the published one.
+    Column("cases", Integer),
+    Column("device", Text),
+    Column("step", Integer, nullable=False, server_default="0"),
+    Column("steps", Integer),
+    Column("saved_step", Integer, nullable=False, server_default="0"),  # Which of its chunks are whole.
+    Column("progress", Double, nullable=False, server_default="0"),
+    Column("seconds_remaining", Double),
+    Column("crashes", Integer, nullable=False, server_default="0"),  # Since it last saved.
+    Column("held_since", Integer),  # While a process works on it: the newest rebuild when that read its cases.
+    Column("published", Text),  # The published encoder's version, as in `vectors`.
+    Column("embedding", Text),  # Its own, once its saved chunks are the finished encoder.
+    Column("figures", JSON(none_as_null=True)),  # Of its trial.
+    Column("is_cleared", Boolean, nullable=False, server_default="0"),  # Its cases, weights and vectors are deleted.
+    sqlite_autoincrement=True,
+)
+
+# The cases that a tuning sees.
+tuning_cases = Table(
+    "tuning_cases",
+    metadata,
+    Column("case_id", ForeignKey("cases.id"), primary_key=True),
+    Column("tuning_id", ForeignKey("tunings.id"), primary_key=True),
+    Column("event", Integer, nullable=False),  # Whose answers it learns, whatever corrections follow.
+)
+
+tuning_chunks = Table(
+    "tuning_chunks",
+    metadata,
+    Column("id", Integer, primary_key=True),  # Gives their order.
+    Column("tuning_id", ForeignKey("tunings.id"), nullable=False),
+    Column("step", Integer, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+    sqlite_autoincrement=True,
 )
 
 rebuilds = Table(

@@ -4,7 +4,7 @@ import time
 from datetime import datetime, timedelta
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, false, select
 
 from app.access import audit
 from app.access.roles import Caller, Role
@@ -67,6 +67,14 @@ def set_retention(connection: Connection, caller: Caller, days: int | None) -> N
 
 def cutoff(days: int) -> datetime:
     return now() - timedelta(days=days)
+
+
+def expires_soon(connection: Connection) -> ColumnElement[bool]:
+    """Selects the cases that next month's run will erase, if at least half of their time is over."""
+    if (days := POLICY.read(connection).days) is None:
+        return false()
+    next_run = (now().replace(day=1) + timedelta(days=32)).replace(day=2)  # It may take until the second to begin.
+    return (cases.c.occurred_at < cutoff(days) + min(next_run - now(), timedelta(days=days) / 2)) & ~CASE_IS_HELD
 
 
 def saved_cutoff(connection: Connection) -> datetime:

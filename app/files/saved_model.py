@@ -17,6 +17,7 @@ from app.versions.vectors import case_examples
 from cl_engine import Example, layout
 from cl_engine.checkpoint import State
 from cl_engine.classifier import Classifier
+from cl_engine.features.base import Featurizer
 from cl_engine.offer import Offer
 from cl_engine.saved import to_file
 from cl_engine.settings import LOCAL
@@ -38,12 +39,12 @@ def saved_model(database: Database, loader: Loader, snapshot: Snapshot, *, with_
     if with_buffer:
         case_ids = _rename_cases(database, [part["items"] for _, _, part in layout.parts_of(state)])
 
-        def lookup(names: Sequence[str]) -> list[Example]:
-            return case_examples(database, served.featurizer, [case_ids[name] for name in names])
+        def lookup(featurizer: Featurizer, names: Sequence[str]) -> list[Example]:
+            return case_examples(database, featurizer, [case_ids[name] for name in names])
 
-        training = Training.from_state(state, local, lookup)
+        training = Training.from_state(state, local, lookup, served.encoder)
     else:
-        training = Training(Classifier.from_state(state, local))
+        training = Training(Classifier.from_state(state, local, served.encoder))
     _keep_asked(training, snapshot.form)
     barred = {
         key: [name for name in head.classes if name not in snapshot.questions[key].labels]

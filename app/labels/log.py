@@ -14,6 +14,7 @@ from app.database.batches import batches
 from app.database.tables import cases, choices, doubts, events, log_head, now
 from app.labels.choices import Choices, write_choices
 from app.labels.opinions import end_reviews
+from app.labels.revocation import revoke_encoders
 from app.labels.tallies import tallying
 
 Kind = Literal["label", "correction", "copy", "withdrawal", "flush"]
@@ -83,3 +84,4 @@ def _supersede(connection: Connection, later: Sequence[tuple[int, Event]]) -> No
     connection.execute(doubts.delete().where(outdated), changes)
     if emptied := [event.case_id for _, event in later if event.case_id and not event.choices]:
         end_reviews(connection, emptied)
+        revoke_encoders(connection, emptied)

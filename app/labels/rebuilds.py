@@ -19,6 +19,7 @@ class Reason(StrEnum):
     MERGE = "classes were merged"
     DATES = "cases moved to another period"
     DAMAGE = "a checkpoint was damaged"
+    REVOCATION = "a tuned encoder was revoked"
     PAUSE = "a pause ended"
 
 

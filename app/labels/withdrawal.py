@@ -20,6 +20,7 @@ from app.labels.form import Form
 from app.labels.notes import move_notes
 from app.labels.rebuilds import Reason, request_rebuild
 from app.labels.reports import close_labelled_reports, reopen_reports
+from app.labels.revocation import revoke_encoders
 from app.labels.schemas import MAX_NUMBER, Body, Text, Time
 from app.labels.waves import copies_of, originals_of, update_copies
 from app.wording.message import translatable
@@ -93,6 +94,7 @@ def withdraw_labels(
     form, case_ids = Form(connection), list(reversed(dict.fromkeys(event.case_id for event in reversed(found))))
     for batch in batches(case_ids):
         _replace_labels(connection, caller, form, batch)
+    revoke_encoders(connection, case_ids)
     copies = update_copies(connection, originals_of(connection, case_ids).union(case_ids))
     reconsider_reviews(connection, form, {*case_ids, *copies, *judged})
     # Auditors read the log, and must not learn whom an alert has named.

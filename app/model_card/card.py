@@ -41,6 +41,7 @@ def read_card(connection: Connection, automator: Automator, audience: Audience) 
             preset=settings.preset,
             features=settings.features,
             encoder=hub_name(settings),
+            tuned_on=len(encoder.seen) if (encoder := snapshot.classifier.encoder) and encoder.is_tuned else None,
             model=settings.model,
             strategy=settings.strategy,
         ),

@@ -17,6 +17,7 @@ class ServedModel(BaseModel):
     preset: str
     features: str
     encoder: str | None = Field(description="Its name on the hub. Null for a local folder, and without an encoder.")
+    tuned_on: int | None = Field(description="The cases that the encoder was tuned on. Null if it is as published.")
     model: str
     strategy: str
 

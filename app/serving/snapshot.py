@@ -58,9 +58,7 @@ class Serving:
         self._loaded: Loaded | None = None  # Held so that the next version costs only its changes.
         with database.reading() as connection:
             active, form = active_lineage(connection), Form(connection)
-        self.snapshot = Snapshot(
-            0, Classifier(active.settings.changed(loader.local_for(active))), form, wanted_precision
-        )
+        self.snapshot = Snapshot(0, Classifier(loader.settings_for(active)), form, wanted_precision)
         self.refresh()
 
     def refresh(self) -> None:

@@ -27,6 +27,7 @@ from app.versions.progress import BACKLOG
 from app.versions.pruning import drop
 from app.versions.published import read_pointer
 from app.versions.trial import differing_names, has_learned, is_on_trial
+from app.versions.tunings import UsableEncoders
 from app.wording.message import Message, translatable
 from cl_engine import Settings
 from cl_engine.settings import LOCAL
@@ -52,7 +53,8 @@ def order_candidate(
     settings = settings_with(connection, preset, changes)
     request = request_rebuild(connection, Reason.CANDIDATE, settings, by_date=by_date)
     dated = dated_through(connection, live[Status.ACTIVE])
-    begin_lineage(connection, Status.CANDIDATE, settings, rebuild=request, dated_through=dated)
+    tuning_id = UsableEncoders(connection).for_settings(settings, live[Status.ACTIVE].tuning_id)
+    begin_lineage(connection, Status.CANDIDATE, settings, rebuild=request, dated_through=dated, tuning_id=tuning_id)
     # The lineage is all that this request asks for. Left open, it would rebuild the active one.
     connection.execute(rebuilds.update().where(rebuilds.c.id == request).values(finished_at=now()))
     audit.record(connection, caller.name, translatable("asked for a candidate"), settings.preset)

@@ -109,13 +109,18 @@ class Feed:
 def _changes(form: Form, before: Choices | None, after: Choices) -> _Taught:
     """Without `before`, every question counts as changed."""
     return {
-        head_for(id): given_for(question, after[id]) if id in after else None
+        head_for(id): _given_for(question, after[id]) if id in after else None
         for id, question in form.by_id.items()
         if before is None or not same_answer(before.get(id), after.get(id))
     }
 
 
-def given_for(question: Question, choice: Choice) -> Given:
+def taught_by(form: Form, choices: Choices) -> dict[str, Given]:
+    """A case's answers, by the engine's names."""
+    return {head_for(id): _given_for(question, choices[id]) for id, question in form.by_id.items() if id in choices}
+
+
+def _given_for(question: Question, choice: Choice) -> Given:
     """A `many` answer says no only to the classes that there were when it was given."""
     known = question.classes
     chosen = map(name_for, known.merged(choice.class_ids))

@@ -16,10 +16,10 @@ from app.labels.choices import IS_LABEL, ids_as_text, read_choices
 from app.labels.form import Form
 from app.labels.rebuilds import newest_rebuild
 from app.labels.tallies import count_labelled
-from app.training.feed import given_for
+from app.training.feed import taught_by
 from app.versions.lineages import active_lineage
 from app.versions.loading import Loader
-from app.versions.naming import head_for, id_of, name_for, question_of
+from app.versions.naming import id_of, name_for, question_of
 from app.versions.vectors import vectors_for
 from cl_engine import Example
 from cl_engine.evaluation.folds import Folds, Judgement
@@ -81,7 +81,7 @@ class Judging:
     def _pass(self, unjudged: Sequence[int]) -> Iterator[None]:
         with self._database.reading() as connection:
             lineage, numbers = active_lineage(connection), _filled_up(connection, unjudged)
-        folds = Folds(lineage.settings.changed(self._loader.local_for(lineage)))
+        folds = Folds(self._loader.settings_for(lineage))
         for batch in batches(numbers, READ_AT_ONCE):
             self._read(batch, folds)
             yield
@@ -97,8 +97,7 @@ class Judging:
         vectors = vectors_for(self._database, folds.featurizer, {row.text_id: row.text for row in rows})
         examples: dict[str, list[Example]] = {"train": [], "test": []}
         for row in rows:
-            own, vector = stored[row.last_event], vectors.get(row.text_id)
-            answers = {head_for(id): given_for(question, own[id]) for id, question in form.by_id.items() if id in own}
+            answers, vector = taught_by(form, stored[row.last_event]), vectors.get(row.text_id)
             examples[row.split].append(Example(row.text, answers=answers, id=name_for(row.last_event), vector=vector))
         folds.add(examples["train"])
         folds.add(examples["test"], held_out=True)

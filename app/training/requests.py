@@ -14,11 +14,11 @@ from app.labels.form_changes import replace_form
 from app.labels.form_schema import FormSpec
 from app.labels.rebuilds import Reason, rebuild_is_due, request_rebuild
 from app.settings import LabelRules
-from app.training.succession import coming_settings
+from app.training.succession import coming_settings, settings_ahead
 from app.versions.learning import read_learning, write_paused
 from app.versions.lineages import Status, live_lineages
 from app.versions.progress import Progress
-from app.versions.settings import check_learnable, resolve, start_with, stored_settings
+from app.versions.settings import check_learnable, resolve, start_with
 from app.wording.message import translatable
 from cl_engine import Settings
 
@@ -68,8 +68,8 @@ def order_rebuild(
 
 def settings_with(connection: Connection, preset: str | None, changes: Mapping[str, object]) -> Settings:
     """Settings that an unfinished rebuild will store count as stored, or a later request would undo them."""
-    stored = stored_settings(connection)
-    settings = resolve(coming_settings(connection) or stored, preset, changes)
+    stored = settings_ahead(connection)
+    settings = resolve(stored, preset, changes)
     check_learnable(Form(connection), settings)
     if stored is None:  # Labels were imported, and no server has run yet.
         start_with(connection, settings)

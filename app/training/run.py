@@ -25,11 +25,12 @@ from app.versions.lineages import Lineage, Status, change_lineage, read_plan
 from app.versions.loading import Loader
 from app.versions.naming import id_of, question_of
 from app.versions.pruning import prune
+from app.versions.tunings import UsableEncoders
 from app.versions.vectors import case_examples
 from cl_engine import Example
-from cl_engine.assembly import make_featurizer
 from cl_engine.classifier import Classifier
 from cl_engine.driver import Driver, Updated
+from cl_engine.features.base import Featurizer
 from cl_engine.training import Training
 
 SAVE_SECONDS = 2.0  # Under a backlog, one version stands for all the updates of so long,
@@ -87,15 +88,15 @@ class Run:
             self._answers = Answers(self._database, self._loader)  # Frees the features, which only a backlog needs.
 
     def _load(self, lineage: Lineage) -> Training:
-        local = self._loader.local_for(lineage)
-        settings = lineage.settings.changed(local)
+        local, settings = self._loader.local_for(lineage), self._loader.settings_for(lineage)
+        encoder = self._loader.tuned_encoder(lineage.tuning_id, settings)
         if not lineage.head_version:
-            return Training(Classifier(settings))
+            return Training(Classifier(settings, encoder))
 
-        def lookup(names: Sequence[str]) -> list[Example]:
-            return case_examples(self._database, make_featurizer(settings), [id_of(name) for name in names])
+        def lookup(featurizer: Featurizer, names: Sequence[str]) -> list[Example]:
+            return case_examples(self._database, featurizer, [id_of(name) for name in names])
 
-        return Training.from_state(self._loader.read_state(lineage.head_version), local, lookup)
+        return Training.from_state(self._loader.read_state(lineage.head_version), local, lookup, encoder)
 
     def _note(self, update: Updated, used: Sequence[Fed]) -> None:
         self._place, self._last_event = used[-1].place + 1, max(self._last_event, *(each.event for each in used))
@@ -141,7 +142,8 @@ class Run:
                 connection, lineage, head_version=version, embedding=embedding, skips_from=self._skips_from, error=None
             )
             if catches_up:
-                if not lineage.plan_suits(read_learning(connection).paused):
+                may_use_encoder = lineage.tuning_id in UsableEncoders(connection)
+                if not (may_use_encoder and lineage.plan_suits(read_learning(connection).paused)):
                     raise Superseded
                 finish_catching_up(connection, lineage, version)
             watch_sources(connection, before, officers=self._rules.watch_officers)

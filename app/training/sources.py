@@ -239,6 +239,6 @@ def _raise_alert(connection: Connection, source: LabelSource, evidence: SourceEv
     raised = {"baseline_version": baseline_version, "evidence": finding.model_dump(mode="json"), "raised_at": now()}
     connection.execute(sources.insert().values(raised | source._asdict()))
     if alert := read_source_alert(connection):  # There is none if most of those labels were withdrawn meanwhile.
-        audit.record(connection, "trainer", translatable("raised a source alert"), alert.id)
+        audit.record(connection, audit.TRAINER, translatable("raised a source alert"), alert.id)
         data = alert.model_dump(mode="json", exclude={"officer", "since", "raised_at"})
         enqueue(connection, all_addresses(connection), [Notification("source_alert.raised", alert.raised_at, data)])

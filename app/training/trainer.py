@@ -9,22 +9,24 @@ from dataclasses import dataclass, field
 
 from app.database.connection import Database
 from app.database.lease import Lease, LeaseLost
-from app.database.tables import lineages
+from app.database.tables import lineages, tunings
 from app.errors import NotFound, ServiceError
 from app.labels import log
 from app.settings import TrainerRules
 from app.training.plans import plan_for
 from app.training.run import Run, Superseded
-from app.training.succession import due_changes, give_up
+from app.training.succession import due_changes, give_up, give_up_tuning, revoke_for_other_settings
 from app.versions.learning import read_learning
 from app.versions.lineages import IS_LIVE, Lineage, Status, change_lineage, live_lineages, write_plan
 from app.versions.loading import Loader
-from app.versions.sweeping import sweep
+from app.versions.sweeping import sweep_lineages, sweep_tunings
+from app.versions.tunings import Tuning
 from app.wording.audiences import COMMAND
 from app.wording.engine import message_of
 from app.wording.message import Message
 from app.wording.stored import to_text
 from cl_engine import EngineError
+from cl_engine.assembly import published_encoder
 
 logger = logging.getLogger(__name__)
 
@@ -59,9 +61,12 @@ class Trainer:
     def build(self) -> bool:
         """Do all there is to do for the others. True if some tidying is left."""
         with suppress(LeaseLost):
-            while not self._stopping() and (self._settle_succession() or self._advance_one(active=False)):
+            # Erasures wait for a tuning's remains to go, so that must not wait for a break between rebuilds.
+            while not self._stopping() and (
+                self._settle_succession() or sweep_tunings(self._database) or self._advance_one(active=False)
+            ):
                 pass
-        return not self._stopping() and sweep(self._database)
+        return not self._stopping() and sweep_lineages(self._database)
 
     def _stopping(self) -> bool:
         if not self._lease.held:
@@ -133,6 +138,8 @@ class Trainer:
         return True
 
     def _plan(self, lineage: Lineage) -> None:
+        if lineage.tuning_id and self._revoke_if_outdated(lineage):
+            return
         with self._database.reading() as connection:
             planned = plan_for(connection, lineage)
         logger.info("Relearning %d labels (%s).", len(planned.plan.nonzero()[0]), lineage.status)
@@ -141,23 +148,38 @@ class Trainer:
             if Lineage.read(connection, lineages.c.id == lineage.id) == lineage:
                 write_plan(connection, lineage, *planned)
 
+    def _revoke_if_outdated(self, lineage: Lineage) -> bool:
+        """Other files may have come to lie under the encoder's name. The lineage then starts over with those."""
+        published = published_encoder(self._loader.settings_for(lineage)).version
+        with self._database.writing() as connection:
+            self._lease.check(connection)
+            if tuning := Tuning.read(
+                connection, (tunings.c.id == lineage.tuning_id) & (tunings.c.published != published)
+            ):
+                revoke_for_other_settings(connection, tuning.id)
+        return bool(tuning)
+
     def _report(self, lineage: Lineage, error: Exception) -> None:
         expected, messages = isinstance(error, ServiceError | EngineError), _messages_of(error)
         try:
-            given_up = self._record_error(lineage, to_text(messages), final=isinstance(error, EngineError))
+            given_up = self._record_error(lineage, to_text(messages), cause=error)
         except (ServiceError, LeaseLost):
             given_up = False
         outcome = "The rebuild failed, and the old model stays" if given_up else "Training failed and will be retried"
         logger.error("%s: %s", outcome, COMMAND.lines(messages), exc_info=not expected)
 
-    def _record_error(self, lineage: Lineage, error: str | None, *, final: bool = False) -> bool:
+    def _record_error(self, lineage: Lineage, error: str | None, cause: Exception | None = None) -> bool:
         """True if the lineage was given up."""
         with self._database.writing() as connection:
             self._lease.check(connection)
             if not (current := Lineage.read(connection, (lineages.c.id == lineage.id) & IS_LIVE)):
                 return False
             change_lineage(connection, current, error=error)
-            return bool(final and error) and give_up(connection, current, str(error))
+            if not error or isinstance(cause, ServiceError):
+                return False
+            # Where either may be at fault, the operator's order goes first, since it is far quicker to repeat.
+            order_failed = isinstance(cause, EngineError) and give_up(connection, current, error)
+            return order_failed or give_up_tuning(connection, current, error)
 
 
 def _messages_of(error: Exception) -> Sequence[Message]:

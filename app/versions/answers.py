@@ -43,11 +43,11 @@ def stored_answers(connection: Connection, version: int) -> ByQuestion:
 
 
 class Answers:
-    """For versions with the same featurizer. It keeps cases' features, and so must not outlive an erasure's rebuild."""
+    """It keeps cases' features, and so must not outlive an erasure's rebuild."""
 
     def __init__(self, database: Database, loader: Loader) -> None:
         self._database, self._loader = database, loader
-        self._features = _CaseFeatures(database)
+        self._features = defaultdict[str, _CaseFeatures](lambda: _CaseFeatures(database))  # By their version.
         self._pairs: dict[int, ByQuestion] = {}  # By version.
         self._complete: set[int] = set()  # Versions that can answer nothing more: without weights, or untrained.
 
@@ -80,7 +80,7 @@ class Answers:
 
     def _ask(self, version: int, ids: Ints) -> None:
         loaded = self._loader.load(version)  # Held meanwhile, so that serving shares it if it comes second.
-        if not (new := self._features.answers(loaded.classifier, ids)):
+        if not (new := self._features[loaded.classifier.featurizer.version].answers(loaded.classifier, ids)):
             self._complete.add(version)
             return
         with self._database.writing() as connection:

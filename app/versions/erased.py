@@ -1,7 +1,7 @@
 """Taking erased cases out of the stored versions.
 
 A lineage that began after an erasure never sees the case. Each version of an older one may know it, if it had got as
-far as the case's first event.
+far as the case's first event, or if its encoder was tuned on the case.
 """
 
 from collections.abc import Sequence
@@ -10,22 +10,32 @@ import numpy as np
 from sqlalchemy import Connection, exists, select
 
 from app.database.batches import batches
-from app.database.tables import answers, erasures, lineages, prequential, serving, versions
+from app.database.tables import answers, erasures, lineages, prequential, serving, tuning_cases, tunings, versions
+from app.labels.revocation import TuningStatus
 from app.versions.answers import pairs_from
 from app.versions.checkpoints import HAS_WEIGHTS, release_weights
 from app.versions.lineages import IS_LIVE
 
 _BEGAN_BEFORE = erasures.c.case_id.is_not(None) & (lineages.c.rebuild < erasures.c.rebuild)
+_WAS_TUNED_ON = exists().where(tuning_cases.c.case_id == erasures.c.case_id).correlate(erasures)
+_ENCODER_SAW_CASE = _WAS_TUNED_ON.where(tuning_cases.c.tuning_id == lineages.c.tuning_id).correlate(erasures, lineages)
 _KNOWS_CASE = (
-    _BEGAN_BEFORE & (lineages.c.id == versions.c.lineage_id) & (erasures.c.first_event <= versions.c.last_event)
+    _BEGAN_BEFORE
+    & (lineages.c.id == versions.c.lineage_id)
+    & ((erasures.c.first_event <= versions.c.last_event) | _ENCODER_SAW_CASE)
 )
+# While it fine-tunes, a tuner's process holds only the cases that it lists. For its trial it reads them all.
+_IS_FINE_TUNING = (tunings.c.status == TuningStatus.RUNNING) & tunings.c.embedding.is_(None)
+_TUNER_HOLDS_CASE = exists().where(tunings.c.held_since < erasures.c.rebuild, ~_IS_FINE_TUNING).correlate(erasures)
 _IS_PINNED = versions.c.version == serving.c.pinned_version
 
-# Erasures whose case no lineage that still learns, and no version that is served, can know.
+# Erasures whose case no lineage that still learns, no version that is served, and no tuning can know.
 _IS_RELEARNED = (
     erasures.c.case_id.is_not(None)
     & ~exists().where(IS_LIVE, _BEGAN_BEFORE).correlate(erasures)
     & ~exists().where(_IS_PINNED, _KNOWS_CASE, HAS_WEIGHTS).correlate(erasures)
+    & ~_WAS_TUNED_ON
+    & ~_TUNER_HOLDS_CASE
 )
 _ANY_RELEARNED = select(erasures.c.id).where(_IS_RELEARNED).limit(1)
 

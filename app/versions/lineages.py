@@ -62,6 +62,7 @@ class Lineage:
     head_version: int
     caught_up_version: int | None
     error: str | None
+    tuning_id: int | None
     place: int
 
     @classmethod

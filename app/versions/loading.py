@@ -3,20 +3,31 @@
 import logging
 import threading
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection, select
 
 from app.database.connection import Database
-from app.database.tables import links, versions
+from app.database.tables import lineages, links, tunings, versions
 from app.errors import NotFound
+from app.labels.revocation import TuningStatus, end_tunings
 from app.versions.checkpoints import Chain, DamagedChunk, Link, assemble, release_weights
+from app.versions.encoders import saved_state, seen_by
 from app.versions.lineages import Lineage, active_lineage, lineage_of
 from app.versions.published import unknown_version
 from app.versions.settings import Local
+from app.versions.tunings import Tuning
+from app.wording.message import Message
+from app.wording.stored import to_text
+from cl_engine import Settings
+from cl_engine.assembly import published_encoder
 from cl_engine.checkpoint import State
 from cl_engine.classifier import Classifier
+from cl_engine.errors import CheckpointError
+
+if TYPE_CHECKING:
+    from cl_engine.features.encoder import Encoder
 
 logger = logging.getLogger(__name__)
 
@@ -45,6 +56,8 @@ class Loader:
             self._first = active_lineage(connection)
         self._lock = threading.Lock()
         self._loaded: WeakValueDictionary[int, Loaded] = WeakValueDictionary()
+        self._encoder_lock = threading.Lock()
+        self._encoders: WeakValueDictionary[int, Encoder] = WeakValueDictionary()  # By tuning.
 
     def local_for(self, lineage: Lineage) -> Local:
         """This process was told where the files of its first lineage lie. A later one may have been given others."""
@@ -55,6 +68,26 @@ class Loader:
             if lineage.id < self._first.id or own[name] == first[name]
         }
 
+    def settings_for(self, lineage: Lineage) -> Settings:
+        return lineage.settings.changed(self.local_for(lineage))
+
+    def tuned_encoder(self, tuning_id: int | None, settings: Settings) -> "Encoder | None":
+        """It stays in memory only while a model uses it. Raises NotFound if its weights are gone or damaged."""
+        if tuning_id is None:
+            return None
+        from cl_engine.tuning.encoder import TunedEncoder
+
+        with self._encoder_lock:
+            if not (encoder := self._encoders.get(tuning_id)):
+                try:
+                    with self._database.reading() as connection:
+                        [tuning] = Tuning.newest(connection, 1, tunings.c.id == tuning_id)
+                        state, seen = saved_state(connection, tuning), seen_by(connection, tuning)
+                except CheckpointError as damage:
+                    raise self._discard_encoder(tuning_id) from damage
+                encoder = self._encoders[tuning_id] = TunedEncoder.from_state(state, published_encoder(settings), seen)
+        return encoder
+
     def load(self, version: int) -> Loaded:
         """To predict with. Raises NotFound if the version has no weights."""
         with self._lock:
@@ -63,7 +96,8 @@ class Loader:
         with loaded.lock:
             if loaded.state is None:
                 state, lineage = self._read(version, others)
-                loaded.classifier, loaded.state = Classifier.from_state(state, self.local_for(lineage)), state
+                encoder = self.tuned_encoder(lineage.tuning_id, self.settings_for(lineage))
+                loaded.classifier, loaded.state = Classifier.from_state(state, self.local_for(lineage), encoder), state
         return loaded
 
     def read_state(self, version: int) -> State:
@@ -89,6 +123,16 @@ class Loader:
             if version in built_on_it:
                 release_weights(connection, versions.c.version.in_(built_on_it))
         return unknown_version(version)
+
+    def _discard_encoder(self, tuning_id: int) -> NotFound:
+        """With the versions that need it, so that the trainer relearns with the published one."""
+        message = Message("encoder_lost", "The weights of the tuned encoder are damaged or gone.")
+        with self._database.writing() as connection:
+            is_damaged = (tunings.c.id == tuning_id) & ~tunings.c.is_cleared
+            if end_tunings(connection, is_damaged, TuningStatus.REVOKED, to_text([message])):
+                logger.warning("The encoder of tuning %d is damaged, and lost with its versions.", tuning_id)
+            release_weights(connection, versions.c.lineage_id.in_(select(lineages.c.id).filter_by(tuning_id=tuning_id)))
+        return NotFound.of(message)
 
 
 def _nearest(connection: Connection, chain: Sequence[Link], others: dict[int, State]) -> _Start:

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, or_, se
 
 from app.database.tables import events, versions
 from app.labels.choices import IS_LABEL
-from app.versions.lineages import FLUSH, IS_ACTIVE, Lineage, lineage_of, read_plan
+from app.versions.lineages import FLUSH, IS_ACTIVE, Lineage, active_lineage, lineage_of, read_plan
 
 BACKLOG = 100
 
@@ -61,4 +61,5 @@ def pending_labels(connection: Connection) -> int:
 
 def has_backlog(connection: Connection) -> bool:
     """Whether so many labels wait that other background work should leave the trainer the time."""
-    return pending_labels(connection) > BACKLOG
+    pending = pending_labels(connection)
+    return pending > BACKLOG and pending >= active_lineage(connection).settings.update_every

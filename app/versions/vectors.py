@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from sqlalchemy import case, literal, select
+from sqlalchemy import case, exists, literal, select
 
 from app.database.batches import batches, inserting_new, rows_in
 from app.database.connection import Database
-from app.database.tables import cases, texts, vectors
+from app.database.tables import cases, texts, tunings, vectors
+from app.labels.revocation import STANDING
 from cl_engine import Example
 from cl_engine.features.base import Featurizer, Floats
 
@@ -29,12 +30,14 @@ def vectors_for(database: Database, featurizer: Featurizer, wanted: Mapping[int,
 
 
 def _cache(database: Database, embedding: str, new: Mapping[int, Floats]) -> None:
-    """Store the vectors of those texts that still exist and are not being erased.
+    """Store the vectors of those texts that still exist and are not being erased, unless their encoder is done with.
 
     An erasure that comes second waits for this statement's locks on the texts, and then deletes their vectors too.
     """
     vector = case({text_id: literal(each.tobytes()) for text_id, each in new.items()}, value=texts.c.id)
     rows = select(texts.c.id, literal(embedding), vector).where(texts.c.id.in_(new)).order_by(texts.c.id)
+    is_tuned = exists().where(tunings.c.embedding == embedding)  # A repeated tuning may give the same encoder.
+    rows = rows.where(~is_tuned | is_tuned.where(tunings.c.status.in_(STANDING), ~tunings.c.is_cleared))
     unerased = rows.with_for_update(read=True, key_share=True, skip_locked=True)
     with database.autocommitting() as connection:
         connection.execute(inserting_new(connection, vectors).from_select(["text_id", "embedding", "vector"], unerased))

@@ -31,8 +31,8 @@ class Plan:
     def of(cls, preset: str, sweep: Mapping[str, Sequence[object]], seeds: int = 1, *, baselines: bool = True) -> Self:
         """Every combination of the values in `sweep`. Raises `SettingsError` if any is impossible.
 
-        The baselines are the first variant under another strategy, on its first seed. An experiment whose subject is
-        itself one baseline has none.
+        The baselines are the first variant under another strategy, on its first seed and without tuning. An experiment
+        whose subject is itself one baseline has none.
         """
         if (count := prod(map(len, sweep.values()))) > MOST_VARIANTS:
             raise SettingsError(f"The sweep has {count} combinations. Split it into parts of at most {MOST_VARIANTS}.")
@@ -44,7 +44,8 @@ class Plan:
             variants[name or settings.strategy] = settings
         first = next(iter(variants.values()))
         wanted = BASELINES if baselines and first.strategy not in BASELINES else ()
-        return cls(variants, seeds, {name: first.changed({"strategy": name}) for name in wanted})
+        untuned = first.changed({"tuning.enabled": False})
+        return cls(variants, seeds, {name: untuned.changed({"strategy": name}) for name in wanted})
 
     @property
     def first(self) -> Settings:

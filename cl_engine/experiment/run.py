@@ -4,16 +4,15 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Self
 
-from cl_engine.classifier import Classifier
 from cl_engine.driver import Driver, PeriodEnded, Updated
 from cl_engine.evaluation.tally import Tally
 from cl_engine.examples import Given
-from cl_engine.experiment.held_out import HeldOutSet
+from cl_engine.experiment.course import Course, Tunings, untrained
 from cl_engine.experiment.stream import Question, Stream
 from cl_engine.settings import Settings
-from cl_engine.training import Training
 
 Score = float | None
 _TIMED = 300  # Examples on which the cost of a single pass is measured.
@@ -23,6 +22,7 @@ _TIMED = 300  # Examples on which the cost of a single pass is measured.
 class Protocol:
     every: int = 0  # Labels between evaluations within a period; 0 for none.
     shots: int = 10  # The first updates of a period that are each followed by a test on it: β of the learning curve.
+    tunings: Tunings = "last"
 
 
 @dataclass
@@ -56,41 +56,33 @@ class Record:
         return replace(cls(**values), further={key: cls(**each) for key, each in values.get("further", {}).items()})
 
 
-def run(settings: Settings, stream: Stream, protocol: Protocol, advance: Callable[[int], object] = int) -> Record:
-    """Learn the whole stream, once for all questions. `advance` is told how many labels were learned, step by step."""
-    training = untrained(settings, stream)
-    held_out = HeldOutSet(stream, training.classifier)
-    observers = {each.key: _Observer(training, stream, each, held_out, protocol) for each in stream.questions}
-    for event, seconds in _timed(Driver(training).run_whole(stream.train)):
+def run(
+    settings: Settings,
+    stream: Stream,
+    protocol: Protocol,
+    advance: Callable[[int], object] = int,
+    cache: Path | None = None,
+) -> Record:
+    """Learn the whole stream, once for all questions. `advance` and `cache` are as for a `Course`."""
+    course = Course(settings, stream, protocol.tunings, cache)
+    observers = {each.key: _Observer(course, stream, each, protocol) for each in stream.questions}
+    for event, seconds in _timed(course.events(advance)):
         for observer in observers.values():
             observer.observe(event, seconds)
-        if isinstance(event, Updated):
-            advance(len(event.predictions))
     cost = _cost_of_one_step(settings, stream)
     (_, first), *further = ((key, observer.finish(cost)) for key, observer in observers.items())
     return replace(first, further=dict(further))
 
 
-def untrained(settings: Settings, stream: Stream) -> Training:
-    """With its heads in the order of the stream's questions, whichever is answered first."""
-    classifier = Classifier(settings)
-    for key, kind in stream.kinds.items():
-        settings.check_kind(key, kind.name)
-        classifier.add_head(key, kind)
-    return Training(classifier)
-
-
 class _Observer:
     """Follows one question, through the updates and periods that have answers to it."""
 
-    def __init__(
-        self, training: Training, stream: Stream, question: Question, held_out: HeldOutSet, protocol: Protocol
-    ) -> None:
-        self._training, self._stream, self._question, self._protocol = training, stream, question, protocol
-        self._held_out, self._record = held_out, Record()
+    def __init__(self, course: Course, stream: Stream, question: Question, protocol: Protocol) -> None:
+        self._course, self._stream, self._question, self._protocol = course, stream, question, protocol
+        self._record = Record()
         self._trained = question.periods[: len(question.train)]
         self._answers: defaultdict[str, list[tuple[Given, list[str]]]] = defaultdict(list)
-        self._shots, self._labels, self._seconds = [held_out.chance(question, self._trained[0])], 0, 0.0
+        self._shots, self._labels, self._seconds = [course.held_out.chance(question, self._trained[0])], 0, 0.0
 
     def observe(self, event: Updated | PeriodEnded, seconds: float) -> None:
         self._seconds += seconds
@@ -118,13 +110,17 @@ class _Observer:
                 self._labels += 1
         if self._labels > before and len(self._shots) <= self._protocol.shots:
             current = self._trained[len(self._record.matrix)]
-            self._shots.append(self._held_out.tally(self._question, current).macro_f1())
+            self._shots.append(self._course.held_out.tally(self._question, current).macro_f1())
         if every and self._labels // every > before // every:
-            tallies = self._tallies(period for period in self._trained if period in self._training.periods)
+            tallies = self._tallies(period for period in self._trained if period in self._course.training.periods)
             self._evaluated([each.macro_f1() for each in tallies], Tally.pooled(tallies).macro_f1())
 
     def _period_ended(self) -> None:
-        record, period, learner = self._record, len(self._record.matrix), self._training.heads[self._question.key]
+        record, period, learner = (
+            self._record,
+            len(self._record.matrix),
+            self._course.training.heads[self._question.key],
+        )
         tallies = self._tallies(self._question.periods)
         row = [each.macro_f1() for each in tallies]
         pooled = Tally.pooled(tallies if period + 1 == len(self._trained) else tallies[: period + 1])
@@ -136,7 +132,7 @@ class _Observer:
         record.parameters.append(learner.head.model.size)
         record.stored.append(len(learner.strategy.items))
         record.seconds.append(self._seconds)
-        record.chance.append(self._held_out.chance(self._question, self._trained[period]))
+        record.chance.append(self._course.held_out.chance(self._question, self._trained[period]))
         # A period with fewer updates than shots stays at its last score.
         record.shots.append(self._shots + [row[period]] * (self._protocol.shots + 1 - len(self._shots)))
         record.histories.append([])
@@ -144,7 +140,7 @@ class _Observer:
         self._shots, self._seconds = row[period + 1 : period + 2], 0.0
 
     def _tallies(self, periods: Iterable[str]) -> list[Tally]:
-        return [self._held_out.tally(self._question, period) for period in periods]
+        return [self._course.held_out.tally(self._question, period) for period in periods]
 
     def _evaluated(self, scores: list[Score], pooled: Score) -> None:
         self._record.labels.append(self._labels)
@@ -157,7 +153,9 @@ def _cost_of_one_step(settings: Settings, stream: Stream) -> float | None:
     """Seconds an example for a learner that takes one step on each update and does nothing else."""
     if settings.model == "svm":
         return None
-    training = untrained(settings.changed({"strategy": "naive", "naive.iterations": 1}), stream)
+    training = untrained(
+        settings.changed({"strategy": "naive", "naive.iterations": 1, "tuning.enabled": False}), stream
+    )
     sample = stream.train[: max(_TIMED, settings.update_every)]
     return sum(seconds for _, seconds in _timed(Driver(training).run_whole(sample))) / len(sample)
 

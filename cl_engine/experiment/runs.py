@@ -21,6 +21,7 @@ import torch
 from cl_engine.assembly import make_featurizer
 from cl_engine.errors import EngineError
 from cl_engine.experiment.cache import with_vectors
+from cl_engine.experiment.course import TUNING_WORK, tuning_points
 from cl_engine.experiment.run import Protocol, Record, run
 from cl_engine.experiment.stream import Stream
 from cl_engine.files import write_whole
@@ -36,7 +37,7 @@ class Runner:
     stream: Stream
     protocol: Protocol
     folder: Path  # Of the finished runs.
-    cache: Path  # Of the embeddings.
+    cache: Path  # Of the embeddings and tuned encoders.
 
     def records(
         self, runs: Sequence[Settings], processes: int = 1, progress: Progress = lambda name, steps: int
@@ -46,8 +47,9 @@ class Runner:
         missing = {path: settings for path, settings in zip(paths, runs, strict=True) if not path.exists()}
         self.folder.mkdir(parents=True, exist_ok=True)
         self._fill_cache(list(missing.values()), progress)
-        advance = progress("Learning", len(set(paths)) * len(self.stream.train))
-        advance((len(set(paths)) - len(missing)) * len(self.stream.train))
+        work = {path: self._work(settings) for path, settings in zip(paths, runs, strict=True)}
+        advance = progress("Learning", sum(work.values()))
+        advance(sum(own for path, own in work.items() if path not in missing))
         if min(processes, len(missing)) > 1:
             _in_parallel(self, missing, min(processes, len(missing)), advance)
         else:
@@ -62,9 +64,13 @@ class Runner:
         threads = torch.get_num_threads()
         torch.set_num_threads(1)  # Sums depend on the number of threads, and these tensors are too small for more.
         try:
-            write_whole(path, json.dumps(asdict(run(settings, stream, self.protocol, advance))))
+            write_whole(path, json.dumps(asdict(run(settings, stream, self.protocol, advance, self.cache))))
         finally:
             torch.set_num_threads(threads)
+
+    def _work(self, settings: Settings) -> int:
+        labels = len(self.stream.train)
+        return labels + TUNING_WORK * sum(tuning_points(settings, labels, self.protocol.tunings))
 
     def _path(self, settings: Settings) -> Path:
         """Named by all that the record depends on."""

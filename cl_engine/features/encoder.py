@@ -1,71 +1,47 @@
-"""A frozen sentence encoder, from the Hugging Face hub or a folder."""
+"""A sentence encoder: a text's embedding is the mean of its tokens' states in some layers."""
 
 import hashlib
-import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import torch
-from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import HFValidationError
 from tokenizers import Tokenizer
 
+from cl_engine.checkpoint import State
 from cl_engine.errors import SettingsError
 from cl_engine.features.base import Floats
-from cl_engine.features.bert import Bert
+from cl_engine.features.bert import Bert, fused
 from cl_engine.features.disguises import reveal_text
+from cl_engine.features.encoder_files import EncoderFiles
 
-FORMAT = 2
-LAYERS = (4, 7)  # Middle layers classify better than the last, which is tuned for paraphrase, and cost less.
+LAYERS = (4, 7)  # Of twelve. Middle layers classify better than the last, which serve pretraining, and cost less.
 WINDOW = 126  # Tokens; with its two markers, the length that the default encoder was trained on.
 PACK = 512  # Tokens per forward pass. More gains no speed on a CPU.
-FILES = "config.json", "tokenizer.json", "model.safetensors"
+
+Window = list[int]
+"""Token ids, between the markers of a sequence's start and end."""
 
 
 class Encoder:
-    """Turns a text into the means of its tokens' states in LAYERS. A long text is read in windows."""
+    """Never changes, and so is safe to share between threads. A long text is read in windows."""
 
-    def __init__(self, source: str, device: str) -> None:
-        if device.startswith("cuda") and not torch.cuda.is_available():
-            raise SettingsError(
-                "no_gpu",
-                "device={device}, but torch sees no GPU.",
-                hint="Install a CUDA build or set device=cpu.",
-                device=device,
-            )
-        config_file, tokenizer_file, weights_file = _files(source)
-        with _reading(config_file):
-            config = json.loads(config_file.read_bytes())
-        if config.get("model_type") != "bert" or config.get("hidden_act") != "gelu":
-            raise SettingsError(
-                "unsupported_encoder",
-                "encoder={encoder} is not a BERT model with GELU, the kind that Replaydesk runs.",
-                encoder=source,
-            )
-        depth = config["num_hidden_layers"]
-        self._layers = [min(layer, depth) for layer in LAYERS]
-        heads, epsilon = config["num_attention_heads"], config["layer_norm_eps"]
-        with _reading(weights_file):
-            self._bert = Bert(weights_file, layers=max(self._layers), heads=heads, epsilon=epsilon, device=device)
-        with _reading(tokenizer_file):
-            self._tokenizer = Tokenizer.from_file(str(tokenizer_file))
-        self._tokenizer.no_truncation()
-        self._tokenizer.no_padding()
-        self._first, self._last = self._tokenizer.encode("").ids
-        self.widths = (config["hidden_size"],) * len(self._layers)
-        identity = hashlib.sha256(self._bert.digest.encode() + tokenizer_file.read_bytes()).hexdigest()
-        self.version = f"encoder{FORMAT}-{identity[:16]}"
+    seen: frozenset[str] = frozenset()  # The ids of the examples that it was tuned on, whose labels it knows by heart.
+    is_tuned = False
+
+    def __init__(self, bert: Bert, tokenizer: Tokenizer, layers: Sequence[int], version: str) -> None:
+        """`layers` count from 1. `version` differs whenever the embeddings would."""
+        self.bert, self.tokenizer, self._layers, self.version = bert, tokenizer, layers, version
+        self.widths = (bert.architecture.width,) * len(layers)
+        self._first, self._last = tokenizer.encode("").ids
 
     @torch.inference_mode()
     def __call__(self, texts: Sequence[str]) -> Floats:
         """(texts, sum of widths)"""
         sums = np.zeros((len(texts), sum(self.widths)), np.float32)
         counts = np.zeros((len(texts), 1), np.float32)
-        for pack in self._packs(texts):
+        for pack in packs(((row, window) for row, text in enumerate(texts) for window in self.windows(text)), PACK):
             lengths = [len(window) for _, window in pack]
-            states = list(self._bert.states([window for _, window in pack]))
+            states = list(self.bert.states([window for _, window in pack]))
             kept = torch.cat([states[layer - 1] for layer in self._layers], dim=1).cpu()
             for (row, window), state in zip(pack, kept.split(lengths), strict=True):
                 sums[row] += state.sum(dim=0).numpy()
@@ -73,57 +49,59 @@ class Encoder:
         sums /= counts
         return sums
 
-    def _packs(self, texts: Sequence[str]) -> Iterator[list[tuple[int, list[int]]]]:
-        """Windows of token ids, each with its text's row, in groups of about PACK tokens."""
-        pack: list[tuple[int, list[int]]] = []
-        size = 0
-        for row, text in enumerate(texts):
-            tokens = self._tokenizer.encode(reveal_text(text), add_special_tokens=False).ids
-            for window in np.array_split(tokens, max(1, -(-len(tokens) // WINDOW))):
-                pack.append((row, [self._first, *window.tolist(), self._last]))
-                size += len(window) + 2
-                if size >= PACK:
-                    yield pack
-                    pack, size = [], 0
-        if pack:
-            yield pack
+    def state(self) -> State:
+        """What must be stored of it, apart from `seen`. A published encoder has its files."""
+        return {}
+
+    def windows(self, text: str) -> list[Window]:
+        tokens = self.tokenizer.encode(reveal_text(text), add_special_tokens=False).ids
+        parts = np.array_split(tokens, max(1, -(-len(tokens) // WINDOW)))
+        return [[self._first, *part.tolist(), self._last] for part in parts]
 
 
-@contextmanager
-def _reading(file: Path) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # The tokenizer raises plain Exception.
-        raise SettingsError(
-            "unreadable_encoder",
-            "The encoder's file {path} cannot be read ({cause}).",
-            hint="Fetch it again.",
-            path=str(file),
-            cause=str(error),
-        ) from error
+class PublishedEncoder(Encoder):
+    """As its makers trained it."""
 
+    def __init__(self, source: str, device: str, *, by_depth: bool = True) -> None:
+        """It reads the layers that lie as deep as LAYERS do in twelve, as the features `encoder3`.
 
-def _files(source: str) -> list[Path]:
-    """`source` is a folder, or a hub name with an optional @revision."""
-    if Path(source).is_dir():
-        if missing := [name for name in FILES if not Path(source, name).is_file()]:
+        Models that were stored with `encoder2` read LAYERS themselves. Where the two agree, the version is `encoder2`.
+        """
+        if device != "cpu" and not (torch.cuda.is_available() and _number(device) < torch.cuda.device_count()):
             raise SettingsError(
-                "incomplete_encoder", "The encoder folder {path} lacks {files}.", path=source, files=", ".join(missing)
+                "no_gpu",
+                "device={device}, but torch sees no GPU.",
+                hint="Install a CUDA build or set device=cpu.",
+                device=device,
             )
-        return [Path(source, name) for name in FILES]
-    name, _, revision = source.partition("@")
-    try:
-        return [Path(hf_hub_download(name, file, revision=revision or None)) for file in FILES]
-    except HFValidationError as error:
-        raise SettingsError(
-            "no_such_encoder", "The encoder {encoder} is neither a folder nor a name on the hub.", encoder=source
-        ) from error
-    except Exception as error:  # The hub client passes on its HTTP library's errors, which have no common root.
-        raise SettingsError(
-            "encoder_not_downloaded",
-            "Could not download the encoder {encoder} ({cause}).",
-            hint="Use --preset fast, which downloads nothing, or put {files} in a folder and use --set encoder=FOLDER.",
-            encoder=name,
-            cause=type(error).__name__,
-            files=", ".join(FILES),
-        ) from error
+        self.files = files = EncoderFiles(source)
+        depth = files.architecture.depth
+        fixed = [min(layer, depth) for layer in LAYERS]
+        layers = [-(-layer * depth // 12) for layer in LAYERS] if by_depth else fixed
+        tokenizer, definition = files.tokenizer()
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        weights, digest = files.weights(range(max(layers)), with_embeddings=True), hashlib.sha256()
+        for tensor in weights.values():
+            digest.update(tensor.numpy().data)
+        identity = hashlib.sha256(digest.hexdigest().encode() + definition).hexdigest()
+        version = f"encoder{2 if layers == fixed else 3}-{identity[:16]}"
+        super().__init__(Bert(files.architecture, fused(weights), device), tokenizer, layers, version)
+
+
+def _number(device: str) -> int:
+    return int(device.partition(":")[2] or 0)
+
+
+def packs(windows: Iterable[tuple[int, Window]], tokens: int) -> Iterator[list[tuple[int, Window]]]:
+    """Windows, each with its text's row, in groups of about so many tokens."""
+    pack: list[tuple[int, Window]] = []
+    size = 0
+    for row, window in windows:
+        pack.append((row, window))
+        size += len(window)
+        if size >= tokens:
+            yield pack
+            pack, size = [], 0
+    if pack:
+        yield pack

@@ -42,7 +42,7 @@ def single_file(training):
     return training.to_bytes(with_features=False)
 
 
-def lookup(ids):
+def lookup(featurizer, ids):
     by_id = {example.id: example for example in FIRST + SECOND}
     return [by_id[id] for id in ids]
 
@@ -120,7 +120,7 @@ def test_base_plus_changes_is_the_whole_state_whatever_happens(chosen, seed, tin
         assert pack(served) == pack(assemble(stored)) == single_file(steady)
         assert earlier is None or pack(earlier) == earlier_bytes
         if rng.random() < 0.3:
-            training = Training.from_state(assemble(stored), None, lambda ids: [cases[id] for id in ids])
+            training = Training.from_state(assemble(stored), None, lambda _, ids: [cases[id] for id in ids])
     assert single_file(training) == single_file(steady)
 
 

@@ -78,7 +78,7 @@ def test_a_service_checkpoint_without_features_continues_exactly(preset, tiny_em
         for training in steady, restarted:
             list(Driver(training).run(entries))
         data = restarted.to_bytes(with_features=False)
-        restarted = Training.from_state(assemble([data]), lookup=lambda ids: [by_id[id] for id in ids])
+        restarted = Training.from_state(assemble([data]), lookup=lambda _, ids: [by_id[id] for id in ids])
     assert restarted.classifier.predict(PROBES) == steady.classifier.predict(PROBES)
 
 

@@ -9,7 +9,7 @@ import pytest
 from app.database.backup import back_up, restore
 from app.database.opening import locate, open_database
 from cl_engine import Example, Learner
-from tests.corpus import labels
+from tests.corpus import labels, negated
 
 FOLDER = Path(__file__).parent
 
@@ -91,6 +91,14 @@ def test_its_saved_learners(release, tmp_path):
         rows = labels(10, ("railway",), seed=7)
         learner.learn(Example(row["text"], answers={"topic": "railway"}) if answers else Example(**row) for row in rows)
         assert learner.classes == ("garden", "kitchen", "railway")
+
+
+@pytest.mark.parametrize("release", sorted(FOLDER.glob("*/tuned.safetensors.gz")), ids=_name, indirect=True)
+def test_its_tuned_learner_still_has_the_texts_to_tune_again(release, tmp_path):
+    learner = Learner.load(tmp_path / "tuned.safetensors", release["local"])
+    learner.tune()  # Refused with fewer than 50 texts.
+    unseen = negated(50, seed=9)
+    assert [each.label for each in learner.predict([row["text"] for row in unseen])] == [row["label"] for row in unseen]
 
 
 @pytest.mark.parametrize("release", sorted(FOLDER.glob("*/served.safetensors.gz")), ids=_name, indirect=True)

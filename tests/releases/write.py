@@ -13,10 +13,11 @@ from pathlib import Path
 from cl_engine import Example, Learner, Settings
 from tests.app.automation.office import choose, report, statuses
 from tests.app.desk.test_waves import decide_wave, wave
+from tests.app.tuning.steps import ask, tuning
 from tests.app.webhooks.steps import deliveries
-from tests.corpus import FORM, PROBES, answered, labels
+from tests.corpus import FORM, PROBES, answered, labels, negated
 from tests.embedded import Embedded
-from tests.encoder import write_tiny_encoder
+from tests.encoder import tunable, write_tiny_encoder
 from tests.receiver import Receiver
 from tests.releases.test_releases import learned_answers, served_answers
 from tests.servers import run, wait_for
@@ -26,17 +27,18 @@ READS = "/labels?after=0", "/labels/0-0", "/classes", "/models", "/imports", "/a
 READS += "/form", "/labels/3-0", "/classes?question=days", "/labels?question=mood"
 READS += "/reports?status=automatic", "/reports/6-0", "/reports/9-0", "/webhooks", "/webhooks/deliveries"
 READS += "/labels/w0", "/labels/w1", "/labels/2-0", "/labels/2-1", "/labels/2-2", "/labels?review=conflict"
-READS += "/labels/2-3", "/labels/2-4", "/labels/judged", "/reports?q=shovel"
+READS += "/labels/2-3", "/labels/2-4", "/labels/judged", "/reports?q=shovel", "/tunings"
 LEARNERS = {
     "fast": ("fast", {}),
     "form": ("balanced", {}),
     "network": ("balanced", {"features": "encoder", "model": "mlp", "buffer.size": 20, "buffer.balance": "period"}),
+    "tuned": ("accurate", {"tuning.passes": 20}),
 }
 PARTICULARS = {"link": "https://forum.example/1", "context": "above", "details": {"Netz": "Forum"}, "urgent": True}
 
 
 def write_database(folder, scratch):
-    service = Embedded(f"sqlite:///{scratch}/replaydesk.sqlite", "balanced", {"encoder": scratch / "encoder"})
+    service = Embedded(f"sqlite:///{scratch}/replaydesk.sqlite", "accurate", tunable(scratch / "encoder"))
     key = service.new_key("admin")
     service.headers["Authorization"] = f"Bearer {key}"
     first = labels(30, ("garden", "kitchen", "music"), occurred_at="2025-01-15T10:00:00Z")
@@ -51,6 +53,7 @@ def write_database(folder, scratch):
     add_wave_and_opinions(service)
     add_automatic_decisions(service)
     add_form(service)
+    add_tuning(service)
     service.post("/reports", json={"id": "waiting", "text": "a late train"}).raise_for_status()
     service.post("/reports", json={"id": "pressing", "text": "a lost shovel", **PARTICULARS}).raise_for_status()
     service.settled()
@@ -119,10 +122,20 @@ def add_form(service):
     service.label(answered(10, seed=5, period="2025-02", split="train"))
 
 
+def add_tuning(service):
+    """With labels that only a tuned encoder can learn, so that it wins."""
+    rows = negated(200, seed=10, period="2025-02", split="train")
+    service.label([row | {"label": "Gärten"} if row["label"] == "garden" else row for row in rows])
+    service.settled()
+    tuning(service, ask(service), status="promoted")
+
+
 def write_learner(folder, scratch, name):
     preset, changes = LEARNERS[name]
     learner = Learner(Settings.of(preset, changes | {"encoder": str(scratch / "encoder")}))
-    learner.learn(Example(**row) for row in (answered(40) if name == "form" else labels(40)))
+    rows = {"form": answered(40), "tuned": labels(2, seed=1) + negated(300)}.get(name, labels(40))
+    learner.learn(Example(**row) for row in rows)
+    assert name != "tuned" or learner.tune()
     learner.save(scratch / name)
     pack(scratch / name, folder / f"{name}.safetensors.gz")
     return learner

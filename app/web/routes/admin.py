@@ -15,6 +15,8 @@ from app.labels.form_schema import FormSpec
 from app.labels.history import MOST_CHOICES, list_officers
 from app.labels.schemas import Body, Text, Time
 from app.metrics.candidate_report import Candidate, read_candidate
+from app.tuning.cost import Cost, estimate
+from app.tuning.requests import switch_tuning
 from app.versions.lineages import Status, live_lineages
 from app.web.context import Administering, QuestionKey
 from app.web.form_file import read_form_file
@@ -53,6 +55,21 @@ def candidate_if_any(context: Administering, question: QuestionKey = None) -> Ca
     with context.reading() as connection:
         on_trial = Status.CANDIDATE in live_lineages(connection)
         return read_candidate(connection, context.audience, question) if on_trial else None
+
+
+@router.get("/admin/tuning-cost")
+def tuning_cost(context: Administering) -> Cost:
+    return estimate(context.service.database, context.service.loader)
+
+
+class Switch(Body):
+    on: bool
+
+
+@router.post("/admin/tuning", status_code=204)
+def switch(body: Switch, context: Administering) -> None:
+    with context.writing() as connection:
+        switch_tuning(connection, context.caller, on=body.on)
 
 
 @router.post("/admin/form-file")

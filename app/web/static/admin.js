@@ -3,6 +3,7 @@ import { readCandidate, showCandidate, showRollback, tryCandidate } from "./admi
 import { showErasures, showHolds, showRetention } from "./admin_erasure.js";
 import { showForm } from "./admin_form.js";
 import { showSourceAlert } from "./admin_source_alert.js";
+import { showTuning } from "./admin_tuning.js";
 import { showWebhooks } from "./admin_webhooks.js";
 import { acting, ask, call, clearingStale, offer, offerQuestions, post, refuse } from "./asking.js";
 import { showAudit } from "./audit.js";
@@ -155,10 +156,10 @@ let occasions = 0;
 let listsShow;
 async function refresh() {
   const [seen, clearStale] = [occasions, clearingStale()];
-  const [candidate] = await Promise.all([readCandidate(), showModel(), showWebhooks()]);
+  const [candidate, tuning] = await Promise.all([readCandidate(), showTuning(), showModel(), showWebhooks()]);
   const trial = [candidate?.rebuild, candidate?.verdict, Boolean(candidate?.error)];
   const rollback = [metrics.rolled_back && metrics.model_version, metrics.resuming];
-  clearStale({ learning: metrics.trainer.paused, versions: rollback, rebuilding: trial, candidate: [trial, rollback] });
+  clearStale({ learning: metrics.trainer.paused, versions: rollback, rebuilding: trial, candidate: [trial, rollback], tuning });
   await showCandidate(candidate, metrics.questions, seen);
   const state = `${seen} ${metrics.erasures_pending} ${$("classes-question").value}`;
   if (listsShow !== state) await showLists();

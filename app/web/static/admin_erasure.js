@@ -1,4 +1,5 @@
 // The admin page's controls for erasure, legal hold and retention.
+import { revocationWarning } from "./admin_tuning.js";
 import { acting, ask, call, post, refuse } from "./asking.js";
 import { $, element } from "./base.js";
 import { moment, plural, t } from "./language.js";
@@ -39,6 +40,7 @@ $("erase-case").onsubmit = acting(async ({ target }, say) => {
     found.copies && plural("{count} case was decided in a wave with it. It stays, unless it has the very same text and you erase it in the next step.",
       "{count} cases were decided in a wave with it. They stay, but for those with the very same text, which you can erase in the next step.", found.copies),
     t("The model is rebuilt, and the versions that knew the case are dropped. A rollback stays, and its version is relearned without the case."),
+    revocationWarning(),
     FOR_GOOD,
   ], t("Erase"));
   return erase("labels", found.id, t("Erased the case."), say);
@@ -162,6 +164,7 @@ $("expire").onclick = acting(async () => {
     sentences(t("The cut-off is {time}.", { time: moment(counted.before) }), older({ cases, reports })),
     field.value !== field.defaultValue && t("This number of days applies only this once. The saved retention period stays as it is."),
     cases && t("The model is rebuilt without them."),
+    cases && revocationWarning(),
     FOR_GOOD,
   ], t("Erase"));
   const erased = await post("/admin/expiry", counted);

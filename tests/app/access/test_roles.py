@@ -26,7 +26,7 @@ ALLOWED = {
     ("auditor", "admin"): "GET /audit, GET /audit-log, GET /reports, GET /imports",
     ("officer", "system", "monitor", "auditor", "admin"): """
         GET /metrics, GET /metrics/prometheus, GET /metrics/transparency.csv, GET /dashboard, GET /models,
-        GET /candidate, GET /automation, GET /agreement, GET /workload, GET /model-card""",
+        GET /candidate, GET /automation, GET /agreement, GET /workload, GET /model-card, GET /tunings""",
     ("admin",): """
         PUT /form, POST /update, POST /rebuild, POST /candidate/promote, DELETE /candidate,
         POST /learning/pause, POST /learning/resume,
@@ -38,6 +38,7 @@ ALLOWED = {
         GET /files, POST /import/preview, POST /import, GET /export, GET /admin, GET /admin/choices,
         GET /admin/candidate, GET /admin/copies, POST /admin/erasures, GET /admin/expiry, POST /admin/expiry,
         POST /admin/form-file, POST /predict/file,
+        POST /tunings, DELETE /tunings/{id}, GET /admin/tuning-cost, POST /admin/tuning,
         POST /webhooks, GET /webhooks, DELETE /webhooks/{id}, POST /webhooks/{id}/test, POST /webhooks/{id}/enable,
         GET /webhooks/deliveries, POST /webhooks/deliveries/{id}/resend""",
 }

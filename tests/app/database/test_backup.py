@@ -13,7 +13,7 @@ from app.database.backup import back_up, restore
 from app.database.opening import locate, open_database
 from app.database.tables import cases, leases, metadata, rebuilds
 from app.errors import CommandError
-from app.versions.sweeping import sweep
+from app.versions.sweeping import sweep_lineages
 from tests.corpus import PROBES, labels
 
 
@@ -50,7 +50,7 @@ def test_a_restored_service_predicts_scores_and_learns_on_like_the_original(
     service.settled()
     service.label(labels(25, seed=2, period="b"))
     before, file = service.settled(), tmp_path / "Büro #1 100%?.backup"
-    while sweep(service.database):  # Or the trainer would, between the backup and the comparison.
+    while sweep_lineages(service.database):  # Or the trainer would, between the backup and the comparison.
         pass
     back_up(service.database, file)
     assert [each.name for each in tmp_path.glob("Büro*")] == [file.name]
