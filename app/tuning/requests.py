@@ -76,14 +76,14 @@ def present_labels(connection: Connection) -> dict[str, int]:
 
 def due_at(connection: Connection, settings: Settings) -> int:
     """The number of training labels at which the next tuning starts by itself."""
-    for last in Tuning.newest(connection, 1):
-        left_in_use = last.id if last.status == TuningStatus.PROMOTED else last.rival_id
-        is_outdated = not last.suits(settings) or left_in_use != _in_use(connection)
-        was_short = last.share < 1 and last.status in {TuningStatus.PROMOTED, TuningStatus.LOST}
-        if last.status == TuningStatus.REVOKED or is_outdated or was_short:
-            return LEAST_TO_TUNE
-        return settings.tuning.next_at(training_labels(connection) - _training_labels_after(connection, last))
-    return settings.tuning.least
+    if not (last := Tuning.read(connection)):
+        return settings.tuning.least
+    left_in_use = last.id if last.status == TuningStatus.PROMOTED else last.rival_id
+    is_outdated = not last.suits(settings) or left_in_use != _in_use(connection)
+    was_short = last.share < 1 and last.status in {TuningStatus.PROMOTED, TuningStatus.LOST}
+    if last.status == TuningStatus.REVOKED or is_outdated or was_short:
+        return LEAST_TO_TUNE
+    return settings.tuning.next_at(training_labels(connection) - _training_labels_after(connection, last))
 
 
 def is_due(connection: Connection) -> bool:

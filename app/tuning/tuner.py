@@ -53,8 +53,7 @@ class Tuner:
         """`holder` names the lease under which it may write."""
         self._database, self._loader, self._holder, self._id = database, loader, holder, tuning_id
         with database.reading() as connection:
-            active = active_lineage(connection)
-        self._settings = active.settings.changed(loader.local_for(active))
+            self._settings = loader.settings_for(active_lineage(connection))
         self._first_report: tuple[float, float] | None = None  # The time, and the progress then.
         self._reported_at = self._furthest = 0.0
 

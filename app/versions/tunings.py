@@ -55,8 +55,9 @@ class Tuning:
         return [cls(**row._mapping) for row in rows]
 
     @classmethod
-    def read(cls, connection: Connection, which: ColumnElement[bool]) -> Self | None:
-        return next(iter(cls.newest(connection, 1, which)), None)
+    def read(cls, connection: Connection, *which: ColumnElement[bool]) -> Self | None:
+        """The newest of those."""
+        return next(iter(cls.newest(connection, 1, *which)), None)
 
     def suits(self, settings: Settings) -> bool:
         return settings.tuning.enabled and settings.encoder == self.encoder

@@ -116,11 +116,8 @@ class _Observer:
             self._evaluated([each.macro_f1() for each in tallies], Tally.pooled(tallies).macro_f1())
 
     def _period_ended(self) -> None:
-        record, period, learner = (
-            self._record,
-            len(self._record.matrix),
-            self._course.training.heads[self._question.key],
-        )
+        record, period = self._record, len(self._record.matrix)
+        learner = self._course.training.heads[self._question.key]
         tallies = self._tallies(self._question.periods)
         row = [each.macro_f1() for each in tallies]
         pooled = Tally.pooled(tallies if period + 1 == len(self._trained) else tallies[: period + 1])
