@@ -77,7 +77,9 @@ def main(data: Path) -> None:
         client, caller = server.client, Caller(server.client, texts, later)
         client.label(train)
         client.settled(600)
-        print("The estimate:", client.get("/admin/tuning-cost").json())
+        cost = client.get("/admin/tuning-cost").json()
+        minutes = cost["seconds"] * LABELS / cost["labels"] / 60
+        print(f"The estimate for {LABELS} labels: {minutes:.1f} minutes, {cost['memory_bytes'] / 1e9:.2f} GB")
         for _ in range(6):
             caller.round()
         print("Idle:", caller.summary(), flush=True)
