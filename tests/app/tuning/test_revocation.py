@@ -15,7 +15,7 @@ from app.labels.rebuilds import Reason, request_rebuild
 from app.training import succession
 from app.tuning.requests import request_tuning
 from cl_engine import checkpoint
-from cl_engine.features.encoder import PublishedEncoder
+from cl_engine.features.encoder import Encoder
 from cl_engine.tuning.encoder import TunedEncoder
 from tests.app.tuning.steps import (
     ENDLESS,
@@ -47,10 +47,13 @@ def test_an_erasure_leaves_the_model_that_never_had_the_case(tuned, labelled, da
     service = tuned(database_url, search_doubtful=False)
     encoder = weakref.ref(service.service.serving.snapshot.classifier.encoder)
     assert isinstance(encoder(), TunedEncoder)
+    embedded, windows = [], Encoder.windows
     with monkeypatch.context() as patched:
-        patched.delattr(PublishedEncoder.__base__, "windows")  # The fallback's vectors were kept.
+        patched.setattr(Encoder, "windows", lambda self, text: embedded.append(text) or windows(self, text))
         service.delete(f"/labels/{GONE['id']}").raise_for_status()
         service.settled(flush=True)
+    # The fallback's vectors were kept. A trainer that was still loading its buffer finds the erased case's text empty.
+    assert set(embedded) <= {""}
     assert remains(service.database, 1) == (0, 0, 0)  # As soon as the erasure no longer counts as pending.
     assert [each["serving"] for each in service.get("/models").json()["items"] if each["last_event"] == 340] == []
     falls_back(service)
