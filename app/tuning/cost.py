@@ -17,7 +17,7 @@ CHARACTERS_PER_TOKEN = 3.6
 SAMPLED = 1000  # The newest texts.
 USUAL_LENGTH = 150  # Characters, while there are no texts.
 EFFICIENCY = 0.6  # A tuning's speed against that of the multiplication.
-PROCESS_BYTES = 900e6  # With torch, the tokenizer and the embeddings that are read.
+PROCESS_BYTES = 1400e6  # With torch, and the tokenizer and word embeddings of a multilingual encoder.
 BYTES_PER_WEIGHT = 40  # Its gradient, two moments, copies while it is saved, and its share of a batch's activations.
 
 
