@@ -17,7 +17,7 @@ from app.labels.schemas import Body, Text, Time
 from app.metrics.candidate_report import Candidate, read_candidate
 from app.tuning.cost import Cost, estimate
 from app.tuning.requests import switch_tuning
-from app.versions.lineages import Status, live_lineages
+from app.versions.lineages import Status, active_lineage, live_lineages
 from app.web.context import Administering, QuestionKey
 from app.web.form_file import read_form_file
 from app.web.pages import render
@@ -31,8 +31,8 @@ router = APIRouter(include_in_schema=False)
 def admin_page(request: Request, context: Administering) -> Response:
     for_text = [name for name, settings in PRESETS.items() if settings["features"] != "vectors"]
     with context.reading() as connection:
-        automates = is_in_use(connection)
-    return render(request, "admin.html", presets=for_text, automates=automates)
+        automates, has_encoder = is_in_use(connection), "encoder" in active_lineage(connection).settings.features
+    return render(request, "admin.html", presets=for_text, automates=automates, has_encoder=has_encoder)
 
 
 class Choices(BaseModel):

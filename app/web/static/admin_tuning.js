@@ -18,7 +18,7 @@ const OUTCOMES = {
 };
 const REVOKES = t("Erasing or withdrawing a case that the encoder was tuned on brings back the published encoder, until the next tuning has ended.");
 
-let enabled, unfinished, inUse, isFirst;
+let enabled, labels, unfinished, inUse, isFirst;
 let cost, costFor; // The estimate, and the number of labels at which it was made.
 
 const inUnit = (value, unit, digits = 2) =>
@@ -26,22 +26,26 @@ const inUnit = (value, unit, digits = 2) =>
 const duration = (seconds) => (seconds < 5400 ? inUnit(Math.ceil(seconds / 60), "minute") : inUnit(seconds / 3600, "hour"));
 const size = (bytes) => (bytes < 1e9 ? inUnit(bytes / 1e6, "megabyte") : inUnit(bytes / 1e9, "gigabyte"));
 
-const costText = () => t("On this machine, a tuning on {labels} labels takes about {time} at low priority and {memory} of memory, and its result {stored} in the database.",
-  { labels: cost.labels, time: duration(cost.seconds), memory: size(cost.memory_bytes), stored: size(cost.stored_bytes) });
+async function costText() {
+  if (!cost || Math.abs(labels - costFor) > costFor / 20) [cost, costFor] = [await call("/admin/tuning-cost"), labels];
+  return t("On this machine, a tuning on {labels} labels takes about {time} at low priority and {memory} of memory, and its result {stored} in the database.",
+    { labels: cost.labels, time: duration(cost.seconds), memory: size(cost.memory_bytes), stored: size(cost.stored_bytes) });
+}
 
 /** A line for the dialogs that erase cases. */
 export const revocationWarning = () => inUse && REVOKES;
 
 /** Returns what a message about an action is outdated by. */
 export async function showTuning() {
-  const { labels, next_at, items, ...state } = await call("/tunings");
-  if (!cost || Math.abs(labels - costFor) > costFor / 20) [cost, costFor] = [await call("/admin/tuning-cost"), labels];
-  [enabled, inUse, isFirst] = [state.enabled, items.some((each) => each.in_use && each.status === "promoted"), !items.length];
+  const { next_at, items, ...state } = await call("/tunings");
+  ({ enabled, labels } = state);
+  if (enabled) $("tuning-cost").hidden = false;
+  if (!$("tuning-cost").hidden) $("tuning-cost").textContent = await costText();
+  [inUse, isFirst] = [items.some((each) => each.in_use && each.status === "promoted"), !items.length];
   unfinished = items.find(({ status }) => ["requested", "running", "waiting"].includes(status));
   const next = next_at > labels && t("The next tuning starts at {count} training labels, and there are {labels}.", { count: next_at, labels });
   const encoder = inUse ? t("A tuned encoder is in use.") : t("Tuning is on, and no tuned encoder is in use.");
   $("tuning-state").textContent = enabled ? [encoder, next].filter(Boolean).join(" ") : t("Tuning is off.");
-  $("tuning-cost").textContent = costText();
   Object.assign($("switch-tuning"), { hidden: false, textContent: enabled ? t("Switch off…") : t("Switch on…") });
   $("tune").hidden = !enabled || Boolean(unfinished);
   $("cancel-tuning").hidden = $("tuning-now").hidden = !unfinished;
@@ -79,10 +83,11 @@ $("switch-tuning").onclick = acting(async () => {
   const on = !enabled;
   const restart = t("A server whose configuration names the old settings then refuses to start.");
   if (on) {
+    const estimate = await costText();
     await ask(t("Switch to the preset accurate?"), [
       t("The model is rebuilt, and keeps the settings that you have changed."),
       isFirst && t("Tuning starts at {count} training labels, and again as they grow.", { count: cost.least }),
-      costText(),
+      estimate,
       !cost.has_encoder && t("It downloads a sentence encoder, with which predictions are far slower than now."),
       REVOKES,
       restart,

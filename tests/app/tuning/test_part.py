@@ -1,5 +1,7 @@
 """The admin page's part for tuning, in a real browser."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.app.tuning.steps import ENDLESS, SEEN, accuracy, tuning
@@ -27,6 +29,16 @@ def test_switching_on_keeps_the_settings_and_shows_the_cost_and_the_result(label
     expect(part.get_by_role("listitem")).to_contain_text(f"Tuned on {len(SEEN)} cases")
     expect(part.get_by_role("listitem")).to_contain_text("In use")
     assert (service.metrics()["preset"], accuracy(service) > 0.95, serious_faults(page)) == ("accurate", True, [])
+
+
+def test_a_server_without_an_encoder_estimates_only_for_the_dialog(start, visit):
+    page, asked = visit(start()), []
+    page.on("request", lambda request: asked.append(request.url))
+    page.goto("/admin")
+    expect(page.locator("#tuning")).to_contain_text("Tuning is off.")
+    assert [url for url in asked if "tuning-cost" in url] == []
+    page.locator("#switch-tuning").click()
+    expect(page.get_by_role("dialog")).to_contain_text(re.compile("of memory.*downloads a sentence encoder"))
 
 
 def test_the_dialog_that_erases_a_case_warns_of_the_encoder(tuned, visit):
