@@ -24,6 +24,7 @@ export async function ask(title, lines, yes, { destroys = true } = {}) {
   Object.assign($("confirm"), { textContent: yes, className: destroys ? "danger" : "primary" });
   dialog.returnValue = "no"; // Escape leaves it as it is.
   dialog.showModal();
+  dialog.scrollTop = 0; // The focus has gone to a button, which on a phone may lie far below the question.
   await new Promise((closed) => dialog.addEventListener("close", closed, { once: true }));
   $("question-text").replaceChildren(); // It may have shown a text that is about to be erased.
   if (dialog.returnValue !== "yes") throw new Cancelled();

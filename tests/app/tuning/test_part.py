@@ -32,13 +32,14 @@ def test_switching_on_keeps_the_settings_and_shows_the_cost_and_the_result(label
 
 
 def test_a_server_without_an_encoder_estimates_only_for_the_dialog(start, visit):
-    page, asked = visit(start()), []
+    page, asked = visit(start(), viewport={"width": 360, "height": 480}), []
     page.on("request", lambda request: asked.append(request.url))
     page.goto("/admin")
     expect(page.locator("#tuning")).to_contain_text("Tuning is off.")
     assert [url for url in asked if "tuning-cost" in url] == []
     page.locator("#switch-tuning").click()
     expect(page.get_by_role("dialog")).to_contain_text(re.compile("of memory.*downloads a sentence encoder"))
+    expect(page.get_by_role("dialog").get_by_role("heading")).to_be_in_viewport()  # Of a dialog taller than the screen.
 
 
 def test_the_dialog_that_erases_a_case_warns_of_the_encoder(tuned, visit):
