@@ -18,7 +18,7 @@ const OUTCOMES = {
 };
 const REVOKES = t("Erasing or withdrawing a case that the encoder was tuned on brings back the published encoder, until the next tuning has ended.");
 
-let enabled, labels, unfinished, inUse, isFirst;
+let enabled, trainingLabels, unfinished, inUse, isFirst;
 let cost, costFor; // The estimate, and the number of labels at which it was made.
 
 const inUnit = (value, unit, digits = 2) =>
@@ -26,7 +26,7 @@ const inUnit = (value, unit, digits = 2) =>
 const duration = (seconds) => (seconds < 5400 ? inUnit(Math.ceil(seconds / 60), "minute") : inUnit(seconds / 3600, "hour"));
 const size = (bytes) => (bytes < 1e9 ? inUnit(bytes / 1e6, "megabyte") : inUnit(bytes / 1e9, "gigabyte"));
 
-async function costText() {
+async function costText(labels) {
   if (!cost || Math.abs(labels - costFor) > costFor / 20) [cost, costFor] = [await call("/admin/tuning-cost"), labels];
   return t("On this machine, a tuning on {labels} labels takes about {time} at low priority and {memory} of memory, and its result {stored} in the database.",
     { labels: cost.labels, time: duration(cost.seconds), memory: size(cost.memory_bytes), stored: size(cost.stored_bytes) });
@@ -37,10 +37,9 @@ export const revocationWarning = () => inUse && REVOKES;
 
 /** Returns what a message about an action is outdated by. */
 export async function showTuning() {
-  const { next_at, items, ...state } = await call("/tunings");
-  ({ enabled, labels } = state);
-  if (enabled) $("tuning-cost").hidden = false;
-  if (!$("tuning-cost").hidden) $("tuning-cost").textContent = await costText();
+  const { labels, next_at, items, ...state } = await call("/tunings");
+  if (state.enabled || !$("tuning-cost").hidden) Object.assign($("tuning-cost"), { hidden: false, textContent: await costText(labels) });
+  [enabled, trainingLabels] = [state.enabled, labels];
   [inUse, isFirst] = [items.some((each) => each.in_use && each.status === "promoted"), !items.length];
   unfinished = items.find(({ status }) => ["requested", "running", "waiting"].includes(status));
   const next = next_at > labels && t("The next tuning starts at {count} training labels, and there are {labels}.", { count: next_at, labels });
@@ -83,7 +82,7 @@ $("switch-tuning").onclick = acting(async () => {
   const on = !enabled;
   const restart = t("A server whose configuration names the old settings then refuses to start.");
   if (on) {
-    const estimate = await costText();
+    const estimate = await costText(trainingLabels);
     await ask(t("Switch to the preset accurate?"), [
       t("The model is rebuilt, and keeps the settings that you have changed."),
       isFirst && t("Tuning starts at {count} training labels, and again as they grow.", { count: cost.least }),
