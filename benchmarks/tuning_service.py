@@ -11,6 +11,7 @@ import re
 import signal
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -64,9 +65,10 @@ def _tuners(server: Process) -> list[int]:
 
 def _peak_memory(pid: int) -> float:
     """In GB, with the shared pages of the encoder's file. 0 once the process has ended."""
-    status = Path(f"/proc/{pid}/status")
-    found = status.exists() and re.search(r"VmHWM:\s+(\d+)", status.read_text())
-    return int(found[1]) * 1024 / 1e9 if found else 0
+    with suppress(FileNotFoundError, ProcessLookupError):
+        if found := re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text()):
+            return int(found[1]) * 1024 / 1e9
+    return 0
 
 
 def main(data: Path) -> None:

@@ -54,6 +54,7 @@ def test_progress_a_revocation_and_cancelling_in_german_on_a_phone(labelled, vis
     service = labelled(changes=ENDLESS)
     page, part = open_part(visit, service, locale="de-DE", viewport={"width": 360, "height": 740})
     part.get_by_role("button", name="Feinabstimmung starten").click()
+    tuning(service, 1, lambda found: found["seconds_remaining"])
     expect(part).to_contain_text("Verbleibende Zeit: etwa")
     service.delete(f"/labels/{SEEN[0]['id']}").raise_for_status()
     tuning(service, 2)

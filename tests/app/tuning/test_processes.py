@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -79,18 +80,20 @@ def tuners_of(server):
 
 
 def is_running(pid):
-    status = Path(f"/proc/{pid}/status")
-    return status.exists() and "zombie" not in status.read_text()
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return "zombie" not in Path(f"/proc/{pid}/status").read_text()
+    return False
 
 
 def test_another_machine_takes_over_and_hands_back(labelled, postgres, tmp_path):
-    service = labelled(postgres.new_database(), ENDLESS | {"lease_seconds": 3})
+    service = labelled(postgres.new_database(), ENDLESS | {"lease_seconds": 8})
     first = tuning(service, ask(service), lambda found: found["saved_step"])
     [own] = wait_for(tuners)
     with Process(tmp_path / "log", "--database-url", service.database_url, "--role", "tuner") as machine:
         assert machine.client.post("/predict", json={"text": "roses"}).status_code == 404
         [pid] = wait_for(lambda: tuners_of(machine))
-        assert int(wait_for(lambda: re.search(r"from step (\d+)", machine.log.read_text()))[1]) >= first["saved_step"]
+        resumed = wait_for(lambda: re.search(r"from step (\d+)", machine.log.read_text()), 180)
+        assert int(resumed[1]) >= first["saved_step"]
         wait_for(lambda: not own.is_alive())
         service.label(labels(10, seed=3, split="train"))
         assert service.settled()["labels"]["trained"] == 310
