@@ -21,7 +21,7 @@ import typer
 from benchmarks.served import served
 from benchmarks.streams import read_rows
 from cl_engine.tuning.trial import is_kept_out
-from tests.servers import Client, Process, wait_for
+from tests.servers import Client, wait_for
 
 Row = dict[str, Any]
 LABELS = 5000
@@ -59,10 +59,6 @@ class Caller:
         return int(self._client.post("/predict", json={"text": "?"}).json()["model_version"])
 
 
-def _tuners(server: Process) -> list[int]:
-    return [int(pid) for pid in re.findall(r"runs in process (\d+)", server.log.read_text())]
-
-
 def _peak_memory(pid: int) -> float:
     """In GB, with the shared pages of the encoder's file. 0 once the process has ended."""
     with suppress(FileNotFoundError, ProcessLookupError):
@@ -90,10 +86,10 @@ def main(data: Path) -> None:
         client.post("/tunings").raise_for_status()
         while (tuning := client.get("/tunings").json()["items"][0])["status"] in {"requested", "running", "waiting"}:
             caller.round()
-            memory = max([memory, *map(_peak_memory, _tuners(server))])
+            memory = max([memory, *map(_peak_memory, server.tuners())])
             if killed_at is None and tuning["steps"] and tuning["step"] > tuning["steps"] / 2:
                 killed_at = client.get("/tunings").json()["items"][0]
-                os.kill(_tuners(server)[-1], signal.SIGKILL)
+                os.kill(server.tuners()[-1], signal.SIGKILL)
         minutes, resumed = (time.monotonic() - started) / 60, re.findall(r"from step (\d+)", server.log.read_text())
         print("While tuning:", caller.summary())
         print(f"{tuning['status']} after {minutes:.1f} minutes, on {tuning['cases']} cases: {tuning['trial']}")

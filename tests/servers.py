@@ -1,6 +1,7 @@
 """Real `replaydesk` processes and a real PostgreSQL, for tests and benchmarks."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -119,6 +120,10 @@ class Process:
             return self.client.get("/ready").is_success
         except httpx.TransportError:
             return False
+
+    def tuners(self):
+        """The ids of the processes that it has started for tunings."""
+        return [int(pid) for pid in re.findall(r"runs in process (\d+)", self.log.read_text())]
 
     def stop(self):
         """SIGTERM. Returns the exit status."""

@@ -11,7 +11,7 @@ from app.database.connection import Database
 from app.database.lease import Duty, Lease, LeaseLost
 from app.database.tables import tunings, versions
 from app.labels.rebuilds import newest_rebuild
-from app.labels.revocation import UNDER_WAY, TuningStatus, end_tunings
+from app.labels.revocation import TuningStatus, end_tunings
 from app.training.succession import coming_settings
 from app.tuning.process import NO_DATABASE, start_tuner
 from app.tuning.requests import is_due, request_tuning
@@ -20,15 +20,13 @@ from app.versions.learning import read_learning
 from app.versions.lineages import active_lineage
 from app.versions.loading import Loader
 from app.versions.progress import has_backlog
-from app.versions.tunings import IS_HELD, Tuning, change_tuning
+from app.versions.tunings import IS_HELD, IS_UNDER_WAY, Tuning, change_tuning
 from app.wording.message import Message
 from app.wording.stored import to_text
 
 logger = logging.getLogger(__name__)
 
 MOST_CRASHES = 3  # Without a saved step in between.
-
-_IS_UNDER_WAY = tunings.c.status.in_(UNDER_WAY)
 
 
 class Supervisor:
@@ -45,7 +43,7 @@ class Supervisor:
     def work(self) -> bool:
         """True for as long as it wants the lease."""
         with self._database.reading() as connection:
-            under_way = Tuning.read(connection, _IS_UNDER_WAY)
+            under_way = Tuning.read(connection, IS_UNDER_WAY)
             is_held = connection.scalar(select(exists().where(IS_HELD)))
             has_work = is_held or (bool(under_way or is_due(connection)) and is_ready(connection, under_way))
         if not (has_work or self._process or self._standing):
@@ -79,7 +77,7 @@ class Supervisor:
             active = active_lineage(connection)
             if is_due(connection) and is_ready(connection, None):
                 request_tuning(connection, active.settings)
-            if not ((tuning := Tuning.read(connection, _IS_UNDER_WAY)) and is_ready(connection, tuning)):
+            if not ((tuning := Tuning.read(connection, IS_UNDER_WAY)) and is_ready(connection, tuning)):
                 return
             change_tuning(connection, tuning.id, held_since=newest_rebuild(connection))
         local, self._tuning_id, self._term = self._loader.local_for(active), tuning.id, self._lease.term
@@ -94,7 +92,7 @@ class Supervisor:
             self._lease.check(connection)
             crashes = tunings.c.crashes + int(has_crashed)
             change_tuning(connection, self._tuning_id, held_since=None, seconds_remaining=None, crashes=crashes)
-            hopeless = _IS_UNDER_WAY & (tunings.c.crashes >= MOST_CRASHES)
+            hopeless = IS_UNDER_WAY & (tunings.c.crashes >= MOST_CRASHES)
             end_tunings(connection, hopeless, TuningStatus.FAILED, to_text([_why_hopeless(process)]))
         if has_crashed:
             logger.warning("The process of tuning %d ended with the code %s.", self._tuning_id, process.exitcode)

@@ -14,14 +14,14 @@ from app.database.lease import Duty, LeaseLost, check_holder
 from app.database.tables import now, tuning_chunks, tunings
 from app.errors import NotFound, Unavailable
 from app.labels.rebuilds import newest_rebuild
-from app.labels.revocation import UNDER_WAY, TuningStatus, end_tunings
+from app.labels.revocation import TuningStatus, end_tunings
 from app.tuning import cases
 from app.tuning.requests import present_labels
 from app.tuning.schemas import Figures
 from app.versions.encoders import saved_state
 from app.versions.lineages import active_lineage
 from app.versions.loading import Loader
-from app.versions.tunings import Tuning, UsableEncoders, change_tuning
+from app.versions.tunings import IS_UNDER_WAY, Tuning, UsableEncoders, change_tuning
 from app.versions.vectors import vectors_for
 from app.wording.engine import message_of
 from app.wording.message import Message
@@ -197,7 +197,7 @@ class Tuner:
             yield connection
 
     def _under_way(self, connection: Connection) -> Tuning:
-        if tuning := Tuning.read(connection, (tunings.c.id == self._id) & tunings.c.status.in_(UNDER_WAY)):
+        if tuning := Tuning.read(connection, (tunings.c.id == self._id) & IS_UNDER_WAY):
             return tuning
         raise Ended
 

@@ -9,11 +9,11 @@ from weakref import WeakValueDictionary
 from sqlalchemy import Connection, select
 
 from app.database.connection import Database
-from app.database.tables import lineages, links, tunings, versions
+from app.database.tables import links, tunings, versions
 from app.errors import NotFound
 from app.labels.revocation import TuningStatus, end_tunings
 from app.versions.checkpoints import Chain, DamagedChunk, Link, assemble, release_weights
-from app.versions.encoders import saved_state, seen_by
+from app.versions.encoders import release_versions, saved_state, seen_by
 from app.versions.lineages import Lineage, active_lineage, lineage_of
 from app.versions.published import unknown_version
 from app.versions.settings import Local
@@ -131,7 +131,7 @@ class Loader:
             is_damaged = (tunings.c.id == tuning_id) & ~tunings.c.is_cleared
             if end_tunings(connection, is_damaged, TuningStatus.REVOKED, to_text([message])):
                 logger.warning("The encoder of tuning %d is damaged, and lost with its versions.", tuning_id)
-            release_weights(connection, versions.c.lineage_id.in_(select(lineages.c.id).filter_by(tuning_id=tuning_id)))
+            release_versions(connection, tuning_id)
         return NotFound.of(message)
 
 

@@ -6,7 +6,8 @@ from app.database.connection import Database
 from app.database.lease import Duty, holder_is_alive
 from app.database.tables import lineages, prequential, serving, tuning_cases, tuning_chunks, tunings, vectors, versions
 from app.labels.revocation import TuningStatus
-from app.versions.checkpoints import HAS_WEIGHTS, release_weights
+from app.versions.checkpoints import HAS_WEIGHTS
+from app.versions.encoders import release_versions
 from app.versions.lineages import ENDED, IS_LIVE
 from app.versions.tunings import IS_HELD, IS_UNFINISHED, Tuning, change_tuning
 
@@ -66,7 +67,7 @@ def sweep_tunings(database: Database) -> bool:
             connection.execute(tunings.update().where(IS_HELD).values(held_since=None))
         if not (ended := Tuning.read(connection, _IS_OVER)):
             return False
-        release_weights(connection, versions.c.lineage_id.in_(select(lineages.c.id).filter_by(tuning_id=ended.id)))
+        release_versions(connection, ended.id)
         unneeded = (
             connection.scalar(
                 select(column).where(tunings.c.id == ended.id, ~_is_needed(column, _kept.c.id != ended.id))

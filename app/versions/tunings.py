@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from sqlalchemy import ColumnElement, Connection, select
 
 from app.database.tables import tunings
-from app.labels.revocation import STANDING, UNFINISHED, TuningStatus
+from app.labels.revocation import STANDING, UNDER_WAY, UNFINISHED, TuningStatus
 from app.versions.learning import read_learning
 from app.versions.lineages import Status, live_lineages
 from app.versions.published import read_pointer
@@ -15,6 +15,7 @@ from cl_engine import Settings
 
 Obstacle = Literal["candidate", "pause", "rollback"]
 
+IS_UNDER_WAY = tunings.c.status.in_(UNDER_WAY)
 IS_UNFINISHED = tunings.c.status.in_(UNFINISHED)  # At most one is.
 IS_HELD = tunings.c.held_since.is_not(None)  # By a tuner's process.
 
@@ -50,7 +51,7 @@ class Tuning:
     is_cleared: bool
 
     @classmethod
-    def newest(cls, connection: Connection, count: int, *which: ColumnElement[bool]) -> list[Self]:
+    def newest(cls, connection: Connection, count: int | None, *which: ColumnElement[bool]) -> list[Self]:
         rows = connection.execute(select(tunings).where(*which).order_by(tunings.c.id.desc()).limit(count))
         return [cls(**row._mapping) for row in rows]
 
@@ -80,8 +81,7 @@ class UsableEncoders:
     """The tunings that were promoted and not revoked, and the one that is `arriving` if nothing is in its way."""
 
     def __init__(self, connection: Connection) -> None:
-        rows = connection.execute(select(tunings).where(tunings.c.status.in_(STANDING), ~tunings.c.is_cleared))
-        standing = [Tuning(**row._mapping) for row in rows]
+        standing = Tuning.newest(connection, None, tunings.c.status.in_(STANDING), ~tunings.c.is_cleared)
         self.unfinished = next((each for each in standing if each.status in UNFINISHED), None)
         has_won = self.unfinished and self.unfinished.status == TuningStatus.WAITING
         self.arriving = self.unfinished if has_won and not obstacle_to_promotion(connection) else None

@@ -75,10 +75,6 @@ def test_running_out_of_memory_is_named_and_no_other_errors_text_is():
     assert _why(ValueError("a reported text")).values == {"kind": "ValueError"}
 
 
-def tuners_of(server):
-    return [int(pid) for pid in re.findall(r"runs in process (\d+)", server.log.read_text())]
-
-
 def is_running(pid):
     with suppress(FileNotFoundError, ProcessLookupError):
         return "zombie" not in Path(f"/proc/{pid}/status").read_text()
@@ -91,7 +87,7 @@ def test_another_machine_takes_over_and_hands_back(labelled, postgres, tmp_path)
     [own] = wait_for(tuners)
     with Process(tmp_path / "log", "--database-url", service.database_url, "--role", "tuner") as machine:
         assert machine.client.post("/predict", json={"text": "roses"}).status_code == 404
-        [pid] = wait_for(lambda: tuners_of(machine))
+        [pid] = wait_for(machine.tuners)
         resumed = wait_for(lambda: re.search(r"from step (\d+)", machine.log.read_text()), 180)
         assert int(resumed[1]) >= first["saved_step"]
         wait_for(lambda: not own.is_alive())
