@@ -57,7 +57,7 @@ class Kind(ABC):
         """(classes,): the logits of a model that knows only how often each class was chosen."""
 
     @abstractmethod
-    def errors(self, logits: "Tensor", targets: Targets) -> Floats:
+    def errors(self, logits: Floats, targets: Targets) -> Floats:
         """(texts, classes): the gradient of each text's cross-entropy."""
 
     @abstractmethod
@@ -107,8 +107,9 @@ class One(Kind):
     def prior(self, targets: Targets) -> Floats:
         return np.log(np.bincount(targets), dtype=np.float32)
 
-    def errors(self, logits: "Tensor", targets: Targets) -> Floats:
-        errors: Floats = logits.softmax(dim=1).numpy()
+    def errors(self, logits: Floats, targets: Targets) -> Floats:
+        errors: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
+        errors /= errors.sum(axis=1, keepdims=True)
         errors[np.arange(len(targets)), targets] -= 1
         return errors
 
@@ -167,9 +168,9 @@ class Many(Kind):
         )
         return logits
 
-    def errors(self, logits: "Tensor", targets: Targets) -> Floats:
+    def errors(self, logits: Floats, targets: Targets) -> Floats:
         said = padded(targets, *logits.shape)
-        errors: Floats = (logits.sigmoid().numpy() - (said == YES)) * (said != 0)
+        errors: Floats = (1 / (1 + np.exp(-logits.clip(-30, 30))) - (said == YES)) * (said != 0)
         return errors
 
     def loss(self, logits: "Tensor", targets: Targets) -> "Tensor":

@@ -34,7 +34,7 @@ def predictions_from(classes: Sequence[str], probabilities: Probabilities) -> li
     if not classes:
         return [Prediction(None, None, {}) for _ in probabilities]
     rows = zip(probabilities.argmax(axis=1).tolist(), probabilities.tolist(), strict=True)
-    return [Prediction(classes[best], row[best], dict(zip(classes, row, strict=True)), {}) for best, row in rows]
+    return [Prediction(classes[best], row[best], dict(zip(classes, row)), {}) for best, row in rows]  # noqa: B905
 
 
 def answers_from(classes: Sequence[str], probabilities: Probabilities, chosen: Sequence[Sequence[int]]) -> list[Answer]:

@@ -1,37 +1,31 @@
-"""Hashed character 4-grams, words and pairs of words, computed for a whole batch in NumPy.
+"""Hashed character 4-grams, words and pairs of words.
 
 The hash is part of the stored format. It is integer arithmetic modulo 2**32, the same on every platform; a change to
 what this module returns needs a new VERSION.
 """
 
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cl_engine.compiled import INTEGER, array, compiled
 from cl_engine.features.base import Ints, Words
 from cl_engine.features.disguises import END, SPACE, TABLE_SIZE, UCD, Codes, reveal
+
+Buckets = NDArray[np.int32]
+Flags = NDArray[np.bool_]
 
 VERSION = "ngrams2"
 BITS = 18
 BUCKETS = 1 << BITS
-_MOST_TEXTS = (1 << (32 - BITS)) - 1  # A text's row and a bucket share one 32-bit sort key.
 _THAI = 0xE00  # The first script that puts no blanks between words.
-_BASE, _MIX = np.uint32(0x01000193), np.uint32(0x9E3779B1)
+_RUN_BASE, _WORD_BASE, _MIX = 0x01000193, 0x2C9277B5, 0x9E3779B1
+_DIGIT_BITS = BITS // 2  # Buckets are sorted as numbers of two digits.
+_DIGIT = (1 << _DIGIT_BITS) - 1
 
 
-def _powers(count: int) -> Codes:
-    """(2, count): the powers of an odd number, and their inverses."""
-    base = 0x2C9277B5
-    return np.full((2, count), [[base], [pow(base, -1, 1 << 32)]], np.uint32).cumprod(axis=1, dtype=np.uint32)
-
-
-_POWERS = _powers(1 << 16)
-
-
-@cache
-def _tables() -> tuple[Codes, NDArray[np.bool_]]:
+def _tables() -> tuple[Codes, Flags]:
     """For each code point: its lower-case form without accents, and whether it is part of a word."""
     folded = np.arange(TABLE_SIZE, dtype=np.uint32)
     in_word = np.array([UCD.category(chr(code))[0] in "LNM" for code in range(TABLE_SIZE)])
@@ -41,62 +35,98 @@ def _tables() -> tuple[Codes, NDArray[np.bool_]]:
     return folded, in_word
 
 
-def hashed_ngrams(texts: Sequence[str]) -> tuple[NDArray[np.int32], Ints]:
+_TABLES = _tables()
+
+
+def hashed_ngrams(texts: Sequence[str]) -> tuple[Buckets, Ints]:
     """Each text's distinct buckets in rising order, end to end, and how many each text has."""
     return ngrams_and_words(texts)[:2]
 
 
-def ngrams_and_words(texts: Sequence[str]) -> tuple[NDArray[np.int32], Ints, Words]:
-    if len(texts) > _MOST_TEXTS:
-        (*first, early), (*rest, late) = ngrams_and_words(texts[:_MOST_TEXTS]), ngrams_and_words(texts[_MOST_TEXTS:])
-        joined = Words(*map(np.append, early, late._replace(texts=late.texts + _MOST_TEXTS)))
-        return np.concatenate([first[0], rest[0]]), np.concatenate([first[1], rest[1]]), joined
-    folded, in_word = _tables()
-    revealed = reveal(texts).astype(np.intp)
-    ends = (revealed == END).nonzero()[0]
-    firsts = np.arange(len(ends), dtype=np.uint32) << np.uint32(
-        BITS
-    )  # Each text's lowest key, and one past the last text.
-    rows = firsts[:-1].repeat(ends[1:] - ends[:-1])
-    codes = folded.take(revealed, mode="clip")
-    solid = codes != SPACE
-    is_letter = in_word.take(revealed, mode="clip")
-    words, pairs, starts = _words(codes, solid, is_letter, rows)
-    is_spelled = is_letter.take(starts)
-    keys, spelled = np.concatenate([_characters(codes, solid, rows), words, pairs]), words[is_spelled]
-    keys.sort()
-    keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
-    bounds = keys.searchsorted(firsts)
-    return (
-        (keys & np.uint32(BUCKETS - 1)).view(np.int32),
-        bounds[1:] - bounds[:-1],
-        Words(spelled & np.uint32(BUCKETS - 1), spelled >> np.uint32(BITS), codes.take(starts[is_spelled]) < _THAI),
-    )
+def ngrams_and_words(texts: Sequence[str]) -> tuple[Buckets, Ints, Words]:
+    revealed = reveal(texts)
+    buckets, lengths, words = _hashed(revealed, (revealed == END).nonzero()[0], *_TABLES)
+    return buckets, lengths, Words(*words)
 
 
-def _characters(codes: Codes, solid: NDArray[np.bool_], rows: Codes) -> Codes:
-    """Runs of four characters within a word, counting the blank on either side of it."""
-    twos = codes[:-1] * _BASE + codes[1:]
-    keys = rows[:-2] | _bucket(twos[:-2] * _BASE * _BASE + twos[2:])
-    return keys.compress(solid[1:-2] & solid[2:-1])
+@compiled(INTEGER)
+def _bucket(number: int) -> int:
+    return (number * _MIX & 0xFFFFFFFF) >> (32 - BITS)
 
 
-def _words(
-    codes: Codes, solid: NDArray[np.bool_], in_word: NDArray[np.bool_], rows: Codes
-) -> tuple[Codes, Codes, Ints]:
-    """Words, pairs of neighbouring words, and where each word starts. A mark or an emoji is a word of its own."""
-    opens = solid.copy()
-    opens[1:] &= ~(in_word[1:] & in_word[:-1])
-    starts = opens.nonzero()[0]
-    # Weigh each character by a power that rises along the batch, then divide each word's sum by its first power.
-    powers, inverses = _POWERS if len(codes) <= _POWERS.shape[1] else _powers(len(codes))
-    sums = (codes * solid * powers[: len(codes)]).cumsum(dtype=np.uint32)
-    before = np.concatenate([sums.take(starts - 1), sums[-1:]])
-    words = (before[1:] - before[:-1]) * inverses.take(starts)
-    rows = rows.take(starts)
-    pairs = rows[1:] | _bucket(words[:-1] * _MIX + words[1:])
-    return rows | _bucket(words), pairs[rows[1:] == rows[:-1]], starts
+@compiled(array(np.uint32), array(np.int32, written=True))
+def _write_runs(codes: Codes, buckets: Buckets) -> int:
+    """Runs of four characters within a word, counting the blank on either side of it. Returns how many."""
+    count = 0
+    for start in range(len(codes) - 3):
+        first, second, third, fourth = codes[start], codes[start + 1], codes[start + 2], codes[start + 3]
+        buckets[count] = _bucket(((first * _RUN_BASE + second) * _RUN_BASE + third) * _RUN_BASE + fourth)
+        count += (second != SPACE) & (third != SPACE)
+    return count
 
 
-def _bucket(hashes: Codes) -> Codes:
-    return (hashes * _MIX) >> np.uint32(32 - BITS)
+@compiled(array(np.uint32), array(np.bool_), array(np.int64, written=True), array(np.int64, written=True))
+def _write_words(codes: Codes, in_word: Flags, hashes: Ints, starts: Ints) -> int:
+    """Each word's hash and where it starts. A mark or an emoji is a word of its own. Returns how many."""
+    count, place = 0, 1
+    while place < len(codes):
+        if codes[place] != SPACE:
+            starts[count], word, power = place, np.int64(codes[place]), 1
+            while in_word[place] & in_word[place + 1]:
+                place, power = place + 1, power * _WORD_BASE
+                word += codes[place] * power
+            hashes[count] = word
+            count += 1
+        place += 1
+    return count
+
+
+@compiled(array(np.int32, written=True), array(np.int32, written=True))
+def _sort_distinct(buckets: Buckets, spare: Buckets) -> int:
+    """Moves the distinct ones to the front, in rising order, and returns how many. It is a radix sort."""
+    by_low, by_high = np.zeros(_DIGIT + 1, np.uint32), np.zeros(_DIGIT + 1, np.uint32)
+    for bucket in buckets:
+        by_low[bucket & _DIGIT] += 1
+        by_high[bucket >> _DIGIT_BITS & _DIGIT] += 1
+    lows = highs = np.uint32(0)
+    for digit in range(_DIGIT + 1):
+        by_low[digit], lows = lows, lows + by_low[digit]
+        by_high[digit], highs = highs, highs + by_high[digit]
+    for bucket in buckets:
+        digit = bucket & _DIGIT
+        spare[by_low[digit]], by_low[digit] = bucket, by_low[digit] + 1
+    for bucket in spare[: len(buckets)]:
+        digit = bucket >> _DIGIT_BITS & _DIGIT
+        buckets[by_high[digit]], by_high[digit] = bucket, by_high[digit] + 1
+    count, last = 0, -1
+    for bucket in buckets:
+        buckets[count] = bucket
+        count, last = count + (bucket != last), bucket
+    return count
+
+
+@compiled(array(np.uint32), array(np.int64), array(np.uint32), array(np.bool_))
+def _hashed(
+    revealed: Codes, ends: Ints, folded: Codes, is_in_word: Flags
+) -> tuple[Buckets, Ints, tuple[Buckets, Buckets, Flags]]:
+    size = len(revealed)  # Each character starts at most a run, a word and a pair.
+    codes, in_word = np.empty(size, np.uint32), np.empty(size, np.bool_)
+    for place, code in enumerate(revealed):
+        codes[place], in_word[place] = folded[min(code, len(folded) - 1)], is_in_word[min(code, len(folded) - 1)]
+    buckets, lengths, used = np.empty(3 * size, np.int32), np.empty(len(ends) - 1, np.int64), 0
+    words, texts, are_spaced, spelled = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.bool_), 0
+    hashes, starts, spare = np.empty(size, np.int64), np.empty(size, np.int64), np.empty_like(buckets)
+    for row in range(len(lengths)):
+        text, letters = codes[ends[row] : ends[row + 1] + 1], in_word[ends[row] : ends[row + 1] + 1]
+        end = used + _write_runs(text, buckets[used:])
+        for number in range(_write_words(text, letters, hashes, starts)):
+            buckets[end] = words[spelled] = _bucket(hashes[number])
+            texts[spelled], are_spaced[spelled] = row, text[starts[number]] < _THAI
+            spelled += letters[starts[number]]
+            end += 1
+            if number:
+                buckets[end] = _bucket(hashes[number - 1] * _MIX + hashes[number])
+                end += 1
+        lengths[row] = _sort_distinct(buckets[used:end], spare)
+        used += lengths[row]
+    return buckets[:used].copy(), lengths, (words[:spelled].copy(), texts[:spelled].copy(), are_spaced[:spelled].copy())

@@ -5,7 +5,6 @@ Unlike the paper's, it never inverts the covariance: a few conjugate-gradient st
 """
 
 import numpy as np
-import torch
 
 from cl_engine.checkpoint import State
 from cl_engine.features.base import Floats, Ints
@@ -28,8 +27,7 @@ class Discriminant:
         self._sizes = padded(self._sizes, classes) * kept
         self._means, self._solved = padded(self._means, classes, width), padded(self._solved, classes, width)
         self._scatter = padded(self._scatter, width, width)
-        deviations = torch.from_numpy(np.array([self._move_mean(*each) for each in zip(vectors, targets, strict=True)]))
-        torch.from_numpy(self._scatter).addmm_(deviations.T, deviations, beta=kept)
+        self._add_to_scatter([self._move_mean(*each) for each in zip(vectors, targets, strict=True)], kept)
         self._refit()
 
     def logits(self, vectors: Floats) -> Floats:
@@ -63,6 +61,10 @@ class Discriminant:
         self._means[target] += deviation / self._sizes[target]
         scaled: Floats = deviation * np.sqrt(1 - 1 / self._sizes[target])
         return scaled
+
+    def _add_to_scatter(self, deviations: list[Floats], kept: float) -> None:
+        self._scatter *= kept
+        self._scatter += np.array(deviations).T @ np.array(deviations)
 
     def _refit(self) -> None:
         total = self._sizes.sum()

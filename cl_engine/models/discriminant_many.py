@@ -5,7 +5,6 @@ gives the same direction as a class's own would, since the two differ only along
 """
 
 import numpy as np
-import torch
 
 from cl_engine.features.base import Floats
 from cl_engine.models.arrays import padded
@@ -20,8 +19,7 @@ class DiscriminantMany(Discriminant):
         rows, width = 1 + sides.shape[1], vectors.shape[1]
         self._sizes, self._means = padded(self._sizes, rows) * kept, padded(self._means, rows, width)
         self._solved, self._scatter = padded(self._solved, rows // 2, width), padded(self._scatter, width, width)
-        deviations = torch.from_numpy(np.array([self._move_mean(vector, 0) for vector in vectors]))
-        torch.from_numpy(self._scatter).addmm_(deviations.T, deviations, beta=kept)
+        self._add_to_scatter([self._move_mean(vector, 0) for vector in vectors], kept)
         added, sizes, means = sides.sum(axis=0), self._sizes[1:], self._means[1:]
         sizes += added
         means += (sides.T @ vectors - added[:, None] * means) / np.maximum(sizes, 1)[:, None]

@@ -8,21 +8,22 @@ This is what the two kinds of question share. `linear_one` and `linear_many` say
 """
 
 from abc import abstractmethod
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cl_engine.checkpoint import State
+from cl_engine.compiled import array, compiled
 from cl_engine.examples import Targets
-from cl_engine.features.base import Features, Floats
+from cl_engine.features.base import Features, Floats, Ints
 from cl_engine.models.base import Model
 from cl_engine.models.familiarity import Familiarity
 from cl_engine.models.ngram_counts import NgramCounts, Rows
-from cl_engine.models.regression import Regression, Sparse, bag
+from cl_engine.models.regression import Regression, Sparse
 from cl_engine.settings import LinearSettings
 
 MERGED_AT_ONCE = 8192  # Rows, which bounds the memory that a large batch needs on the way.
+WIDE = 8  # From so many classes on, adding whole rows is quicker than adding down each column.
 
 
 class Linear(Model):
@@ -73,7 +74,8 @@ class Linear(Model):
 
     def uncached_logits(self, features: Features) -> Floats:
         distinct, places = np.unique(self._counts.rows(features), return_inverse=True)
-        return self._logits(features, np.concatenate([self._merged(part) for part in _parts(distinct)]), places)
+        merged = np.concatenate([self._merged(part) for part in _parts(distinct)])
+        return self._logits(features, merged, places.astype(np.int32))
 
     def are_familiar(self, features: Features) -> NDArray[np.bool_]:
         if self._counts.used == 1:  # The features have no n-grams.
@@ -92,9 +94,8 @@ class Linear(Model):
         self._counts.restore(state["counts"])
         self._outdate()
 
-    def _logits(self, features: Features, merged: Floats, rows: NDArray[Any]) -> Floats:
-        sums = bag(merged, rows, features.lengths.cumsum() - features.lengths)
-        return self._completed(sums[:, 1:] / np.sqrt(sums[:, :1] + 1e-9) + self._regression.bias, features.vectors)
+    def _logits(self, features: Features, merged: Floats, rows: Rows) -> Floats:
+        return self._completed(_summed(merged, rows, features.lengths, self._regression.bias), features.vectors)
 
     def _outdate(self) -> None:
         rows, classes = self._counts.shape[0], len(self._regression.bias)
@@ -110,7 +111,7 @@ class Linear(Model):
         """
         if self._outdated is None:
             self._outdated = np.ones(len(self._cache), np.bool_)
-        rows = rows[self._outdated.take(rows)]
+        rows = _marked(self._outdated, rows)
         if not len(rows):
             return
         distinct = np.unique(rows)  # A batch repeats its n-grams, and each row is as wide as there are classes.
@@ -123,6 +124,39 @@ class Linear(Model):
         idf = self._counts.idf(rows)[:, None]
         merged: Floats = np.hstack([idf, self._weights(rows)]) * idf
         return merged
+
+
+@compiled(array(np.bool_), array(np.int32))
+def _marked(marks: NDArray[np.bool_], rows: Rows) -> Rows:
+    marked, count = np.empty_like(rows), 0
+    for row in rows:
+        marked[count] = row
+        count += marks[np.uint32(row)]
+    return marked[:count]
+
+
+@compiled(array(np.float32, 2), array(np.int32), array(np.int64), array(np.float32))
+def _summed(merged: Floats, rows: Rows, lengths: Ints, bias: Floats) -> Floats:
+    """(texts, classes): the n-grams' logits, from the `merged` rows of each text's n-grams."""
+    logits, start = np.zeros((len(lengths), len(bias)), np.float32), 0
+    for text, length in enumerate(lengths):
+        own, square = rows[start : start + length].view(np.uint32), np.float32(1e-9)  # Unsigned indices need no check.
+        for row in own:
+            square += merged[row, 0]
+        if len(bias) < WIDE:
+            for column in range(len(bias)):
+                total = np.float32(0)
+                for row in own:
+                    total += merged[row, 1 + column]
+                logits[text, column] = total
+        else:
+            for row in own:
+                for column in range(len(bias)):
+                    logits[text, column] += merged[row, 1 + column]
+        for column in range(len(bias)):
+            logits[text, column] = logits[text, column] / np.sqrt(square) + bias[column]
+        start += length
+    return logits
 
 
 def _parts(rows: Rows) -> list[Rows]:

@@ -5,14 +5,13 @@ with its weights, and each step takes a little off the weights that it touches (
 """
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch.nn import functional as F
 
 from cl_engine.checkpoint import State
+from cl_engine.compiled import array, compiled
 from cl_engine.examples import Targets
 from cl_engine.features.base import Floats, Ints
 from cl_engine.kinds import MANY, ONE, Kind
@@ -24,30 +23,34 @@ FULL_GROWN = 4
 BIAS_RATE = 0.1
 
 
-def bag(table: Floats, rows: NDArray[Any], starts: Ints, values: Floats | None = None) -> Floats:
-    """For each run of `rows`, the sum of those rows of `table`, each times its value."""
-    indices, offsets = torch.from_numpy(rows), torch.from_numpy(starts.astype(rows.dtype))
-    weights = None if values is None else torch.from_numpy(values)
-    return F.embedding_bag(indices, torch.from_numpy(table), offsets, mode="sum", per_sample_weights=weights).numpy()
+@compiled(array(np.int32), array(np.int64), array(np.float32), array(np.float32, 2))
+def _product(columns: NDArray[np.int32], starts: Ints, values: Floats, table: Floats) -> Floats:
+    sums = np.zeros((len(starts), table.shape[1]), np.float32)
+    for line, start in enumerate(starts):
+        for entry in range(start, starts[line + 1] if line + 1 < len(starts) else len(columns)):
+            row, value = table[columns[entry]], values[entry]
+            for place in range(len(row)):
+                sums[line, place] += value * row[place]
+    return sums
 
 
 @dataclass(frozen=True)
 class Sparse:
     """A matrix, line by line: the columns and values of each line's entries, and where each line starts."""
 
-    columns: NDArray[Any]
+    columns: NDArray[np.int32]
     starts: Ints
     values: Floats
 
     def __matmul__(self, table: Floats) -> Floats:
-        return bag(table, self.columns, self.starts, self.values)
+        return _product(self.columns, self.starts, self.values, table)
 
     def transposed(self) -> tuple[Ints, Self]:
         """The columns that have entries, and a line for each of them."""
         keys = np.sort(self.columns.astype(np.int64) << 32 | np.arange(len(self.columns)))  # Quicker than argsort.
         order, columns = keys & 0xFFFFFFFF, keys >> 32
         starts = np.flatnonzero(np.diff(columns, prepend=-1) != 0)
-        lines = np.arange(len(self.starts)).repeat(np.diff(self.starts, append=len(keys)))
+        lines = np.arange(len(self.starts), dtype=np.int32).repeat(np.diff(self.starts, append=len(keys)))
         return columns[starts], type(self)(lines[order], starts, self.values[order])
 
 
@@ -81,9 +84,9 @@ class Regression:
         touched, by_feature = texts.transposed()
         weights, squares = self.weights.take(touched, axis=0), self._squares[touched]
         for _ in range(iterations):
-            errors = self.kind.errors(torch.from_numpy(texts @ self.weights + self.bias + offsets), targets)
+            errors = self.kind.errors(texts @ self.weights + self.bias + offsets, targets)
             self._step(weights, squares, by_feature @ errors)
-            torch.from_numpy(self.weights).index_copy_(0, torch.from_numpy(touched), torch.from_numpy(weights))
+            self.weights[touched] = weights
             gradient = errors.sum(axis=0)
             self._bias_squares += float(np.square(gradient).mean())
             self.bias -= BIAS_RATE / (self._bias_squares**0.5 + 1e-6) * gradient

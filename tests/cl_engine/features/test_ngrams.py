@@ -1,3 +1,6 @@
+from random import Random
+from zlib import crc32
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -15,6 +18,14 @@ def test_the_hash_is_pinned():
     """Stored models depend on these values. If they change, so must the version."""
     assert VERSION == "ngrams2"
     assert buckets("Grüße an", "🙂") == [[13878, 20861, 48095, 67519, 147819, 191196, 232187, 249931], [150457]]
+
+
+def test_odd_texts_hash_as_they_did_in_release_1_0():
+    """The kernels' borders: disguises at a text's edge, runs of marks, and code points past the tables."""
+    random, signs = Random(0), "aaab  ..-*0126@$!€оа\0\n\u200b\u0301\ud83d🙂日ไÉß\U00020001\U0010ffff"
+    texts = ["".join(random.choices(random.sample(signs, random.randint(1, 8)), k=size % 30)) for size in range(5000)]
+    tokens, lengths = hashed_ngrams(texts)
+    assert crc32(np.concatenate([tokens, lengths]).astype("<i8")) == 4207554660
 
 
 @pytest.mark.parametrize(
@@ -43,5 +54,5 @@ def test_a_text_hashes_the_same_alone_as_in_a_batch(texts):
     assert all(run == sorted(set(run)) and all(0 <= bucket < BUCKETS for bucket in run) for run in together)
 
 
-def test_a_batch_too_large_for_one_sort():
+def test_a_large_batch():
     assert buckets(*["red rose", "oven"] * 10_000) == buckets("red rose", "oven") * 10_000
