@@ -9,6 +9,7 @@ import typer
 
 from app.cli import backup, candidate, embeddings, experiment, files, form, keys, model, rebuild, serve, tune
 from app.cli.options import FlagsOnce
+from app.cores import threads_of_a_computation
 from app.errors import ServiceError
 
 cli = typer.Typer(
@@ -35,8 +36,7 @@ cli.add_typer(embeddings.embeddings, name="embeddings")
 
 
 def main() -> None:
-    # Half the cores for each of training and predicting. Threads that compete for a core spin, and delay both.
-    os.environ.setdefault("OMP_NUM_THREADS", str(min(4, max(1, (os.cpu_count() or 1) // 2))))
+    os.environ.setdefault("OMP_NUM_THREADS", str(threads_of_a_computation()))
     if isinstance(sys.stdout, io.TextIOWrapper):  # Users' words may hold letters that the terminal's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from app.cores import computations_at_once
 from app.serving.snapshot import Predictions, Serving, Snapshot
 from app.serving.turns import Turns, overloaded
 
@@ -25,19 +26,20 @@ class _Request:
 class Predictor:
     def __init__(self, serving: Serving, max_waiting: int) -> None:
         self._serving = serving
-        self._inline = _Lane(serving, max_waiting * INLINE_FACTOR, batch_size=10 * SHORT, in_thread=False)
-        self._short = _Lane(serving, max_waiting, batch_size=SHORT, in_thread=True)
+        # Hashing a short text takes less time than handing it to a thread, and only one thread can hash at a time.
+        self._inline = _Lane(serving, max_waiting * INLINE_FACTOR, batch_size=10 * SHORT, threads=0)
         self._long = Turns(max_waiting)
+        self._short_encoded = _Lane(serving, max_waiting, batch_size=SHORT, threads=computations_at_once())
+        self._long_encoded = Turns(max_waiting, computations_at_once())
 
     async def predict(self, texts: Sequence[str]) -> Predicted:
         """All the texts' predictions, with the one snapshot that made them. Cancelling it stops the work."""
         size, snapshot = sum(map(len, texts)), self._serving.snapshot
-        if size > SHORT:
-            parts = await self._long.work(snapshot.predict, _parts(texts))
-            return snapshot, [prediction for part in parts for prediction in part]
-        # Hashing a short text takes less time than handing it to a thread.
         quick = snapshot.classifier.settings.features == "ngrams"
-        return await (self._inline if quick else self._short).submit(texts, size)
+        if size > SHORT:
+            parts = await (self._long if quick else self._long_encoded).work(snapshot.predict, _parts(texts))
+            return snapshot, [prediction for part in parts for prediction in part]
+        return await (self._inline if quick else self._short_encoded).submit(texts, size)
 
 
 def _parts(texts: Sequence[str]) -> Iterator[Sequence[str]]:
@@ -53,10 +55,11 @@ def _parts(texts: Sequence[str]) -> Iterator[Sequence[str]]:
 class _Lane:
     """Answers its requests in order. Those that arrive while it is busy share the next call of the model."""
 
-    def __init__(self, serving: Serving, limit: int, *, batch_size: int, in_thread: bool) -> None:
-        self._serving, self._limit, self._batch_size, self._in_thread = serving, limit, batch_size, in_thread
+    def __init__(self, serving: Serving, limit: int, *, batch_size: int, threads: int) -> None:
+        """So many calls run at once. With no threads, they run in the event loop."""
+        self._serving, self._limit, self._batch_size, self._threads = serving, limit, batch_size, threads
         self._waiting: deque[_Request] = deque()
-        self._worker: asyncio.Task[None] | None = None
+        self._workers: list[asyncio.Task[None]] = []
 
     def submit(self, texts: Sequence[str], size: int) -> asyncio.Future[Predicted]:
         if len(self._waiting) >= self._limit:
@@ -64,15 +67,17 @@ class _Lane:
         loop = asyncio.get_running_loop()
         request = _Request(texts, size, loop.create_future())
         self._waiting.append(request)
-        if self._worker is None or self._worker.done():
-            self._worker = loop.create_task(self._work())
+        self._workers = [worker for worker in self._workers if not worker.done()]
+        if len(self._workers) < max(1, self._threads):
+            self._workers.append(loop.create_task(self._work()))
         return request.answer
 
     async def _work(self) -> None:
         while self._waiting:
+            share = len(self._waiting) / max(1, self._threads)  # The other threads get theirs.
             batch = [self._waiting.popleft()]
             room = self._batch_size - batch[0].size
-            while self._waiting and (room := room - self._waiting[0].size) >= 0:
+            while len(batch) < share and (room := room - self._waiting[0].size) >= 0:
                 batch.append(self._waiting.popleft())
             if wanted := [request for request in batch if not request.answer.cancelled()]:
                 await self._answer(wanted)
@@ -81,7 +86,7 @@ class _Lane:
         snapshot, texts = self._serving.snapshot, [text for request in batch for text in request.texts]
         try:
             results = iter(
-                await asyncio.to_thread(snapshot.predict, texts) if self._in_thread else snapshot.predict(texts)
+                await asyncio.to_thread(snapshot.predict, texts) if self._threads else snapshot.predict(texts)
             )
         except Exception as error:
             for request in batch:

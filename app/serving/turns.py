@@ -17,12 +17,12 @@ def overloaded() -> Unavailable:
 class Turns:
     """A request waits for one part of each other request, and one that is cancelled does no further part."""
 
-    def __init__(self, max_waiting: int) -> None:
-        self._max_waiting, self._open = max_waiting, 0
-        self._turn = asyncio.Lock()  # It is fair: the longest waiter comes first.
+    def __init__(self, max_waiting: int, at_once: int = 1) -> None:
+        self._most_open, self._open = max_waiting + at_once, 0
+        self._turn = asyncio.Semaphore(at_once)  # It is fair: the longest waiter comes first.
 
     async def work(self, function: Callable[[Part], Result], parts: Iterable[Part]) -> list[Result]:
-        if self._open > self._max_waiting:
+        if self._open >= self._most_open:
             raise overloaded()
         self._open += 1
         try:
