@@ -37,9 +37,10 @@ def main(
     preset: Annotated[list[str] | None, typer.Option(help="Both, unless given.")] = None,
     only: Annotated[list[str] | None, typer.Option(help="replay, small-buffer, naive or cumulative.")] = None,
     seeds: int = 3,
+    int8: Annotated[bool, typer.Option(help="Whether an encoder multiplies in 8 bits.")] = True,
     validate: Annotated[bool, typer.Option(help="Score on a cut of the training rows, to choose settings.")] = False,
 ) -> None:
-    presets = [Settings.of(name) for name in preset or ["balanced", "fast"]]
+    presets = [Settings.of(name, {"int8": int8}) for name in preset or ["balanced", "fast"]]
     read = validation if validate else read_stream
     streams = {settings: [embedded(read(data, name), settings) for name in NAMES] for settings in presets}
     print_header("preset and figure", *NAMES, "mean")

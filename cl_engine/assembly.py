@@ -118,18 +118,18 @@ def make_strategy(
 
 def published_encoder(settings: Settings, features: str = "") -> "PublishedEncoder":
     """`features` is the version of a stored model's, which may read other layers than a new model does."""
-    encoder = _encoder(settings.encoder, settings.device, by_depth=True)
+    encoder = _encoder(settings.encoder, settings.device, by_depth=True, int8=settings.int8)
     if features.startswith("encoder2") and not encoder.version.startswith("encoder2"):
-        return _encoder(settings.encoder, settings.device, by_depth=False)
+        return _encoder(settings.encoder, settings.device, by_depth=False, int8=False)
     return encoder
 
 
 @lru_cache(maxsize=2)
-def _encoder(source: str, device: str, *, by_depth: bool) -> "PublishedEncoder":
+def _encoder(source: str, device: str, *, by_depth: bool, int8: bool) -> "PublishedEncoder":
     """One copy for all the learners and snapshots of a process."""
     from cl_engine.features.encoder import PublishedEncoder
 
-    return PublishedEncoder(source, device, by_depth=by_depth)
+    return PublishedEncoder(source, device, by_depth=by_depth, int8=int8)
 
 
 @lru_cache(maxsize=2)

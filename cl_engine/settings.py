@@ -14,6 +14,8 @@ ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2@e8f8c2112
 # These say where things are on one machine, not what is learned, so they may change under a checkpoint.
 LOCAL = frozenset({"device", "encoder", "embeddings"})
 
+INT8_FEATURES = "encoder4"  # How the version of a published encoder's embeddings begins with the setting `int8`.
+
 LEAST_TO_TUNE = 50  # Labels, even on request.
 
 _THESIS = {
@@ -26,8 +28,8 @@ _THESIS = {
 }
 
 PRESETS: dict[str, dict[str, object]] = {
-    "balanced": {"features": "encoder+ngrams", "replay.share": 0.02},
-    "accurate": {"features": "encoder+ngrams", "replay.share": 0.02, "tuning.enabled": True},
+    "balanced": {"features": "encoder+ngrams", "int8": True, "replay.share": 0.02},
+    "accurate": {"features": "encoder+ngrams", "int8": True, "replay.share": 0.02, "tuning.enabled": True},
     "fast": {"features": "ngrams", "replay.share": 0.02},
     "thesis-mlp": _THESIS | {"model": "mlp", "cumulative.passes": 30},
     "thesis-lstm": _THESIS | {"model": "lstm"},
@@ -179,6 +181,7 @@ class Settings(Group):
     encoder: str = Field(ENCODER, description="A folder, or a hub name with an optional @revision.")
     embeddings: str = Field("", description="A fastText .bin file, as `replaydesk embeddings train` writes it.")
     device: str = Field("cpu", pattern=r"^(cpu|cuda(:\d+)?)$", description="Where the encoder runs.")
+    int8: bool = Field(False, description="Whether the encoder multiplies in 8 bits. It then embeds on the CPU.")
     replay: ReplaySettings = ReplaySettings()
     naive: NaiveSettings = NaiveSettings()
     cumulative: CumulativeSettings = CumulativeSettings()
@@ -208,7 +211,8 @@ class Settings(Group):
                 name=preset,
                 choices=", ".join(PRESETS),
             )
-        return cls(preset=preset).changed(PRESETS[preset]).changed(changes or {})
+        settings = cls(preset=preset).changed(PRESETS[preset]).changed(changes or {})
+        return settings if settings.device == "cpu" or "int8" in (changes or {}) else settings.changed({"int8": False})
 
     def changed(self, changes: Mapping[str, object]) -> Self:
         """A copy with other values under some dotted names. Values may be strings, as typed on a command line."""
@@ -230,8 +234,9 @@ class Settings(Group):
         return dict(_flatten(self.model_dump(exclude={"preset"})))
 
     def stored(self) -> dict[str, Any]:
-        """As a checkpoint has them. Without `tuning` where it is unchanged, they suit the earliest format too."""
-        return self.model_dump(exclude={"tuning"} if self.tuning == TuningSettings() else None)
+        """As a checkpoint has them. Later settings are left out while unused, so that they suit the earliest format."""
+        unused = {name for name in ("tuning", "int8") if getattr(self, name) == type(self).model_fields[name].default}
+        return self.model_dump(exclude=unused)
 
     @property
     def counts_ngrams(self) -> bool:

@@ -12,6 +12,7 @@ from app.versions.learning import read_learning
 from app.versions.lineages import Status, live_lineages
 from app.versions.published import read_pointer
 from cl_engine import Settings
+from cl_engine.settings import INT8_FEATURES
 
 Obstacle = Literal["candidate", "pause", "rollback"]
 
@@ -61,7 +62,8 @@ class Tuning:
         return next(iter(cls.newest(connection, 1, *which)), None)
 
     def suits(self, settings: Settings) -> bool:
-        return settings.tuning.enabled and settings.encoder == self.encoder
+        has_other_bits = self.published and self.published.startswith(INT8_FEATURES) != settings.int8
+        return settings.tuning.enabled and settings.encoder == self.encoder and not has_other_bits
 
 
 def change_tuning(connection: Connection, tuning_id: int, **columns: object) -> None:

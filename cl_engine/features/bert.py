@@ -41,14 +41,14 @@ class Bert:
     def __init__(self, architecture: Architecture, weights: Weights, device: str) -> None:
         """It runs the layers that it has weights for."""
         self.architecture, self.device = architecture, device
-        self._weights = {name: tensor.to(device) for name, tensor in weights.items()}
+        self.weights = {name: tensor.to(device) for name, tensor in weights.items()}
         names = (f"encoder.layer.{layer}" for layer in count())
         self._layers = list(takewhile(lambda name: f"{name}.attention.self.weight" in weights, names))
         self.depth = len(self._layers)
 
     def with_layers(self, weights: Weights) -> Self:
         """A copy with other or further layers. It shares the remaining weights."""
-        return type(self)(self.architecture, {**self._weights, **weights}, self.device)
+        return type(self)(self.architecture, {**self.weights, **weights}, self.device)
 
     def states(self, sequences: Sequence[Sequence[int]], dropout: Dropout = lambda state: state) -> Iterator[Tensor]:
         """Each layer's output in turn, as (all tokens, width)."""
@@ -56,9 +56,9 @@ class Bert:
         tokens = torch.tensor([token for sequence in sequences for token in sequence], device=self.device)
         positions = torch.cat([torch.arange(length) for length in lengths]).to(self.device)
         embedded = (
-            self._weights["embeddings.word_embeddings.weight"][tokens]
-            + self._weights["embeddings.token_type_embeddings.weight"][0]
-            + self._weights["embeddings.position_embeddings.weight"][positions + self.architecture.first_position]
+            self.weights["embeddings.word_embeddings.weight"][tokens]
+            + self.weights["embeddings.token_type_embeddings.weight"][0]
+            + self.weights["embeddings.position_embeddings.weight"][positions + self.architecture.first_position]
         )
         state = dropout(self._normalise("embeddings", embedded))
         for name in self._layers:
@@ -77,8 +77,8 @@ class Bert:
         return self._normalise(name, dropout(self._linear(f"{name}.dense", inner)) + residual)
 
     def _linear(self, name: str, state: Tensor) -> Tensor:
-        return F.linear(state, self._weights[f"{name}.weight"], self._weights[f"{name}.bias"])
+        return F.linear(state, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"])
 
     def _normalise(self, name: str, state: Tensor) -> Tensor:
-        weight, bias = self._weights[f"{name}.LayerNorm.weight"], self._weights[f"{name}.LayerNorm.bias"]
+        weight, bias = self.weights[f"{name}.LayerNorm.weight"], self.weights[f"{name}.LayerNorm.bias"]
         return F.layer_norm(state, weight.shape, weight, bias, self.architecture.epsilon)

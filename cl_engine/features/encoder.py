@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -13,6 +14,8 @@ from cl_engine.features.base import Floats
 from cl_engine.features.bert import Bert, fused
 from cl_engine.features.disguises import reveal_text
 from cl_engine.features.encoder_files import EncoderFiles
+from cl_engine.features.quantised import QuantisedBert
+from cl_engine.settings import INT8_FEATURES
 
 LAYERS = (4, 7)  # Of twelve. Middle layers classify better than the last, which serve pretraining, and cost less.
 WINDOW = 126  # Tokens; with its two markers, the length that the default encoder was trained on.
@@ -28,23 +31,21 @@ class Encoder:
     seen: frozenset[str] = frozenset()  # The ids of the examples that it was tuned on, whose labels it knows by heart.
     is_tuned = False
 
-    def __init__(self, bert: Bert, tokenizer: Tokenizer, layers: Sequence[int], version: str) -> None:
+    def __init__(self, bert: Bert, tokenizer: Tokenizer, layers: Sequence[int], version: str, *, int8: bool) -> None:
         """`layers` count from 1. `version` differs whenever the embeddings would."""
-        self.bert, self.tokenizer, self._layers, self.version = bert, tokenizer, layers, version
+        self.bert, self.tokenizer, self.version = bert, tokenizer, version
         self.widths = (bert.architecture.width,) * len(layers)
         self._first, self._last = tokenizer.encode("").ids
+        self.int8 = int8
+        self._sums = QuantisedBert(bert, layers).sums if int8 else partial(_float_sums, bert, layers)
 
-    @torch.inference_mode()
     def __call__(self, texts: Sequence[str]) -> Floats:
         """(texts, sum of widths)"""
         sums = np.zeros((len(texts), sum(self.widths)), np.float32)
         counts = np.zeros((len(texts), 1), np.float32)
         for pack in packs(((row, window) for row, text in enumerate(texts) for window in self.windows(text)), PACK):
-            lengths = [len(window) for _, window in pack]
-            states = list(self.bert.states([window for _, window in pack]))
-            kept = torch.cat([states[layer - 1] for layer in self._layers], dim=1).cpu()
-            for (row, window), state in zip(pack, kept.split(lengths), strict=True):
-                sums[row] += state.sum(dim=0).numpy()
+            for (row, window), total in zip(pack, self._sums([window for _, window in pack]), strict=True):
+                sums[row] += total
                 counts[row] += len(window)
         sums /= counts
         return sums
@@ -62,10 +63,11 @@ class Encoder:
 class PublishedEncoder(Encoder):
     """As its makers trained it."""
 
-    def __init__(self, source: str, device: str, *, by_depth: bool = True) -> None:
+    def __init__(self, source: str, device: str, *, by_depth: bool = True, int8: bool = False) -> None:
         """It reads the layers that lie as deep as LAYERS do in twelve, as the features `encoder3`.
 
         Models that were stored with `encoder2` read LAYERS themselves. Where the two agree, the version is `encoder2`.
+        With `int8` it is `encoder4`.
         """
         if device != "cpu" and not (torch.cuda.is_available() and _number(device) < torch.cuda.device_count()):
             raise SettingsError(
@@ -85,8 +87,16 @@ class PublishedEncoder(Encoder):
         for tensor in weights.values():
             digest.update(tensor.numpy().data)
         identity = hashlib.sha256(digest.hexdigest().encode() + definition).hexdigest()
-        version = f"encoder{2 if layers == fixed else 3}-{identity[:16]}"
-        super().__init__(Bert(files.architecture, fused(weights), device), tokenizer, layers, version)
+        features = INT8_FEATURES if int8 else "encoder2" if layers == fixed else "encoder3"
+        bert = Bert(files.architecture, fused(weights), device)
+        super().__init__(bert, tokenizer, layers, f"{features}-{identity[:16]}", int8=int8)
+
+
+@torch.inference_mode()
+def _float_sums(bert: Bert, layers: Sequence[int], windows: Sequence[Window]) -> list[Floats]:
+    states = list(bert.states(windows))
+    kept = torch.cat([states[layer - 1] for layer in layers], dim=1).cpu()
+    return [each.sum(dim=0).numpy() for each in kept.split([len(window) for window in windows])]
 
 
 def _number(device: str) -> int:

@@ -26,7 +26,8 @@ class TunedEncoder(Encoder):
         for name in sorted(weights):
             digest.update(weights[name].data)
         bert = published.bert.with_layers({name: torch.tensor(array).float() for name, array in weights.items()})
-        super().__init__(bert, published.tokenizer, [bert.depth], f"tuned1-{digest.hexdigest()[:16]}")
+        version = f"tuned{2 if published.int8 else 1}-{digest.hexdigest()[:16]}"
+        super().__init__(bert, published.tokenizer, [bert.depth], version, int8=published.int8)
 
     def state(self) -> State:
         return {"published": self.published.version, "weights": dict(self._weights)}
