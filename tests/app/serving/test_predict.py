@@ -140,3 +140,12 @@ def test_a_long_batch_gives_way_to_others_and_stops_when_its_client_has_left(sta
         go_on.release(60)
         assert len(other.result()) == 3
     assert turns == ["a", "b", "b", "b"]
+
+
+@pytest.mark.parametrize("text", ["roses", "roses " * 1000], ids=["short", "long"])
+def test_with_an_encoder_each_core_answers_a_request(start, tiny_encoder, monkeypatch, text):
+    monkeypatch.setattr("app.serving.predictor.computations_at_once", lambda: 3)
+    service, all_there = start(None, "balanced", {"encoder": tiny_encoder}), threading.Barrier(3, timeout=30)
+    predict = Snapshot.predict
+    monkeypatch.setattr(Snapshot, "predict", lambda *arguments: [all_there.wait(), predict(*arguments)][1])
+    assert [each.status_code for each in in_a_thread(post_all(service.url, [{"text": text}] * 3))] == [200] * 3

@@ -58,7 +58,7 @@ def test_the_default_encoder_agrees_with_transformers():
     ("depth", "layers", "fixed"), [(6, (2, 4), (4, 6)), (12, (4, 7), (4, 7)), (24, (8, 14), (4, 7))]
 )
 def test_the_layers_follow_the_depth_except_for_a_model_that_was_stored_with_others(tmp_path, depth, layers, fixed):
-    settings = Settings.of("balanced", {"encoder": str(write_tiny_encoder(tmp_path, depth))})
+    settings = Settings.of("balanced", {"encoder": str(write_tiny_encoder(tmp_path, depth)), "int8": False})
     new, stored = published_encoder(settings), published_encoder(settings, "encoder2-0+ngrams2")
     np.testing.assert_allclose(new(["roses"]), [*reference(tmp_path, ["roses"], layers)], atol=1e-5)
     np.testing.assert_allclose(stored(["roses"]), [*reference(tmp_path, ["roses"], fixed)], atol=1e-5)

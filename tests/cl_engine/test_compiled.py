@@ -1,0 +1,25 @@
+import os
+import subprocess
+import sys
+
+LEARN = """
+import sys
+from cl_engine import Example, Learner
+learner = Learner("fast")
+learner.learn([Example("red roses", "garden"), Example("hot oven", "kitchen")])
+print(learner.predict(["roses"])[0].label, "torch" in sys.modules)
+"""
+
+
+def test_fast_loads_no_torch():
+    assert subprocess.run([sys.executable, "-c", LEARN], capture_output=True, text=True).stdout == "garden False\n"
+
+
+def test_a_kernel_runs_where_no_folder_can_be_written(tmp_path):
+    (tmp_path / "__pycache__").touch()
+    (tmp_path / "kernel.py").write_text(
+        "from cl_engine.compiled import INTEGER, compiled\n@compiled(INTEGER)\ndef twice(x): return 2 * x\nprint(twice(4))"
+    )
+    homeless = os.environ | dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], os.devnull)
+    done = subprocess.run([sys.executable, tmp_path / "kernel.py"], env=homeless, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("8\n", "")
