@@ -1,4 +1,4 @@
-"""From settings to parts. Imports are local, so that torch, gensim and NLTK load only when a part needs them."""
+"""From settings to parts. Imports are local, so that torch, Numba, gensim and NLTK load only when needed."""
 
 import math
 import sys
@@ -14,7 +14,6 @@ from cl_engine.buffers.base import Buffer
 from cl_engine.buffers.reservoir import Reservoir
 from cl_engine.errors import SettingsError
 from cl_engine.features.base import Featurizer
-from cl_engine.features.text import TextFeaturizer
 from cl_engine.kinds import ONE, Kind
 from cl_engine.models.base import Model
 from cl_engine.settings import CumulativeSettings, PreprocessingSettings, Settings
@@ -30,10 +29,11 @@ if TYPE_CHECKING:
 def make_featurizer(settings: Settings, encoder: "Encoder | None" = None) -> Featurizer:
     """An `encoder` takes the place of the one that the settings name."""
     match settings.features:
-        case "ngrams":
-            return TextFeaturizer(None, with_ngrams=True)
-        case "encoder" | "encoder+ngrams":
-            return TextFeaturizer(encoder or published_encoder(settings), with_ngrams=settings.features != "encoder")
+        case "ngrams" | "encoder" | "encoder+ngrams":
+            from cl_engine.features.text import TextFeaturizer
+
+            encoder = encoder or published_encoder(settings) if settings.has_encoder else None
+            return TextFeaturizer(encoder, with_ngrams=settings.features != "encoder")
         case "fasttext":
             if not settings.embeddings:
                 raise SettingsError(

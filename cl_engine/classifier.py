@@ -79,7 +79,7 @@ class Classifier:
         `local` may change the settings that say where things are on this machine. A tuned `encoder` is stored apart.
         """
         settings = settings_in(state, local)
-        if encoder is None and "encoder" in settings.features:
+        if encoder is None and settings.has_encoder:
             encoder = published_encoder(settings, state["features"])
         self = cls(settings, encoder)
         if state["features"] != self.featurizer.version:

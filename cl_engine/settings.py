@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from operator import attrgetter
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -239,6 +240,10 @@ class Settings(Group):
         return self.model_dump(exclude=unused)
 
     @property
+    def has_encoder(self) -> bool:
+        return self.features in {"encoder", "encoder+ngrams"}
+
+    @property
     def counts_ngrams(self) -> bool:
         """Whether the model can tell a text that is unlike all that it has learned."""
         return self.model == "linear" and self.features in {"ngrams", "encoder+ngrams"}
@@ -260,16 +265,16 @@ class Settings(Group):
 
     @model_validator(mode="after")
     def _refuse_impossible_combinations(self) -> Self:
-        values = self.flat()
         for name, choices, other, needed in _NEEDS:
-            if values[name] in choices and values[other] not in needed:
+            chosen, value = attrgetter(name, other)(self)
+            if chosen in choices and value not in needed:
                 raise SettingsError(
                     "settings_conflict",
                     "{name}={chosen} does not go with {other}={value}. Choose {other} from {choices}.",
                     name=name,
-                    chosen=values[name],
+                    chosen=chosen,
                     other=other,
-                    value=values[other],
+                    value=value,
                     choices=", ".join(needed),
                 )
         if self.half_life and not self.buffer.plain:

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -8,11 +9,19 @@ from hypothesis import settings
 from tests.corpus import FORM
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # Tiny tensors, and several processes on few cores.
+gc.disable()  # Until the tests are collected.
 
 pytest_plugins = ["tests.browser"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The collector would otherwise walk the objects of torch and all other libraries every few tests."""
+    gc.enable()
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

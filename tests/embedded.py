@@ -3,17 +3,15 @@
 import socket
 import threading
 from contextlib import ExitStack
-from pathlib import Path
 
 from app.access.keys import create_key
 from app.access.roles import COMMAND_LINE, Role
-from app.application import create_app
-from app.database.opening import locate, open_database
 from app.jobs import Jobs
 from app.server import http_server
 from app.service import Service
 from app.settings import ServiceSettings, gather, validated
 from app.versions.settings import adopt_rules
+from tests.reuse import app_for, database_at
 from tests.servers import Client, wait_for
 
 
@@ -23,7 +21,7 @@ class Embedded(Client):
     def __init__(self, database_url, preset="fast", settings=None, *, trainer=True):
         given = gather({name: str(value) for name, value in (settings or {}).items()}, environment={})
         self.database_url = database_url
-        self.database = open_database(locate(Path(), database_url))
+        self.database = database_at(database_url)
         self._stack = ExitStack()
         self._stack.callback(self.database.close)
         self.service = Service(self.database, validated(ServiceSettings, given.service), preset, given.learner)
@@ -35,12 +33,12 @@ class Embedded(Client):
             jobs.tune(self.service.settings, self.service.loader)
         self._stack.enter_context(jobs)
 
-        self.app = create_app(self.service)
+        self.app = app_for(self.service)
         listener = socket.create_server(("127.0.0.1", 0))
         server = http_server(self.app)
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()
-        wait_for(lambda: server.started)
+        wait_for(lambda: server.started, pause=0.002)
         self._stack.callback(thread.join)
         self._stack.callback(setattr, server, "should_exit", True)
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"

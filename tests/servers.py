@@ -18,12 +18,13 @@ COMMAND = str(Path(sys.executable).with_name("replaydesk"))
 POSTGRES_USER = "postgres" if os.geteuid() == 0 else None  # Neither PostgreSQL nor PgBouncer runs as root.
 
 
-def wait_for(condition, seconds=60, what="the condition"):
-    """Poll until `condition` gives something true, and return that."""
+def wait_for(condition, seconds=60, what="the condition", pause=0.03):
+    """Poll until `condition` gives something true, and return that. The pauses grow, to leave the cores to the work."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"Gave up waiting for {what}."
-        time.sleep(0.03)
+        time.sleep(pause)
+        pause = min(1.3 * pause, 0.15)
     return result
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from alembic import command
@@ -104,7 +105,12 @@ def _later_schema(schema: str) -> CommandError:
 
 def _schemas() -> list[str]:
     """Newest first."""
-    return [script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()]
+    return _schemas_in(MIGRATIONS)
+
+
+@cache
+def _schemas_in(folder: Path) -> list[str]:
+    return [script.revision for script in ScriptDirectory(str(folder)).walk_revisions()]
 
 
 def _config() -> Config:

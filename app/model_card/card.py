@@ -57,7 +57,7 @@ def read_card(connection: Connection, automator: Automator, audience: Audience) 
 def hub_name(settings: Settings) -> str | None:
     """A folder's path tells about the machine, and the card is handed to outsiders."""
     is_public = _HUB_NAME.fullmatch(settings.encoder) and not Path(settings.encoder).exists()
-    return settings.encoder if is_public and "encoder" in settings.features else None
+    return settings.encoder if is_public and settings.has_encoder else None
 
 
 def _question(

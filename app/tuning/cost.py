@@ -40,7 +40,7 @@ def estimate(database: Database, loader: Loader) -> Cost:
     with database.reading() as connection:
         settings, labels = loader.settings_for(active_lineage(connection)), training_labels(connection)
         lengths = connection.scalars(read).all() or [USUAL_LENGTH]
-    has_encoder = "encoder" in settings.features
+    has_encoder = settings.has_encoder
     default = Architecture(width=384, inner_width=1536, depth=12, heads=12)  # So that nothing is downloaded for this.
     size = published_encoder(settings).bert.architecture if has_encoder else default
     in_layer, tuned = size.width * (4 * size.width + 2 * size.inner_width), len(tuned_layers(size))

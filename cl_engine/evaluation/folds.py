@@ -49,7 +49,7 @@ class Folds:
 
     def __init__(self, settings: Settings) -> None:
         """The judges are always linear, as in `balanced` if these settings have an encoder, or else as in `fast`."""
-        preset = "balanced" if "encoder" in settings.features else "fast"
+        preset = "balanced" if settings.has_encoder else "fast"
         encoding = settings.model_dump(include={"encoder", "device", "int8"})
         self._settings = Settings.of(preset, _FOR_JUDGING | encoding)
         self.featurizer = make_featurizer(self._settings)

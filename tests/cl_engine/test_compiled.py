@@ -15,6 +15,11 @@ def test_fast_loads_no_torch():
     assert subprocess.run([sys.executable, "-c", LEARN], capture_output=True, text=True).stdout == "garden False\n"
 
 
+def test_a_command_that_predicts_nothing_loads_no_compiler():
+    program = "import sys, app.cli, app.files.importing, app.database.backup; sys.exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
 def test_a_kernel_runs_where_no_folder_can_be_written(tmp_path):
     (tmp_path / "__pycache__").touch()
     (tmp_path / "kernel.py").write_text(

@@ -31,7 +31,7 @@ router = APIRouter(include_in_schema=False)
 def admin_page(request: Request, context: Administering) -> Response:
     for_text = [name for name, settings in PRESETS.items() if settings["features"] != "vectors"]
     with context.reading() as connection:
-        automates, has_encoder = is_in_use(connection), "encoder" in active_lineage(connection).settings.features
+        automates, has_encoder = is_in_use(connection), active_lineage(connection).settings.has_encoder
     return render(request, "admin.html", presets=for_text, automates=automates, has_encoder=has_encoder)
 
 

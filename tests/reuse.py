@@ -1,0 +1,52 @@
+"""Work that a real process does once, and that the thousand services of a test run would each do again.
+
+Real processes, as in tests/end_to_end, use none of this.
+"""
+
+import tempfile
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+
+from app.application import create_app
+from app.database.opening import FILE_NAME, locate, open_database
+
+_routers = {}
+
+
+class _Statements(dict):
+    """SQLAlchemy's cache of compiled statements, for all engines of one kind. Its keys begin with the dialect."""
+
+    def get(self, key):
+        return super().get((key[0].name, *key[1:]))
+
+    def __setitem__(self, key, value):
+        super().__setitem__((key[0].name, *key[1:]), value)
+
+
+_statements = _Statements()
+
+
+@cache
+def _migrated():
+    with tempfile.TemporaryDirectory() as folder:
+        with closing(open_database(locate(Path(folder), None))):
+            pass
+        return Path(folder, FILE_NAME).read_bytes()
+
+
+def database_at(address):
+    url = locate(Path(), address)
+    if url.get_backend_name() == "sqlite" and not (file := Path(url.database)).exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(_migrated())
+    database = open_database(url)
+    database.engine.update_execution_options(compiled_cache=_statements)
+    return database
+
+
+def app_for(service):
+    """FastAPI analyses each route at an application's first request. The routes find their service in the request."""
+    app = create_app(service)
+    app.router = _routers.setdefault("all", app.router)
+    return app
