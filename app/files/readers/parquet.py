@@ -30,7 +30,7 @@ def read_parquet(data: bytes, budget: Budget) -> Table:
     def opened(**how: Any) -> Iterator[Any]:
         try:
             yield pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data), **how)
-        except (pyarrow.ArrowException, OSError, ValueError, OverflowError):
+        except (pyarrow.ArrowException, OSError, ValueError, OverflowError, KeyError):
             raise Invalid("parquet_damaged", "The Parquet file is damaged or incomplete. Write it again.") from None
 
     with opened() as file:
