@@ -1,11 +1,13 @@
 """The service's speed, on an otherwise idle machine: python -m benchmarks.service_speed DATA [PART]..."""
 
+import os
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 from typing import Annotated, Any
@@ -45,20 +47,25 @@ def texts_of(rows: Rows) -> list[str]:
     return [row["text"] for row in rows]
 
 
+def _wait_until_idle(client: Client) -> None:
+    client.settled()
+    wait_for(lambda: not client.get("/labels?order=doubtful&limit=1").json()["unjudged"])
+
+
 def throughput(data: Path) -> None:
-    """`fast` against an empty route, taking turns under the same load."""
+    """`fast`, once its background work is done, against an empty route. They take turns under the same load."""
     rows, port = read_rows(data, "germeval2018"), free_port()
     flags = ["--port", str(port), "--no-access-log", "--log-level", "warning"]
     empty = subprocess.Popen([sys.executable, "-m", "uvicorn", "benchmarks.empty_route:app", *flags])
     try:
         with served("fast") as server, socket.socket() as probe:
             server.client.label(rows[:2000])
-            server.client.settled()
+            _wait_until_idle(server.client)
             wait_for(lambda: probe.connect_ex(("127.0.0.1", port)) == 0)
             for connections in 1, 16, 64:
                 turns = [
                     [predict_under_load(each, texts_of(rows), connections, 2) for each in (server.port, port)]
-                    for _ in range(3)
+                    for _ in range(5)
                 ]
                 assert not any(load.refused for turn in turns for load in turn)
                 ours, theirs = (median(turn[side].per_second for turn in turns) for side in (0, 1))
@@ -67,15 +74,32 @@ def throughput(data: Path) -> None:
         empty.terminate()
 
 
+def cores(data: Path) -> None:
+    """`balanced` on one core and on two, taking turns. The load's own process may use both."""
+    rows, allowed = read_rows(data, "germeval2018"), sorted(os.sched_getaffinity(0))
+    with ExitStack() as stack:
+        servers = []
+        for count in 1, 2:
+            os.sched_setaffinity(0, allowed[:count])  # The server inherits it.
+            servers.append(server := stack.enter_context(served("balanced", encoded=texts_of(rows[:100]))))
+            server.client.label(rows[:100])
+            _wait_until_idle(server.client)
+        turns = [[predict_under_load(each.port, texts_of(rows), 16, 3) for each in servers] for _ in range(5)]
+    os.sched_setaffinity(0, allowed)
+    assert not any(load.refused for turn in turns for load in turn)
+    one, two = (median(turn[side].per_second for turn in turns) for side in (0, 1))
+    print(f"16 connections: {two:,.0f} a second on two cores against {one:,.0f} on one, {two / one:.2f}")
+
+
 def backlog(data: Path) -> None:
     """The 99th percentile of /predict while the trainer is idle, and while it has labels to learn."""
     rows, more = read_rows(data, "germeval2018"), read_rows(data, "edos") + read_rows(data, "extremism")
     for preset in PRESETS:
         with served(preset, encoded=texts_of(rows[:1000])) as server:
             server.client.label(rows[:1000])
-            server.client.settled()
+            _wait_until_idle(server.client)
             idle = [predict_under_load(server.port, texts_of(rows), count, 5) for count in (1, 8)]
-            server.client.label(more if preset == "fast" else more[:3000])
+            server.client.label(more if preset == "fast" else more[:8000])
             busy = [predict_under_load(server.port, texts_of(rows), count, 5) for count in (1, 8)]
             assert server.client.metrics()["labels"]["pending"] > 100, "The backlog ran out."
         for count, before, after in zip((1, 8), idle, busy, strict=True):
@@ -170,7 +194,7 @@ def _prediction_cost(client: Client, text: str) -> float:
     return client.post("/predict", json={"text": text}).raise_for_status().elapsed.total_seconds()
 
 
-PARTS = {part.__name__: part for part in (throughput, backlog, overload, update, form)}
+PARTS = {part.__name__: part for part in (throughput, cores, backlog, overload, update, form)}
 
 
 def main(data: Path, parts: Annotated[list[str] | None, typer.Argument(help=", ".join(PARTS))] = None) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
-INTEGER = numba.int64
+INTEGER, FLOAT = numba.int64, numba.float64
 
 
 def array(dtype: DTypeLike, dimensions: int = 1, *, written: bool = False) -> Any:

@@ -5,7 +5,8 @@ would be refused for its content, goes on to the route unchanged, so that there 
 """
 
 from pydantic import ValidationError
-from starlette.responses import JSONResponse
+from pydantic_core import to_json
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.access.roles import Right
@@ -32,7 +33,8 @@ class Shortcut:
         read = [await receive()]
         if text := self._plain_text(read[0]):
             snapshot, [prediction] = await self._service.predictor.predict([text])
-            return await JSONResponse(answer(snapshot, prediction))(scope, receive, send)
+            response = Response(to_json(answer(snapshot, prediction)), media_type="application/json")
+            return await response(scope, receive, send)
 
         async def replay() -> Message:
             return read.pop() if read else await receive()

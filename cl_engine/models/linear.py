@@ -47,8 +47,12 @@ class Linear(Model):
         """(rows, classes): those of the regression and of naive Bayes together."""
 
     @abstractmethod
-    def _completed(self, logits: Floats, vectors: Floats) -> Floats:
-        """The n-grams' logits, with what the classes' sizes and the embedding add."""
+    def _by_size(self) -> Floats:
+        """(classes,): what the classes' sizes add to every text's logits."""
+
+    @abstractmethod
+    def _by_embedding(self, vectors: Floats) -> Floats:
+        """(texts, classes): what the embeddings add."""
 
     def observe(self, features: Features, targets: Targets) -> None:
         kept = 0.5 ** (len(features) / self._half_life) if self._half_life else 1.0
@@ -95,11 +99,17 @@ class Linear(Model):
         self._outdate()
 
     def _logits(self, features: Features, merged: Floats, rows: Rows) -> Floats:
-        return self._completed(_summed(merged, rows, features.lengths, self._regression.bias), features.vectors)
+        if self._bias is None:
+            self._bias = self._regression.bias + self._by_size()
+        logits = _summed(merged, rows, features.lengths, self._bias)
+        if features.vectors.size:
+            logits += self._by_embedding(features.vectors)
+        return logits
 
     def _outdate(self) -> None:
         rows, classes = self._counts.shape[0], len(self._regression.bias)
         self._familiarity = None
+        self._bias: Floats | None = None
         self._outdated: NDArray[np.bool_] | None = None  # For each row of the cache; None stands for all.
         if self._cache.shape != (rows, 1 + classes):
             self._cache = np.empty((rows, 1 + classes), np.float32)

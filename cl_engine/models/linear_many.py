@@ -61,13 +61,12 @@ class LinearMany(Linear):
         weights: Floats = self._regression.weights.take(rows, axis=0) + self._settings.bayes * evidence
         return weights
 
-    def _completed(self, logits: Floats, vectors: Floats) -> Floats:
-        log_odds = self._log_odds()
-        logits += PRIOR * log_odds
-        if vectors.size:
-            embedded = self._discriminant.logits(vectors) + EMBEDDING_PRIOR * log_odds
-            logits += EMBEDDING * self._settings.embedding * embedded
-        return logits
+    def _by_size(self) -> Floats:
+        return PRIOR * self._log_odds()
+
+    def _by_embedding(self, vectors: Floats) -> Floats:
+        logits = self._discriminant.logits(vectors) + EMBEDDING_PRIOR * self._log_odds()
+        return EMBEDDING * self._settings.embedding * logits
 
     def _log_odds(self) -> Floats:
         """Of each class, whatever the text. A late class is presumed rare, or every text would get it at first."""

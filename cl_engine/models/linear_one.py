@@ -60,14 +60,14 @@ class LinearOne(Linear):
         relative: Floats = weights - weights[:, :1]
         return relative
 
-    def _completed(self, logits: Floats, vectors: Floats) -> Floats:
-        warmed = min(1, float(self._sizes.sum()) / WARM_UP)
-        logits += HEAD_START * warmed / np.sqrt(self._sizes + 5)
-        if self._further:
-            logits += FURTHER_START * warmed / np.sqrt(self._sizes + 100)
-        if vectors.size:
-            prior = self._settings.prior * np.log(self._shares())
-            logits += self._settings.embedding * (self._discriminant.logits(vectors) + prior)
+    def _by_size(self) -> Floats:
+        start = HEAD_START / np.sqrt(self._sizes + 5) + self._further * FURTHER_START / np.sqrt(self._sizes + 100)
+        phased_in: Floats = min(1, float(self._sizes.sum()) / WARM_UP) * start
+        return phased_in
+
+    def _by_embedding(self, vectors: Floats) -> Floats:
+        prior = self._settings.prior * np.log(self._shares())
+        logits: Floats = self._settings.embedding * (self._discriminant.logits(vectors) + prior)
         return logits
 
     def _shares(self) -> Floats:
