@@ -1,5 +1,6 @@
 PYTHON ?= python3
 DATA ?= ../shared/data
+WORKERS ?= $(shell $(PYTHON) -c "import os; print(min(os.cpu_count() + 1, 8))")
 BIN := .venv/bin
 LOWEST := .venv/lowest
 CATALOGUE := app/wording/de/messages.po
@@ -12,7 +13,7 @@ run: install
 	$(BIN)/replaydesk serve $(ARGS)
 
 test: .venv/installed-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist load $(ARGS)
 
 test-lowest: $(LOWEST)/installed
 	$(LOWEST)/bin/pytest -p tests.marks -m 'not server' $(ARGS)
@@ -22,6 +23,7 @@ lint: .venv/installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	biome lint --error-on-warnings
 
 catalogue: install
 	$(BIN)/pybabel --quiet extract --mapping-file app/wording/babel.toml --no-default-keywords --keyword translatable \

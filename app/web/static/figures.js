@@ -83,7 +83,7 @@ export function confusion(metrics) {
   const [rows, labels] = [classesIn([counts]), classesIn([counts, ...Object.values(counts)])];
   if (!rows.length) return whyUnscored(metrics);
   const cells = rows.map((row) => labels.map((answer) => countOf(counts[row], answer)));
-  const values = cells.map((line, row) => line.map((cases) => cases && cases / total(line)));
+  const values = cells.map((line) => line.map((cases) => cases && cases / total(line)));
   const figure = heat(t("Label"), labels, rows, values, percent, { range: [0, 1], named: true, upright: true, xTitle: t("Predicted as"), yTitle: t("Label") });
   const withCounts = ([title, ...shares], row) => [title, ...shares.map((share, place) => share && `${number(cells[row][place])} (${share})`)];
   return { ...figure, body: figure.body.map(withCounts) };
