@@ -24,6 +24,19 @@ def pytest_collection_finish():
     gc.set_threshold(20_000)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def shortcuts():
+    from alembic import command
+
+    from tests.forked import FORKS
+    from tests.reuse import replaying
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(command, "upgrade", replaying(command.upgrade))
+        patch.setattr("app.tuning.process.PROCESSES", FORKS)
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of public data sets."""
@@ -47,6 +60,19 @@ def tiny_encoder(tmp_path_factory):
     from tests.encoder import write_tiny_encoder
 
     return write_tiny_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def default_encoder():
+    """Its folder."""
+    from cl_engine import EngineError
+    from cl_engine.features.encoder_files import WEIGHTS, EncoderFiles
+    from cl_engine.settings import ENCODER
+
+    try:
+        return EncoderFiles(ENCODER).path(WEIGHTS).parent
+    except EngineError:
+        pytest.skip("the Hugging Face hub cannot be reached")
 
 
 @pytest.fixture(scope="session")

@@ -67,6 +67,17 @@ class Conformance:
         assert learner.classes == ("garden", "kitchen", "railway")
         assert accuracy(learner, asked(examples(40, ("railway",), seed=4))) >= 0.7
 
+    def test_keeps_a_class_that_later_periods_lack(self, settings, asked):
+        """Without replay nothing is promised, but a network must then lose it, which shows that the stream can tell."""
+        later = examples(600, ("railway", "garden"), seed=5, period="second")
+        texts = [example.text for example in examples(40, ("kitchen",), seed=6)]
+        said = taught(settings, asked(FIRST), asked(later)).predict(texts)
+        kept = sum("kitchen" in (each.answers["tags"].labels if each.answers else [each.label]) for each in said)
+        if settings.strategy not in {"naive", "ewc"}:
+            assert kept >= 28
+        elif settings.model != "linear" and not said[0].answers:
+            assert kept < 20
+
     def test_equal_seeds_agree_and_prediction_changes_nothing(self, settings, asked):
         learner, first, second = Learner(settings), asked(FIRST), asked(SECOND)
         for stream in first[:50], first[50:], second:

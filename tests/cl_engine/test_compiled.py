@@ -23,7 +23,7 @@ def test_a_command_that_predicts_nothing_loads_no_compiler():
 def test_a_kernel_runs_where_no_folder_can_be_written(tmp_path):
     (tmp_path / "__pycache__").touch()
     (tmp_path / "kernel.py").write_text(
-        "from cl_engine.compiled import INTEGER, compiled\n@compiled(INTEGER)\ndef twice(x): return 2 * x\nprint(twice(4))"
+        "from cl_engine.compiled import INTEGER, compiled\nprint(compiled(INTEGER)(lambda x: 2 * x)(4))"
     )
     homeless = os.environ | dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], os.devnull)
     done = subprocess.run([sys.executable, tmp_path / "kernel.py"], env=homeless, capture_output=True, text=True)

@@ -12,7 +12,7 @@ from transformers import BertModel, BertTokenizer, XLMRobertaConfig, XLMRobertaF
 from cl_engine import EngineError, Example, Learner, Settings
 from cl_engine.assembly import published_encoder
 from cl_engine.features.encoder import WINDOW, PublishedEncoder
-from cl_engine.features.encoder_files import FILES, WEIGHTS, EncoderFiles
+from cl_engine.features.encoder_files import FILES, WEIGHTS
 from cl_engine.settings import ENCODER
 from tests.encoder import write_tiny_encoder
 
@@ -43,14 +43,10 @@ def test_a_batch_agrees_with_transformers(tiny_encoder):
     )
 
 
-def test_the_default_encoder_agrees_with_transformers():
-    try:
-        folder = EncoderFiles(ENCODER).path(WEIGHTS).parent
-    except EngineError:
-        pytest.skip("the Hugging Face hub cannot be reached")
+def test_the_default_encoder_agrees_with_transformers(default_encoder):
     texts = ["Die Rosen blühen schon.", "The train is late again 🙂"]
     default = PublishedEncoder(ENCODER, "cpu")
-    np.testing.assert_allclose(default(texts), [*reference(folder, texts, (4, 7))], atol=1e-4)
+    np.testing.assert_allclose(default(texts), [*reference(default_encoder, texts, (4, 7))], atol=1e-4)
     assert default.version == "encoder2-b3d5f359bc9c8fe5"  # As release 1.0 named it, in its models and its cache.
 
 

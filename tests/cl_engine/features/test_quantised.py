@@ -7,7 +7,7 @@ import pytest
 import torch
 from transformers import XLMRobertaConfig, XLMRobertaModel
 
-from cl_engine import EngineError, Example, Learner, Settings
+from cl_engine import Example, Learner, Settings
 from cl_engine.assembly import published_encoder
 from cl_engine.features.encoder import PublishedEncoder
 from cl_engine.tuning.encoder import TunedEncoder
@@ -27,11 +27,9 @@ def both(source):
     return [published_encoder(Settings.of("balanced", {"int8": int8} | source)) for int8 in (False, True)]
 
 
+@pytest.mark.usefixtures("default_encoder")
 def test_the_default_encoder_stays_close_to_its_exact_vectors():
-    try:
-        exact, quantised = both({})
-    except EngineError:
-        pytest.skip("the Hugging Face hub cannot be reached")
+    exact, quantised = both({})
     texts = ["Die Rosen blühen schon.", "The train is late again 🙂", "Das glaube ich dir nicht!", "Où est la gare ?"]
     assert 0 < error(exact, quantised, texts) < 0.08
     assert quantised.version == "encoder4-b3d5f359bc9c8fe5"
