@@ -15,7 +15,8 @@ from app.webhooks.outbox import Notification, enqueue
 from benchmarks.idle import processor_seconds
 from tests.corpus import labels
 from tests.faults.deliveries import kills_and_outages
-from tests.faults.site import PATIENCE, Site
+from tests.faults.site import Site
+from tests.forked import PATIENCE
 from tests.receiver import Receiver
 from tests.servers import Postgres, wait_for
 

@@ -12,7 +12,8 @@ MARKUP = '<img src=x id=injected onerror="document.title=1"></script>{label}'
 expect.set_options(timeout=60_000)
 
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+# The shell is the same engine without the browser's own windows, which cost more than our pages do.
+CHROMIUM = next(filter(None, map(shutil.which, ["chromium-headless-shell", "chromium", "chromium-browser"])), None)
 
 
 @contextmanager

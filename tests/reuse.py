@@ -8,10 +8,12 @@ from contextlib import closing
 from functools import cache
 from pathlib import Path
 
+from sqlalchemy import event, inspect
+
 from app.application import create_app
 from app.database.opening import FILE_NAME, locate, open_database
 
-_routers = {}
+_routers, _migrations = {}, {}
 
 
 class _Statements(dict):
@@ -25,6 +27,31 @@ class _Statements(dict):
 
 
 _statements = _Statements()
+
+
+def replaying(upgrade):
+    """Wraps Alembic's `upgrade`. An empty database gets the statements that the first of its kind got."""
+
+    def upgrade_or_replay(config, schema):
+        connection, statements = config.attributes["connection"], []
+        if inspect(connection).has_table("alembic_version"):
+            return upgrade(config, schema)
+        key = connection.dialect.name, config.get_main_option("script_location"), schema
+        if key in _migrations:
+            for statement, parameters in _migrations[key]:
+                connection.exec_driver_sql(statement, parameters)
+            return None
+
+        def record(connection, cursor, statement, parameters, *_):
+            if not statement.lstrip().startswith(("SELECT", "PRAGMA")):
+                statements.append((statement, parameters))
+
+        event.listen(connection, "before_cursor_execute", record)
+        upgrade(config, schema)
+        _migrations[key] = statements.copy()
+        return event.remove(connection, "before_cursor_execute", record)
+
+    return upgrade_or_replay
 
 
 @cache

@@ -19,13 +19,13 @@ from app.versions.settings import Local
 
 logger = logging.getLogger(__name__)
 
+PROCESSES = multiprocessing.get_context("spawn")  # Forking a process that has used torch can hang.
 NO_DATABASE = 75  # The exit status.
 NICENESS = 10  # Not the lowest priority, at which it could starve while labels wait for its transaction.
 
 
 def start_tuner(url: URL, local: Local, holder: str, tuning_id: int) -> BaseProcess:
-    context = multiprocessing.get_context("spawn")  # Forking a process that has used torch can hang.
-    process = context.Process(target=_tune, args=(url, local, holder, tuning_id), name="tuner", daemon=True)
+    process = PROCESSES.Process(target=_tune, args=(url, local, holder, tuning_id), name="tuner", daemon=True)
     process.start()
     return process
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from app.database.opening import locate, open_database
-from tests.servers import Process
+from tests.forked import Server
 
 
 def test_an_idle_connection_outlasts_uvicorns_own_five_seconds(start):
@@ -22,7 +22,7 @@ def test_an_idle_connection_outlasts_uvicorns_own_five_seconds(start):
 def test_a_running_server_stops_when_a_later_release_migrates_its_database(
     tmp_path, database_url, later_migration, change
 ):
-    with Process(tmp_path / "log", "--database-url", database_url, "--preset", "fast") as server:
+    with Server(tmp_path / "log", "--database-url", database_url, "--preset", "fast") as server:
         later_migration(change)
         open_database(locate(Path(), database_url)).close()
         assert server.process.wait(60) == 1

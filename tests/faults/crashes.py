@@ -19,8 +19,9 @@ from app.versions.checkpoints import HAS_WEIGHTS
 from app.versions.lineages import Lineage, Status, is_ready, live_lineages
 from tests.corpus import TOPICS, labels
 from tests.faults.officers import Officers
-from tests.faults.site import PATIENCE, Outcome
+from tests.faults.site import Outcome
 from tests.faults.traps import SPRUNG, Trap
+from tests.forked import PATIENCE
 from tests.releases.offices import install
 from tests.servers import wait_for
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from tests.app.automation.office import OTHER, choose, report, swapped, taught
 from tests.corpus import labels
-from tests.faults.site import PATIENCE
+from tests.forked import PATIENCE
 from tests.receiver import Receiver
 from tests.servers import wait_for
 

@@ -10,7 +10,7 @@ import psycopg
 
 from app.database.tables import now, versions
 from tests.faults.officers import Officers
-from tests.faults.site import PATIENCE
+from tests.forked import PATIENCE
 from tests.servers import wait_for
 from tests.stores import unused_chunks
 

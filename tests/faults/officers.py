@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 
 from tests.corpus import TOPICS, labels
-from tests.faults.site import PATIENCE
+from tests.forked import PATIENCE
 from tests.servers import Client, wait_for
 
 OFFICERS = 4

@@ -4,9 +4,6 @@ The scenarios beside this file run small in tests/end_to_end and at full size in
 """
 
 import itertools
-import multiprocessing
-import os
-import sys
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -15,58 +12,13 @@ from pathlib import Path
 import pytest
 from sqlalchemy import func, select
 
-from app.cli import main
 from app.database.connection import Database
 from app.database.opening import locate
 from app.database.tables import cases, choices, classes, events, rebuilds, texts, versions
 from app.versions.published import read_pointer
 from tests.corpus import PROBES
-from tests.servers import Process, wait_for
-
-PATIENCE = 300  # Seconds. Nothing here depends on speed, so this is only ever used up by a failure.
-
-# Importing torch takes seconds, so each process is forked from one that has imported the service and done nothing else.
-_FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["app.server", "cl_engine.models.linear", __name__])
-
-
-class Command(_FORKS.Process):
-    """The `replaydesk` command in a process of its own, with the verbs of `subprocess.Popen`."""
-
-    def __init__(self, log, *arguments, trap=None):
-        super().__init__(daemon=True)
-        self.log, self._arguments, self._trap = Path(log), [str(each) for each in arguments], trap
-        self.log.touch()
-        self.start()
-
-    def run(self):
-        with self.log.open("a") as log:
-            for stream in 1, 2:
-                os.dup2(log.fileno(), stream)
-        sys.argv = ["replaydesk", *self._arguments]
-        if self._trap:
-            self._trap.set()
-        main()
-
-    def poll(self):
-        return self.exitcode
-
-    def wait(self, seconds=PATIENCE):
-        self.join(seconds)
-        return self.exitcode
-
-    def output(self):
-        """What it printed, once it has succeeded."""
-        assert self.wait() == 0, self.log.read_text()
-        return self.log.read_text()
-
-
-class Server(Process):
-    def start(self, *, wait=True, trap=None):
-        self.process = Command(self.log, *self.arguments[1:], trap=trap)
-        if wait:
-            wait_for(self.is_ready, PATIENCE, "the server")
-        return self
+from tests.forked import PATIENCE, Command, Server
+from tests.servers import wait_for
 
 
 @dataclass

@@ -8,7 +8,8 @@ from pathlib import Path
 from tests.corpus import PROBES
 from tests.faults.crashes import SHORT_LEASE
 from tests.faults.officers import OFFICERS, Officers
-from tests.faults.site import PATIENCE, Site
+from tests.faults.site import Site
+from tests.forked import PATIENCE
 from tests.servers import Postgres, wait_for
 from tests.stores import damage
 

@@ -6,7 +6,8 @@ from googleapiclient import discovery
 from googleapiclient.errors import HttpError
 
 from tests.corpus import labels
-from tests.servers import Client, Process, run
+from tests.forked import Server, run
+from tests.servers import Client
 
 ANALYZE = "/v1alpha1/comments:analyze"
 MAPPING = {"perspective.TOXICITY": "Garden,kitchen", "perspective.INSULT": "kitchen"}
@@ -154,7 +155,7 @@ def test_googles_ways_to_send_a_key_hold_only_on_its_paths(trained):
 def test_a_real_servers_log_holds_neither_the_key_nor_the_comment(tmp_path):
     key = run("keys", "create", "--data-dir", tmp_path, "--role=client", "--name=coral").stdout.strip()
     flags = "--data-dir", tmp_path, "--preset=fast", "--set=perspective.TOXICITY=garden"
-    with Process(tmp_path / "log", *flags) as server:
+    with Server(tmp_path / "log", *flags) as server:
         for sent, status in (key, 400), (key + "x", 401):
             assert server.client.post(ANALYZE, params={"key": sent}, json=request("TOXICITY")).status_code == status
         server.stop()

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from app.database.lease import Lease
 from tests.corpus import PROBES, labels
-from tests.servers import run, wait_for
+from tests.forked import run
+from tests.servers import wait_for
 from tests.trial import LOG, NAIVE, SECOND_SUFFERS, THREE_QUESTIONS
 
 SETTINGS = [f"--set={name}={value}" for name, value in NAIVE.items()]

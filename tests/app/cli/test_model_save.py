@@ -7,7 +7,7 @@ from app.cli import cli
 from app.errors import ServiceError
 from cl_engine import Example, Learner, checkpoint
 from tests.corpus import FORM, PROBES, answered, labels
-from tests.servers import run
+from tests.forked import run
 
 THREE = "garden", "kitchen", "railway"
 TOPIC, DAYS, MOOD = FORM["questions"]

@@ -18,7 +18,7 @@ from app.serving.snapshot import Snapshot
 from tests.app.files.loading import workbook
 from tests.corpus import FORM, PROBES, answered, labels
 from tests.embedded import Embedded
-from tests.servers import run
+from tests.forked import run
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,8 @@ from app.labels.withdrawal import withdraw_case
 from app.training.candidates import order_candidate
 from app.versions.settings import adopt_settings
 from tests.corpus import PROBES, TOPICS, labels
-from tests.servers import Client, run, wait_for
+from tests.forked import run
+from tests.servers import Client, wait_for
 from tests.trial import HELD_OUT, LOG, NAIVE, TRAINED
 
 

@@ -12,7 +12,7 @@ from app.versions.lineages import Status
 from cl_engine import EngineError
 from cl_engine.training import Training
 from tests.corpus import PROBES, TOPICS, labels
-from tests.servers import run as command
+from tests.forked import run as command
 from tests.servers import wait_for
 from tests.stores import damage
 

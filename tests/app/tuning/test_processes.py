@@ -1,9 +1,9 @@
 """The tuner's process, and the machines that may run it."""
 
+import multiprocessing
 import os
 import re
 import shutil
-import signal
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from app.database.tables import tunings
 from app.tuning.tuner import _why
 from tests.app.tuning.steps import ENDLESS, TEXTS, accuracy, ask, listed, tuners, tuning
 from tests.corpus import labels
-from tests.servers import Process, run, wait_for
+from tests.forked import Server, run
+from tests.servers import wait_for
 
 
 def embedding(service):
@@ -22,7 +23,8 @@ def embedding(service):
         return connection.scalar(select(tunings.c.embedding))
 
 
-def test_a_killed_tuner_goes_on_from_its_saved_step_to_the_same_encoder(labelled, capfd):
+def test_a_killed_tuner_goes_on_from_its_saved_step_to_the_same_encoder(labelled, capfd, monkeypatch):
+    monkeypatch.setattr("app.tuning.process.PROCESSES", multiprocessing.get_context("spawn"))  # As outside tests.
     changes = {"tuning.passes": 100}
     service, undisturbed = labelled(changes=changes), labelled(changes=changes)
     saved = tuning(service, ask(service), lambda found: found["saved_step"])
@@ -85,7 +87,7 @@ def test_another_machine_takes_over_and_hands_back(labelled, postgres, tmp_path)
     service = labelled(postgres.new_database(), ENDLESS | {"lease_seconds": 8})
     first = tuning(service, ask(service), lambda found: found["saved_step"])
     [own] = wait_for(tuners)
-    with Process(tmp_path / "log", "--database-url", service.database_url, "--role", "tuner") as machine:
+    with Server(tmp_path / "log", "--database-url", service.database_url, "--role", "tuner") as machine:
         assert machine.client.post("/predict", json={"text": "roses"}).status_code == 404
         [pid] = wait_for(machine.tuners)
         resumed = wait_for(lambda: re.search(r"from step (\d+)", machine.log.read_text()), 180)
@@ -94,7 +96,7 @@ def test_another_machine_takes_over_and_hands_back(labelled, postgres, tmp_path)
         service.label(labels(10, seed=3, split="train"))
         assert service.settled()["labels"]["trained"] == 310
         assert tuners() == []
-        machine.process.send_signal(signal.SIGKILL)
+        machine.process.kill()
         wait_for(lambda: not is_running(pid))
     left = listed(service)[0]["saved_step"]
     tuning(service, 1, lambda found: found["saved_step"] > left, status="running")

@@ -14,7 +14,8 @@ from cl_engine import EngineError, Learner
 from cl_engine.errors import SettingsError
 from tests.app.tuning.steps import ENDLESS, KEPT_OUT, ROWS, SEEN, TEXTS, accuracy, ask, listed, remains, tuning
 from tests.corpus import FORM, answered, labels, negated
-from tests.servers import run, wait_for
+from tests.forked import run
+from tests.servers import wait_for
 
 
 def test_a_tuning_learns_what_the_frozen_encoder_cannot(labelled, start, database_url):

@@ -33,7 +33,8 @@ from tests.app.tuning.steps import (
 )
 from tests.corpus import negated
 from tests.encoder import write_tiny_encoder
-from tests.servers import run, wait_for
+from tests.forked import run
+from tests.servers import wait_for
 
 GONE = SEEN[-1]
 
