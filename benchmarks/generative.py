@@ -1,4 +1,4 @@
-"""The experiments of Lesort et al. (2019), and conditional replay on text, as the tables of docs/reproduction.md.
+"""The experiments of Lesort et al. (2019), and conditional replay on text, as tables for results/papers.md.
 
     python -m benchmarks.generative DATA_FOLDER [--tables disjoint banking77] [--seeds N] [--validation]
 
@@ -104,7 +104,7 @@ def main() -> None:
     parser.add_argument("--fashion", type=Path, default=FASHION, help="the folder of FashionMNIST")
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
     parser.add_argument("--size", type=int, help="images of a task; 55000 gives the paper's")
-    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--validation", action="store_true", help="score on a cut of the training data")
     arguments = parser.parse_args()
     for title in arguments.tables:

@@ -1,4 +1,4 @@
-"""The six experiments of Demus (2023, table 5.4) on the books stream, as the tables of docs/reproduction.md.
+"""The six experiments of Demus (2023, table 5.4) on the books stream, as the tables of benchmarks/results/papers.md.
 
     python -m benchmarks.thesis DATA_FOLDER [--models mlp lstm] [--processes N]
 
