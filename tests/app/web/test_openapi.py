@@ -1,5 +1,7 @@
 """Requests made up from the OpenAPI document get documented answers, and none stalls the queue."""
 
+import os
+
 import schemathesis
 from hypothesis import HealthCheck, Phase, assume, given, settings
 from schemathesis import GenerationMode
@@ -12,12 +14,13 @@ from schemathesis.specs.openapi.checks import (
 
 from tests.corpus import labels
 
+REQUESTS = int(os.environ.get("REQUESTS_TRIED", 12))  # For each operation.
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 
 
 def try_out(operation):
     @given(operation.as_strategy() | operation.as_strategy(GenerationMode.NEGATIVE))
-    @settings(max_examples=12, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+    @settings(max_examples=REQUESTS, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
     def answers_as_documented(case):
         assume("balanced" not in str(case.body))  # A rebuild with that preset would download its encoder.
         assume("://" not in str(case.body))  # The service would send webhooks to a made-up address.
