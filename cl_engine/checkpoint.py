@@ -154,7 +154,7 @@ def assemble(chunks: Iterable[bytes], start: State | None = None) -> State:
     for data in chunks:
         chunk = unpack(data)
         if chunk.get("part", 0) != part:
-            raise _incomplete()
+            raise incomplete()
         if chunk["format"] != CHUNK:
             state, drafts = chunk, {}
             continue
@@ -165,7 +165,7 @@ def assemble(chunks: Iterable[bytes], start: State | None = None) -> State:
             numbered[piece["table"]].write(piece)
         part = 0 if chunk["last"] else part + 1
     if state is None or part:
-        raise _incomplete()
+        raise incomplete()
     for path, draft in drafts.items():
         table = draft.finished()
         _at(state, path[:-1])[path[-1]] = table.tolist() if table.dtype == object else table
@@ -175,7 +175,7 @@ def assemble(chunks: Iterable[bytes], start: State | None = None) -> State:
 def _next_drafts(head: State, earlier: State, drafts: dict[_Path, Draft]) -> dict[_Path, Draft]:
     """The tables of the series that `head` opens, before its pieces. The earlier state's are in `drafts`, if any."""
     if any(earlier.get(key) != value for key, value in (head["follows"] or {}).items()):
-        raise _incomplete()
+        raise incomplete()
     following = {}
     for table in head["tables"]:
         path, shape, dtype = tuple(table["path"]), tuple(table["shape"]), np.dtype(table["dtype"])
@@ -195,7 +195,7 @@ def _at(state: State, path: _Path) -> Any:
     return reduce(getitem, path, state)  # type: ignore[arg-type]
 
 
-def _incomplete() -> CheckpointError:
+def incomplete() -> CheckpointError:
     return CheckpointError("incomplete_checkpoint", "The checkpoint is damaged: a part is missing or out of order.")
 
 

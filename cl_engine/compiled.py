@@ -5,6 +5,7 @@ Kernels do not check bounds. They keep the interpreter's lock, since they end so
 """
 
 from collections.abc import Callable
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
@@ -26,7 +27,7 @@ def compiled(*arguments: Any) -> Callable[[Kernel], Kernel]:
     def compile(function: Kernel) -> Kernel:
         try:
             return cast(Kernel, numba.njit(arguments, cache=True)(function))
-        except (RuntimeError, OSError):  # No folder can be written, or the disk is full.
+        except (RuntimeError, OSError, EOFError, UnpicklingError):  # The cache cannot be written, or is damaged.
             return cast(Kernel, numba.njit(arguments)(function))
 
     return compile

@@ -182,7 +182,7 @@ class Settings(Group):
     encoder: str = Field(ENCODER, description="A folder, or a hub name with an optional @revision.")
     embeddings: str = Field("", description="A fastText .bin file, as `replaydesk embeddings train` writes it.")
     device: str = Field("cpu", pattern=r"^(cpu|cuda(:\d+)?)$", description="Where the encoder runs.")
-    int8: bool = Field(False, description="Whether the encoder multiplies in 8 bits. It then embeds on the CPU.")
+    int8: bool = Field(False, description="Whether the encoder multiplies in 8 bits on a CPU.")
     replay: ReplaySettings = ReplaySettings()
     naive: NaiveSettings = NaiveSettings()
     cumulative: CumulativeSettings = CumulativeSettings()
@@ -212,8 +212,7 @@ class Settings(Group):
                 name=preset,
                 choices=", ".join(PRESETS),
             )
-        settings = cls(preset=preset).changed(PRESETS[preset]).changed(changes or {})
-        return settings if settings.device == "cpu" or "int8" in (changes or {}) else settings.changed({"int8": False})
+        return cls(preset=preset).changed(PRESETS[preset]).changed(changes or {})
 
     def changed(self, changes: Mapping[str, object]) -> Self:
         """A copy with other values under some dotted names. Values may be strings, as typed on a command line."""
@@ -238,6 +237,10 @@ class Settings(Group):
         """As a checkpoint has them. Later settings are left out while unused, so that they suit the earliest format."""
         unused = {name for name in ("tuning", "int8") if getattr(self, name) == type(self).model_fields[name].default}
         return self.model_dump(exclude=unused)
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """A pickle from an earlier release lacks the later settings."""
+        super().__setstate__(state | {"__dict__": vars(type(self)()) | state["__dict__"]})
 
     @property
     def has_encoder(self) -> bool:

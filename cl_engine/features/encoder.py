@@ -37,7 +37,10 @@ class Encoder:
         self.widths = (bert.architecture.width,) * len(layers)
         self._first, self._last = tokenizer.encode("").ids
         self.int8 = int8
-        self._sums = QuantisedBert(bert, layers).sums if int8 else partial(_float_sums, bert, layers)
+        # A GPU is quicker without the rounding, which the model hardly notices.
+        self._sums = (
+            QuantisedBert(bert, layers).sums if int8 and bert.device == "cpu" else partial(_float_sums, bert, layers)
+        )
 
     def __call__(self, texts: Sequence[str]) -> Floats:
         """(texts, sum of widths)"""

@@ -30,7 +30,7 @@ Value = str
 class QuantisedBert:
     def __init__(self, bert: Bert, layers: Sequence[int]) -> None:
         """`layers` count from 1."""
-        weights = {name: tensor.cpu().numpy() for name, tensor in bert.weights.items()}
+        weights = {name: tensor.numpy() for name, tensor in bert.weights.items()}
         self._words = weights["embeddings.word_embeddings.weight"]  # Too large to copy into the graph.
         self._positions = (
             weights["embeddings.position_embeddings.weight"][bert.architecture.first_position :]

@@ -12,7 +12,7 @@ from abc import abstractmethod
 import numpy as np
 from numpy.typing import NDArray
 
-from cl_engine.checkpoint import State
+from cl_engine.checkpoint import State, incomplete
 from cl_engine.compiled import array, compiled
 from cl_engine.examples import Targets
 from cl_engine.features.base import Features, Floats, Ints
@@ -96,6 +96,9 @@ class Linear(Model):
     def restore(self, state: State) -> None:
         self._regression.restore(state["regression"])
         self._counts.restore(state["counts"])
+        rows, classes = self._regression.weights.shape
+        if classes != len(self._regression.bias) or not self._counts.has_rows_below(rows):  # Kernels rely on both.
+            raise incomplete()
         self._outdate()
 
     def _logits(self, features: Features, merged: Floats, rows: Rows) -> Floats:

@@ -68,6 +68,9 @@ class NgramCounts:
     def rows(self, features: Features) -> Rows:
         return self._row_of.take(features.tokens)
 
+    def has_rows_below(self, limit: int) -> bool:
+        return bool(self._row_of.min() >= 0 and self._row_of.max() < min(limit, self.shape[0]))
+
     def frequencies(self) -> Floats:
         """(buckets,)"""
         return self._frequencies.take(self._row_of)

@@ -2,6 +2,12 @@ import os
 import subprocess
 import sys
 
+import pytest
+
+from cl_engine import EngineError, Example, Learner
+from cl_engine.checkpoint import assemble, pack
+
+KERNEL = "from cl_engine.compiled import INTEGER, compiled\nprint(compiled(INTEGER)(lambda x: 2 * x)(4))"
 LEARN = """
 import sys
 from cl_engine import Example, Learner
@@ -22,9 +28,26 @@ def test_a_command_that_predicts_nothing_loads_no_compiler():
 
 def test_a_kernel_runs_where_no_folder_can_be_written(tmp_path):
     (tmp_path / "__pycache__").touch()
-    (tmp_path / "kernel.py").write_text(
-        "from cl_engine.compiled import INTEGER, compiled\nprint(compiled(INTEGER)(lambda x: 2 * x)(4))"
-    )
+    (tmp_path / "kernel.py").write_text(KERNEL)
     homeless = os.environ | dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], os.devnull)
     done = subprocess.run([sys.executable, tmp_path / "kernel.py"], env=homeless, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("8\n", "")
+
+
+def test_a_kernel_runs_although_its_cache_is_damaged(tmp_path):
+    (tmp_path / "kernel.py").write_text(KERNEL)
+    subprocess.run([sys.executable, tmp_path / "kernel.py"], check=True)
+    next(tmp_path.glob("__pycache__/*.nbi")).write_bytes(b"")
+    assert subprocess.check_output([sys.executable, tmp_path / "kernel.py"]) == b"8\n"
+
+
+@pytest.mark.parametrize("row", [-1, 2**31 - 1])
+def test_a_file_cannot_make_a_kernel_read_outside_its_table(tmp_path, row):
+    learner, file = Learner("fast"), tmp_path / "learner"
+    learner.learn([Example("red roses", "garden"), Example("hot oven", "kitchen")])
+    learner.save(file)
+    state = assemble([file.read_bytes()])
+    state["model"]["counts"]["row_of"][0] = row
+    file.write_bytes(pack(state))
+    with pytest.raises(EngineError, match="damaged"):
+        Learner.load(file)

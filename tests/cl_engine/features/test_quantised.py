@@ -1,4 +1,5 @@
 import os
+import pickle
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ from transformers import XLMRobertaConfig, XLMRobertaModel
 
 from cl_engine import Example, Learner, Settings
 from cl_engine.assembly import published_encoder
-from cl_engine.features.encoder import PublishedEncoder
+from cl_engine.features.encoder import Encoder, PublishedEncoder
 from cl_engine.tuning.encoder import TunedEncoder
 from tests.corpus import labels
 from tests.encoder import write_tiny_encoder
@@ -65,9 +66,16 @@ def test_a_saved_learner_keeps_its_choice(tiny_encoder, tmp_path, int8):
     assert Learner.load(tmp_path / "learner").predict(TEXTS) == learner.predict(TEXTS)
 
 
-def test_whoever_names_a_gpu_embeds_on_it():
-    changes = {}, {"device": "cuda"}, {"device": "cuda", "int8": True}
-    assert [Settings.of("balanced", each).int8 for each in changes] == [True, False, True]
+def test_a_gpu_computes_in_32_bits(tiny_encoder, monkeypatch):
+    exact = PublishedEncoder(str(tiny_encoder), "cpu")
+    monkeypatch.setattr(exact.bert, "device", "cpu:0")  # To torch that is the CPU, and to the encoder another device.
+    assert Encoder(exact.bert, exact.tokenizer, [1, 2], "", int8=True)(TEXTS).tolist() == exact(TEXTS).tolist()
+
+
+def test_settings_that_were_pickled_without_it_compute_in_32_bits():
+    earlier = Settings.of("balanced")
+    del vars(earlier)["int8"]
+    assert pickle.loads(pickle.dumps(earlier)) == Settings.of("balanced", {"int8": False})
 
 
 def test_the_runtime_is_told_to_send_no_telemetry_before_it_loads():
