@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -13,6 +12,7 @@ from app.database.tables import lineages, tunings
 from app.errors import NotFound, ServiceError
 from app.labels import log
 from app.settings import TrainerRules
+from app.training.failures import failure_messages
 from app.training.plans import plan_for
 from app.training.run import Run, Superseded
 from app.training.succession import due_changes, give_up, give_up_tuning, revoke_for_other_settings
@@ -22,7 +22,6 @@ from app.versions.loading import Loader
 from app.versions.sweeping import sweep_lineages, sweep_tunings
 from app.versions.tunings import Tuning
 from app.wording.audiences import COMMAND
-from app.wording.engine import message_of
 from app.wording.message import Message
 from app.wording.stored import to_text
 from cl_engine import EngineError
@@ -160,13 +159,14 @@ class Trainer:
         return bool(tuning)
 
     def _report(self, lineage: Lineage, error: Exception) -> None:
-        expected, messages = isinstance(error, ServiceError | EngineError), _messages_of(error)
+        unexpected = Message("trainer_failed", "{kind}. The trainer's log has the details.", kind=type(error).__name__)
+        messages, is_ours = failure_messages(error, otherwise=unexpected), isinstance(error, ServiceError | EngineError)
         try:
             given_up = self._record_error(lineage, to_text(messages), cause=error)
         except (ServiceError, LeaseLost):
             given_up = False
         outcome = "The rebuild failed, and the old model stays" if given_up else "Training failed and will be retried"
-        logger.error("%s: %s", outcome, COMMAND.lines(messages), exc_info=not expected)
+        logger.error("%s: %s", outcome, COMMAND.lines(messages), exc_info=not is_ours)
 
     def _record_error(self, lineage: Lineage, error: str | None, cause: Exception | None = None) -> bool:
         """True if the lineage was given up."""
@@ -180,12 +180,3 @@ class Trainer:
             # Where either may be at fault, the operator's order goes first, since it is far quicker to repeat.
             order_failed = isinstance(cause, EngineError) and give_up(connection, current, error)
             return order_failed or give_up_tuning(connection, current, error)
-
-
-def _messages_of(error: Exception) -> Sequence[Message]:
-    """Only our own messages are sure to hold no reported text, so another error gives only its kind."""
-    if isinstance(error, ServiceError):
-        return error.messages
-    if isinstance(error, EngineError):
-        return [message_of(error)]
-    return [Message("trainer_failed", "{kind}. The trainer's log has the details.", kind=type(error).__name__)]

@@ -15,6 +15,7 @@ from app.database.tables import now, tuning_chunks, tunings
 from app.errors import NotFound, Unavailable
 from app.labels.rebuilds import newest_rebuild
 from app.labels.revocation import TuningStatus, end_tunings
+from app.training.failures import failure_messages
 from app.tuning import cases
 from app.tuning.requests import present_labels
 from app.tuning.schemas import Figures
@@ -23,7 +24,6 @@ from app.versions.lineages import active_lineage
 from app.versions.loading import Loader
 from app.versions.tunings import IS_UNDER_WAY, Tuning, UsableEncoders, change_tuning
 from app.versions.vectors import vectors_for
-from app.wording.engine import message_of
 from app.wording.message import Message
 from app.wording.stored import to_text
 from cl_engine import EngineError, Example, checkpoint
@@ -72,8 +72,9 @@ class Tuner:
                 raise
             except Exception as error:
                 logger.error("Tuning %d failed. %s", self._id, error, exc_info=not isinstance(error, EngineError))
+                reason = to_text(failure_messages(error, otherwise=_unexpected(error)))
                 with self._writing() as connection:
-                    end_tunings(connection, tunings.c.id == self._id, TuningStatus.FAILED, to_text([_why(error)]))
+                    end_tunings(connection, tunings.c.id == self._id, TuningStatus.FAILED, reason)
 
     def _check_files(self) -> None:
         """Loading the latest version fails if this machine has other files under the encoder's name."""
@@ -202,10 +203,7 @@ class Tuner:
         raise Ended
 
 
-def _why(error: Exception) -> Message:
-    """Only our own messages are sure to hold no reported text, so another error gives only its kind."""
-    if isinstance(error, EngineError):
-        return message_of(error)
+def _unexpected(error: Exception) -> Message:
     if isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate memory" in str(error):
         return Message("tuner_out_of_memory", "The tuner ran out of memory.")
     return Message("tuner_failed", "{kind}. The tuner's log has the details.", kind=type(error).__name__)

@@ -11,7 +11,7 @@ import pytest
 from sqlalchemy import select
 
 from app.database.tables import tunings
-from app.tuning.tuner import _why
+from app.tuning.tuner import _unexpected
 from tests.app.tuning.steps import ENDLESS, TEXTS, accuracy, ask, listed, tuners, tuning
 from tests.corpus import labels
 from tests.forked import Server, run
@@ -73,8 +73,8 @@ def test_running_out_of_memory_is_named_and_no_other_errors_text_is():
 
     with pytest.raises(RuntimeError) as refused:
         torch.empty(2**60, dtype=torch.uint8)
-    assert {_why(error).code for error in (refused.value, MemoryError())} == {"tuner_out_of_memory"}
-    assert _why(ValueError("a reported text")).values == {"kind": "ValueError"}
+    assert {_unexpected(error).code for error in (refused.value, MemoryError())} == {"tuner_out_of_memory"}
+    assert _unexpected(ValueError("a reported text")).values == {"kind": "ValueError"}
 
 
 def is_running(pid):
