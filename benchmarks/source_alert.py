@@ -18,7 +18,7 @@ import numpy as np
 import typer
 
 from app.labels.rules import ALWAYS_TRAINED, is_held_out
-from app.training.contradictions import FEWEST, THRESHOLD, Answer, Mark, SourceEvidence, SourceWatch
+from app.training.contradictions import FEWEST, THRESHOLD, Mark, Observation, SourceEvidence, SourceWatch
 from app.versions.source_alert import LabelSource
 from benchmarks.accuracy import embedded
 from benchmarks.automation import AT_ONCE, HOLDOUT, in_random_order
@@ -69,9 +69,9 @@ class Office:
     def _see(self, source: LabelSource, example: Example, guesses: dict[str, Any] | None) -> LabelSource | None:
         self.events += 1
         at, chosen = Mark(self.events, None), [self._ids[example.label or ""]]
-        answers = [] if guesses is None else [Answer(1, chosen)]
+        answers = [] if guesses is None else [Observation(1, chosen)]
         for [name], confidence in (guesses or {}).values():
-            answers = [Answer(1, chosen, self._ids[name], confidence)]
+            answers = [Observation(1, chosen, self._ids[name], confidence)]
         evidence = self.watch.evidence.setdefault(source, SourceEvidence(at, at))
         is_named = self.watch.see(source, at, answers) is not None
         self.highest = max([self.highest, *(each.score for each in evidence.tallies.values() if each.labels >= FEWEST)])

@@ -65,7 +65,7 @@ def promote_candidate(
     connection: Connection, caller: Caller, request: int | None = None, *, with_paths: bool = False
 ) -> Promotion:
     """Make it the active lineage. With a `request`, only if it is the candidate which that one asked for."""
-    candidate, replaced = _meant(connection, request), active_lineage(connection)
+    candidate, replaced = _requested_candidate(connection, request), active_lineage(connection)
     _refuse_unfit(connection, candidate, replaced)
     version = _renumber_head(connection, candidate)
     make_active(connection, candidate)
@@ -76,12 +76,12 @@ def promote_candidate(
 
 
 def drop_candidate(connection: Connection, caller: Caller, request: int | None = None) -> None:
-    candidate = _meant(connection, request)
+    candidate = _requested_candidate(connection, request)
     drop(connection, candidate)
     audit.record(connection, caller.name, translatable("dropped the candidate"), candidate.settings.preset)
 
 
-def _meant(connection: Connection, request: int | None) -> Lineage:
+def _requested_candidate(connection: Connection, request: int | None) -> Lineage:
     candidate = the_candidate(connection)
     if request is not None and not is_on_trial(connection, request):
         raise Conflict("other_candidate", "The candidate has changed meanwhile. Look at it again.")

@@ -25,8 +25,8 @@ MOST_AGREEMENT = 0.8  # What is expected of a sound source at most. The surest p
 OTHERS_MEMORY, OTHERS_WEIGHT = 40, 3
 
 
-class Answer(NamedTuple):
-    """A label's answer to one question."""
+class Observation(NamedTuple):
+    """A label's answer to one question, beside the prediction that was made before it was learned."""
 
     question_id: int
     chosen: Sequence[int]
@@ -55,7 +55,7 @@ class Tally:
     since_mark: float = 0.0  # The sum of the ratios since the source's `next_baseline`.
     shortfall: float = 0.0  # The others'.
 
-    def add(self, event: int, answer: Answer) -> None:
+    def add(self, event: int, answer: Observation) -> None:
         confidence = answer.confidence - OTHERS_WEIGHT * max(0.0, self.shortfall)
         ratio = log_ratio(confidence, answer.agrees)
         if not self.score:
@@ -96,7 +96,7 @@ class SourceWatch:
         """`learned` counts the labels of each class so far, at least up to `LEARNED`."""
         self.evidence, self._learned = evidence, learned
 
-    def see(self, source: LabelSource, at: Mark, answers: Sequence[Answer]) -> int | None:
+    def see(self, source: LabelSource, at: Mark, answers: Sequence[Observation]) -> int | None:
         """Returns the question, if the label takes its source's score to the threshold."""
         own = self.evidence.get(source)
         if own and at.event <= own.last_event:  # A rebuilt or recovered model learns it once more.
@@ -116,7 +116,7 @@ class SourceWatch:
             own.move_baseline(at)
         return next((id for id, each in own.tallies.items() if each.score >= THRESHOLD and each.labels >= FEWEST), None)
 
-    def _can_judge(self, answer: Answer) -> bool:
+    def _can_judge(self, answer: Observation) -> bool:
         if answer.predicted is None:
             return False
         return all(self._learned[class_id] >= LEARNED for class_id in (answer.predicted, *answer.chosen))

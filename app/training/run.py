@@ -74,7 +74,7 @@ class Run:
         feed = Feed(self._database, lineage, self._plan, self._training.classifier.featurizer)
         for step in self._driver.run(feed.entries(self._place, stopping)):
             if isinstance(step, Updated):
-                self._note(step, feed.use(step.entries))
+                self._record_update(step, feed.use(step.entries))
                 self._skips_from = feed.skips_from if self._skips_from is None else self._skips_from
                 if time.monotonic() > self._started + self._save_after:
                     break
@@ -98,7 +98,7 @@ class Run:
 
         return Training.from_state(self._loader.read_state(lineage.head_version), local, lookup, encoder)
 
-    def _note(self, update: Updated, used: Sequence[Fed]) -> None:
+    def _record_update(self, update: Updated, used: Sequence[Fed]) -> None:
         self._place, self._last_event = used[-1].place + 1, max(self._last_event, *(each.event for each in used))
         self._updates, self._entries, self._unsaved = self._updates + 1, self._entries + len(used), True
         places = {each.case_id: each.place for each in used}
@@ -130,7 +130,7 @@ class Run:
     def _save(self, *, catches_up: bool = False) -> None:
         started, chain = time.monotonic(), self._chain
         outweighed = chain.changes_size + self._training.changes_size() >= chain.base_size
-        row = self._description()
+        row = self._version_row()
         with self._saving(whole=outweighed or len(chain.links) >= LONGEST_CHAIN) as (connection, lineage):
             before = LatestVersion.read(connection)
             version = connection.execute(versions.insert().values(row).returning(versions.c.version)).scalar_one()
@@ -183,7 +183,7 @@ class Run:
             yield connection, lineage
         self._database.trim()
 
-    def _description(self) -> dict[str, Any]:
+    def _version_row(self) -> dict[str, Any]:
         return {
             "lineage_id": self._lineage_id,
             "created_at": now(),

@@ -21,7 +21,7 @@ from app.labels.choices import STANDS, choice_in
 from app.labels.form import Form
 from app.labels.rebuilds import withdrawal_is_due
 from app.labels.weights import APPEAL, WEIGHT
-from app.training.contradictions import LEARNED, Answer, Mark, SourceEvidence, SourceWatch
+from app.training.contradictions import LEARNED, Mark, Observation, SourceEvidence, SourceWatch
 from app.versions.lineages import IS_ACTIVE
 from app.versions.source_alert import Finding, LabelSource, raised_source, read_source_alert
 from app.webhooks.outbox import Notification, all_addresses, enqueue
@@ -55,7 +55,7 @@ class LatestVersion(NamedTuple):
 class _Label(NamedTuple):
     event: int
     source: LabelSource
-    answers: list[Answer]  # Empty if it is held out.
+    answers: list[Observation]  # Empty if it is held out.
 
 
 def watch_sources(connection: Connection, before: LatestVersion, *, officers: bool) -> None:
@@ -130,12 +130,12 @@ def _read_labels(
         .order_by(events.c.number, choices.c.question_id)
     )
 
-    def answer(rows: Sequence[Row[Any]]) -> Answer:
+    def answer(rows: Sequence[Row[Any]]) -> Observation:
         first, chosen = rows[0], [current[row.class_id] for row in rows if row.class_id]
         predicted = choice_in(first.class_ids).class_ids if first.confidence and first.weight != APPEAL else ()
         if not predicted:
-            return Answer(first.question_id, chosen)
-        return Answer(first.question_id, chosen, current.get(predicted[0]), first.confidence)
+            return Observation(first.question_id, chosen)
+        return Observation(first.question_id, chosen, current.get(predicted[0]), first.confidence)
 
     for (number, officer, import_id), own in groupby(connection.execute(query).all(), lambda row: row[:3]):
         answers = [answer(list(rows)) for id, rows in groupby(own, lambda row: row.question_id) if id]

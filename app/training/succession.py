@@ -128,7 +128,7 @@ def give_up_tuning(connection: Connection, lineage: Lineage, error: str) -> bool
     return end_tunings(connection, _brings_tuning(lineage), TuningStatus.FAILED, error)
 
 
-def give_up(connection: Connection, lineage: Lineage, error: str) -> bool:
+def give_up_order(connection: Connection, lineage: Lineage, error: str) -> bool:
     """End a rebuild that an operator asked for, whose settings cannot run. Any other must be tried again."""
     order = connection.execute(_LAST_ORDER.where(rebuilds.c.id <= lineage.rebuild)).first()
     if lineage.status != Status.BUILDING or order is None:

@@ -15,7 +15,7 @@ from app.settings import TrainerRules
 from app.training.failures import failure_messages
 from app.training.plans import plan_for
 from app.training.run import Run, Superseded
-from app.training.succession import due_changes, give_up, give_up_tuning, revoke_for_other_settings
+from app.training.succession import due_changes, give_up_order, give_up_tuning, revoke_for_other_settings
 from app.versions.learning import read_learning
 from app.versions.lineages import IS_LIVE, Lineage, Status, change_lineage, live_lineages, write_plan
 from app.versions.loading import Loader
@@ -178,5 +178,5 @@ class Trainer:
             if not error or isinstance(cause, ServiceError):
                 return False
             # Where either may be at fault, the operator's order goes first, since it is far quicker to repeat.
-            order_failed = isinstance(cause, EngineError) and give_up(connection, current, error)
+            order_failed = isinstance(cause, EngineError) and give_up_order(connection, current, error)
             return order_failed or give_up_tuning(connection, current, error)

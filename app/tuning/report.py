@@ -9,7 +9,7 @@ from app.labels.revocation import UNDER_WAY, UNFINISHED, TuningStatus
 from app.training.succession import settings_ahead
 from app.tuning.requests import due_at, training_labels
 from app.tuning.schemas import Tunings, TuningState
-from app.tuning.supervisor import is_ready
+from app.tuning.supervisor import can_run
 from app.versions.lineages import active_lineage
 from app.versions.tunings import Obstacle, Tuning, obstacle_to_promotion
 from app.wording.audiences import Audience
@@ -47,6 +47,6 @@ def _waits_for(connection: Connection, tuning: Tuning) -> Obstacle | Literal["la
         return obstacle_to_promotion(connection)
     if tuning.status not in UNDER_WAY:
         return None
-    if not is_ready(connection, tuning):
+    if not can_run(connection, tuning):
         return "labels"
     return None if holder_is_alive(connection, Duty.TUNER) else "tuner"

@@ -45,7 +45,7 @@ class Supervisor:
         with self._database.reading() as connection:
             under_way = Tuning.read(connection, IS_UNDER_WAY)
             is_held = connection.scalar(select(exists().where(IS_HELD)))
-            has_work = is_held or (bool(under_way or is_due(connection)) and is_ready(connection, under_way))
+            has_work = is_held or (bool(under_way or is_due(connection)) and can_run(connection, under_way))
         if not (has_work or self._process or self._standing):
             self.close()
             return False
@@ -75,9 +75,9 @@ class Supervisor:
             self._lease.check(connection)
             connection.execute(tunings.update().where(IS_HELD).values(held_since=None))  # By an earlier holder.
             active = active_lineage(connection)
-            if is_due(connection) and is_ready(connection, None):
+            if is_due(connection) and can_run(connection, None):
                 request_tuning(connection, active.settings)
-            if not ((tuning := Tuning.read(connection, IS_UNDER_WAY)) and is_ready(connection, tuning)):
+            if not ((tuning := Tuning.read(connection, IS_UNDER_WAY)) and can_run(connection, tuning)):
                 return
             change_tuning(connection, tuning.id, held_since=newest_rebuild(connection))
         local, self._tuning_id, self._term = self._loader.local_for(active), tuning.id, self._lease.term
@@ -112,7 +112,7 @@ def _why_hopeless(process: BaseProcess) -> Message:
     )
 
 
-def is_ready(connection: Connection, tuning: Tuning | None) -> bool:
+def can_run(connection: Connection, tuning: Tuning | None) -> bool:
     """A new tuning waits until the settings are in force, and the buffer has the labels."""
     active = active_lineage(connection)
     is_lost = connection.scalar(select(~HAS_WEIGHTS).where(versions.c.version == active.head_version))

@@ -67,7 +67,7 @@ class Tuner:
                 if self._read().embedding is None:
                     self._fine_tune()
                 self._delete_chunks(but=self._read().saved_step)
-                self._try()
+                self._run_trial()
             except (Ended, LeaseLost, NotFound, Unavailable):
                 raise
             except Exception as error:
@@ -136,7 +136,7 @@ class Tuner:
             with self._writing() as connection:
                 connection.execute(tuning_chunks.delete().filter_by(id=id))
 
-    def _try(self) -> None:
+    def _run_trial(self) -> None:
         contender = Classifier(self._settings, self._loader.tuned_encoder(self._id, self._settings))
         found = cases.buffered(self._database, self._loader)
         trial.check_enough([case.text for case in found])

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from app.training.contradictions import LEARNED, Answer, Mark, SourceEvidence, SourceWatch
+from app.training.contradictions import LEARNED, Mark, Observation, SourceEvidence, SourceWatch
 from app.versions.source_alert import LabelSource
 
 ADA, EVE = LabelSource("ada"), LabelSource("eve")
@@ -21,7 +21,7 @@ class Desk:
 
     def names(self, source, confidence, agreement):
         self.events += 1
-        answer = Answer(1, [1 if self.lot.random() < agreement else 2], 1, confidence)
+        answer = Observation(1, [1 if self.lot.random() < agreement else 2], 1, confidence)
         return self.watch.see(source, Mark(self.events, None), [answer]) is not None
 
 
