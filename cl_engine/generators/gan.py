@@ -8,20 +8,18 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from cl_engine.generators.layers import Descent, Layers, batches
+from cl_engine.generators.layers import Descent, Layers, adversaries, batches
 from cl_engine.settings import GeneratorSettings
 
 
 def train_gan(codes: Tensor, conditions: Tensor, settings: GeneratorSettings, random: torch.Generator) -> Layers:
-    width, count = codes.shape[1], int(conditions.max()) + 1
-    generator = Layers.fresh(settings.noise, settings.hidden, width, count, random)
-    critic = Layers.fresh(width, settings.hidden, 1, count, random)
-    forging = Descent(generator.parameters, settings.rate, settings.steps)
-    judging = Descent(critic.parameters, settings.rate, settings.steps)
+    generator, critic = adversaries(codes, conditions, settings, random)
+    generator_descent = Descent(generator.parameters, settings.rate, settings.steps)
+    critic_descent = Descent(critic.parameters, settings.rate, settings.steps)
     for real, given in batches(codes, conditions, settings.steps, random):
         noise = torch.randn(real.shape, generator=random)
         fake = generator.generate(given, random) + noise
         of_real, of_fake = critic(torch.cat([real + noise, fake.detach()]), given.repeat(2)).chunk(2)
-        judging.step(F.softplus(-of_real).mean() + F.softplus(of_fake).mean())
-        forging.step(F.softplus(-critic(fake, given)).mean())
+        critic_descent.step(F.softplus(-of_real).mean() + F.softplus(of_fake).mean())
+        generator_descent.step(F.softplus(-critic(fake, given)).mean())
     return generator

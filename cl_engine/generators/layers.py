@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from cl_engine.settings import GeneratorSettings
+
 BATCH = 128
 BETAS = 0.0, 0.99
 
@@ -59,6 +61,15 @@ class Descent:
         loss.backward(inputs=self._parameters)
         self._adam.step()
         self._adam.zero_grad()
+
+
+def adversaries(
+    codes: Tensor, conditions: Tensor, settings: GeneratorSettings, random: torch.Generator
+) -> tuple[Layers, Layers]:
+    """An untrained generator of such codes, and its critic."""
+    width, count = codes.shape[1], int(conditions.max()) + 1
+    generator = Layers.fresh(settings.noise, settings.hidden, width, count, random)
+    return generator, Layers.fresh(width, settings.hidden, 1, count, random)
 
 
 def batches(codes: Tensor, conditions: Tensor, steps: int, random: torch.Generator) -> Iterator[tuple[Tensor, Tensor]]:

@@ -7,24 +7,22 @@ a light penalty and alternate steps make better vectors in the same time.
 import torch
 from torch import Tensor
 
-from cl_engine.generators.layers import Descent, Layers, batches
+from cl_engine.generators.layers import Descent, Layers, adversaries, batches
 from cl_engine.settings import GeneratorSettings
 
 PENALTY = 0.3
 
 
 def train_wgan(codes: Tensor, conditions: Tensor, settings: GeneratorSettings, random: torch.Generator) -> Layers:
-    width, count = codes.shape[1], int(conditions.max()) + 1
-    generator = Layers.fresh(settings.noise, settings.hidden, width, count, random)
-    critic = Layers.fresh(width, settings.hidden, 1, count, random)
-    forging = Descent(generator.parameters, settings.rate, settings.steps)
-    judging = Descent(critic.parameters, settings.rate, settings.steps)
+    generator, critic = adversaries(codes, conditions, settings, random)
+    generator_descent = Descent(generator.parameters, settings.rate, settings.steps)
+    critic_descent = Descent(critic.parameters, settings.rate, settings.steps)
     for real, given in batches(codes, conditions, settings.steps, random):
         fake = generator.generate(given, random)
         of_real, of_fake = critic(torch.cat([real, fake.detach()]), given.repeat(2)).chunk(2)
         between = real.lerp(fake.detach(), torch.rand(len(real), 1, generator=random))
-        judging.step(of_fake.mean() - of_real.mean() + PENALTY * gradient_penalty(critic, between, given))
-        forging.step(-critic(fake, given).mean())
+        critic_descent.step(of_fake.mean() - of_real.mean() + PENALTY * gradient_penalty(critic, between, given))
+        generator_descent.step(-critic(fake, given).mean())
     return generator
 
 
