@@ -6,7 +6,7 @@ Each is taken at the last row; pass the first k rows for its value after period 
 from collections.abc import Sequence
 
 from cl_engine.evaluation.matrix import Matrix
-from cl_engine.evaluation.scores import mean
+from cl_engine.evaluation.scores import known, mean
 
 Scores = Sequence[float | None]
 
@@ -29,7 +29,7 @@ def learning_curve(shots: Sequence[Scores]) -> list[float | None]:
 def forgetting_over_all_rows(matrix: Matrix) -> float | None:
     """Equations 3.5 and 3.6 to the letter: the best earlier score may date from before the period was learned."""
     columns = ([row[period] for row in matrix] for period in range(len(matrix) - 1))
-    return mean(max(scores[:-1]) - scores[-1] for column in columns if (scores := _known(column)))
+    return mean(max(scores[:-1]) - scores[-1] for column in columns if (scores := known(column)))
 
 
 def forward_transfer(matrix: Matrix, chance: Scores) -> float | None:
@@ -55,14 +55,14 @@ def windowed_forgetting(history: Scores, window: int) -> float | None:
     >>> windowed_forgetting([1.0, 0.75, 0.5, 0.25], window=3)
     0.5
     """
-    scores = _known(history)
+    scores = known(history)
     return max(
         (max(scores[max(0, now - window + 1) : now]) - scores[now] for now in range(1, len(scores))), default=None
     )
 
 
 def worst(history: Scores) -> float | None:
-    return min(_known(history), default=None)
+    return min(known(history), default=None)
 
 
 def model_size_efficiency(sizes: Sequence[int]) -> float:
@@ -79,10 +79,6 @@ def storage_efficiency(stored: Sequence[int], total: int) -> float:
 def compute_efficiency(one_pass: Sequence[float], spent: Sequence[float]) -> float:
     """For each period, the cost of one pass over its examples as a share of what was spent on it; their mean."""
     return min(1, sum(ideal / max(real, 1e-9) for ideal, real in zip(one_pass, spent, strict=True)) / len(spent))
-
-
-def _known(scores: Scores) -> list[float]:
-    return [score for score in scores if score is not None]
 
 
 def _minus(first: float | None, second: float | None) -> float | None:

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any, Self
 
 from cl_engine.driver import Driver, PeriodEnded, Updated
+from cl_engine.evaluation.scores import Score
 from cl_engine.evaluation.tally import Tally
 from cl_engine.examples import Given
 from cl_engine.experiment.course import Course, Tunings, untrained
 from cl_engine.experiment.stream import Question, Stream
 from cl_engine.settings import Settings
 
-Score = float | None
 _TIMED = 300  # Examples on which the cost of a single pass is measured.
 
 

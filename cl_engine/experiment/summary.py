@@ -6,8 +6,8 @@ from typing import Any
 
 from cl_engine.evaluation import transfer
 from cl_engine.evaluation.matrix import backward_transfer, forgetting
-from cl_engine.evaluation.scores import mean
-from cl_engine.experiment.run import Record, Score
+from cl_engine.evaluation.scores import Score, known, mean
+from cl_engine.experiment.run import Record
 
 Json = dict[str, Any]
 WINDOW = 10  # Evaluations, for windowed forgetting.
@@ -68,8 +68,8 @@ def _figures(record: Record, joint: Record | None) -> Json:
 
 
 def _range(scores: Sequence[Score]) -> Score:
-    known = [score for score in scores if score is not None]
-    return max(known) - min(known) if known else None
+    values = known(scores)
+    return max(values) - min(values) if values else None
 
 
 def _across(values: Sequence[Any], combine: Callable[[list[float]], Score]) -> Any:
@@ -78,5 +78,5 @@ def _across(values: Sequence[Any], combine: Callable[[list[float]], Score]) -> A
         return {key: _across([value[key] for value in values], combine) for key in values[0]}
     if isinstance(values[0], list):
         return [_across(column, combine) for column in zip(*values, strict=True)]
-    known = [value for value in values if value is not None]
-    return combine(known) if known else None
+    scores = known(values)
+    return combine(scores) if scores else None
