@@ -32,6 +32,7 @@ from app.training.requests import request_update
 from app.training.trainer import Trainer
 from app.versions.lineages import active_lineage
 from app.versions.settings import adopt_rules
+from benchmarks.memory import peak_memory, reset_peak_memory, resident_memory
 from benchmarks.stores import sole_choice
 from cl_engine.head import Head
 
@@ -146,20 +147,16 @@ def cost(store: Store) -> tuple[float, float]:
     return time.thread_time() - started, sum(predicting)
 
 
-def megabytes(name: str) -> float:
-    fields = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    return int(fields[name].split()[0]) * 1024 / 1e6
-
-
 def measure(store: Store) -> None:
     def report(step: str, costs: Sequence[tuple[float, float]]) -> None:
         seconds, predicting = map(statistics.median, zip(*costs, strict=True))
         print(f"  {step:36}{seconds:8.3f} s, of which predicting {predicting:6.3f} s", flush=True)
 
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before = megabytes("VmRSS")
+    reset_peak_memory()
+    before = resident_memory()
     report("first after a start", [cost(store)])
-    print(f"  memory that it took: {megabytes('VmRSS') - before:.0f} MB, at the peak {megabytes('VmHWM') - before:.0f}")
+    kept, peak = resident_memory() - before, peak_memory() - before
+    print(f"  memory that it took: {kept / 1e6:.0f} MB, at the peak {peak / 1e6:.0f}")
     steps: dict[str, Callable[[int], list[dict[str, Any]]]] = {
         "ten labels in the running period": lambda _: store.labels(10, PERIODS[-1], "train"),
         "a correction in the first period": lambda _: store.corrected(PERIODS[0]),

@@ -18,6 +18,7 @@ from openpyxl import Workbook
 
 from app.files.options import ReadOptions
 from app.files.reading import read_labels
+from benchmarks.memory import peak_memory, resident_memory
 
 LONG_CELL = "An unused remark. " * 1700
 MB = 2**20
@@ -51,16 +52,11 @@ def table(rows: int, *, unused: int) -> bytes:
     return "".join(["text,label,remark\n", *lines]).encode()
 
 
-def _megabytes(field: str) -> float:
-    line = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith(field))
-    return int(line.split()[1]) / 1024
-
-
 def _measure(file: Path) -> None:
     read_labels("text,label\nüber,fine\n".encode(), "warm-up.csv", ReadOptions())
-    before, started = _megabytes("VmRSS"), time.process_time()
+    before, started = resident_memory(), time.process_time()
     rows = read_labels(file.read_bytes(), file.name, ReadOptions()).rows
-    added, size = _megabytes("VmHWM") - before, file.stat().st_size / MB
+    added, size = (peak_memory() - before) / MB, file.stat().st_size / MB
     print(f"{len(rows):,} | {size:.2f} | {added:.0f} | {added / size:.1f} | {time.process_time() - started:.1f} |")
 
 

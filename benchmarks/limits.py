@@ -2,7 +2,6 @@
 
 import json
 import random
-import re
 import string
 import tempfile
 import time
@@ -11,27 +10,21 @@ from pathlib import Path
 
 import httpx
 
+from benchmarks.memory import peak_memory, reset_peak_memory, resident_memory
 from tests.servers import Process
 
 CLASSES, LABELS = 200, 2000
 MALFORMED = 200_000
 
 
-def memory(process: Path, field: str) -> float:
-    """In MB, from Linux's account of the process."""
-    found = re.search(rf"{field}:\s*(\d+)", (process / "status").read_text())
-    assert found
-    return int(found[1]) * 1024 / 1e6
-
-
 def measure(server: Process, name: str, path: str, body: object) -> None:
     content = json.dumps(body, separators=(",", ":"))
     assert server.process
-    process = Path(f"/proc/{server.process.pid}")
-    (process / "clear_refs").write_text("5")  # Resets the peak.
-    before, started = memory(process, "VmRSS"), time.perf_counter()
+    pid = server.process.pid
+    reset_peak_memory(pid)
+    before, started = resident_memory(pid), time.perf_counter()
     response: httpx.Response = server.client.post(path, content=content, headers={"Content-Type": "application/json"})
-    seconds, added = time.perf_counter() - started, memory(process, "VmHWM") - before
+    seconds, added = time.perf_counter() - started, (peak_memory(pid) - before) / 1e6
     print(f"| {name} | {len(content) / 1e6:.1f} MB | {response.status_code} | {seconds:.2f} s | {added:.0f} MB |")
 
 

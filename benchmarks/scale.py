@@ -6,7 +6,6 @@ and a later run uses it again.
 """
 
 import argparse
-import re
 import shutil
 import statistics
 import tempfile
@@ -23,6 +22,7 @@ from fastapi.testclient import TestClient
 from app.application import create_app
 from app.database.batches import batches
 from app.database.opening import FILE_NAME
+from benchmarks.memory import peak_memory
 from benchmarks.scoring import print_header
 from benchmarks.stores import UPDATE_EVERY, Office, Row, build, like_news
 from tests.servers import Process
@@ -117,11 +117,10 @@ def run_server(folder: Path, more: Sequence[Row]) -> None:
     print_header("from a server's start to", "seconds", "peak memory, MB")
     started = time.monotonic()
     with Process(folder / "log", "--data-dir", folder) as server:
-        client, status = server.client, Path(f"/proc/{server.process.pid}/status")
+        client, pid = server.client, server.process.pid
 
         def report(what: str) -> None:
-            peak = int(re.findall(r"VmHWM:\s+(\d+)", status.read_text())[0]) * 1024 / 1e6
-            print(f"| {what} | {time.monotonic() - started:.1f} | {peak:.0f} |", flush=True)
+            print(f"| {what} | {time.monotonic() - started:.1f} | {peak_memory(pid) / 1e6:.0f} |", flush=True)
 
         def wait_until_learned() -> None:
             """Asking too often would cost the trainer time."""

@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 import typer
 
+from benchmarks.memory import peak_memory
 from benchmarks.served import served
 from benchmarks.streams import read_rows
 from cl_engine.tuning.trial import is_kept_out
@@ -59,11 +60,10 @@ class Caller:
         return int(self._client.post("/predict", json={"text": "?"}).json()["model_version"])
 
 
-def _peak_memory(pid: int) -> float:
-    """In GB, with the shared pages of the encoder's file. 0 once the process has ended."""
+def _peak_gigabytes(pid: int) -> float:
+    """With the shared pages of the encoder's file. 0 once the process has ended."""
     with suppress(FileNotFoundError, ProcessLookupError):
-        if found := re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text()):
-            return int(found[1]) * 1024 / 1e9
+        return peak_memory(pid) / 1e9
     return 0
 
 
@@ -86,7 +86,7 @@ def main(data: Path) -> None:
         client.post("/tunings").raise_for_status()
         while (tuning := client.get("/tunings").json()["items"][0])["status"] in {"requested", "running", "waiting"}:
             caller.round()
-            memory = max([memory, *map(_peak_memory, server.tuners())])
+            memory = max([memory, *map(_peak_gigabytes, server.tuners())])
             if killed_at is None and tuning["steps"] and tuning["step"] > tuning["steps"] / 2:
                 killed_at = client.get("/tunings").json()["items"][0]
                 os.kill(server.tuners()[-1], signal.SIGKILL)
@@ -94,7 +94,7 @@ def main(data: Path) -> None:
         print("While tuning:", caller.summary())
         print(f"{tuning['status']} after {minutes:.1f} minutes, on {tuning['cases']} cases: {tuning['trial']}")
         assert server.process
-        print(f"Peak memory: tuner {memory:.2f} GB, server {_peak_memory(server.process.pid):.2f} GB")
+        print(f"Peak memory: tuner {memory:.2f} GB, server {_peak_gigabytes(server.process.pid):.2f} GB")
         if killed_at:
             print(f"Killed at step {killed_at['step']}, saved {killed_at['saved_step']}, resumed at {resumed[-1]}")
         for _ in range(3):
