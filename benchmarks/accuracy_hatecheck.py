@@ -3,8 +3,6 @@
 python -m benchmarks.accuracy_hatecheck DATA
 """
 
-import csv
-import gzip
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +10,8 @@ import typer
 
 from benchmarks.accuracy import answer, embedded, taught
 from benchmarks.scoring import print_header, print_row
-from benchmarks.streams import read_stream
-from cl_engine import Example, Settings
+from benchmarks.streams import read_hatecheck, read_stream
+from cl_engine import Settings
 from cl_engine.experiment.stream import Stream
 
 # Each language's suite, the stream that is learned for it, and the class there that stands for hate.
@@ -33,9 +31,7 @@ def main(data: Path, seeds: int = 3) -> None:
 
 
 def _shares(data: Path, language: str, name: str, hate: str, settings: Settings, seeds: int) -> dict[str, float]:
-    with gzip.open(data / "hatecheck" / f"{language}.csv.gz", "rt", encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
-    cases = [Example(row["test_case"], row["label_gold"]) for row in rows]
+    cases, rows = read_hatecheck(data, language)
     stream = embedded(Stream(read_stream(data, name).train, cases), settings)
     models = (taught(stream, settings.changed({"seed": seed})) for seed in range(seeds))
     flagged = np.array([[each.label == hate for each in answer(model, stream.test)] for model in models])

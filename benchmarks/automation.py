@@ -19,7 +19,7 @@ from app.automation.thresholds import CHECKED, MEMORY
 from app.automation.watches import Evidence
 from app.labels.rules import ALWAYS_TRAINED, is_held_out
 from benchmarks.accuracy import embedded
-from benchmarks.scoring import print_header
+from benchmarks.scoring import print_cells, print_header
 from benchmarks.streams import read_stream
 from cl_engine import Example, Settings
 from cl_engine.classifier import Classifier
@@ -150,9 +150,7 @@ def main(
         for choice in WANTED[name]:
             wanted = for_each_class(stream, choice)
             outcomes = [replay(stream, settings, wanted) for settings in runs]
-            print(
-                f"| {name} | {', '.join(map(str, choice.values()))} |", *cells(outcomes, wanted, reviewed), flush=True
-            )
+            print_cells(name, ", ".join(map(str, choice.values())), *cells(outcomes, wanted, reviewed))
 
 
 def cells(outcomes: Sequence[Outcome], wanted: Mapping[str, float], reviewed: np.ndarray) -> list[str]:
@@ -165,12 +163,12 @@ def cells(outcomes: Sequence[Outcome], wanted: Mapping[str, float], reviewed: np
         each.precision(name) - wanted[name] for each in outcomes for name in wanted if each.automatic[name] >= ENOUGH
     ]
     return [
-        f"{pooled.share:.1%} ({min(shares):.1%} to {max(shares):.1%}) |",
-        f"{pooled.right.total() / pooled.automatic.total():.3f} |" if pooled.automatic else "– |",
-        f"{pooled.f1 / len(outcomes):.3f} |",
-        f"{losses.mean():.3f} (at most {losses.max():.3f}) |",
-        f"{min(margins):+.3f} |" if margins else "– |",
-        f"{pooled.by_class()} |",
+        f"{pooled.share:.1%} ({min(shares):.1%} to {max(shares):.1%})",
+        f"{pooled.right.total() / pooled.automatic.total():.3f}" if pooled.automatic else "–",
+        f"{pooled.f1 / len(outcomes):.3f}",
+        f"{losses.mean():.3f} (at most {losses.max():.3f})",
+        f"{min(margins):+.3f}" if margins else "–",
+        pooled.by_class(),
     ]
 
 

@@ -13,8 +13,8 @@ import typer
 
 from app.labels.rules import ALWAYS_TRAINED, is_held_out
 from benchmarks.automation import AUDIT_SHARE, HOLDOUT, Outcome, for_each_class, in_random_order
-from benchmarks.scoring import macro_f1, print_header
-from benchmarks.served import served
+from benchmarks.scoring import macro_f1, print_cells, print_header
+from benchmarks.served import scores_of, served
 from benchmarks.streams import read_stream
 from cl_engine import Example
 from tests.servers import Client, wait_for
@@ -42,11 +42,8 @@ class Office:
             wait_for(self._has_learned)
 
     def f1(self, examples: Sequence[Example]) -> float:
-        texts = [each.text for each in examples]
-        scores = [
-            each for start in range(0, len(texts), 100) for each in self.client.scores(texts[start : start + 100])
-        ]
-        return macro_f1(examples, [max(each, key=each.get) for each in scores])
+        scores = scores_of(self.client, [each.text for each in examples])
+        return macro_f1(examples, [max(each, key=each.__getitem__) for each in scores])
 
     def _receive(self, reports: Sequence[Example]) -> None:
         items = [{"id": each.id, "text": each.text, "automate": True} for each in reports]
@@ -100,7 +97,7 @@ def dashboard(data: Path, seeds: int) -> None:
                     "yes" if office.had_alert or metrics["alert"] else "no",
                     outcome.by_class(),
                 ]
-            print("|", *(f"{cell} |" for cell in cells), flush=True)
+            print_cells(*cells)
 
 
 def swap(data: Path, seeds: int) -> None:
@@ -120,7 +117,7 @@ def swap(data: Path, seeds: int) -> None:
                 office.receive(later[office.outcome.reports :][:AT_ONCE_AFTER_SWAP], AT_ONCE_AFTER_SWAP)
             count, wrong = office.outcome.reports, office.outcome.wrong
             office.receive(later[count:], AT_ONCE)
-        print(f"| {seed} | {count} | {wrong} | {office.outcome.wrong} |", flush=True)
+        print_cells(seed, count, wrong, office.outcome.wrong)
 
 
 def _is_automating(client: Client) -> bool:

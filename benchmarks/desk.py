@@ -17,41 +17,33 @@ from typing import Any
 
 from app.database.batches import batches
 from app.database.opening import FILE_NAME
+from benchmarks.served import LONGEST_WAIT_SECONDS, wait_slowly
 from benchmarks.stores import like_news
 from tests.servers import Client, Process
 
 ROUNDS = 50
-LONGEST_WAIT_SECONDS = 3600
 
 
 def call(client: Client, verb: str, **body: object) -> Any:
     return client.post(f"/desk/{verb}", json={"tab": "benchmark", **body}).raise_for_status().json()
 
 
-def wait_until(condition: Callable[[], object]) -> float:
-    """The seconds that it took. It asks rarely, since each request costs the server time."""
-    started = time.monotonic()
-    while not condition():
-        if time.monotonic() > started + LONGEST_WAIT_SECONDS:
-            raise TimeoutError
-        time.sleep(1)
-    return time.monotonic() - started
-
-
 def fill(client: Client, data: Path, labels: int, reports: int) -> None:
     """Send what the service lacks, and wait until all is learned, scored and indexed."""
     if not client.metrics()["labels"]["total"]:
         client.label(list(islice(like_news(data, labels), labels)))
-        wait_until(lambda: client.metrics()["labels"]["pending"] < 10)
+        wait_slowly(lambda: client.metrics()["labels"]["pending"] < 10, pause=1)
     client.settled(LONGEST_WAIT_SECONDS)
     rows = list(islice(like_news(data, seed=1), reports))
     for batch in batches(rows):
         client.post("/reports", json={"items": [{"text": row["text"]} for row in batch]}).raise_for_status()
-    seconds = wait_until(lambda: call(client, "heartbeat")["overview"]["ranked"] >= reports)
+    seconds = wait_slowly(lambda: call(client, "heartbeat")["overview"]["ranked"] >= reports, pause=1)
     print(f"Scoring the inbox took {seconds:.0f} s.")
     [newest] = client.get("/labels", params={"order": "newest", "limit": 1}).json()["items"]
     probe = {"text": newest["text"] + " !", "explain": True}
-    wait_until(lambda: newest["id"] in [case["id"] for case in client.post("/predict", json=probe).json()["similar"]])
+    wait_slowly(
+        lambda: newest["id"] in [case["id"] for case in client.post("/predict", json=probe).json()["similar"]], pause=1
+    )
 
 
 def officer(client: Client, order: str, label: str) -> Callable[[], None]:

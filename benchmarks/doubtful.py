@@ -7,7 +7,7 @@
 
 import statistics
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from itertools import islice
@@ -18,9 +18,8 @@ import numpy as np
 import typer
 
 from benchmarks.accuracy import embedded
-from benchmarks.idle import processor_seconds
-from benchmarks.scoring import macro_f1, print_header
-from benchmarks.served import served
+from benchmarks.scoring import macro_f1, print_cells, print_header
+from benchmarks.served import LONGEST_WAIT_SECONDS, processor_seconds, served, served_version, wait_slowly
 from benchmarks.streams import labels_of, read_stream
 from cl_engine import Example, Learner, Settings
 from cl_engine.evaluation.folds import Folds
@@ -31,7 +30,6 @@ STREAMS = "edos", "news"
 LABELS, FLIPPED, CHECKED = 3000, 150, 100
 LARGE_IMPORT = 10_000
 MOST_UPDATES = 20  # Beside a pass, and after it. More labels would end the rest, and begin the next pass.
-PATIENCE = 3600
 
 
 def main(
@@ -105,9 +103,9 @@ def _served(stream: Stream, preset: str, seed: int) -> tuple[int, float, float]:
     with served(preset, "--set", f"seed={seed}", encoded=[each.text for each in given]) as server:
         client = server.client
         client.label(list(map(_body, given)))
-        client.settled(PATIENCE)
+        client.settled(LONGEST_WAIT_SECONDS)
         started, used = time.monotonic(), processor_seconds(server)
-        _wait_slowly(lambda: not _doubtful(client)["unjudged"])
+        wait_slowly(lambda: not _doubtful(client)["unjudged"], pause=0.5)
         seconds, used = time.monotonic() - started, processor_seconds(server) - used
         return sum(each["id"] in right for each in _doubtful(client, CHECKED)["items"]), seconds, used
 
@@ -128,12 +126,12 @@ def _beside(stream: Stream, preset: str, seed: int) -> tuple[float, list[float],
     with served(preset, encoded=[each.text for each in stream.train]) as server:
         client = server.client
         client.label(list(islice(rows, LARGE_IMPORT)))
-        client.settled(PATIENCE)
+        client.settled(LONGEST_WAIT_SECONDS)
         started, beside = time.monotonic(), list[float]()
-        _wait_slowly(lambda: _doubtful(client)["total"] > 0)
+        wait_slowly(lambda: _doubtful(client)["total"] > 0, pause=0.5)
         while len(beside) < MOST_UPDATES and _doubtful(client)["total"] < LARGE_IMPORT:
             beside.append(_seconds_until_served(client, rows, random))
-        _wait_slowly(lambda: _doubtful(client)["total"] >= LARGE_IMPORT)
+        wait_slowly(lambda: _doubtful(client)["total"] >= LARGE_IMPORT, pause=0.5)
         seconds, judged = time.monotonic() - started, _doubtful(client)["total"]
         beside.pop()  # The last one may have outlasted the pass.
         alone = [_seconds_until_served(client, rows, random) for _ in beside]
@@ -142,13 +140,10 @@ def _beside(stream: Stream, preset: str, seed: int) -> tuple[float, list[float],
 
 
 def _seconds_until_served(client: Client, rows: Iterator[dict[str, Any]], random: np.random.Generator) -> float:
-    def version() -> int:
-        return int(client.post("/predict", json={"text": "roses"}).json()["model_version"])
-
     time.sleep(random.uniform(0.5, 1))  # So that the labels come at any point of the jobs' rhythm.
-    before, started = version(), time.monotonic()
+    before, started = served_version(client), time.monotonic()
     client.label(list(islice(rows, 10)))
-    wait_for(lambda: version() > before, PATIENCE)
+    wait_for(lambda: served_version(client) > before, LONGEST_WAIT_SECONDS)
     return time.monotonic() - started
 
 
@@ -160,16 +155,8 @@ def _doubtful(client: Client, limit: int = 1) -> Any:
     return client.get("/labels", params={"order": "doubtful", "limit": limit}).raise_for_status().json()
 
 
-def _wait_slowly(condition: Callable[[], bool]) -> None:
-    """Asking more often would take a share of the time that is measured."""
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline, "Gave up waiting for the search."
-        time.sleep(0.5)
-
-
 def _print(preset: str, *cells: str) -> None:
-    print(f"| `{preset}` | {' | '.join(cells)} |", flush=True)
+    print_cells(f"`{preset}`", *cells)
 
 
 PARTS = {"found": found, "served": through_a_server, "beside": beside_learning}

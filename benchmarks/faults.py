@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from tests.faults import crashes, machines, storage
@@ -12,6 +13,7 @@ from tests.faults.site import Outcome, Site
 from tests.servers import Postgres
 
 PARTS = "crashes", "storage", "machines"
+DATABASES = "SQLite", "PostgreSQL"
 KILLS: tuple[tuple[str, Callable[[Site, int, int], Outcome], float], ...] = (  # With their shares of all kills.
     ("while labelling", crashes.kills_while_labelling, 20 / 30),
     ("in rebuilds", crashes.kills_in_rebuilds, 5 / 30),
@@ -20,22 +22,25 @@ KILLS: tuple[tuple[str, Callable[[Site, int, int], Outcome], float], ...] = (  #
 )
 
 
+def site_in(scratch: str, postgres: Postgres, kind: str) -> Site:
+    """In a new folder under `scratch`, with a new database of that kind."""
+    here = Path(tempfile.mkdtemp(dir=scratch))
+    return Site(here, f"sqlite:///{here}/replaydesk.sqlite" if kind == "SQLite" else postgres.new_database())
+
+
 def outcomes(options: argparse.Namespace, scratch: str, postgres: Postgres) -> Iterator[tuple[str, Outcome]]:
     def folder() -> Path:
         return Path(tempfile.mkdtemp(dir=scratch))
 
-    def site(kind: str) -> Site:
-        here = folder()
-        return Site(here, f"sqlite:///{here}/replaydesk.sqlite" if kind == "SQLite" else postgres.new_database())
-
-    for kind in ("SQLite", "PostgreSQL") if "crashes" in options.only else ():
+    site = partial(site_in, scratch, postgres)
+    for kind in DATABASES if "crashes" in options.only else ():
         for when, scenario, share in KILLS:
             with site(kind) as each:
                 yield f"{kind}: kills {when}", scenario(each, max(1, round(share * options.kills / 2)), options.seed)
         with site(kind) as each:
             yield f"{kind}: SIGTERM", crashes.sigterm_while_labelling(each)
     if "storage" in options.only:
-        for kind in "SQLite", "PostgreSQL":
+        for kind in DATABASES:
             with site(kind) as each:
                 yield f"{kind}: damaged checkpoint", storage.damaged_checkpoint(each)
         with storage.Disk(folder()) as disk:

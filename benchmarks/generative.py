@@ -23,7 +23,7 @@ Changes = Mapping[str, object]
 FOLDER = Path("runs/generative")
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Where Debian's dataset-fashion-mnist puts it.
 TABLES = "disjoint", "schedules", "rotations", "permutations", "banking77"
-SIZES = {"disjoint": 2000, "rotations": 1000, "permutations": 1000}  # Most images of a task, on each side.
+SIZES = {"disjoint": 2000, "rotations": 1000, "permutations": 1000}  # Most images of a task, in each split.
 UPDATE = 100  # These strategies only collect in an update, so larger ones just save time.
 
 # A conditional generator is given each class's mean, which a marginal one has to find, so it needs fewer steps.

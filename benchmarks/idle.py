@@ -1,24 +1,16 @@
 """What a service costs while nothing happens, and how soon it serves a new version: python -m benchmarks.idle."""
 
 import argparse
-import os
 import random
 import statistics
 import time
 from contextlib import ExitStack
-from pathlib import Path
 
-from benchmarks.served import served
+from benchmarks.served import processor_seconds, served, served_version
 from tests.corpus import labels
 from tests.servers import Postgres, Process, wait_for
 
 QUIET_SECONDS = 5  # For the jobs that follow the last version to finish.
-
-
-def processor_seconds(server: Process) -> float:
-    assert server.process
-    user, system = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def idle_shares(servers: list[Process], seconds: float) -> list[float]:
@@ -31,15 +23,12 @@ def idle_shares(servers: list[Process], seconds: float) -> list[float]:
 def seconds_until_served(server: Process, seed: int) -> float:
     """From sending the tenth label until /predict names a new version."""
 
-    def version() -> int:
-        return int(server.client.post("/predict", json={"text": "roses"}).json()["model_version"])
-
     *nine, tenth = labels(10, seed=seed, split="train")
     server.client.label(nine)
     time.sleep(random.Random(seed).uniform(1, 2))  # The jobs are asleep again, at any point of their rhythm.
-    before, started = version(), time.monotonic()
+    before, started = served_version(server.client), time.monotonic()
     server.client.label([tenth])
-    wait_for(lambda: version() > before)
+    wait_for(lambda: served_version(server.client) > before)
     return time.monotonic() - started
 
 

@@ -1,4 +1,4 @@
-"""The presets' speed as a library, beside their peers. The contenders take turns, so they share the machine's moods.
+"""The presets' speed as a library, beside their peers. The contenders take turns, so that load falls on all alike.
 
 python -m benchmarks.library_speed DATA
 """

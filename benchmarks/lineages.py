@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from app.database.opening import FILE_NAME
+from benchmarks.served import LONGEST_WAIT_SECONDS, served_version
 from benchmarks.stores import like_news
 from tests.servers import Client, Process, wait_for
 
 PARTS = "rebuild", "days"
-PATIENCE = 3600
 
 Rows = Iterator[dict[str, str]]
 
@@ -28,7 +28,7 @@ def beside_a_rebuild(folder: Path, rows: Rows, count: int) -> None:
     with Process(folder / "log", "--data-dir", folder, "--preset", "fast") as server:
         client, first = server.client, list(islice(rows, count))
         client.label(first)
-        client.settled(PATIENCE, flush=True)
+        client.settled(LONGEST_WAIT_SECONDS, flush=True)
         started = time.monotonic()
         client.delete(f"/labels/{first[0]['id']}").raise_for_status()
         delays = []
@@ -67,13 +67,13 @@ def _seconds_until_served(client: Client, rows: Rows) -> float:
     newest = client.get("/labels", params={"order": "newest", "limit": 1}).json()["after"]
 
     def is_served() -> bool:
-        version = client.post("/predict", json={"text": "roses"}).json()["model_version"]
+        version = served_version(client)
         return any(
             each["version"] == version and each["last_event"] >= newest
             for each in client.get("/models").json()["items"]
         )
 
-    wait_for(is_served, PATIENCE)
+    wait_for(is_served, LONGEST_WAIT_SECONDS)
     seconds = time.monotonic() - started
     time.sleep(1)
     return seconds
@@ -96,7 +96,7 @@ def daily_periods(folder: Path, rows: Rows) -> None:
             folder / "log", "--data-dir", folder / kept, "--preset", "fast", "--set", f"keep_period_ends={kept}"
         ) as server:
             server.client.label(days)
-            matrices.append(server.client.settled(PATIENCE)["matrix"])
+            matrices.append(server.client.settled(LONGEST_WAIT_SECONDS)["matrix"])
             cells = sum(cell is not None for row in matrices[-1] for cell in row)
             print(f"keep_period_ends={kept}: {_megabytes(folder / kept):.0f} MB, {cells} cells of the matrix filled")
             server.client.delete(f"/labels/{days[0]['id']}").raise_for_status()

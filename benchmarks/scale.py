@@ -24,13 +24,13 @@ from app.database.batches import batches
 from app.database.opening import FILE_NAME
 from benchmarks.memory import peak_memory
 from benchmarks.scoring import print_header
+from benchmarks.served import LONGEST_WAIT_SECONDS
 from benchmarks.stores import UPDATE_EVERY, Office, Row, build, like_news
 from tests.servers import Process
 
 SMALL = 10_000
 ROUNDS = 30
 PARTS = "steps", "server"
-LONGEST_WAIT_SECONDS = 3600
 
 
 class TimedOffice(Office):

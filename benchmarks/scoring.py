@@ -42,9 +42,13 @@ def print_header(*names: str) -> None:
     print(f"\n| {' | '.join(names)} |\n|{'---|' * len(names)}")
 
 
+def print_cells(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
 def print_row(name: str, figures: Iterable[float], *, mean: bool = True) -> None:
     """A row of a Markdown table. NaN stands for a figure that does not exist, and is left out of the mean."""
     cells = list(figures)
     known = [cell for cell in cells if not np.isnan(cell)]
     cells += [float(np.mean(known)) if known else np.nan] * mean
-    print(f"| {name} |", *["– |" if np.isnan(cell) else f"{cell:.3f} |" for cell in cells], flush=True)
+    print_cells(name, *("–" if np.isnan(cell) else f"{cell:.3f}" for cell in cells))

@@ -6,10 +6,8 @@ from typing import Annotated
 import typer
 from sklearn.metrics import f1_score
 
-from benchmarks.served import served
+from benchmarks.served import LONGEST_WAIT_SECONDS, scores_of, served
 from benchmarks.streams import read_rows
-
-HOUR = 3600
 
 
 def germeval(data: Path, preset: str, cached: bool) -> None:
@@ -20,11 +18,11 @@ def germeval(data: Path, preset: str, cached: bool) -> None:
     texts = [row["text"] for row in test]
     with served(preset, encoded=[row["text"] for row in train] if cached else []) as server:
         server.client.label(train)
-        metrics = server.client.settled(HOUR, flush=True)
-        scores = [
-            each for start in range(0, len(texts), 100) for each in server.client.scores(texts[start : start + 100])
-        ]
-        f1 = f1_score([row["label"] for row in test], [max(each, key=each.get) for each in scores], average="macro")
+        metrics = server.client.settled(LONGEST_WAIT_SECONDS, flush=True)
+        scores = scores_of(server.client, texts)
+        f1 = f1_score(
+            [row["label"] for row in test], [max(each, key=each.__getitem__) for each in scores], average="macro"
+        )
         server.stop()
         same = server.start().client.scores(texts[:100]) == scores[:100]
     print(f"germeval2018 {preset}: {f1:.3f} on the test set, {metrics['macro_f1']:.3f} in /metrics on", end=" ")
@@ -38,7 +36,7 @@ def with_official_split(data: Path, name: str, preset: str, strategy: str, cache
         preset, f"--set=strategy={strategy}", encoded=[row["text"] for row in rows] if cached else []
     ) as server:
         server.client.label(rows)
-        metrics = server.client.settled(HOUR, flush=True)
+        metrics = server.client.settled(LONGEST_WAIT_SECONDS, flush=True)
     forgetting = "" if metrics["forgetting"] is None else f", forgetting {metrics['forgetting']:.3f}"
     print(f"{name} {preset} {strategy}, official split: {metrics['macro_f1']:.3f}{forgetting}", flush=True)
 

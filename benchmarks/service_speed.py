@@ -25,7 +25,7 @@ from app.training.trainer import Trainer
 from app.versions.loading import Loader
 from benchmarks.load import predict_under_load
 from benchmarks.peers import svm
-from benchmarks.served import served
+from benchmarks.served import served, served_version
 from benchmarks.streams import read_rows
 from cl_engine import Example
 from tests.servers import Client, free_port, wait_for
@@ -143,13 +143,10 @@ def update(data: Path) -> None:
 
 
 def _wait_for_version(client: Client, ten: Rows) -> float:
-    def version() -> int:
-        return int(client.post("/predict", json={"text": "?"}).json()["model_version"])
-
-    before = version()
+    before = served_version(client)
     client.label(ten)
     started = time.perf_counter()
-    wait_for(lambda: version() > before)
+    wait_for(lambda: served_version(client) > before)
     return time.perf_counter() - started
 
 

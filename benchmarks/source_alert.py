@@ -22,7 +22,7 @@ from app.training.contradictions import FEWEST, THRESHOLD, Mark, Observation, So
 from app.versions.source_alert import LabelSource
 from benchmarks.accuracy import embedded
 from benchmarks.automation import AT_ONCE, HOLDOUT, in_random_order
-from benchmarks.scoring import print_header
+from benchmarks.scoring import print_cells, print_header
 from benchmarks.served import served
 from benchmarks.streams import NAMES, read_stream
 from cl_engine import Example, Settings, checkpoint
@@ -34,7 +34,8 @@ from cl_engine.training import Training
 ONSETS = 1000, 2000  # The labels that the model has learned when the trouble begins.
 GIVEN = 200  # Labels of a source under trial.
 POOL = 1500  # Waiting reports, from which an officer may choose.
-OFFICERS = SUSPECT, *OTHERS = [LabelSource(name) for name in "abcd"]
+OFFICERS = [LabelSource(name) for name in "abcd"]
+SUSPECT = OFFICERS[0]
 IMPORT = LabelSource(import_id=1)
 HONEST = "four officers", "most likely rare", "most uncertain", "rare import", "sorted import", "later import"
 
@@ -205,12 +206,12 @@ def main(
         print_header("seed", "named rightly", "wrong labels", "withdrawn", "wrong ones left", "scores equal the twin's")
         for settings in runs:
             cells = remedy(read_stream(data, served_stream), preset, settings.seed)
-            print("|", " | ".join(map(str, [settings.seed, *cells])), "|", flush=True)
+            print_cells(settings.seed, *cells)
         print()
     print_header("stream", "alone", "among three", "wrong labels spared", "sound labels withdrawn", *HONEST)
     for name in names or NAMES:
         stream = embedded(read_stream(data, name), runs[0])
-        print("|", " | ".join([name, *row_about([Trial(stream, settings) for settings in runs])]), "|", flush=True)
+        print_cells(name, *row_about([Trial(stream, settings) for settings in runs]))
 
 
 if __name__ == "__main__":

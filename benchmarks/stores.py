@@ -145,7 +145,7 @@ def _values(rows: Mapping[int, Row], field: str) -> set[str]:
 
 
 def _learn_on_in_small_updates(office: Office) -> None:
-    """The service would relearn everything for this change. Here the lineage and its newest weights are just told."""
+    """Write `update_every` straight into the lineage and its head version. The service would rebuild for that."""
     with office.database.reading() as connection:
         lineage = active_lineage(connection)
     state = office.service.loader.read_state(lineage.head_version)

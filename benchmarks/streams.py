@@ -1,5 +1,6 @@
 """The public streams and forms, which docs/benchmarks.md describes."""
 
+import csv
 import gzip
 import json
 from collections.abc import Iterable
@@ -22,10 +23,17 @@ def read_rows(data: Path, name: str) -> list[dict[str, Any]]:
 
 def read_form(data: Path, name: str) -> Stream:
     form = json.loads((data / "forms" / f"{name}.form.json").read_bytes())
-    sides: dict[str, list[Example]] = {"train": [], "test": []}
+    splits: dict[str, list[Example]] = {"train": [], "test": []}
     for row in read_rows(data, name):
-        sides[row["split"]].append(Example(row["text"], answers=row["answers"], id=row["id"], period=row["period"]))
-    return Stream(sides["train"], sides["test"], {each["key"]: each["kind"] for each in form["questions"]})
+        splits[row["split"]].append(Example(row["text"], answers=row["answers"], id=row["id"], period=row["period"]))
+    return Stream(splits["train"], splits["test"], {each["key"]: each["kind"] for each in form["questions"]})
+
+
+def read_hatecheck(data: Path, language: str) -> tuple[list[Example], list[dict[str, str]]]:
+    """The suite's cases, and their rows with all the file's columns."""
+    with gzip.open(data / "hatecheck" / f"{language}.csv.gz", "rt", encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    return [Example(row["test_case"], row["label_gold"]) for row in rows], rows
 
 
 def labels_of(examples: Iterable[Example]) -> list[str]:
@@ -33,7 +41,7 @@ def labels_of(examples: Iterable[Example]) -> list[str]:
 
 
 def read_stream(data: Path, name: str) -> Stream:
-    sides: dict[str, list[Example]] = {"train": [], "test": []}
+    splits: dict[str, list[Example]] = {"train": [], "test": []}
     for row in read_rows(data, name):
-        sides[row["split"]].append(Example(row["text"], row["label"], id=row["id"], period=row["period"]))
-    return Stream(sides["train"], sides["test"])
+        splits[row["split"]].append(Example(row["text"], row["label"], id=row["id"], period=row["period"]))
+    return Stream(splits["train"], splits["test"])

@@ -97,7 +97,7 @@ def table(runner: Runner, model: str, title: str, processes: int, words: int) ->
 
 def as_one_period(runner: Runner) -> Runner:
     """Cumulative training starts afresh in each period, so its last model can be had without the others."""
-    train, test = ([replace(each, period="") for each in side] for side in (runner.stream.train, runner.stream.test))
+    train, test = ([replace(each, period="") for each in split] for split in (runner.stream.train, runner.stream.test))
     return replace(runner, stream=Stream(train, test))
 
 

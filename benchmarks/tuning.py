@@ -5,8 +5,6 @@ python -m benchmarks.tuning DATA [PART]... [--stream NAME]... [--set KEY=VALUE].
 Finished tunings are kept in runs/vectors, so the parts share them, and only a first run shows their minutes.
 """
 
-import csv
-import gzip
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -19,9 +17,9 @@ import typer
 from app.cli.options import Set, pairs
 from benchmarks.accuracy import answer, embedded
 from benchmarks.automation import AT_ONCE, WANTED, Office, for_each_class
-from benchmarks.scoring import calibration_error, macro_f1, print_header, print_row, validation
-from benchmarks.streams import NAMES, VECTORS, read_stream
-from cl_engine import Example, Settings
+from benchmarks.scoring import calibration_error, macro_f1, print_cells, print_header, print_row, validation
+from benchmarks.streams import NAMES, VECTORS, read_hatecheck, read_stream
+from cl_engine import Settings
 from cl_engine.experiment.course import Course
 from cl_engine.experiment.stream import Stream
 
@@ -59,14 +57,12 @@ def accuracy(choice: Choice) -> None:
             f1s.append(f"{macro_f1(stream.test, [each.label for each in answers]):.3f}")
             errors.append(f"{calibration_error(np.array([each.confidence for each in answers]), hits):.3f}")
         promoted = "yes" if course.training.classifier.encoder else "no"
-        print(f"| {' | '.join([name, *f1s, promoted, *errors, f'{minutes:.0f}'])} |", flush=True)
+        print_cells(name, *f1s, promoted, *errors, f"{minutes:.0f}")
 
 
 def hatecheck(choice: Choice) -> None:
     """In German, after `gahd`. The suite's cases are neither learned nor used to choose anything."""
-    with gzip.open(choice.data / "hatecheck" / "german.csv.gz", "rt", encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
-    cases = [Example(row["test_case"], row["label_gold"]) for row in rows]
+    cases, rows = read_hatecheck(choice.data, "german")
     hateful = np.array([case.label == "hateful" for case in cases])
     negated = np.array([row["functionality"].startswith("negate") for row in rows])
     print_header("preset", "hateful cases found", "harmless cases passed", "right on negation", "found at equal alarms")
@@ -97,7 +93,7 @@ def automation(choice: Choice) -> None:
                 for start in range(0, len(reports), AT_ONCE):
                     office.receive(reports[start : start + AT_ONCE])
                 cells = name, ", ".join(map(str, precisions.values())), preset, f"{office.outcome.share:.1%}"
-                print(f"| {' | '.join(cells)} | {office.outcome.by_class()} |", flush=True)
+                print_cells(*cells, office.outcome.by_class())
 
 
 PARTS: dict[str, Callable[[Choice], None]] = {part.__name__: part for part in (accuracy, hatecheck, automation)}

@@ -18,7 +18,7 @@ from typing import Annotated
 import torch
 import typer
 
-from benchmarks.scoring import print_header
+from benchmarks.scoring import print_cells, print_header
 from benchmarks.streams import read_stream
 from cl_engine import Settings
 from cl_engine.assembly import published_encoder
@@ -55,7 +55,7 @@ def main(data: Path, encoders: Annotated[list[str] | None, typer.Argument()] = N
     print_header("encoder", "ms a text", "ms a text, tuned", f"minutes for {LABELS:,} tweets", "GB", "MB stored")
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:  # So that each has a peak memory of its own.
         for name in encoders or ENCODERS:
-            print(f"| {name.partition('@')[0]} | {' | '.join(pool.submit(_costs, data, name).result())} |", flush=True)
+            print_cells(name.partition("@")[0], *pool.submit(_costs, data, name).result())
 
 
 if __name__ == "__main__":

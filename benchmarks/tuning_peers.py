@@ -16,7 +16,7 @@ from adaptive_classifier import AdaptiveClassifier
 from datasets import Dataset
 from setfit import SetFitModel, Trainer, TrainingArguments
 
-from benchmarks.scoring import macro_f1, print_header
+from benchmarks.scoring import macro_f1, print_cells, print_header
 from benchmarks.streams import labels_of, read_stream
 from cl_engine import Example, Learner
 from cl_engine.settings import ENCODER
@@ -69,7 +69,7 @@ def main(data: Path, only: Annotated[list[str] | None, typer.Option(help=", ".jo
             started, predict = time.process_time(), CONTENDERS[name](stream.train[:count])
             seconds = time.process_time() - started
             cells += [f"{macro_f1(stream.test, predict([each.text for each in stream.test])):.3f}", f"{seconds:,.0f}"]
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        print_cells(name, *cells)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ import numpy as np
 import typer
 
 from benchmarks.memory import peak_memory
-from benchmarks.served import served
+from benchmarks.served import served, served_version
 from benchmarks.streams import read_rows
 from cl_engine.tuning.trial import is_kept_out
 from tests.servers import Client, wait_for
@@ -42,9 +42,9 @@ class Caller:
             started = time.perf_counter()
             self._client.post("/predict", json={"text": text}).raise_for_status()
             self._predicting.append(time.perf_counter() - started)
-        before, started = self._version(), time.perf_counter()
+        before, started = served_version(self._client), time.perf_counter()
         self._client.label(list(itertools.islice(self._labels, 10)))
-        wait_for(lambda: self._version() > before)
+        wait_for(lambda: served_version(self._client) > before)
         self._learning.append(time.perf_counter() - started)
 
     def summary(self) -> str:
@@ -55,9 +55,6 @@ class Caller:
             f"/predict takes {median:.0f} ms, and {p99:.0f} ms at the 99th percentile; ten labels are served after "
             f"{np.median(learning):.1f} s, at most {max(learning):.1f} s ({len(learning)} rounds)"
         )
-
-    def _version(self) -> int:
-        return int(self._client.post("/predict", json={"text": "?"}).json()["model_version"])
 
 
 def _peak_gigabytes(pid: int) -> float:

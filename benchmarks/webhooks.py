@@ -8,11 +8,12 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from pathlib import Path
+from functools import partial
 
 from app.database.tables import now
 from app.webhooks.outbox import Notification, enqueue
-from benchmarks.idle import processor_seconds
+from benchmarks.faults import DATABASES, site_in
+from benchmarks.served import processor_seconds
 from tests.corpus import labels
 from tests.faults.deliveries import kills_and_outages
 from tests.faults.site import Site
@@ -21,7 +22,6 @@ from tests.receiver import Receiver
 from tests.servers import Postgres, wait_for
 
 PARTS = "faults", "latency", "backlog"
-DATABASES = "SQLite", "PostgreSQL"
 BLOCK = 25  # Labels that one service gets before it is the next one's turn.
 
 NewSite = Callable[[str], Site]
@@ -111,11 +111,7 @@ def main() -> None:
     options = parser.parse_args()
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     with tempfile.TemporaryDirectory() as scratch, Postgres() as postgres:
-
-        def new_site(kind: str) -> Site:
-            here = Path(tempfile.mkdtemp(dir=scratch))
-            return Site(here, f"sqlite:///{here}/replaydesk.sqlite" if kind == "SQLite" else postgres.new_database())
-
+        new_site = partial(site_in, scratch, postgres)
         intact = "faults" not in options.only or faults(new_site, options)
         if "latency" in options.only:
             print(f"{'POST /label':24}{'median':>18}{'95th centile':>18}{'99th centile':>18}{'longest':>10}")
