@@ -117,7 +117,7 @@ def make_strategy(
 
 
 def published_encoder(settings: Settings, features: str = "") -> "PublishedEncoder":
-    """`features` is the version of a stored model's, which may read other layers than a new model does."""
+    """`features` is a stored model's feature version. An old one may read other layers than a new model does."""
     encoder = _encoder(settings.encoder, settings.device, by_depth=True, int8=settings.int8)
     if features.startswith("encoder2") and not encoder.version.startswith("encoder2"):
         return _encoder(settings.encoder, settings.device, by_depth=False, int8=False)

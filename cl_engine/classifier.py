@@ -40,14 +40,14 @@ class Classifier:
         return self.heads[key]
 
     def settings_for(self, kind: Kind) -> Settings:
-        """A head's, in which a tuned encoder has a weight of its own."""
+        """The settings of a head of that kind. With a tuned encoder, the embedding gets another weight."""
         if not (self.encoder and self.encoder.is_tuned):
             return self.settings
         weight = self.settings.linear.embedding * self.settings.tuning.weight * kind.tuned_weight
         return self.settings.changed({"linear.embedding": min(weight, 100)})
 
     def untrained(self, encoder: "Encoder | None") -> Self:
-        """One with the same settings and questions, and that encoder."""
+        """A new classifier with the same settings and questions, and that encoder."""
         other = type(self)(self.settings, encoder)
         for key, kind in self.kinds.items():
             other.add_head(key, kind)

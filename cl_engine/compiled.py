@@ -22,7 +22,7 @@ def array(dtype: DTypeLike, dimensions: int = 1, *, written: bool = False) -> An
 
 
 def compiled(*arguments: Any) -> Callable[[Kernel], Kernel]:
-    """Numba notices changes only in a kernel's own file, so it takes nothing that may change from another."""
+    """Numba's cache notices changes only in a kernel's own file, so a kernel must import nothing that may change."""
 
     def compile(function: Kernel) -> Kernel:
         try:

@@ -9,7 +9,7 @@ from cl_engine.examples import YES, Targets
 from cl_engine.models.arrays import padded
 
 USUAL = -0.85  # The log-odds of 0.3: a class's cutoff until its own predictions tell a better one.
-TRUST = 10  # Its own count as much as USUAL once there were so many with the class, and so many without.
+TRUST = 10  # A class's own best cutoff weighs as much as USUAL after so many answers with it, and so many without.
 MEMORY = 500  # A prediction counts half after so many later answers with the class, so a rare class remembers longest.
 SHARPNESS = 20  # How much a cutoff with a better F1 outweighs the others.
 # From a probability of 0.05. With lower ones, a rare class that is not yet understood would be chosen for every text.

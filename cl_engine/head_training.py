@@ -40,7 +40,7 @@ class HeadTraining:
         self._learned = Touched()  # All rows or none: whether the head has learned since it was last stored.
 
     def update(self, examples: Sequence[Answered], share: float) -> dict[str, Guess]:
-        """`share` is theirs in the update. Returns what was predicted just before, by the examples' ids."""
+        """`share` is these examples' part of the update. Returns what was predicted just before, by id."""
         head, has_learned = self.head, bool(self.head.classes)
         items = [
             Item(each.id, each.features, head.kind.target(each.answer, head.classes), each.period) for each in examples

@@ -30,7 +30,7 @@ class Kind(ABC):
 
     @abstractmethod
     def calibration(self, half_life: int) -> Calibration:
-        """One that has seen no answer yet."""
+        """A new calibration, which has seen no answer yet."""
 
     @abstractmethod
     def target(self, answer: Any, classes: list[str]) -> Target:
@@ -42,7 +42,7 @@ class Kind(ABC):
 
     @abstractmethod
     def classes_in(self, targets: Targets) -> int:
-        """How many classes a model needs for them."""
+        """How many classes a model needs for these targets."""
 
     @abstractmethod
     def blank(self, classes: int) -> Targets:

@@ -44,7 +44,7 @@ class BufferSlots:
         self._touched.add(slots)
 
     def widen(self, targets: Targets) -> None:
-        """Make room for these, if they are rows."""
+        """Add columns for new classes. Only the targets of a `many` question have columns."""
         widths = map(max, self._targets.shape[1:], targets.shape[1:])
         self._targets = padded(self._targets, len(self._targets), *widths)
 

@@ -153,7 +153,7 @@ class Training:
     def _features(
         self, stored: checkpoint.State, buffers: Sequence[checkpoint.State], lookup: Lookup | None
     ) -> list[list[Features]]:
-        """Those of each buffer's items. Buffers that hold the same example share its features."""
+        """The features of each buffer's items. Buffers that hold the same example share its features."""
         if "vectors" in stored:
             rows = Features(stored["vectors"], stored["tokens"], stored["lengths"]).split()
             return [[rows[row] for row in buffer.get("rows", range(len(rows)))] for buffer in buffers]

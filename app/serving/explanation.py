@@ -44,7 +44,7 @@ class Precedents(BaseModel):
 
 
 Words = dict[str, list[Word]]
-"""By question: those for and against its likeliest class."""
+"""By question: the words for and against its likeliest class."""
 
 Explained = tuple[Predictions, Words, Precedents | None]
 
@@ -121,5 +121,5 @@ class Explainer:
         try:
             with self._database.reading() as connection:
                 return precedents(connection, self._index, text)
-        except Unavailable:  # Predictions outlive the database, and so do their words.
+        except Unavailable:  # The prediction and its words need no database, so only the precedents are left out.
             return None

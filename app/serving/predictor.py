@@ -56,7 +56,7 @@ class _Lane:
     """Answers its requests in order. Those that arrive while it is busy share the next call of the model."""
 
     def __init__(self, serving: Serving, limit: int, *, batch_size: int, threads: int) -> None:
-        """So many calls run at once. With no threads, they run in the event loop."""
+        """Up to `threads` calls of the model run at once. With 0, they run in the event loop."""
         self._serving, self._limit, self._batch_size, self._threads = serving, limit, batch_size, threads
         self._waiting: deque[_Request] = deque()
         self._workers: list[asyncio.Task[None]] = []
@@ -74,7 +74,7 @@ class _Lane:
 
     async def _work(self) -> None:
         while self._waiting:
-            share = len(self._waiting) / max(1, self._threads)  # The other threads get theirs.
+            share = len(self._waiting) / max(1, self._threads)  # Leaves requests for the other threads.
             batch = [self._waiting.popleft()]
             room = self._batch_size - batch[0].size
             while len(batch) < share and (room := room - self._waiting[0].size) >= 0:

@@ -19,7 +19,7 @@ from cl_engine.offer import OfferedHead
 @dataclass(frozen=True, slots=True)
 class ServedAnswer(Answer):
     is_familiar: bool = False  # Else the text is unlike all that were learned, and confidence says little.
-    own_confidence: float = 0  # Before barred classes were ruled out, as in the predictions made before learning.
+    own_confidence: float = 0  # Before barred classes were ruled out, so comparable with prequential ones.
 
 
 def unanswered(count: int) -> list[ServedAnswer]:

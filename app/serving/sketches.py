@@ -14,7 +14,7 @@ Buckets = NDArray[np.int32]
 
 Ids = NDArray[np.int32]
 
-SKETCH = 128  # A text's lowest buckets. They are hashes, so this is a sample that two texts draw alike.
+SKETCH = 128  # A text's lowest buckets. They are hashes, so similar texts get similar samples, as in MinHash.
 SEGMENT = 20_000  # Texts. Adding one copies the last segment, and a row's number has 16 bits.
 
 
@@ -50,7 +50,7 @@ class _Segment:
         return _Segment(self.ids * ~gone, self.scales * ~gone, np.delete(self.rows, places), bounds)
 
     def overlaps(self, buckets: Buckets, weights: Floats) -> Floats:
-        """By row."""
+        """For each row, the scaled sum of the weights of the buckets that its sketch has."""
         starts, ends = self.bounds[buckets], self.bounds[buckets + 1]
         if not (found := ends > starts).any():
             return np.zeros_like(self.scales)
@@ -67,7 +67,7 @@ class Sketches:
     """
 
     def __init__(self, capacity: int) -> None:
-        """Past `capacity`, the oldest texts go a segment at a time, once that leaves as many."""
+        """The oldest segment is dropped once the others hold `capacity` texts."""
         self._capacity = capacity
         self._segments = [_Segment()]
 

@@ -62,7 +62,7 @@ class Serving:
         self.refresh()
 
     def refresh(self) -> None:
-        """Catch up. A route that tells which version is served calls this after its read, to make its word true."""
+        """Load the version that is to be served. A route that reports it calls this too, so /predict agrees."""
         with self._lock:
             with self._database.reading() as connection:
                 wanted, form = read_pointer(connection).served, Form(connection)

@@ -39,8 +39,10 @@ class Observation(NamedTuple):
 
 
 class Mark(NamedTuple):
+    """A point in the log, with the version to return to if a source's labels are bad from there on."""
+
     event: int
-    version: int | None  # It has learned no event from that one on.
+    version: int | None  # It has learned neither that event nor a later one.
 
 
 @dataclass
@@ -53,7 +55,7 @@ class Tally:
     contradictions: int = 0
     expected: float = 0.0
     since_mark: float = 0.0  # The sum of the ratios since the source's `next_baseline`.
-    shortfall: float = 0.0  # The others'.
+    shortfall: float = 0.0  # By how much the other sources' recent agreement lies below the confidence.
 
     def add(self, event: int, answer: Observation) -> None:
         confidence = answer.confidence - OTHERS_WEIGHT * max(0.0, self.shortfall)
@@ -90,7 +92,7 @@ class SourceEvidence:
 
 
 class SourceWatch:
-    """Takes all first labels in their order, also those of sources that it has no evidence for and does not judge."""
+    """Must see every case's first label, in order. It judges only the sources that are in `evidence`."""
 
     def __init__(self, evidence: dict[LabelSource, SourceEvidence], learned: Counter[int]) -> None:
         """`learned` counts the labels of each class so far, at least up to `LEARNED`."""

@@ -29,7 +29,7 @@ MANY_EVENTS = 500  # or until the log has grown by so many, as with an import.
 
 
 class _Inputs(NamedTuple):
-    """For as long as they stay the same, there is nothing new to judge."""
+    """The newest ids of what a search depends on. While they stay the same, there is nothing new to judge."""
 
     event: int
     rebuild: int  # Erasures, withdrawals and merges each ask for one.
@@ -58,7 +58,7 @@ class DoubtSearch:
         self._audit_read = self._unconfirmed = 0  # Ids of audit entries.
 
     def work(self) -> bool:
-        """Do one slice. True while a search can go on; for all its waiting, the job's own rhythm is enough."""
+        """Do one slice. True if the next is due at once. Any longer wait is left to the job's interval."""
         if not self._lease.held:
             self._drop()
             return False
@@ -104,7 +104,7 @@ class DoubtSearch:
         return inputs != self._begun and has_waited and bool(has_grown or now >= self._rested_at)
 
     def _slice(self, steps: Iterator[bool]) -> bool:
-        """It ends between two passes, in the middle of one, or with the search. Only the second gives True."""
+        """Work for SLICE_SECONDS at most. True if it stopped within a pass, False at the end of a pass or search."""
         started = time.monotonic()
         pass_follows = next((each for each in steps if each or time.monotonic() >= started + SLICE_SECONDS), None)
         self._worked += time.monotonic() - started
@@ -123,7 +123,7 @@ class DoubtSearch:
 
 
 def _trainer_is_busy(connection: Connection) -> bool:
-    """With a rebuild, with a candidate or a rollback that is catching up, or with an update."""
+    """Whether a rebuild or an update is due, or a candidate or a rollback is catching up."""
     others = live_lineages(connection)
     active = others.pop(Status.ACTIVE)
     if rebuild_is_due(connection) or not all(each.has_caught_up or each.error for each in others.values()):

@@ -103,7 +103,7 @@ class Judging:
         folds.add(examples["test"], held_out=True)
 
     def _store(self, judgements: Sequence[Judgement]) -> None:
-        """They are all about one question. A confirmed answer keeps its row."""
+        """The judgements are all about one question. A confirmed answer keeps its row."""
         question_id, by_event = question_of(judgements[0].question), {id_of(each.id): each for each in judgements}
         with self._database.writing() as connection:
             self._lease.check(connection)
@@ -122,7 +122,7 @@ class Judging:
 
 
 def _filled_up(connection: Connection, unjudged: Sequence[int]) -> list[int]:
-    """With the newest other cases, first those that can be learned."""
+    """The unjudged events, filled up to MOST_CASES with the newest others. Training cases are taken first."""
     numbers = dict.fromkeys(unjudged)
     for split in "train", "test":
         numbers |= dict.fromkeys(connection.scalars(_NEWEST.where(cases.c.split == split).limit(MOST_CASES)))

@@ -12,7 +12,7 @@ from app.versions.pruning import prune
 
 
 def release_old_ends(database: Database, lease: Lease, answers: Answers, lineage_id: int, rules: TrainerRules) -> None:
-    """Each first answers the held-out cases of its own and earlier periods, as far as the log has them."""
+    """Before a version loses its weights, its answers to the held-out cases up to its period are stored."""
     if rules.keep_period_ends == "all":
         return
     own = period_ends.c.lineage_id == lineage_id

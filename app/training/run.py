@@ -158,7 +158,7 @@ class Run:
 
     @contextmanager
     def _saving(self, *, whole: bool) -> Iterator[tuple[Connection, Lineage]]:
-        """Store the weights, in a transaction that commits only if this run may still speak for its lineage."""
+        """Store the weights, in a transaction that commits only if the lease and the lineage are unchanged."""
         before = self._chain
         with self._database.writing(locked=False) as connection:
             # The large write comes before the lock, so that a trainer frozen halfway through it blocks nobody.
@@ -168,7 +168,7 @@ class Run:
                 self._chain = before.extended(connection, self._training.changes())
             self._lease.check(connection)
             if self._lease.term != self._term:
-                raise LeaseLost  # And won back, after another trainer may have saved versions.
+                raise LeaseLost  # It was lost and won back, and another trainer may have saved versions in between.
             lineage = Lineage.read(connection, lineages.c.id == self._lineage_id)
             if not (
                 lineage

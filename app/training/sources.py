@@ -44,7 +44,7 @@ class LatestVersion(NamedTuple):
     lineage_id: int = 0
     place: int = 0
     last_event: int = 0
-    knows_withdrawn: bool = False  # Labels, which its rebuild has yet to unlearn.
+    knows_withdrawn: bool = False  # It has learned labels that were withdrawn, and their rebuild has not ended.
 
     @classmethod
     def read(cls, connection: Connection) -> "LatestVersion":
@@ -102,7 +102,7 @@ def _last_good_version(before: LatestVersion, raised: Row[Any] | None) -> int | 
 
 
 def forget_officers(database: Database) -> None:
-    """With their alert, for a trainer that may not watch them."""
+    """Delete the evidence and any alert about officers, for a trainer that may not watch them."""
     of_officers = sources.c.officer.is_not(None)
     with database.reading() as connection:
         if not connection.scalar(select(exists().where(of_officers))):
@@ -150,7 +150,7 @@ def _current_classes(connection: Connection) -> dict[int, int]:
 def _learned_by(
     connection: Connection, version: LatestVersion, labels: Sequence[_Label], current: Mapping[int, int]
 ) -> Counter[int]:
-    """How many labels it had of the classes that occur in these, counted only as far as matters."""
+    """For each class that occurs in `labels`, how many labels the version had learned, counted up to LEARNED."""
     members = defaultdict(list)
     for id, merged_into in current.items():
         members[merged_into].append(id)
@@ -206,7 +206,7 @@ def _store(
 
 
 def _start_over(others: Iterable[SourceEvidence], spoiled_from: Mark) -> None:
-    """Their tallies go, since the model that they were gathered with had learned the accused source's labels.
+    """Clear the other sources' tallies, which were gathered with a model that had learned the accused one's labels.
 
     Their marks stay, as another of them may be bad too. But a version that knows those labels is not a good one.
     """
@@ -219,7 +219,7 @@ def _start_over(others: Iterable[SourceEvidence], spoiled_from: Mark) -> None:
 
 
 def _raise_alert(connection: Connection, source: LabelSource, evidence: SourceEvidence, question_id: int) -> None:
-    """In a new row, whose id is the alert's."""
+    """Replace the source's row with a new one, whose id is the alert's."""
     tally, (first_event, baseline_version) = evidence.tallies[question_id], evidence.baseline
     if source.import_id:
         since = select(imports.c.created_at).where(imports.c.id == source.import_id)

@@ -42,7 +42,7 @@ _LOST = select(versions.c.version).where(~HAS_WEIGHTS)
 
 
 def due_changes(connection: Connection) -> Iterator[Callable[[], object]]:
-    """Each makes its change on the same connection. After one, the others must be worked out again."""
+    """A function for each change that is due. Once one has run on this connection, the rest are out of date."""
     live, paused = live_lineages(connection), read_learning(connection).paused
     pinned = read_pointer(connection).pinned_version
     active, lost = live.pop(Status.ACTIVE), set(connection.scalars(_LOST))
@@ -69,7 +69,7 @@ def due_changes(connection: Connection) -> Iterator[Callable[[], object]]:
 
 
 def coming_settings(connection: Connection) -> Settings | None:
-    """Those that an operator has asked for, in a rebuild that is not finished."""
+    """The settings that an operator has asked for, in a rebuild that is not finished."""
     order = connection.execute(_LAST_ORDER).first()
     return Settings.model_validate(order.settings) if order else None
 
@@ -109,7 +109,7 @@ def finish_catching_up(connection: Connection, lineage: Lineage, version: int) -
 
 
 def make_active(connection: Connection, lineage: Lineage) -> None:
-    """It replaces the active lineage, and answers the requests that it began with."""
+    """Retire the active lineage in favour of this one, and close the rebuild requests that this one fulfils."""
     answered = IS_OPEN & (rebuilds.c.id <= lineage.rebuild)
     if lineage.status == Status.CANDIDATE or connection.execute(_LAST_ORDER.where(answered)).first():
         connection.execute(evaluations.update().values(baseline_version=None))  # An operator's choice ends an alert.

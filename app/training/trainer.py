@@ -58,7 +58,7 @@ class Trainer:
             pass
 
     def build(self) -> bool:
-        """Do all there is to do for the others. True if some tidying is left."""
+        """Do all there is to do for the other lineages. True if ended ones may have rows left to delete."""
         with suppress(LeaseLost):
             # Erasures wait for a tuning's remains to go, so that must not wait for a break between rebuilds.
             while not self._stopping() and (
@@ -148,7 +148,7 @@ class Trainer:
                 write_plan(connection, lineage, *planned)
 
     def _revoke_if_outdated(self, lineage: Lineage) -> bool:
-        """Other files may have come to lie under the encoder's name. The lineage then starts over with those."""
+        """Revoke the lineage's tuning if the published encoder's files have changed since it began."""
         published = published_encoder(self._loader.settings_for(lineage)).version
         with self._database.writing() as connection:
             self._lease.check(connection)

@@ -40,7 +40,7 @@ class Case(NamedTuple):
 
 
 def buffered(database: Database, loader: Loader, *, lasting: bool = False) -> list[Case]:
-    """Those in the active lineage's buffers that still have a label. `lasting` ones will outlive the next retention."""
+    """The labelled cases in the active lineage's buffers. `lasting` leaves out those that retention erases soon."""
     with database.reading() as connection:
         head = active_lineage(connection).head_version
     parts = layout.parts_of(loader.read_state(head)) if head else ()
@@ -59,7 +59,7 @@ def choose(tuning: Tuning, available: Sequence[Case]) -> list[Case]:
 
 
 def record_seen(connection: Connection, tuning: Tuning, chosen: Sequence[Case]) -> int:
-    """Under the log's lock, and only those that have not changed since they were read. Returns their number."""
+    """List the cases as the tuning's, but for those changed meanwhile, and count them. Needs the log's lock."""
     recorded = 0
     for batch in batches(chosen):
         unchanged = select(cases.c.id, literal(tuning.id), cases.c.last_event)
@@ -75,7 +75,7 @@ def seen(connection: Connection, tuning: Tuning) -> list[Case]:
 
 
 def labelled_after(connection: Connection, case_id: int, count: int) -> list[Case]:
-    """Held-out ones too."""
+    """The next labelled cases by id, held-out ones included."""
     return _read(connection, _LABELLED.limit(count), cases.c.id > case_id)
 
 

@@ -1,4 +1,4 @@
-"""The process in which a tuner runs. It gives way to the service, and takes all that it has read with it as it ends."""
+"""The process in which a tuner runs. It has a low priority, and its end frees every text that it has read."""
 
 import logging
 import multiprocessing
@@ -49,7 +49,7 @@ def _tune(url: URL, local: Local, holder: str, tuning_id: int) -> None:
 
 
 def _give_way() -> None:
-    """For the processor, and when memory runs out: Linux then kills this process before any other."""
+    """Lower this process's priority, and have Linux kill it first when memory runs out."""
     if hasattr(os, "nice"):
         os.nice(NICENESS)
     with suppress(OSError):

@@ -109,7 +109,7 @@ def request_tuning(connection: Connection, settings: Settings) -> int:
 
 
 def _training_labels_after(connection: Connection, tuning: Tuning) -> int:
-    """Growth is counted in these, since under retention the number of all labels stands still."""
+    """Growth is counted in new labels, since under retention the number of all labels stands still."""
     # The second condition follows from the first, and lets an index pass over the earlier cases.
     later = select(func.count()).where(cases.c.id > tuning.last_event, cases.c.last_event > tuning.last_event)
     return connection.execute(later.where(cases.c.status == "labelled", cases.c.split == "train")).scalar_one()

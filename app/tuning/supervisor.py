@@ -73,7 +73,7 @@ class Supervisor:
     def _start_process(self) -> None:
         with self._database.writing() as connection:
             self._lease.check(connection)
-            connection.execute(tunings.update().where(IS_HELD).values(held_since=None))  # By an earlier holder.
+            connection.execute(tunings.update().where(IS_HELD).values(held_since=None))  # Left by an earlier tuner.
             active = active_lineage(connection)
             if is_due(connection) and can_run(connection, None):
                 request_tuning(connection, active.settings)

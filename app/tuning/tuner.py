@@ -118,7 +118,7 @@ class Tuner:
         self._save(encoder.state(), fine_tuning.steps, published=published.version, embedding=encoder.version)
 
     def _save(self, state: checkpoint.State, step: int, **columns: object) -> None:
-        """A chunk at a time, since labels wait for each transaction. The last one makes them the saved state."""
+        """A transaction for each chunk, since labels wait for each. A final one points `saved_step` at the chunks."""
         for data in checkpoint.Series(state).chunks():
             with self._writing() as connection:
                 connection.execute(tuning_chunks.insert().values(tuning_id=self._id, step=step, data=data))
@@ -165,7 +165,7 @@ class Tuner:
         return trial.score(classifier, examples, lambda _: self._report(EMBEDDED))
 
     def _embed_the_rest(self, classifier: Classifier) -> None:
-        """Or the trainer would have to, at full priority and perhaps without a GPU."""
+        """Cache all cases' embeddings. The trainer would compute them at full priority, perhaps without a GPU."""
         after = 0
         while True:
             self._report(TRIED)

@@ -43,7 +43,7 @@ def stored_answers(connection: Connection, version: int) -> ByQuestion:
 
 
 class Answers:
-    """It keeps cases' features, and so must not outlive an erasure's rebuild."""
+    """A cache of versions' answers. It keeps cases' features, and so must not outlive an erasure's rebuild."""
 
     def __init__(self, database: Database, loader: Loader) -> None:
         self._database, self._loader = database, loader

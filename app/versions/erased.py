@@ -49,7 +49,7 @@ def can_forget(connection: Connection) -> bool:
 
 
 def forget_erased(connection: Connection) -> None:
-    """Delete all that still knows the cases that have been relearned without, and clear their erasures' `case_id`."""
+    """Once the model is relearned without an erased case, delete what still knows it, and its erasure's `case_id`."""
     relearned = connection.execute(select(erasures.c.id, erasures.c.case_id).where(_IS_RELEARNED)).all()
     for batch in batches(relearned):
         chosen = erasures.c.id.in_([row.id for row in batch])

@@ -93,7 +93,7 @@ class Lineage:
         return (self.held_from or 0) if paused else (self.plan_length or 0) + log_head - self.horizon
 
     def last_event_at(self, place: int) -> int:
-        """How far into the log it is at that place. Only what is left of its plan is older and still to come."""
+        """The newest event that it has reached at that place. The rest of its plan may hold older ones."""
         return self.horizon + max(0, place - (self.plan_length or 0))
 
     def share_done(self, log_head: int, paused: bool) -> float:
@@ -103,9 +103,9 @@ class Lineage:
         return min(1.0, self.place / max(1, self.end(log_head, paused)))
 
     def must_start_over(self, newest_rebuild: int, paused: bool) -> bool:
-        """For a lineage that is not served.
+        """Whether a lineage that is not served has been outdated by a later request, or by a pause or its end.
 
-        A rebuild that works finishes in spite of later requests, or a steady trickle of erasures would let none finish.
+        A rebuild without an error ignores later requests, or a steady trickle of erasures would let none finish.
         """
         gives_way = self.status == Status.CANDIDATE or self.error is not None
         return (gives_way and self.rebuild < newest_rebuild) or not self.plan_suits(paused)

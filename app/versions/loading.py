@@ -60,7 +60,7 @@ class Loader:
         self._encoders: WeakValueDictionary[int, Encoder] = WeakValueDictionary()  # By tuning.
 
     def local_for(self, lineage: Lineage) -> Local:
-        """This process was told where the files of its first lineage lie. A later one may have been given others."""
+        """This process's own paths and device, but for those that a lineage begun after its start has changed."""
         own, first = lineage.stored_settings, self._first.stored_settings
         return {
             name: value
@@ -89,7 +89,7 @@ class Loader:
         return encoder
 
     def load(self, version: int) -> Loaded:
-        """To predict with. Raises NotFound if the version has no weights."""
+        """A shared copy, to predict with. Raises NotFound if the version has no weights."""
         with self._lock:
             others = {number: each.state for number, each in self._loaded.items() if each.state}
             loaded = self._loaded.setdefault(version, Loaded())
@@ -125,7 +125,7 @@ class Loader:
         return unknown_version(version)
 
     def _discard_encoder(self, tuning_id: int) -> NotFound:
-        """With the versions that need it, so that the trainer relearns with the published one."""
+        """Revoke it and release the versions that need it, so that the trainer relearns with the published encoder."""
         message = Message("encoder_lost", "The weights of the tuned encoder are damaged or gone.")
         with self._database.writing() as connection:
             is_damaged = (tunings.c.id == tuning_id) & ~tunings.c.is_cleared
@@ -136,7 +136,7 @@ class Loader:
 
 
 def _nearest(connection: Connection, chain: Sequence[Link], others: dict[int, State]) -> _Start:
-    """Of the versions in memory, the one that has most of the chain behind it."""
+    """Of the versions in memory, the one whose chain is the longest prefix of this one."""
     chains = ((Chain.of(connection, version).links, state) for version, state in others.items())
     starts = (_Start(len(own), state) for own, state in chains if own and own == chain[: len(own)])
     return max(starts, key=lambda start: start.links, default=_Start(0, None))

@@ -84,7 +84,7 @@ def sweep_tunings(database: Database) -> bool:
 
 
 def _tuner_has_gone(connection: Connection) -> bool:
-    """Without saying so, as when its machine fails, or in a restored backup."""
+    """Whether a tuning is still marked as held by a dead tuner, as after a machine fails or a backup is restored."""
     return bool(Tuning.read(connection, IS_HELD)) and not holder_is_alive(connection, Duty.TUNER)
 
 

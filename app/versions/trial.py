@@ -18,7 +18,7 @@ class Request(NamedTuple):
 
 
 def candidate_request(connection: Connection) -> Request:
-    """The one that asked for the candidate. It stays when the candidate starts over, which the lineage does not."""
+    """The request that asked for the candidate. Unlike the lineage, it stays when the candidate starts over."""
     return Request(*connection.execute(_REQUESTS.order_by(rebuilds.c.id.desc()).limit(1)).one())
 
 

@@ -58,7 +58,7 @@ class Tuning:
 
     @classmethod
     def read(cls, connection: Connection, *which: ColumnElement[bool]) -> Self | None:
-        """The newest of those."""
+        """The newest tuning that meets the conditions."""
         return next(iter(cls.newest(connection, 1, *which)), None)
 
     def suits(self, settings: Settings) -> bool:
@@ -94,5 +94,5 @@ class UsableEncoders:
         return tuning_id is None or tuning_id in self._by_id
 
     def for_settings(self, settings: Settings, *preferred: int | None) -> int | None:
-        """The first of those that a lineage with these settings can use."""
+        """The first of the preferred tunings that a lineage with these settings can use."""
         return next((id for id in preferred if id and id in self and self._by_id[id].suits(settings)), None)

@@ -64,7 +64,7 @@ class Encoder:
 
 
 class PublishedEncoder(Encoder):
-    """As its makers trained it."""
+    """An encoder with the weights that its makers published, not tuned."""
 
     def __init__(self, source: str, device: str, *, by_depth: bool = True, int8: bool = False) -> None:
         """It reads the layers that lie as deep as LAYERS do in twelve, as the features `encoder3`.

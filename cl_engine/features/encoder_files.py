@@ -36,7 +36,7 @@ class EncoderFiles:
         raise SettingsError("incomplete_encoder", "The encoder {path} lacks {files}.", path=self._source, files=name)
 
     def tokenizer(self) -> tuple[Tokenizer, bytes]:
-        """With the bytes that define it."""
+        """The tokenizer, and the bytes that define it."""
         if (file := self._find(TOKENIZER)) or not (vocabulary := self._find(VOCABULARY)):
             with _reading(file := file or self.path(TOKENIZER)):
                 return Tokenizer.from_file(str(file)), file.read_bytes()

@@ -24,7 +24,7 @@ def finish(tuning: FineTuning) -> TunedEncoder:
 def better_classifier(
     training: Training, learned: Sequence[Example], embed: Embed, fit: Callable[[FineTuning], TunedEncoder] = finish
 ) -> Classifier | None:
-    """A new one with an encoder that is tuned on the buffers' examples, if it wins against the training's own.
+    """An untrained classifier whose encoder is tuned on the buffers' examples, or None if it loses its trial.
 
     `learned` has those examples among others, each with its id and its current answers by question.
     """

@@ -23,7 +23,7 @@ CALIBRATIONS = 3  # Passes over the kept-out examples.
 
 
 class Score(NamedTuple):
-    """A learner's on the kept-out examples. Each figure is a mean over the questions."""
+    """How well a learner answers the kept-out examples. Each figure is a mean over the questions."""
 
     cases: int
     error: float  # The mean square of the probability that it gave to other answers than the right one.
