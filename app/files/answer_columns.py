@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from app.errors import Invalid
-from app.files.columns import NEEDS_FORM, chosen, key, listed_columns, named_columns, role_of, titles
+from app.files.columns import NEEDS_FORM, chosen, column_key, listed_columns, named_columns, role_of, titles
 from app.files.marks import share_of
 from app.files.options import ReadOptions
 from app.files.table import ANSWERS, CASE, CASE_FIELDS, FIELDS, REVIEW_FIELDS, Table
@@ -12,18 +12,18 @@ from app.text import name_key
 from app.wording.message import Message, Option
 
 _ANSWER = Option("answer")
-_FIXED = {key(name) for name in (*FIELDS, *REVIEW_FIELDS, ANSWERS)}
+_FIXED = {column_key(name) for name in (*FIELDS, *REVIEW_FIELDS, ANSWERS)}
 
 
 def column_name(question: Question) -> str:
     """In an export. A key that is the name of another column gets a prefix, which no key can have."""
     is_the_label = question.is_first and (question.key, question.kind) == ("label", "one")
-    return f"{ANSWERS}.{question.key}" if key(question.key) in _FIXED and not is_the_label else question.key
+    return f"{ANSWERS}.{question.key}" if column_key(question.key) in _FIXED and not is_the_label else question.key
 
 
 def field_column_name(field: str, questions: Sequence[Question]) -> str:
     """In an export, of one of `CASE_FIELDS`. Here it is the field that gives way to a question of its name."""
-    return CASE + field if any(key(question.key) == key(field) for question in questions) else field
+    return CASE + field if any(column_key(question.key) == column_key(field) for question in questions) else field
 
 
 def read_pairs(pairs: Iterable[str]) -> dict[str, str]:
@@ -50,43 +50,41 @@ def find_answer_columns(
     `opinions` are the annotators' columns.
     """
     found: dict[str, list[int]] = {}
-    problems = list[Message]()
+    faults = list[Message]()
     strays = {name: index for index, name in _keys_in_header(table) if not question_named(name, questions)}
     for name, choice in options.answers.items():
         if question := question_named(name, questions):
             if question.key in found or (question.is_first and options.label_column):
-                problems.append(
-                    Message("answer_twice", "The question {key!r} is given columns twice.", key=question.key)
-                )
+                faults.append(Message("answer_twice", "The question {key!r} is given columns twice.", key=question.key))
             try:
                 found[question.key] = listed_columns(table, choice, _ANSWER)
-            except Invalid as problem:
+            except Invalid as error:
                 found[question.key] = []
-                problems += problem.messages
-        elif key(choice) != "none" or strays.pop(name, None) is None:
-            problems += unknown_question(name, questions).messages if options.questions else [NEEDS_FORM]
+                faults += error.messages
+        elif column_key(choice) != "none" or strays.pop(name, None) is None:
+            faults += unknown_question(name, questions).messages if options.questions else [NEEDS_FORM]
     if options.questions:
         taken = {column for columns in (*found.values(), opinions) for column in columns}
         taken.update(column for choice in chosen(options).values() for column in named_columns(table, choice))
         # If the user has chosen columns for every question, the remaining ones are left out on purpose.
         if any(each.key not in found for each in questions):
             left = {name: at for name, at in strays.items() if at not in taken and not _is_field(table, at)}
-            problems += [_stray(name, titles(table)[at], questions) for name, at in left.items()]
+            faults += [_stray(name, titles(table)[at], questions) for name, at in left.items()]
         for question in questions:
             if question.key in found or (question.is_first and options.label_column):
                 continue
             if matches := _by_name(table, question, taken, questions):
                 found[question.key] = matches if len(matches) == 1 else []
-                problems += [_unclear(question, matches)] if len(matches) > 1 else []
+                faults += [_unclear(question, matches)] if len(matches) > 1 else []
             elif matches := _by_classes(table, question, taken, questions):
                 found[question.key] = matches
-    return found, problems
+    return found, faults
 
 
 def _keys_in_header(table: Table) -> Iterator[tuple[int, str]]:
     """Of the columns that are known to hold answers: those named answers.KEY, and all that a form adds to an export."""
     for at, name in enumerate(table.header or ()):
-        if name.startswith(f"{ANSWERS}.") or (table.is_export and key(name) and key(name) not in _FIXED):
+        if name.startswith(f"{ANSWERS}.") or (table.is_export and column_key(name) and column_key(name) not in _FIXED):
             yield at, name.removeprefix(f"{ANSWERS}.")
 
 
@@ -101,16 +99,20 @@ def _by_name(table: Table, question: Question, taken: Collection[int], questions
         at: name.rstrip("?: ") for at, name in enumerate(table.header or ()) if at in eligible and at not in taken
     }
     for own in filter(None, (question.key, *question.aliases, (question.title or "").rstrip("?: "))):
-        is_fixed = key(own) in _FIXED and (table.is_export or key(own) != "label")
+        is_fixed = column_key(own) in _FIXED and (table.is_export or column_key(own) != "label")
         is_fixed |= (
-            table.is_export and key(own) in map(key, CASE_FIELDS) and own not in (question.key, *question.aliases)
+            table.is_export
+            and column_key(own) in map(column_key, CASE_FIELDS)
+            and own not in (question.key, *question.aliases)
         )
         for name in [f"{ANSWERS}.{own}"] + [own] * (not is_fixed):
             exact = [at for at, title in header.items() if name_key(title) == name_key(name)]
             alike = [
-                at for at, title in header.items() if key(title) == key(name) and not question_named(title, questions)
+                at
+                for at, title in header.items()
+                if column_key(title) == column_key(name) and not question_named(title, questions)
             ]
-            if exact or (alike and key(name)):
+            if exact or (alike and column_key(name)):
                 return exact or alike
     return []
 

@@ -60,7 +60,7 @@ class AnswerReader:
                 faults += error.messages
         if faults:
             raise Invalid.of(*faults)
-        if self._table.tool or not all(given.is_implied for given in found.values()):
+        if self._table.is_label_studio or not all(given.is_implied for given in found.values()):
             return found
         # Nobody has judged a row that is blank even where it could have said something, unless a tool says so.
         return found if all(key in found or source.question.when for key, source in self.sources.items()) else {}
@@ -121,7 +121,7 @@ class AnswerReader:
                 count=count,
                 option=Option("blank_is_none"),
             )
-        if self._table.tool and self._absent:
+        if self._table.is_label_studio and self._absent:
             yield Message(
                 "never_ticked",
                 "Nothing is ticked for {keys!r} in the whole export. Label Studio does not tell “none” from a question "

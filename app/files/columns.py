@@ -68,33 +68,33 @@ SPLITS: dict[str, Split] = {
 }
 
 
-def key(name: str) -> str:
+def column_key(name: str) -> str:
     """The form in which two spellings of a column's name are equal."""
     return re.sub(r"[\s_-]+", "", fold(name))
 
 
 _RANKS = {
     role: {
-        key(name): rank
+        column_key(name): rank
         for rank, group in enumerate((*_NAMES.get(role, ()), *_WEAK_NAMES.get(role, ())))
         for name in group.split()
     }
     for role in _NAMES | _WEAK_NAMES
 }
-_ROLES = {key(name): role for role, groups in _NAMES.items() for group in groups for name in group.split()}
+_ROLES = {column_key(name): role for role, groups in _NAMES.items() for group in groups for name in group.split()}
 
 
 def role_of(name: str) -> str | None:
-    return _ROLES.get(key(name))
+    return _ROLES.get(column_key(name))
 
 
 def may_name(role: str, name: str) -> bool:
-    return key(name) in _RANKS[role]
+    return column_key(name) in _RANKS[role]
 
 
 def hints_at_text(name: str) -> bool:
     """Whether it holds a word for the text, as Meldungstext and Kommentare do."""
-    return any(word in key(name) for word in (*_RANKS["text"], "wortlaut"))
+    return any(word in column_key(name) for word in (*_RANKS["text"], "wortlaut"))
 
 
 def field_of(role: str) -> Field:
@@ -106,7 +106,8 @@ def chosen(options: ReadOptions) -> dict[str, str]:
     return {role: column for role, option in OPTIONS.items() if (column := getattr(options, option.name))}
 
 
-def number(choice: str) -> int | None:
+def position_in(choice: str) -> int | None:
+    """From 1, if the user gave a column or a sheet by its number."""
     return int(choice) if re.fullmatch(r"\s*[0-9]{1,6}\s*", choice) else None
 
 
@@ -114,10 +115,10 @@ def titles(table: Table) -> list[str]:
     """What to call each column so that it is found: its name if that is unique, else its number."""
     if table.header is None:
         return [str(index + 1) for index in range(table.width)]
-    keys = [key(name) for name in table.header]
+    keys = [column_key(name) for name in table.header]
     counts = Counter(keys)
     return [
-        name.strip() if own and counts[own] == 1 and number(name) is None else str(index + 1)
+        name.strip() if own and counts[own] == 1 and position_in(name) is None else str(index + 1)
         for index, (name, own) in enumerate(zip(table.header, keys, strict=True))
     ]
 
@@ -143,8 +144,8 @@ def find_columns(
                 matches = _as_chosen(table, role, choices[role])
             else:
                 matches = _by_name(table, role, {*found.values(), *taken})
-        except Invalid as problem:
-            problems += problem.messages
+        except Invalid as error:
+            problems += error.messages
             continue
         if len(matches) == 1:
             found[role] = matches[0]
@@ -184,7 +185,7 @@ def _by_name(table: Table, role: str, taken: Collection[int]) -> list[int]:
     if table.is_export and (column := table.column(CASE + role)) is not None:
         return [column]
     free = ((index, name) for index, name in enumerate(table.header or []) if index not in taken)
-    ranks = {index: _RANKS[role][key(name)] for index, name in free if key(name) in _RANKS[role]}
+    ranks = {index: _RANKS[role][column_key(name)] for index, name in free if column_key(name) in _RANKS[role]}
     if not ranks and role == "text" and table.width == 1:
         return [0]
     best = min(ranks.values(), default=None)
@@ -193,10 +194,10 @@ def _by_name(table: Table, role: str, taken: Collection[int]) -> list[int]:
 
 def named_columns(table: Table, choice: str, option: Option | None = None) -> list[int]:
     """Those with this name or number. If the `option` that gave it is named, several are refused."""
-    position = number(choice)
+    position = position_in(choice)
     if position is not None and 1 <= position <= table.width:
         return [position - 1]
-    matches = [index for index, name in enumerate(table.header or []) if key(name) == key(choice)]
+    matches = [index for index, name in enumerate(table.header or []) if column_key(name) == column_key(choice)]
     if len(matches) > 1 and option:
         raise Invalid(
             "column_named_twice",
@@ -209,7 +210,7 @@ def named_columns(table: Table, choice: str, option: Option | None = None) -> li
 
 def listed_columns(table: Table, choice: str, option: Option) -> list[int]:
     """Of A,B,C. A column's name may hold a comma, so the whole is tried first. One named "none" needs its number."""
-    if key(choice) == "none":
+    if column_key(choice) == "none":
         return []
     if whole := named_columns(table, choice, option):
         return whole
@@ -223,7 +224,7 @@ def listed_columns(table: Table, choice: str, option: Option) -> list[int]:
 
 def _as_chosen(table: Table, role: str, choice: str) -> list[int]:
     matches = named_columns(table, choice, OPTIONS[role])
-    if not matches and (key(choice) != "none" or role in REQUIRED):
+    if not matches and (column_key(choice) != "none" or role in REQUIRED):
         raise Invalid("no_such_column", "{option}: there is no column {column!r}.", option=OPTIONS[role], column=choice)
     return matches
 

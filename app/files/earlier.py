@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import chain
 
 from app.errors import Invalid
-from app.files.columns import key
+from app.files.columns import column_key
 from app.files.faults import FileFaults
 from app.files.ids import Ids
 from app.files.options import ReadOptions
@@ -26,7 +26,7 @@ def read_every_way(
         (options.id_column, replace(options, id_column=None)),
         (options.time_column, replace(options, time_column=None)),
     ):
-        if key(choice or "") == "none":
+        if column_key(choice or "") == "none":
             with suppress(Invalid):  # A column is often ignored because it cannot be read.
                 by_place = {row.place: row for row in read(data, name, heeding, FileFaults()).rows}
                 others.append([by_place.get(row.place, row) for row in file.rows])

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from app.errors import Faults, Invalid
 from app.files.cells import not_text
-from app.files.columns import OPTIONS, find_columns, key, listed_columns, may_name, titles
+from app.files.columns import OPTIONS, column_key, find_columns, listed_columns, may_name, titles
 from app.files.lists import spelled_list
 from app.files.marks import share_of
 from app.files.options import ReadOptions
@@ -106,7 +106,7 @@ class FieldColumns:
         details = {}
         for column, cell in cells.items():
             title = self._titles[column]
-            is_whole = key(title.removeprefix(CASE)) == _DETAILS
+            is_whole = column_key(title.removeprefix(CASE)) == _DETAILS
             given = as_json(cell) if is_whole or isinstance(cell, Nested) else None
             if is_whole and not isinstance(given, dict) and not self._any_details:
                 raise _bad_details(cell)
@@ -125,7 +125,7 @@ class FieldColumns:
         return details
 
 
-def of_reports(table: Table, options: ReadOptions, taken: Collection[int], faults: Faults) -> FieldColumns:
+def report_fields(table: Table, options: ReadOptions, taken: Collection[int], faults: Faults) -> FieldColumns:
     """`taken` are the columns that are read as something else."""
     roles = "urgent", "context"
     found = find_columns(table, roles, options, faults, dispensable=roles, answers={"": list(taken)})
@@ -134,7 +134,7 @@ def of_reports(table: Table, options: ReadOptions, taken: Collection[int], fault
         with faults.at():
             columns[_DETAILS] = listed_columns(table, options.detail_columns, _OPTIONS[_DETAILS])
     else:
-        named = [at for at, name in enumerate(table.header or ()) if key(name.partition(".")[0]) == _DETAILS]
+        named = [at for at, name in enumerate(table.header or ()) if column_key(name.partition(".")[0]) == _DETAILS]
         own = table.column(CASE + _DETAILS) if table.is_export else None
         columns[_DETAILS] = [at for at in named if at not in taken] if own is None else [own]
     fields = FieldColumns(table, columns, any_details=bool(options.detail_columns))
@@ -144,19 +144,19 @@ def of_reports(table: Table, options: ReadOptions, taken: Collection[int], fault
     return fields
 
 
-def of_export(table: Table, columns: Mapping[str, int]) -> FieldColumns:
+def export_fields(table: Table, columns: Mapping[str, int]) -> FieldColumns:
     fields = FieldColumns(table, {field: [column] for field, column in columns.items()})
     for field in columns:
         fields.drop_if_never_readable(field)
     return fields
 
 
-def in_export(table: Table, keys: Iterable[str], taken: Collection[int]) -> dict[str, int]:
+def export_field_columns(table: Table, keys: Iterable[str], taken: Collection[int]) -> dict[str, int]:
     """By field. A column that is named like one of these keys of questions holds that question's answers."""
-    reserved, found = set(map(key, keys)), {}
+    reserved, found = set(map(column_key, keys)), {}
     for field in CASE_FIELDS if table.is_export else ():
         column = table.column(CASE + field)
-        if column is None and key(field) not in reserved:
+        if column is None and column_key(field) not in reserved:
             column = table.column(field)
         if column is not None and column not in taken:
             found[field] = column
@@ -165,7 +165,7 @@ def in_export(table: Table, keys: Iterable[str], taken: Collection[int]) -> dict
 
 def _detail_name(title: str) -> str:
     prefix, _, name = title.partition(".")
-    return name.strip() if name and key(prefix) == _DETAILS else title
+    return name.strip() if name and column_key(prefix) == _DETAILS else title
 
 
 def _bad_details(cell: str) -> Invalid:

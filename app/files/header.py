@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import dropwhile, islice
 from statistics import mode
 
-from app.files.columns import chosen, hints_at_text, key, number, role_of
+from app.files.columns import chosen, column_key, hints_at_text, position_in, role_of
 from app.files.options import ReadOptions
 from app.files.table import HEAD, Record, Records, Table
 from app.wording.message import Message, Option
@@ -28,7 +28,9 @@ def locate(head: list[Record], options: ReadOptions) -> tuple[int, int] | None:
     if scores[0] and len(head[0].cells) == 1 and role_of(head[0].cells[0]) == "text" and counts.count(1) > 1:
         top = 0  # A single column of texts. The commas in the texts made its rows look wider than its header.
     # A user who numbers the columns may have no header, so a short first row is then read as data, not as a title.
-    below_a_title = top > 0 and number(options.text_column or "") is None and _names_only(head[top], head[top + 1 :])
+    below_a_title = (
+        top > 0 and position_in(options.text_column or "") is None and _names_only(head[top], head[top + 1 :])
+    )
     if options.header or below_a_title or (scores[top] and not _recurs(head[top], head[top + 1 :])):
         return top, scores[top]
     return None
@@ -88,13 +90,13 @@ def _score(record: Record, options: ReadOptions) -> int:
         *chosen(options).values(),
         *(name for each in filter(None, lists) for name in (each, *each.split(","))),
     )
-    given = {key(choice) for choice in choices if number(choice) is None} - {"none", ""}
-    numbered = {number(choice): role for role, choice in chosen(options).items()}
+    given = {column_key(choice) for choice in choices if position_in(choice) is None} - {"none", ""}
+    numbered = {position_in(choice): role for role, choice in chosen(options).items()}
     short = {position: cell for position, cell in enumerate(record.cells, 1) if len(cell) <= 200}
     # "comment" in the column that the user calls the label is a label.
     roles = {role for at, cell in short.items() if (role := role_of(cell)) and numbered.get(at, role) == role}
-    names = set(map(key, short.values()))
-    keys = len(names & set(map(key, options.questions)))
+    names = set(map(column_key, short.values()))
+    keys = len(names & set(map(column_key, options.questions)))
     return len(roles) + (keys if roles or keys > 1 else 0) + 2 * len(given & names)
 
 

@@ -66,7 +66,7 @@ class _Maker:
             )
         self._faults.note(fault, place)
 
-    def _given(self, own_id: str, text: str, place: Place, label: str = "") -> str | None:
+    def _given_id(self, own_id: str, text: str, place: Place, label: str = "") -> str | None:
         with self._faults.at(place):
             return self._ids.given(own_id, text, place, label)
         return None
@@ -87,7 +87,7 @@ class ReportMaker(_Maker):
             occurred_at = self._date(date, place)
             with suppress(Invalid):
                 day = occurred_at or parse_date(date, evident_order([date]) or "dmy")
-        report_id = self._given(own_id, text, place) if own_id else self._ids.of_report(text, link, day)
+        report_id = self._given_id(own_id, text, place) if own_id else self._ids.of_report(text, link, day)
         if self._has_text(text, place) and report_id:
             return ReportRow(place, report_id, text, link, occurred_at, own_id, **fields)
         return None
@@ -124,7 +124,7 @@ class LabelMaker(_Maker):
         self._earliest_year = 2 if cells.table.is_export else EARLIEST_YEAR  # An export gives back whatever was stored.
         # With a form, Label Studio's empty annotations are read, since they can mean "none". Those that answer no
         # question are skipped instead of refused, as they are without a form.
-        self._skips_unlabelled = options.skip_unlabelled or bool(options.questions and cells.table.tool)
+        self._skips_unlabelled = options.skip_unlabelled or bool(options.questions and cells.table.is_label_studio)
         with faults.at():
             reader.renaming.check()
 
@@ -146,7 +146,7 @@ class LabelMaker(_Maker):
         # Equal rows are numbered in their ids. A skipped row counts too, so that skipping changes no other row's id.
         made = None if own_id else self._ids.of_label(text, own_label, occurred_at)
         label = "" if is_open or self.has_members else _comparable(tuple(answers.items()))
-        case_id = self._given(own_id, text, place, label) if own_id and answers else made
+        case_id = self._given_id(own_id, text, place, label) if own_id and answers else made
         split = self._choice("split", cells, SPLITS, place) or self._options.split
         decided_at = self._date(cells.get("decided_at"), place)
         held = self._choice("legal_hold", cells, YES_OR_NO, place)

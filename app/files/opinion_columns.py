@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, get_args
 from app.errors import Faults, Invalid
 from app.files.answers import AnswerReader
 from app.files.cells import is_whole_numbers
-from app.files.columns import NEEDS_FORM, OPTIONS, find_columns, key, listed_columns, may_name, role_of, titles
+from app.files.columns import NEEDS_FORM, OPTIONS, column_key, find_columns, listed_columns, may_name, role_of, titles
 from app.files.dates import parse_date
 from app.files.fields import as_json
 from app.files.label_studio import objects_in
@@ -26,7 +26,7 @@ from app.wording.message import Message, Option
 MOST_OPINIONS = 100  # On one text, in one file. An export has all that its case has gathered.
 
 _OPTION = Option("opinion_columns")
-_USER = {key(name) for name in ("user", "user_id", "username", "worker", "worker_id", "rater")}
+_USER = {column_key(name) for name in ("user", "user_id", "username", "worker", "worker_id", "rater")}
 
 
 def chosen_opinion_columns(table: Table, options: ReadOptions) -> tuple[list[int], list[Message]]:
@@ -35,8 +35,8 @@ def chosen_opinion_columns(table: Table, options: ReadOptions) -> tuple[list[int
         return [], []
     try:
         columns = listed_columns(table, options.opinion_columns, _OPTION)
-    except Invalid as problem:
-        return [], list(problem.messages)
+    except Invalid as error:
+        return [], list(error.messages)
     text = find_columns(table, ("text",), options, Faults()).get("text")
     if text in columns:
         return [], [
@@ -51,8 +51,8 @@ def names_label(table: Table) -> bool:
 
 def list_of_opinions(table: Table) -> list[int]:
     """The column `annotations`, if it holds such lists."""
-    columns = [at for at, name in enumerate(table.header or []) if key(name) == "annotations"]
-    if len(columns) != 1 or table.tool:
+    columns = [at for at, name in enumerate(table.header or []) if column_key(name) == "annotations"]
+    if len(columns) != 1 or table.is_label_studio:
         return []
     return columns if holds_opinions(table, columns[0]) else []
 
@@ -131,7 +131,7 @@ class OpinionReader:
                 yield from (_Entry(self._about(item, name), self._cells(item, name)) for item in items)
 
     def _about(self, item: dict[str, Any], column: str) -> RowOpinion:
-        users = (value for name, value in item.items() if key(name) in _USER or may_name("officer", name))
+        users = (value for name, value in item.items() if column_key(name) in _USER or may_name("officer", name))
         officer = _text(next((user for user in users if user is not None), None), column)
         if self.vote:
             return RowOpinion(officer.strip() or None, {})

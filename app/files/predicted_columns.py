@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, count
 from typing import Any, NamedTuple
 
-from app.files.columns import key
+from app.files.columns import column_key
 from app.serving.snapshot import Snapshot
 
 
@@ -21,9 +21,9 @@ class PredictedColumns:
     def __init__(self, snapshot: Snapshot, taken: Sequence[str], *, scores: bool) -> None:
         """If a name is `taken`, as in a file that was predicted before, all names get a number."""
         self._columns = list(_columns(snapshot, scores))
-        used, endings = set(map(key, taken)), chain([""], (f"_{number}" for number in count(2)))
+        used, endings = set(map(column_key, taken)), chain([""], (f"_{number}" for number in count(2)))
         choices = ([column.name + ending for column in self._columns] for ending in endings)
-        self.names = next(names for names in choices if used.isdisjoint(map(key, names)))
+        self.names = next(names for names in choices if used.isdisjoint(map(column_key, names)))
 
     def cells(self, reply: dict[str, Any] | None) -> Iterator[object]:
         """From what POST /predict answers. They are empty for a question that does not apply or is not learned."""

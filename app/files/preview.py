@@ -73,7 +73,7 @@ def preview(data: bytes, name: str, options: ReadOptions, audience: Audience, fo
         opinion_columns=[names[column] for column in read.taken.get("", ())],
         **{OPTIONS[role].name: names[found[role]] if role in found else None for role in _ROLES},
     )
-    top.notes.extend(map(audience.word, read.problems + [BY_MAJORITY] * bool(top.opinion_columns)))
+    top.notes.extend(map(audience.word, read.faults + [BY_MAJORITY] * bool(top.opinion_columns)))
     if form is None or form.is_plain:
         return top
     reader, opinions = read.readers(found)

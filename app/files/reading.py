@@ -12,9 +12,9 @@ from app.files import notes
 from app.files.answer_columns import find_answer_columns
 from app.files.answers import AnswerReader
 from app.files.cells import Cells
-from app.files.columns import key, listing, named_columns
+from app.files.columns import column_key, listing, named_columns
 from app.files.faults import FileFaults
-from app.files.fields import in_export, of_export, of_reports
+from app.files.fields import export_field_columns, export_fields, report_fields
 from app.files.majority import Vote
 from app.files.makers import LabelMaker, ReportMaker
 from app.files.opinion_columns import (
@@ -57,16 +57,16 @@ class LabelTable:
         self.vote = Vote(form.questions if form else self.questions)  # It knows merged classes, also without a form.
         self.options = replace(options, questions=tuple(own for each in asked for own in (each.key, *each.aliases)))
         self.table = read_table(data, name, self.options, labelled=True)
-        self.opinion_columns, self.problems = chosen_opinion_columns(self.table, options)
-        self.columns, problems = find_answer_columns(self.table, self.questions, self.options, self.opinion_columns)
-        self.problems += problems
-        self._wants_no_label = key(options.label_column or "") == "none"
+        self.opinion_columns, self.faults = chosen_opinion_columns(self.table, options)
+        self.columns, faults = find_answer_columns(self.table, self.questions, self.options, self.opinion_columns)
+        self.faults += faults
+        self._wants_no_label = column_key(options.label_column or "") == "none"
         has_label = options.label_column or names_label(self.table)
         if not (options.opinion_columns or any(self.columns.values())) and (self._wants_no_label or not has_label):
             self.opinion_columns = list_of_opinions(self.table)
         self._is_voted = bool(self.opinion_columns)
         keys = *(each.key for each in asked), *options.answers
-        self.fields = in_export(self.table, keys, {at for columns in self.taken.values() for at in columns})
+        self.fields = export_field_columns(self.table, keys, {at for columns in self.taken.values() for at in columns})
         exported = self.fields.pop("opinions", None)
         if exported is not None and not self._is_voted and holds_opinions(self.table, exported):
             self.opinion_columns = [exported]
@@ -97,20 +97,21 @@ class LabelTable:
 def read_labels(
     data: bytes, name: str, options: ReadOptions, faults: FileFaults | None = None, *, form: Form | None = None
 ) -> File[Row]:
-    found = FileFaults() if faults is None else faults
+    refuses_here = faults is None
+    faults = FileFaults() if faults is None else faults
     read = LabelTable(data, name, options, form)
     table, options = read.table, read.options
-    if read.problems:
-        found.add(Invalid.of(*read.problems, *listing(table)))
-        found.refuse()  # Its rows would seem to lack answers.
-    cells = Cells(table, read.open_roles(_LABEL_ROLES), options, found, dispensable=("officer",), answers=read.taken)
-    fields, (reader, opinions) = of_export(table, read.fields), read.readers(cells.found)
-    maker = LabelMaker(cells, fields, reader, opinions, options, found)
+    if read.faults:
+        faults.add(Invalid.of(*read.faults, *listing(table)))
+        faults.refuse()  # Its rows would seem to lack answers.
+    cells = Cells(table, read.open_roles(_LABEL_ROLES), options, faults, dispensable=("officer",), answers=read.taken)
+    fields, (reader, opinions) = export_fields(table, read.fields), read.readers(cells.found)
+    maker = LabelMaker(cells, fields, reader, opinions, options, faults)
     rows = [row for record, by_role in cells.rows() if (row := maker.row(record, by_role))]
-    if not rows and not found:
+    if not rows and not faults:
         raise Invalid("no_labels", "No row of the file has a label.")
-    if faults is None:
-        found.refuse()
+    if refuses_here:
+        faults.refuse()
     further = fields.columns | {"opinions": read.opinion_columns}
     told = [*notes.on_columns(table, cells.found, options, read.columns, further), *reader.notes()]
     if opinions:
@@ -121,17 +122,18 @@ def read_labels(
         told.append(notes.on_members(rows := judged))
     told += [*notes.on_opinions(rows), *notes.on_labels(rows, maker.skipped)]
     told += [*reader.renaming.notes(), *notes.on_classes(rows, options)]
-    return File(name, rows, found, told, table.encoding, maker.prefix, dropped=reader.dropped)
+    return File(name, rows, faults, told, table.encoding, maker.prefix, dropped=reader.dropped)
 
 
 def read_reports(data: bytes, name: str, options: ReadOptions, faults: FileFaults | None = None) -> File[ReportRow]:
-    found = FileFaults() if faults is None else faults
+    refuses_here = faults is None
+    faults = FileFaults() if faults is None else faults
     table = read_table(data, name, options, labelled=False)
-    cells = Cells(table, _REPORT_ROLES, options, found, dispensable=("time",))
-    fields = of_reports(table, options, cells.found.values(), found)
-    maker = ReportMaker(cells, fields, options, found)
+    cells = Cells(table, _REPORT_ROLES, options, faults, dispensable=("time",))
+    fields = report_fields(table, options, cells.found.values(), faults)
+    maker = ReportMaker(cells, fields, options, faults)
     rows = [row for record, by_role in cells.rows() if (row := maker.row(record, by_role))]
-    if faults is None:
-        found.refuse()
+    if refuses_here:
+        faults.refuse()
     told = [*notes.on_columns(table, cells.found, options, fields=fields.columns)]
-    return File(name, rows, found, [*told, *notes.on_reports(rows, maker.undated)], table.encoding, maker.prefix)
+    return File(name, rows, faults, [*told, *notes.on_reports(rows, maker.undated)], table.encoding, maker.prefix)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from app.errors import Invalid
 from app.files.cells import is_whole_numbers, not_text
-from app.files.columns import NEEDS_FORM, key, role_of, titles
+from app.files.columns import NEEDS_FORM, column_key, role_of, titles
 from app.files.lists import Names, Splitter, names_in, spelled_list, unclear_separator
 from app.files.marks import DASHES, YES_OR_NO, read_threshold, share_of
 from app.files.options import ReadOptions
@@ -149,7 +149,7 @@ class ListColumn(Source):
         if is_empty_list and self._may_be_unlabelled and self._options.skip_unlabelled:
             return None
         if not (is_empty_list or cell.strip()):
-            return _IMPLIED_NONE if table.tool == "Label Studio" or self._options.blank_is_none else None
+            return _IMPLIED_NONE if table.is_label_studio or self._options.blank_is_none else None
         if self._is_one_name(cell):
             names: Names = (cell.strip(),)
         elif (listed := spelled_list(cell)) is not None:
@@ -193,7 +193,7 @@ class ListColumn(Source):
         """Label Studio writes a lone choice as it is. An export of ours has only lists, unless someone edited it."""
         if isinstance(cell, Typed) or (self._table.is_export and cell.startswith("[")):
             return False
-        return not cell.startswith(('{"', "[[")) if self._table.tool == "Label Studio" else self._is_known(cell)
+        return not cell.startswith(('{"', "[[")) if self._table.is_label_studio else self._is_known(cell)
 
     @cached_property
     def _splitter(self) -> Splitter:
@@ -268,9 +268,9 @@ class MarkColumns(Source):
     @cached_property
     def _names(self) -> list[str]:
         """A column named national_origin stands for the class "national origin", if there is one."""
-        header, classes = self._table.header, {key(name): name for name in self.question.classes.names.values()}
+        header, classes = self._table.header, {column_key(name): name for name in self.question.classes.names.values()}
         names = [(header[column].strip() if header else "") or str(column + 1) for column in self.columns]
-        return [name if self._is_known(name) else classes.get(key(name), name) for name in names]
+        return [name if self._is_known(name) else classes.get(column_key(name), name) for name in names]
 
     @cached_property
     def _ever_says_no(self) -> bool:
@@ -285,7 +285,7 @@ def source_for(
     choices = (choice for name, choice in options.answers.items() if question_named(name, [question]))
     if len(columns) > 1 or any(choice.endswith(",") for choice in choices):
         return MarkColumns(*parts)
-    may_be_numbers = bool(options.questions) and not table.is_export and not table.tool
+    may_be_numbers = bool(options.questions) and not table.is_export and not table.is_label_studio
     if question.kind == "many":
         return marks if may_be_numbers and (marks := MarkColumns(*parts)).fits() else ListColumn(*parts)
     return shares if may_be_numbers and (shares := ShareColumn(*parts)).fits() else NameColumn(*parts)

@@ -81,7 +81,7 @@ class Table:
     doubts: list[Message] = field(default_factory=list)  # Each stops an import, but not a preview.
     known_columns: dict[str, int] = field(default_factory=dict)  # By role, where the format itself says so.
     judged_columns: tuple[int, ...] = ()  # Those that hold the label which a row's verdict is on.
-    tool: Literal["Label Studio"] | None = None
+    is_label_studio: bool = False
     choice_columns: range | None = None  # Those that an annotator filled, where the format tells them from the data.
     no_label: Message | None = None  # Why no column is the label, where the format tells.
     sheets: list[str] = field(default_factory=list)

@@ -36,7 +36,7 @@ class Twins:
     repeats: int = 0  # Other new rows that have the text of a stored case.
 
 
-class _Candidate(NamedTuple):
+class _PossibleTwin(NamedTuple):
     id: str
     text: str
     label: _Label  # As it was first given.
@@ -49,7 +49,7 @@ class _Candidate(NamedTuple):
 class _EarlierImport:
     labelled: set[str] = field(default_factory=set)
     erased: set[str] = field(default_factory=set)
-    candidates: list[_Candidate] = field(default_factory=list)  # Those with the text of a new row.
+    possible: list[_PossibleTwin] = field(default_factory=list)  # Those with the text of a new row.
 
 
 def find_twins(connection: Connection, file: File[Row], *, any_date: bool) -> Twins:
@@ -80,18 +80,18 @@ def find_twins(connection: Connection, file: File[Row], *, any_date: bool) -> Tw
         return id not in known and id.startswith(file.prefix) and (not has_ids or bool(MADE_ID.fullmatch(id)))
 
     alike = [case for case in _with_texts(connection, list(unmatched), form) if case.id not in known]
-    candidates = [case for case in alike if could_be_a_row(case.id)]
+    possible = [case for case in alike if could_be_a_row(case.id)]
     find = cache(lambda key, name: form.get(key).classes.find(name))
 
     def label_of(row: Row) -> _Label:
         return _label(form, {form.get(key).id: map(partial(find, key), names) for key, names in row.answers.items()})
 
     remade_ids, misses_erased = {id for id, _ in remade.values()}, False
-    earlier_imports = _imports(connection, candidates, known if any_date else set())
+    earlier_imports = _imports(connection, possible, known if any_date else set())
     for rank, earlier in enumerate(earlier_imports):
-        indexes = sorted(index for text in {case.text for case in earlier.candidates} for index in unmatched[text])
+        indexes = sorted(index for text in {case.text for case in earlier.possible} for index in unmatched[text])
         mends = any_date and rank == 0
-        pairs = _pair({index: rows[index] for index in indexes}, earlier.candidates, label_of, mends)
+        pairs = _pair({index: rows[index] for index in indexes}, earlier.possible, label_of, mends)
         found = {*pairs.values(), *((earlier.labelled | earlier.erased) & known)}
         is_coincidence = len(found) == 1 and len(rows) > 1 and not twins.ids
         if is_coincidence or len(found) <= len(earlier.labelled - found):
@@ -105,7 +105,7 @@ def find_twins(connection: Connection, file: File[Row], *, any_date: bool) -> Tw
     rest = {index for indexes in unmatched.values() for index in indexes}
     adding = {index: rows[index] for index in sorted(rest) if not rows[index].own_id}
     paired = set(twins.ids.values())
-    twins.by_text = _by_text(connection, form, adding, [case for case in candidates if case.id not in paired])
+    twins.by_text = _by_text(connection, form, adding, [case for case in possible if case.id not in paired])
     rest -= twins.by_text.keys()
     for earlier in earlier_imports:
         if not earlier.labelled.isdisjoint(twins.by_text.values()):
@@ -122,7 +122,7 @@ def _label(form: Form, answers: Mapping[int, Iterable[int | None]]) -> _Label:
     return frozenset((id, frozenset(answers[id])) for id in ([form.first.id] if form.first.id in answers else answers))
 
 
-def _with_texts(connection: Connection, wanted: Sequence[str], form: Form) -> Iterator[_Candidate]:
+def _with_texts(connection: Connection, wanted: Sequence[str], form: Form) -> Iterator[_PossibleTwin]:
     columns = *cases.c["id", "public_id", "occurred_at"], texts.c.text, events.c.import_id, imports.c.created_at
     labelled = select(*columns).select_from(_FIRST_LABELS.join(texts).outerjoin(imports)).where(HAS_LABEL)
     found = list(rows_in(connection, labelled.order_by(cases.c.id), texts.c.digest, map(digest, wanted)))
@@ -131,10 +131,12 @@ def _with_texts(connection: Connection, wanted: Sequence[str], form: Form) -> It
         # A row without a date got the time at which it was stored.
         occurred_at = row.occurred_at if row.import_id and row.occurred_at < row.created_at else None
         own = {id: choice.class_ids for id, choice in form.merged(answers[row.id]).items()}
-        yield _Candidate(row.public_id, row.text, _label(form, own), form.first.id in own, row.import_id, occurred_at)
+        yield _PossibleTwin(
+            row.public_id, row.text, _label(form, own), form.first.id in own, row.import_id, occurred_at
+        )
 
 
-def _by_text(connection: Connection, form: Form, rows: dict[int, Row], free: Sequence[_Candidate]) -> dict[int, str]:
+def _by_text(connection: Connection, form: Form, rows: dict[int, Row], free: Sequence[_PossibleTwin]) -> dict[int, str]:
     """A row goes to the one case with its text if either leaves the first question open, unless it contradicts it."""
     counts = Counter(case.text for case in free)
     only = {case.text: case for case in free if counts[case.text] == 1}
@@ -156,16 +158,16 @@ def _by_text(connection: Connection, form: Form, rows: dict[int, Row], free: Seq
     return pairs
 
 
-def _imports(connection: Connection, candidates: Sequence[_Candidate], known: set[str]) -> list[_EarlierImport]:
+def _imports(connection: Connection, possible: Sequence[_PossibleTwin], known: set[str]) -> list[_EarlierImport]:
     """Those that made these cases, starting with the one that has most of them, or else the newest."""
     found: dict[int, _EarlierImport] = defaultdict(_EarlierImport)
     imported = select(events.c.import_id).select_from(_FIRST_LABELS).where(events.c.import_id.is_not(None))
     shares = Counter(row.import_id for row in rows_in(connection, imported, cases.c.public_id, known))
-    for case in candidates:
+    for case in possible:
         if case.import_id:
-            found[case.import_id].candidates.append(case)
+            found[case.import_id].possible.append(case)
     for id, earlier in found.items():
-        shares[id] += len({case.text for case in earlier.candidates})
+        shares[id] += len({case.text for case in earlier.possible})
     # Erasure deletes a case's events, but an import's events were numbered without a gap.
     spans = select(imports.c.id, imports.c.labels, func.min(events.c.number), func.max(events.c.number))
     spans = spans.join_from(imports, events).group_by(imports.c.id, imports.c.labels)
@@ -181,12 +183,12 @@ def _imports(connection: Connection, candidates: Sequence[_Candidate], known: se
 
 
 def _pair(
-    rows: dict[int, Row], candidates: Sequence[_Candidate], label_of: Callable[[Row], _Label], any_date: bool
+    rows: dict[int, Row], possible: Sequence[_PossibleTwin], label_of: Callable[[Row], _Label], any_date: bool
 ) -> dict[int, str]:
     """Give each case to one row at most, the surest matches first."""
     pairs: dict[int, str] = {}
 
-    def match(some_rows: dict[int, Row], some_cases: Iterable[_Candidate], *, by_date: bool) -> None:
+    def match(some_rows: dict[int, Row], some_cases: Iterable[_PossibleTwin], *, by_date: bool) -> None:
         free: dict[object, deque[str]] = defaultdict(deque)
         paired = set(pairs.values())
         for case in some_cases:
@@ -198,7 +200,7 @@ def _pair(
                 pairs[index] = ids.popleft()
 
     undated_rows = {index: row for index, row in rows.items() if row.occurred_at is None}
-    match(rows, candidates, by_date=True)
-    match(rows, [case for case in candidates if case.occurred_at is None], by_date=False)
-    match(rows if any_date else undated_rows, candidates, by_date=False)
+    match(rows, possible, by_date=True)
+    match(rows, [case for case in possible if case.occurred_at is None], by_date=False)
+    match(rows if any_date else undated_rows, possible, by_date=False)
     return pairs

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from app.files.columns import number
+from app.files.columns import position_in
 from app.files.options import ReadOptions
 from app.files.readers.text import TextFile
 from app.files.readers.values import as_cell
@@ -17,7 +17,7 @@ def is_fasttext(text: TextFile, options: ReadOptions) -> bool:
     """A user who numbers the columns or names their separator means a table."""
     labels = [match.span() for match in _LABEL.finditer(text.first_line.strip())]
     at_an_end = bool(labels) and (labels[0][0] == 0 or labels[-1][1] == len(text.first_line.strip()))
-    return at_an_end and not options.delimiter and number(options.text_column or "") is None
+    return at_an_end and not options.delimiter and position_in(options.text_column or "") is None
 
 
 def read_fasttext(text: TextFile) -> Table:

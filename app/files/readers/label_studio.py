@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from app.errors import Invalid
-from app.files.columns import key, role_of
+from app.files.columns import column_key, role_of
 from app.files.label_studio import ID_PREFIX, objects_in, read_annotation
 from app.files.table import Record, Table
 from app.wording.message import Message, Place
@@ -25,13 +25,13 @@ def flatten(tasks: list[tuple[Place, Any]]) -> tuple[list[tuple[Place, Any]], li
         for annotation in objects_in(task["annotations"]) or [{}]
     ]
     questions = list(dict.fromkeys(question for *_, annotation in answered for question in annotation.choices))
-    reserved = {key(name) for name in (*_OWN, *questions)}
+    reserved = {column_key(name) for name in (*_OWN, *questions)}
     items = []
     for place, data, was_cancelled, annotation in answered:
         own = None if was_cancelled else annotation.id, annotation.annotator, annotation.created_at
         item = {question: annotation.choices.get(question) for question in questions}
         item |= dict(zip(_OWN, own, strict=True))
-        item |= {f"data.{name}" if key(name) in reserved else name: value for name, value in data.items()}
+        item |= {f"data.{name}" if column_key(name) in reserved else name: value for name, value in data.items()}
         items.append((place, item))
     return items, questions
 
@@ -77,4 +77,4 @@ def read_label_studio(table: Table, *, keeps_empty: bool) -> Table | None:
     )
     known = table.known_columns | {"id": column, "officer": annotator}
     notes = [*table.notes, skipped] if count else table.notes
-    return replace(table, records=answered, notes=notes, known_columns=known, tool="Label Studio")
+    return replace(table, records=answered, notes=notes, known_columns=known, is_label_studio=True)

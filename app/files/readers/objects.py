@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from app.errors import Invalid
-from app.files.columns import key, role_of
+from app.files.columns import column_key, role_of
 from app.files.readers import label_studio
 from app.files.readers.text import TextFile
 from app.files.readers.values import NULL, Number, as_cell
@@ -95,8 +95,8 @@ def _table(items: Items, *, limited: bool = True) -> Table:
         seen: dict[str, int] = {}
         positions = []
         for name in names:
-            seen[key(name)] = repeat = seen.get(key(name), 0) + 1
-            positions.append(columns.setdefault((key(name), repeat), len(columns)))
+            seen[column_key(name)] = repeat = seen.get(column_key(name), 0) + 1
+            positions.append(columns.setdefault((column_key(name), repeat), len(columns)))
             if len(columns) > len(header):
                 header.append(clean(name))
         return positions

@@ -1,7 +1,7 @@
 """Choosing among the sheets of a workbook or the files of a zip."""
 
 from app.errors import Invalid
-from app.files.columns import number
+from app.files.columns import position_in
 from app.text import fold
 from app.wording.message import Option
 
@@ -10,7 +10,7 @@ def named_sheet(names: list[str], choice: str) -> str:
     for name in sorted(names, key=lambda name: name != choice):
         if fold(name) == fold(choice):
             return name
-    if (position := number(choice)) and position <= len(names):
+    if (position := position_in(choice)) and position <= len(names):
         return names[position - 1]
     raise Invalid(
         "no_such_sheet",
