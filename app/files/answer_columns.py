@@ -125,8 +125,7 @@ def _by_classes(table: Table, question: Question, taken: Collection[int], questi
         return owners == [question] and not (role_of(name) or question_named(name, questions))
 
     def has_marks(column: int) -> bool:
-        cells = (record.cell(column).strip() for record in table.records() if not record.fault)
-        return all(share_of(cell) is not None for cell in cells if cell)
+        return all(share_of(cell) is not None for cell in map(str.strip, table.cells_in(column)) if cell)
 
     named = enumerate(table.header or ()) if question.kind == "many" else ()
     columns = [at for at, name in named if at not in taken and is_its_own(name)]

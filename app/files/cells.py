@@ -67,7 +67,7 @@ class Cells:
     def column(self, role: str) -> Iterator[str]:
         """Its cells that are not empty."""
         if (column := self.found.get(role)) is not None:
-            yield from (cell for record in self.table.records() if not record.fault and (cell := record.cell(column)))
+            yield from self.table.cells_in(column)
 
     def rows(self) -> Iterator[tuple[Record, dict[str, str]]]:
         """Each record with its cells by role. One whose cells cannot be read is noted as a fault instead."""

@@ -156,18 +156,10 @@ def find_columns(
             problems.append(unclear_column(role, matches))
     if found.get("text") in taken:
         del found["text"]
-        problems.append(
-            Message(
-                "same_column", "{text} and {label} name the same column.", text=OPTIONS["text"], label=Option("answer")
-            )
-        )
+        problems.append(_same_as_text(Option("answer")))
     if "text" in found and found["text"] == found.get("label"):
         del found["label"]
-        problems.append(
-            Message(
-                "same_column", "{text} and {label} name the same column.", text=OPTIONS["text"], label=OPTIONS["label"]
-            )
-        )
+        problems.append(_same_as_text(OPTIONS["label"]))
     if problems:
         faults.add(Invalid.of(*problems, *listing(table)))
     return {role: found[role] for role in roles if role in found}
@@ -217,7 +209,7 @@ def listed_columns(table: Table, choice: str, option: Option) -> list[int]:
     columns = []
     for name in [part.strip() for part in choice.split(",") if part.strip()] or [choice]:
         if not (matches := named_columns(table, name, option)):
-            raise Invalid("no_such_column", "{option}: there is no column {column!r}.", option=option, column=name)
+            raise _no_such_column(option, name)
         columns += matches
     return list(dict.fromkeys(columns))
 
@@ -225,7 +217,7 @@ def listed_columns(table: Table, choice: str, option: Option) -> list[int]:
 def _as_chosen(table: Table, role: str, choice: str) -> list[int]:
     matches = named_columns(table, choice, OPTIONS[role])
     if not matches and (column_key(choice) != "none" or role in REQUIRED):
-        raise Invalid("no_such_column", "{option}: there is no column {column!r}.", option=OPTIONS[role], column=choice)
+        raise _no_such_column(OPTIONS[role], choice)
     return matches
 
 
@@ -236,6 +228,14 @@ def _answers_several(table: Table) -> bool:
     marks = sum(bool(cells) and None not in map(share_of, cells) for cells in columns)
     has_objects = any(isinstance(record.cell(table.column(ANSWERS)), Nested) for record in head)
     return has_objects or len(table.choice_columns or ()) > 1 or marks > 1
+
+
+def _no_such_column(option: Option, name: str) -> Invalid:
+    return Invalid("no_such_column", "{option}: there is no column {column!r}.", option=option, column=name)
+
+
+def _same_as_text(option: Option) -> Message:
+    return Message("same_column", "{text} and {label} name the same column.", text=OPTIONS["text"], label=option)
 
 
 def no_answers() -> Message:
@@ -275,14 +275,14 @@ def listing(table: Table) -> list[Message]:
     cells = first.cells if table.header is None else table.header
     listed = [Message("column", "{number} {name!r}", number=at, name=name) for at, name in enumerate(cells, 1)]
     if table.header is None:
-        listing = Message(
+        shown = Message(
             "first_row", "No header was recognised; {place} holds: {columns}.", place=first.place, columns=listed
         )
     else:
-        listing = Message("columns", "The columns are: {columns}.", columns=listed)
+        shown = Message("columns", "The columns are: {columns}.", columns=listed)
     hint = Message(
         "one_column",
         "If the columns are separated by another character, give it with {option}.",
         option=Option("delimiter"),
     )
-    return [listing, hint] if len(cells) == 1 and table.encoding else [listing]
+    return [shown, hint] if len(cells) == 1 and table.encoding else [shown]

@@ -15,6 +15,7 @@ from app.files.options import DateOrder
 from app.wording.message import Option
 
 EARLIEST_YEAR = 1950  # An earlier one is a slip of the hand, such as 0225.
+EARLIEST_EXPORTED_YEAR = 2  # An export gives back whatever was stored.
 
 _ISO = re.compile(r"(\d{4}-\d\d-\d\d|(19|20)\d{6})(T[\d:.]+(Z|[+-][\d:]+)?)?")
 _PLAIN = re.compile(r"(\d{4})-(\d\d?)-(\d\d?)(?:,? (\d\d?):(\d\d)(?::(\d\d))?)?")  # Common, and dateutil is slow.

@@ -68,7 +68,7 @@ class FieldColumns:
     def drop_if_never_readable(self, field: str) -> None:
         """Such a column means something else. In an export it belonged to a question, or someone has added it."""
         for column in list(self.columns.get(field, [])):
-            filled = sum(bool(record.cell(column).strip()) for record in self._table.records() if not record.fault)
+            filled = sum(bool(cell.strip()) for cell in self._table.cells_in(column))
             if (faults := list(self._faults(field, [column]))) and len(faults) == filled:
                 self.columns[field].remove(column)
                 self._table.notes.append(

@@ -14,7 +14,7 @@ from app.errors import Invalid
 from app.files.answers import AnswerReader
 from app.files.cells import Cells
 from app.files.columns import OPTIONS, SPLITS
-from app.files.dates import EARLIEST_YEAR, evident_order, parse_date
+from app.files.dates import EARLIEST_EXPORTED_YEAR, EARLIEST_YEAR, evident_order, parse_date
 from app.files.faults import FileFaults
 from app.files.fields import FieldColumns
 from app.files.ids import Ids
@@ -121,7 +121,7 @@ class LabelMaker(_Maker):
         self.skipped: Counter[str] = Counter()
         self._reader, self._first = reader, reader.first.key
         self._period = _typed(options.period)
-        self._earliest_year = 2 if cells.table.is_export else EARLIEST_YEAR  # An export gives back whatever was stored.
+        self._earliest_year = EARLIEST_EXPORTED_YEAR if cells.table.is_export else EARLIEST_YEAR
         # With a form, Label Studio's empty annotations are read, since they can mean "none". Those that answer no
         # question are skipped instead of refused, as they are without a form.
         self._skips_unlabelled = options.skip_unlabelled or bool(options.questions and cells.table.is_label_studio)

@@ -9,7 +9,7 @@ from app.errors import Faults, Invalid
 from app.files.answers import AnswerReader
 from app.files.cells import is_whole_numbers
 from app.files.columns import NEEDS_FORM, OPTIONS, column_key, find_columns, listed_columns, may_name, role_of, titles
-from app.files.dates import parse_date
+from app.files.dates import EARLIEST_EXPORTED_YEAR, parse_date
 from app.files.fields import as_json
 from app.files.label_studio import objects_in
 from app.files.majority import Majority, Vote
@@ -139,7 +139,7 @@ class OpinionReader:
         time = _text(item.get("time"), column)
         if origin not in get_args(Origin):
             raise _bad_list(column, as_cell(item))
-        given_at = parse_date(time, None, 2) if time else None
+        given_at = parse_date(time, None, EARLIEST_EXPORTED_YEAR) if time else None
         return RowOpinion(officer or None, {}, _text(item.get("note"), column) or None, given_at, origin)
 
     def _cells(self, item: dict[str, Any], column: str) -> list[str]:

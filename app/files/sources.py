@@ -12,7 +12,7 @@ from app.files.lists import Names, Splitter, names_in, spelled_list, unclear_sep
 from app.files.marks import DASHES, YES_OR_NO, read_threshold, share_of
 from app.files.options import ReadOptions
 from app.files.renaming import Renaming
-from app.files.table import Nested, Record, Table, Typed
+from app.files.table import ANSWERS, Nested, Record, Table, Typed
 from app.labels.form import Question, question_named
 from app.text import fold
 from app.wording.message import Field, Message, Option, Place
@@ -49,7 +49,7 @@ class Source:
         self, table: Table, question: Question, columns: list[int], options: ReadOptions, renaming: Renaming
     ) -> None:
         self.question, self.columns = question, columns
-        self._table, self._options, self._renaming = table, options, renaming
+        self._table, self._options = table, options
         self._threshold = read_threshold(options.threshold)
         self._titles = [titles(table)[column] for column in columns]
         self._is_known = cache(lambda name: bool(question.classes.find(name)) or renaming.renames(question.key, name))
@@ -62,9 +62,7 @@ class Source:
         yield from ()
 
     def _cells(self) -> Iterator[str]:
-        """Those that are not blank."""
-        records = (record for record in self._table.records() if not record.fault)
-        return (cell for record in records for column in self.columns if (cell := record.cell(column)))
+        return self._table.cells_in(*self.columns)
 
     def _shares(self) -> dict[str, float]:
         """By cell, if most cells say yes or no. So one bad cell is refused, and does not turn all marks into classes.
@@ -220,9 +218,8 @@ class MarkColumns(Source):
 
     def fits(self) -> bool:
         """Whether a lone column is of this kind, and not one of lists."""
-        if role_of(self._titles[0]) == "label" or question_named(
-            self._titles[0].removeprefix("answers."), [self.question]
-        ):
+        title = self._titles[0]
+        if role_of(title) == "label" or question_named(title.removeprefix(f"{ANSWERS}."), [self.question]):
             return False
         has_names = any(isinstance(cell, Typed) or self._is_known(cell) for cell in self._cells())
         return not has_names and bool(self._shares())

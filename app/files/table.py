@@ -97,6 +97,11 @@ class Table:
         """The column of exactly that name, as a tool writes it."""
         return self.header.index(name) if self.header and name in self.header else None
 
+    def cells_in(self, *columns: int) -> Iterator[str]:
+        """Without the empty cells, and without the rows that have a fault."""
+        records = (record for record in self.records() if not record.fault)
+        return (cell for record in records for column in columns if (cell := record.cell(column)))
+
     def check_size_of(self, columns: Collection[int]) -> None:
         """A small workbook or Parquet file can refer to one long text from every row."""
         if columns and self.encoding is None:
