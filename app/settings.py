@@ -122,3 +122,8 @@ def validated(kind: type[Kind], values: Mapping[str, object]) -> Kind:
         return kind.model_validate({name: value for name, value in values.items() if name in kind.model_fields})
     except ValidationError as error:
         raise Invalid.of(message_of(refusal_of(error))) from None
+
+
+def overridden(kind: type[Kind], recorded: Group, flags: Mapping[str, str]) -> Kind:
+    """A command's settings: the rules that a server recorded, except where a variable or a flag says otherwise."""
+    return validated(kind, dict(recorded) | gather(flags).service)

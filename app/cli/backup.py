@@ -15,10 +15,9 @@ def backup(file: Annotated[Path, Argument(dir_okay=False, help="Replaced if it e
     from app.access import audit
     from app.access.roles import COMMAND_LINE
     from app.database.backup import back_up
-    from app.database.opening import locate, open_database
 
     # A backup is what one takes before an upgrade, so it must not be the command that migrates.
-    database = open_database(locate(store.data_dir, store.database_url), create=False, upgrade=False)
+    database = store.open(create=False, upgrade=False)
     with progress_bar("Backing up", None):
         back_up(database, file)
     with suppress(Unavailable), database.writing() as connection:  # The backup stands even if the disk is full.

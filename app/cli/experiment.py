@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, echo
 
-from app.cli.options import Set, pairs, scratch_database, with_read_options
+from app.cli.options import Set, pairs, progress_display, scratch_database, with_read_options
 from app.errors import CommandError
 from app.files.options import ReadOptions
 from app.wording.audiences import COMMAND
@@ -130,11 +130,7 @@ def _show(question: str, result: "Json") -> None:
 @contextmanager
 def _progress() -> Iterator["Progress"]:
     """Bars on a terminal. A log gets a line at every tenth."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bars:
+    with progress_display() as bars:
 
         def stage(name: str, steps: int) -> "Advance":
             bars.add_task(name, total=steps)

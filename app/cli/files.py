@@ -35,7 +35,7 @@ def import_file(
     from app.files.reading import read_labels
     from app.files.table import check_size
     from app.labels.rules import SERVERS_RULES
-    from app.settings import LabelRules, gather, validated
+    from app.settings import LabelRules, overridden
 
     flags = pairs(changes)
     if other := sorted(set(flags) - set(LabelRules.model_fields)):
@@ -51,7 +51,7 @@ def import_file(
     only_checks = (dry_run or labels.faults) and not store.exists()
     with scratch_database() if only_checks else closing(store.open()) as database:
         with database.reading() as connection:
-            rules = validated(LabelRules, dict(SERVERS_RULES.read(connection)) | gather(flags).service)
+            rules = overridden(LabelRules, SERVERS_RULES.read(connection), flags)
         with progress_bar("Importing", len(labels.rows)) as advance:
             result = import_labels(database, COMMAND_LINE, labels, rules, options, COMMAND, advance)
     print(*result.notes, _summary(result, dry_run), sep="\n")

@@ -87,7 +87,7 @@ def _set_up(database: "Database", flags: dict[str, str], own: tuple[str, ...]) -
     """`flags` may name the command's `own` settings, and those that say where things are on this machine."""
     from app.files.predicting import nothing_learned
     from app.labels.rules import SERVERS_RULES
-    from app.settings import ServiceSettings, gather, validated
+    from app.settings import ServiceSettings, overridden
     from app.versions.loading import Loader
     from app.versions.published import read_pointer
     from app.versions.settings import stored_settings
@@ -96,8 +96,8 @@ def _set_up(database: "Database", flags: dict[str, str], own: tuple[str, ...]) -
         local = local_settings(stored_settings(connection), flags, own)
         if not read_pointer(connection).served:
             raise nothing_learned()
-        rules = dict(SERVERS_RULES.read(connection))
-    return validated(ServiceSettings, rules | gather(flags).service), Loader(database, local)
+        rules = SERVERS_RULES.read(connection)
+    return overridden(ServiceSettings, rules, flags), Loader(database, local)
 
 
 def _snapshot(database: "Database", loader: "Loader", settings: "ServiceSettings", version: int | None) -> "Snapshot":

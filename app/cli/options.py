@@ -17,6 +17,7 @@ from app.errors import CommandError
 from app.files.options import TABLE_OPTIONS, DateOrder, ReadOptions, Split
 
 if TYPE_CHECKING:
+    from rich.progress import Progress
     from sqlalchemy import Connection
 
     from app.database.connection import Database
@@ -100,18 +101,18 @@ class Store:
         str | None, Option(envvar="REPLAYDESK_DATABASE_URL", help="postgresql://USER:PASSWORD@HOST/NAME, instead.")
     ] = None
 
-    def open(self, *, create: bool = True) -> "Database":
+    def open(self, *, create: bool = True, upgrade: bool = True) -> "Database":
         from app.database.opening import locate, open_database
 
-        return open_database(locate(self.data_dir, self.database_url), create=create)
+        return open_database(locate(self.data_dir, self.database_url), create=create, upgrade=upgrade)
 
     def exists(self) -> bool:
-        from app.database.opening import locate, open_database, schema_of
+        from app.database.opening import locate, schema_of
 
         url = locate(self.data_dir, self.database_url)
         if url.get_backend_name() == "sqlite":
             return Path(url.database or "").exists()
-        with closing(open_database(url, upgrade=False)) as database, database.reading() as connection:
+        with closing(self.open(upgrade=False)) as database, database.reading() as connection:
             return schema_of(connection) is not None
 
 
@@ -176,14 +177,19 @@ def scratch_database() -> Iterator["Database"]:
             yield database
 
 
-@contextmanager
-def progress_bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
-    """Yields a function that advances a bar on a terminal's standard error."""
+def progress_display() -> "Progress":
+    """Draws its bars on standard error, and only if that is a terminal."""
     from rich.console import Console
     from rich.progress import Progress
 
     console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+    return Progress(console=console, transient=True, disable=not console.is_terminal)
+
+
+@contextmanager
+def progress_bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """Yields a function that advances the bar."""
+    with progress_display() as progress:
         yield functools.partial(progress.advance, progress.add_task(description, total=total))
 
 

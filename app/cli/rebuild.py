@@ -27,7 +27,7 @@ def rebuild(
     """Relearn the model from the current labels. A running server does it and keeps serving; else this command does."""
     from app.access.roles import COMMAND_LINE
     from app.jobs import Jobs
-    from app.settings import TrainerRules, gather, validated
+    from app.settings import TrainerRules, gather, overridden
     from app.training.candidates import order_candidate
     from app.training.requests import order_rebuild
     from app.versions.loading import Loader
@@ -43,7 +43,7 @@ def rebuild(
     database, order = store.open(create=False), order_candidate if candidate else order_rebuild
     with database.writing() as connection:
         request = order(connection, COMMAND_LINE, preset, given.learner, by_date=by_date)
-        rules = validated(TrainerRules, dict(TRAINERS_RULES.read(connection)) | gather({}).service)
+        rules = overridden(TrainerRules, TRAINERS_RULES.read(connection), {})
     jobs = Jobs(database)
     local = {name: value for name, value in given.learner.items() if name == "device"}
     # A candidate is compared with the active model, which must have learned the same labels for that.

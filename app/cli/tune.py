@@ -22,7 +22,7 @@ def tune(store: Store, changes: Set = None) -> None:
     """Tune the encoder now, on this machine. With --set device=cuda it takes over a tuning that is under way."""
     from app.access.roles import COMMAND_LINE
     from app.jobs import Jobs
-    from app.settings import TrainerRules, gather, validated
+    from app.settings import TrainerRules, overridden
     from app.tuning.requests import order_tuning
     from app.versions.loading import Loader
     from app.versions.settings import TRAINERS_RULES, resolve, stored_settings
@@ -31,7 +31,7 @@ def tune(store: Store, changes: Set = None) -> None:
     database = store.open(create=False)
     with database.reading() as connection:
         stored = stored_settings(connection)
-        rules = validated(TrainerRules, dict(TRAINERS_RULES.read(connection)) | gather({}).service)
+        rules = overridden(TrainerRules, TRAINERS_RULES.read(connection), {})
     local = local_settings(stored, pairs(changes))
     if stored and stored.tuning.enabled:
         make_featurizer(resolve(stored, None, local))  # What this machine lacks must not make a tuning fail.
