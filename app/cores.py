@@ -25,5 +25,5 @@ def threads_of_a_computation() -> int:
 
 
 def computations_at_once() -> int:
-    """Threads that compete for a core spin, and delay each other."""
+    """As many as fit on the cores: threads that compete for one spin, and delay each other."""
     return max(1, usable_cores() // threads_of_a_computation())

@@ -86,7 +86,7 @@ class Faults:
 
     @contextmanager
     def at(self, place: Place | None = None) -> Iterator[None]:
-        """Note a fault that the block raises, and go on."""
+        """Note a fault that the block raises, and go on after the block."""
         try:
             yield
         except (Invalid, Conflict) as error:

@@ -84,7 +84,7 @@ class Jobs:
         self._woken_by_commits: list[Job] = []
         self._stopping = threading.Event()
         self._trainer: Trainer | None = None
-        self._closing: list[Callable[[], None]] = []  # Once the jobs have ended.
+        self._closing: list[Callable[[], None]] = []  # Called once the jobs have ended.
         self._add(Job(self._watch, POLL_SECONDS, repeat=True))
         self._after_commits(self._watch_lease, 0.5)
 
@@ -189,6 +189,6 @@ class Jobs:
                     self._wake()
 
     def _watch_lease(self) -> None:
-        """The lease is timed from when this process sees it renewed."""
+        """Look at the trainer's lease regularly, since each process times it from when it first sees a renewal."""
         with self._database.reading() as connection:
             trainer_is_alive(connection)

@@ -61,7 +61,7 @@ def serve(
         service.record_rules()
         jobs.follow(service)
     else:
-        jobs.check(service.serving.refresh)  # Or the version that it began with would stay in memory, erased or not.
+        jobs.check(service.serving.refresh)  # Or the first version would stay in memory after a case's erasure.
     if role != "api":
         jobs.tune(settings, service.loader, standing=role == "tuner", seize=role == "tuner")
     if role in {"all", "trainer"}:

@@ -20,7 +20,7 @@ _UNGUARDED = type(None), int, float, _Numeral
 
 
 def maybe_numeral(cell: str) -> str:
-    """For a cell of unknown meaning. If it spells a negative number, it is no formula, and a guard would spoil it."""
+    """Exempts a cell that spells a negative number from the guard: it is no formula, and must stay a number."""
     return _Numeral(cell) if _NEGATIVE.fullmatch(cell) else cell
 
 

@@ -42,7 +42,7 @@ def pairs(given: Sequence[str] | None, flag: str = "--set") -> dict[str, str]:
 
 
 def local_settings(stored: "Settings | None", flags: dict[str, str], own: Sequence[str] = ()) -> dict[str, object]:
-    """Those that say where things are on this machine. Beside them, `flags` may name only the command's `own`."""
+    """The given settings that are local to this machine. Refuses any other flag that is not among the `own`."""
     from app.settings import gather
     from app.versions.settings import resolve
     from cl_engine.settings import LOCAL
@@ -168,7 +168,7 @@ with_table_options = _flags_as("read", _read_options, TABLE_OPTIONS)
 
 @contextmanager
 def scratch_database() -> Iterator["Database"]:
-    """An empty one, in which a file meets every check without a service."""
+    """An empty, temporary database, so that a file can go through every check where there is no service."""
     from app.database.opening import FILE_NAME
 
     with TemporaryDirectory() as folder:
@@ -194,7 +194,7 @@ def progress_bar(description: str, total: int | None) -> Iterator[Callable[[int]
 
 
 def wait_for(database: "Database", description: str, look: Callable[["Connection"], tuple[float, T | None]]) -> T:
-    """`look` gives the share that is done, and the result once there is one."""
+    """Poll the database under a progress bar. `look` gives the share that is done, and the result or None."""
     shown = 0
     with progress_bar(description, 100) as advance:
         while True:

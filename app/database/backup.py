@@ -19,8 +19,8 @@ from app.database.tables import leases, metadata, now, webhooks
 from app.errors import CommandError
 
 _ALEMBIC = "alembic_version"
-_WEIGHTS = "checkpoints", "chunks", "tuning_chunks"  # The first was the second's name before schema 0004.
-# A start alone fills these.
+_WEIGHTS = "checkpoints", "chunks", "tuning_chunks"  # `chunks` was `checkpoints` before schema 0004.
+# Merely starting a server fills these tables, so their rows do not stand in the way of a restore.
 _NO_DATA = "log_head", "serving", "learning", "leases", "stored_settings", "lineages", "questions"
 
 

@@ -145,5 +145,5 @@ class Database:
 
 
 def lock_log(connection: Connection) -> None:
-    """An update, so that those who watch for commits see one."""
+    """Take the lock by updating the log's head, which `Database.watching` notices after the commit."""
     connection.execute(log_head.update().values(id=log_head.c.id))

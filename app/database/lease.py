@@ -67,7 +67,7 @@ class Lease:
             connection.execute(leases.delete().where(leases.c.holder == self.holder))
 
     def _seems_free(self) -> bool:
-        """A standby only reads, since each commit wakes the jobs of every process."""
+        """Checked without writing, since each commit of a standby would wake the jobs of every process."""
         with self._database.reading() as connection:
             return self._seize or not holder_is_alive(connection, self._duty)
 

@@ -187,7 +187,7 @@ cases = Table(
     Column("blind", Boolean),
     Column("suggestions", JSON(none_as_null=True)),
     Column("model_version", Integer),
-    Column("weight", Double),  # Its report's. Null counts as 1.
+    Column("weight", Double),  # The weight of its report. Null counts as 1.
     *_particulars(),
     # One for each way to filter History, so that a page is read in its order.
     Index(None, "status", "last_event"),
@@ -247,7 +247,7 @@ choices = Table(
     Column("question_id", ForeignKey("questions.id"), primary_key=True),
     Column("place", Integer, primary_key=True),  # Within the answer, from 0.
     Column("class_id", ForeignKey("classes.id")),  # As it was named, whatever merges followed. Null for "none".
-    Column("newest_class", Integer, nullable=False),  # Of a `many` question when the answer was given, or else 0.
+    Column("newest_class", Integer, nullable=False),  # For the kind `many`, the newest class at the time. Else 0.
     Column("is_given", Boolean, nullable=False),  # By this event, and not carried over from the one before.
     Index(None, "question_id", "event"),
     Index(None, "class_id", "event"),
@@ -313,7 +313,7 @@ lineages = Table(
     Column("id", Integer, primary_key=True),
     Column("status", Text, nullable=False),
     Column("stored_settings", JSON, nullable=False),
-    Column("rebuild", Integer, nullable=False, server_default="0"),  # The newest request for one when it began.
+    Column("rebuild", Integer, nullable=False, server_default="0"),  # The newest row of `rebuilds` when it began.
     Column("dated_through", Integer, nullable=False, server_default="0"),  # Events up to here are planned by date.
     Column("horizon", Integer, nullable=False, server_default="0"),  # After its plan, it follows the log from here.
     Column("head_version", Integer, nullable=False, server_default="0"),  # Where learning goes on from.
@@ -324,7 +324,7 @@ lineages = Table(
     Column("caught_up_version", Integer),  # Null until it has caught up with the log.
     Column("embedding", Text),  # Which of the cached vectors it uses.
     Column("error", Text),  # Why its last attempt to learn failed.
-    Column("tuning_id", Integer),  # Whose encoder it has. Null for the published one.
+    Column("tuning_id", Integer),  # The tuning that made its encoder. Null for the published encoder.
     sqlite_autoincrement=True,
 )
 
@@ -341,7 +341,7 @@ versions = Table(
     Column("version", Integer, primary_key=True),
     Column("lineage_id", ForeignKey("lineages.id"), nullable=False),
     Column("place", Integer, nullable=False),  # It has learned its lineage's events before this one.
-    Column("last_event", Integer, nullable=False),  # None of them has a higher number.
+    Column("last_event", Integer, nullable=False),  # No event that it has learned has a higher number.
     Column("updates", Integer, nullable=False),
     Column("created_at", Moment, nullable=False),
     Column("labels_per_second", Double),
@@ -390,8 +390,8 @@ tunings = Table(
     Column("promoted_at", Moment),
     Column("encoder", Text, nullable=False),  # The setting that names the published encoder.
     Column("labels", Integer, nullable=False),  # The training labels that there were when it began.
-    Column("last_event", Integer, nullable=False),  # The log's at that time.
-    Column("share", Double, nullable=False),  # Of the buffer's cases, those that it takes.
+    Column("last_event", Integer, nullable=False),  # The log's head when it began.
+    Column("share", Double, nullable=False),  # The share of the buffer's cases that it takes.
     Column("rival_id", Integer),  # The tuning whose encoder it has to beat. Null for the published one.
     Column("cases", Integer),
     Column("device", Text),
@@ -401,9 +401,9 @@ tunings = Table(
     Column("progress", Double, nullable=False, server_default="0"),
     Column("seconds_remaining", Double),
     Column("crashes", Integer, nullable=False, server_default="0"),  # Since it last saved.
-    Column("held_since", Integer),  # While a process works on it: the newest rebuild when that read its cases.
+    Column("held_since", Integer),  # While a tuner has it: the newest rebuild's id when the tuner read its cases.
     Column("published", Text),  # The published encoder's version, as in `vectors`.
-    Column("embedding", Text),  # Its own, once its saved chunks are the finished encoder.
+    Column("embedding", Text),  # The tuned encoder's version. Null until its chunks hold the finished one.
     Column("figures", JSON(none_as_null=True)),  # Of its trial.
     Column("is_cleared", Boolean, nullable=False, server_default="0"),  # Its cases, weights and vectors are deleted.
     sqlite_autoincrement=True,
@@ -415,7 +415,7 @@ tuning_cases = Table(
     metadata,
     Column("case_id", ForeignKey("cases.id"), primary_key=True),
     Column("tuning_id", ForeignKey("tunings.id"), primary_key=True),
-    Column("event", Integer, nullable=False),  # Whose answers it learns, whatever corrections follow.
+    Column("event", Integer, nullable=False),  # The tuning learns this event's answers, despite later corrections.
 )
 
 tuning_chunks = Table(
@@ -447,7 +447,7 @@ erasures = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("case_id", ForeignKey("cases.id")),  # Set for as long as a version may still know the case.
-    Column("first_event", Integer),  # The case's, for as long.
+    Column("first_event", Integer),  # The case's first event. Set for as long as `case_id` is.
     Column("rebuild", Integer),  # The request that it caused.
     sqlite_autoincrement=True,
 )
@@ -475,7 +475,7 @@ prequential = Table(
     Column("confidence", Double),  # Release 1.0 did not store it.
 )
 
-# The officers and imports whose labels are being compared with those predictions.
+# The officers and imports whose labels are being compared with the predictions in `prequential`.
 sources = Table(
     "sources",
     metadata,
@@ -566,7 +566,7 @@ automatic_decisions = Table(
 )
 _partial_index(automatic_decisions.c.report_id, where=automatic_decisions.c.is_audit)
 
-# What retention has erased of those, counted.
+# Counts of the automatic decisions and audits that retention has erased.
 past_decisions = Table(
     "past_decisions",
     metadata,
@@ -605,7 +605,7 @@ deliveries = Table(
     Column("due_at", Moment),  # Of the next attempt. Null once it has arrived or was given up.
     Column("attempts", Integer, nullable=False, server_default="0"),
     Column("attempted_at", Moment),
-    Column("status", Integer),  # The receiver's, in the last attempt.
+    Column("status", Integer),  # The receiver's HTTP status in the last attempt.
     Column("failure", Text),  # Why the last attempt got no status.
     sqlite_autoincrement=True,
 )

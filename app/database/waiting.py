@@ -43,9 +43,10 @@ def tries() -> Iterator[None]:
 
 
 class Slots:
-    """Lets so many threads in at a time.
+    """Lets `places` threads in at a time.
 
-    While it is stuck, requests beyond the first `MOST_WAITING` are refused at once, so that threads remain for others.
+    It is stuck if none has finished for `STUCK_AFTER_SECONDS`. Requests beyond the first `MOST_WAITING` are then
+    refused at once, so that threads remain for others.
     """
 
     def __init__(self, places: int) -> None:

@@ -16,18 +16,18 @@ _FIXED = {column_key(name) for name in (*FIELDS, *REVIEW_FIELDS, ANSWERS)}
 
 
 def column_name(question: Question) -> str:
-    """In an export. A key that is the name of another column gets a prefix, which no key can have."""
+    """A question's column in an export: its key, with the prefix `answers.` if a fixed column has that name."""
     is_the_label = question.is_first and (question.key, question.kind) == ("label", "one")
     return f"{ANSWERS}.{question.key}" if column_key(question.key) in _FIXED and not is_the_label else question.key
 
 
 def field_column_name(field: str, questions: Sequence[Question]) -> str:
-    """In an export, of one of `CASE_FIELDS`. Here it is the field that gives way to a question of its name."""
+    """The column of one of `CASE_FIELDS` in an export: with the prefix `case.` if a question has that name."""
     return CASE + field if any(column_key(question.key) == column_key(field) for question in questions) else field
 
 
 def read_pairs(pairs: Iterable[str]) -> dict[str, str]:
-    """Of KEY=COLUMN, by key."""
+    """Parse the values of --answer, each KEY=COLUMN."""
     found: dict[str, str] = {}
     for pair in pairs:
         name, _, columns = map(str.strip, pair.partition("="))
@@ -82,7 +82,7 @@ def find_answer_columns(
 
 
 def _keys_in_header(table: Table) -> Iterator[tuple[int, str]]:
-    """Of the columns that are known to hold answers: those named answers.KEY, and all that a form adds to an export."""
+    """The index and question's key of each column that is named answers.KEY, or that a form added to an export."""
     for at, name in enumerate(table.header or ()):
         if name.startswith(f"{ANSWERS}.") or (table.is_export and column_key(name) and column_key(name) not in _FIXED):
             yield at, name.removeprefix(f"{ANSWERS}.")
@@ -93,7 +93,10 @@ def _is_field(table: Table, column: int) -> bool:
 
 
 def _by_name(table: Table, question: Question, taken: Collection[int], questions: Sequence[Question]) -> list[int]:
-    """Its key wins over an alias or its title, and a name with the same _ and - over one without: both may be keys."""
+    """The columns that are named like the question: by its key, or else by an alias, or else by its title.
+
+    An exact match wins over one that ignores _ and -, since a_b and a-b may be the keys of two questions.
+    """
     eligible = range(table.width) if table.choice_columns is None else table.choice_columns
     header = {
         at: name.rstrip("?: ") for at, name in enumerate(table.header or ()) if at in eligible and at not in taken

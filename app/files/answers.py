@@ -17,7 +17,7 @@ from app.wording.message import Message, Option
 
 
 def as_answers(form: Form, answers: NamesByKey) -> dict[str, Answer]:
-    """As the API has them."""
+    """In the API's shape: a list for a question of the kind `many`, and else one name."""
     return {key: list(names) if form.get(key).kind == "many" else names[0] for key, names in answers.items()}
 
 
@@ -38,7 +38,7 @@ class AnswerReader:
             if columns.get(each.key)
         }
         self.dropped: Counter[str] = Counter()  # By key, the answers to questions that do not apply.
-        self._implied, self._unmarked = Counter[str](), Counter[str]()  # By key, the blanks read as "none", and not.
+        self._implied, self._unmarked = Counter[str](), Counter[str]()  # By key: blanks read as "none", and as open.
         self._table, self._rejected_class = table, clean(options.rejected_class or "").strip()
         self._absent = [
             each.key for each in questions if each.kind == "many" and not (each.retired or each.key in columns)
@@ -50,7 +50,7 @@ class AnswerReader:
         self._shared: dict[object, NamesByKey] = {}
 
     def given(self, record: Record) -> dict[str, Given]:
-        """Refuses with all the cells that cannot be read."""
+        """The row's answers by key, as the file spells them. Raises with all the cells that cannot be read."""
         found, faults = {}, list[Message]()
         for key, source in self.sources.items():
             try:
@@ -62,7 +62,8 @@ class AnswerReader:
             raise Invalid.of(*faults)
         if self._table.is_label_studio or not all(given.is_implied for given in found.values()):
             return found
-        # Nobody has judged a row that is blank even where it could have said something, unless a tool says so.
+        # Only blanks are left. They mean "none" if every question without a condition reads them so; else the row
+        # is unlabelled.
         return found if all(key in found or source.question.when for key, source in self.sources.items()) else {}
 
     def verdict(self, record: Record) -> Verdict | None:
@@ -73,7 +74,7 @@ class AnswerReader:
     def answers(
         self, given: Mapping[str, Given], verdict: Verdict | None, majority: NamesByKey | None = None
     ) -> NamesByKey:
-        """Renamed, and without those that the row's other answers rule out. `majority` answers what it leaves open."""
+        """The given answers after --map, less those that other answers rule out. `majority` fills the gaps."""
         if verdict and not (verdict == "rejected" and self._rejected_class):
             return {}
         kept: dict[str, Names] = {}
@@ -99,7 +100,7 @@ class AnswerReader:
         return self.shared(kept)
 
     def shared(self, answers: NamesByKey) -> NamesByKey:
-        """Rows with the same answers hold one object."""
+        """One object for all rows with the same answers, to save memory."""
         return self._shared.setdefault(tuple(answers.items()), answers)
 
     def notes(self) -> Iterator[Message]:
@@ -130,7 +131,7 @@ class AnswerReader:
             )
 
     def _may_apply(self, question: Question, kept: NamesByKey, ruled_out: set[int]) -> bool:
-        """If the row leaves an earlier question open, its stored case decides."""
+        """False if the row rules the question out. Where it leaves a condition open, the stored case decides later."""
         for id, class_ids in question.when.items():
             names = kept.get(self._by_id[id].key)
             if id in ruled_out or (names is not None and all(self._find(id, name) not in class_ids for name in names)):

@@ -16,9 +16,10 @@ _LONGEST_NAME = LabelRules().max_name_length
 
 
 class Cells:
-    """Finds the columns of these roles, and refuses at once if none has the text, or none an answer.
+    """Finds the columns of these roles, and refuses at once if there is none for the text or none for any answer.
 
-    `answers` are the columns that questions have taken. The label's is left to whoever reads the answers, like those.
+    `answers` are the columns that questions have taken. `rows` leaves those and the label's to `AnswerReader`.
+    A `dispensable` role goes without a column, instead of causing a fault, if its column is unclear or unusable.
     """
 
     def __init__(

@@ -185,7 +185,7 @@ def _by_name(table: Table, role: str, taken: Collection[int]) -> list[int]:
 
 
 def named_columns(table: Table, choice: str, option: Option | None = None) -> list[int]:
-    """Those with this name or number. If the `option` that gave it is named, several are refused."""
+    """The columns with this name or number. With `option`, several are refused in a message that names it."""
     position = position_in(choice)
     if position is not None and 1 <= position <= table.width:
         return [position - 1]
@@ -201,7 +201,10 @@ def named_columns(table: Table, choice: str, option: Option | None = None) -> li
 
 
 def listed_columns(table: Table, choice: str, option: Option) -> list[int]:
-    """Of A,B,C. A column's name may hold a comma, so the whole is tried first. One named "none" needs its number."""
+    """The columns of a choice such as A,B,C. A column's name may hold a comma, so the whole is tried first.
+
+    "none" means no columns, so a column of that name must be given by its number.
+    """
     if column_key(choice) == "none":
         return []
     if whole := named_columns(table, choice, option):
@@ -270,6 +273,7 @@ def unclear_column(role: str, matches: list[int]) -> Message:
 
 
 def listing(table: Table) -> list[Message]:
+    """Shows the table's columns, so that the user can choose among them."""
     head = table.head()
     first = next((record for record in head if len(record.cells) > 1), head[0])
     cells = first.cells if table.header is None else table.header

@@ -13,7 +13,10 @@ from app.labels.choices import IS_COPY
 
 
 def without_lost_originals(connection: Connection, rows: Sequence[Row]) -> tuple[list[Row], int]:
-    """A filtered export may lack that case. Its new copies then stand for themselves; the number is theirs."""
+    """The rows without `copy_of` where the original is missing, and how many of those rows are not stored yet.
+
+    A filtered export can hold a copy without its original.
+    """
     named = {row.copy_of for row in rows if row.copy_of}
     stored = stored_case_texts(connection, named | {row.id for row in rows if row.copy_of})
     learned = select(cases.c.public_id).where(cases.c.status == "labelled", ~IS_COPY)

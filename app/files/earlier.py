@@ -20,7 +20,10 @@ from app.files.stored import LookUp, StoredText
 def read_every_way(
     read: Callable[[bytes, str, ReadOptions, FileFaults], File[AnyRow]], data: bytes, name: str, options: ReadOptions
 ) -> File[AnyRow]:
-    """Read a file as `options` say, and once more with each id or date column that they ignore. The caller refuses."""
+    """Read a file as `options` say, and once more with each id or date column that they ignore.
+
+    The caller must raise the result's `faults`.
+    """
     file, others = read(data, name, options, FileFaults()), []
     for choice, heeding in (
         (options.id_column, replace(options, id_column=None)),

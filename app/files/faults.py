@@ -35,7 +35,7 @@ class FileFaults(Faults):
         self.add(Invalid.of(message), place)
 
     def once(self, message: Message, place: Place) -> None:
-        """For a fault that one choice settles for the whole file."""
+        """Note only the first fault with this code, since one option mends them all."""
         if message.code not in self._by_code:
             self.note(message, place)
 

@@ -41,7 +41,7 @@ class FieldColumns:
         table.check_size_of([column for own in self.columns.values() for column in own])
 
     def read(self, record: Record) -> dict[str, Any]:
-        """Without the blank ones."""
+        """The row's values by field, without the blank ones."""
         found, faults = {}, Faults()
         for field, columns in self.columns.items():
             with suppress(Invalid) if field in self._guessed else faults.at():
@@ -51,7 +51,7 @@ class FieldColumns:
         return found
 
     def pass_over_faults(self, field: str) -> None:
-        """For columns that have only their names to speak for them: a row does without what cannot be read."""
+        """For a column that was guessed from its name: an unreadable cell is left out with a note, and is no fault."""
         self.drop_if_never_readable(field)
         self._guessed.add(field)
         if faults := list(self._faults(field, columns := self.columns.get(field, []))):
@@ -66,7 +66,7 @@ class FieldColumns:
             )
 
     def drop_if_never_readable(self, field: str) -> None:
-        """Such a column means something else. In an export it belonged to a question, or someone has added it."""
+        """Leave out a column in which no cell can be read. It means something else, such as a question's answers."""
         for column in list(self.columns.get(field, [])):
             filled = sum(bool(cell.strip()) for cell in self._table.cells_in(column))
             if (faults := list(self._faults(field, [column]))) and len(faults) == filled:
@@ -152,7 +152,7 @@ def export_fields(table: Table, columns: Mapping[str, int]) -> FieldColumns:
 
 
 def export_field_columns(table: Table, keys: Iterable[str], taken: Collection[int]) -> dict[str, int]:
-    """By field. A column that is named like one of these keys of questions holds that question's answers."""
+    """The column of each of `CASE_FIELDS`. One that is named like a question in `keys` holds answers instead."""
     reserved, found = set(map(column_key, keys)), {}
     for field in CASE_FIELDS if table.is_export else ():
         column = table.column(CASE + field)

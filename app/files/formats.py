@@ -32,7 +32,7 @@ Writer = Callable[[BinaryIO, Heading, Rows], None]
 
 
 def writer_for(suffix: str) -> Writer:
-    """For a sheet, the caller first checks that the table is within its limits."""
+    """Before writing a sheet, the caller must check `SHEET_ROWS`, `SHEET_COLUMNS` and `fits_in_a_cell`."""
     if writer := {".jsonl": _write_lines, ".csv": _write_csv, ".xlsx": _write_sheet}.get(suffix.lower()):
         return writer
     raise CommandError(

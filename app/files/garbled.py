@@ -79,7 +79,7 @@ def _own_cells(row: Row | ReportRow) -> list[str]:
 
 
 def _telling(rows: Iterable[AnyRow], longest: int) -> Iterable[AnyRow]:
-    """Those with a character outside ASCII that no earlier row had. Such rows tell similar encodings apart."""
+    """The rows with a non-ASCII character that no earlier row had. Such rows tell similar encodings apart."""
     seen = set(map(chr, range(128)))
     for row in rows:
         cells = _own_cells(row)

@@ -49,7 +49,7 @@ class Ids:
         return self._of([as_saved_anywhere(text), fold(label), occurred_at and occurred_at.isoformat()])
 
     def of_report(self, text: str, link: str | None, day: datetime | None) -> str:
-        """Without the time and the order of day and month, which may read otherwise once a sheet has grown."""
+        """The id ignores the time, and the order of day and month, which may be read otherwise once a sheet grows."""
         return self._of(["report", as_saved_anywhere(text), link, day and [day.year, *sorted((day.day, day.month))]])
 
     def _of(self, content: list[object]) -> str:

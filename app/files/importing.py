@@ -309,9 +309,10 @@ class _Importer:
                     self.outcomes["known"] += 1
 
     def _new_answers(self, form: Form, row: Row, case: StoredText, *, is_changing: bool) -> NamesByKey:
-        """Those that the case never had, and the answers that depend on them if the case has lost its own.
+        """The row's answers that the case never had, and those to questions that are conditional on them.
 
-        It may be about to lose them if it `is_changing`, by an earlier row that is not stored yet.
+        A conditional answer that the case has had comes again only if the case lacks one now, or may soon lack one:
+        `is_changing` says that an earlier row of the batch changes the case, and is not stored yet.
         """
         new: dict[str, tuple[str, ...]] = {}
         for key, names in row.answers.items():

@@ -50,7 +50,7 @@ def spelled_list(cell: str) -> Any:
 
 
 def names_in(value: Any, threshold: float) -> Names:
-    """Of a list, of Label Studio's {"choices": [...]}, or of an object that gives each name a score."""
+    """The names in a list, in Label Studio's {"choices": [...]}, or in an object of scores by name."""
     whole = value
     if isinstance(value, dict) and isinstance(value.get("choices"), list):
         value = value["choices"]

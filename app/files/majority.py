@@ -39,7 +39,7 @@ class Vote:
         return Majority(answers, frozenset(tied))
 
     def review(self, majority: Majority, answers: NamesByKey, voted: frozenset[str]) -> ReviewState:
-        """The answers that are not `voted` are the row's own, which settle a tie and overrule a majority."""
+        """The state of a row's review. Its own answers, those not `voted`, settle a tie and overrule a majority."""
         if majority.tied & voted:
             return "conflict"
         own = (answers.keys() & majority.answers.keys()) - voted
@@ -47,7 +47,7 @@ class Vote:
         return "settled" if differ or majority.tied & own else "agreed"
 
     def recounted(self, row: Row, opinions: Sequence[RowOpinion]) -> Row:
-        """With the majority of these opinions for the questions that the row does not answer itself."""
+        """The row, with these opinions' majority for the questions that it does not answer itself."""
         majority = self.majority(opinions)
         own = row.unvoted
         both = {**majority.answers, **own}
@@ -56,7 +56,7 @@ class Vote:
         return replace(row, answers=answers, voted=voted, review=self.review(majority, answers, voted))
 
     def unheard(self, opinions: Iterable[RowOpinion], heard: Iterable[RowOpinion]) -> list[RowOpinion]:
-        """Without as many of each annotator's equal opinions as were heard."""
+        """The opinions that are new. Each one in `heard` cancels one with the same annotator and answers."""
         left, new = Counter(map(self._identity, heard)), []
         for opinion in opinions:
             left[identity := self._identity(opinion)] -= 1

@@ -86,7 +86,7 @@ class OpinionReader:
         renaming: Renaming,
         vote: Vote | None,
     ) -> None:
-        """Without a `vote`, they are an export's own, which has the label that came of them."""
+        """`vote` is None for an export's opinions, since an export already has the label that came of them."""
         self._table, self._questions, self._has_form = table, questions, bool(options.questions)
         self.vote = vote
         table.check_size_of(columns)
@@ -116,7 +116,7 @@ class OpinionReader:
 
     def _records(self) -> Iterator[Record]:
         for record in self._table.records():
-            with suppress(Invalid):  # Reading its row says why.
+            with suppress(Invalid):  # The fault is reported when its row is read.
                 yield from (Record(record.place, entry.cells) for entry in self._entries(record))
 
     def _entries(self, record: Record) -> Iterator[_Entry]:

@@ -33,13 +33,13 @@ _LATEST = (
 
 @dataclass
 class _Case:
-    """One that has a label."""
+    """A stored case that has a label."""
 
     id: int
     import_id: int | None  # Of its latest label.
     review: Review | None
-    heard: list[RowOpinion]  # Those that are not added again.
-    imported: list[RowOpinion]  # Those of them that came from files, and stand.
+    heard: list[RowOpinion]  # Its stored opinions, which a file does not add again.
+    imported: list[RowOpinion]  # Those of them that came from files and are not withdrawn.
 
     @property
     def is_settled(self) -> bool:
@@ -47,7 +47,7 @@ class _Case:
 
 
 class OpinionIntake:
-    """For one import. Each batch is first `recounted`, then its labels are submitted, and then it is `taken`."""
+    """Each batch of an import is `recounted`, then its labels are submitted, and then `take` stores its opinions."""
 
     def __init__(
         self, connection: Connection, import_id: int, started: datetime, rules: LabelRules, faults: FileFaults
@@ -60,8 +60,8 @@ class OpinionIntake:
     def recounted(self, batch: Sequence[Row]) -> tuple[list[Row], dict[str, NamesByKey]]:
         """Where a case has opinions from files already, its row's new ones are counted together with those.
 
-        By id come the answers that such a case takes in place of its row's majority, even if it has had them before.
-        There are none if no opinion is new, or if a person has since corrected or settled the case.
+        Also returns, by id, the majority's answers that such a case takes, even if it has had them before.
+        They are empty if no opinion is new, or if a person has since corrected or settled the case.
         """
         if not (voting := [row.id for row in batch if row.voted]):
             return list(batch), {}
@@ -159,7 +159,7 @@ class OpinionIntake:
         return found
 
     def _returning(self, withdrawn: Sequence[Opinion]) -> set[int]:
-        """Those that may come again: they went with their whole import, or with their case's label."""
+        """The ids of opinions that a file may add again: those withdrawn with their import or their case's label."""
         sources = {each.import_id for each in withdrawn if each.import_id}
         files = {row.id: row for row in rows_in(self._connection, select(imports), imports.c.id, sources)}
         emptied = select(events.c.case_id, func.max(events.c.created_at)).where(events.c.kind == "withdrawal")

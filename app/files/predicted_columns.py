@@ -16,7 +16,7 @@ class _Column(NamedTuple):
 
 
 class PredictedColumns:
-    """None is called `label`, so that a later import does not take the model's answers for an officer's."""
+    """No column is called `label`, so that a later import does not take the model's answers for an officer's."""
 
     def __init__(self, snapshot: Snapshot, taken: Sequence[str], *, scores: bool) -> None:
         """If a name is `taken`, as in a file that was predicted before, all names get a number."""

@@ -98,7 +98,7 @@ def preview(data: bytes, name: str, options: ReadOptions, audience: Audience, fo
 def _read_answers(
     table: Table, reader: AnswerReader, opinions: OpinionReader | None
 ) -> tuple[list[NamesByKey], list[Message]]:
-    """Those of the first rows; and the notes on all rows, with the first fault of each kind."""
+    """The first rows' answers; and the notes on all rows, with the first fault of each kind."""
     rows: list[NamesByKey] = []
     faults: dict[str, Message] = {}
     for record in table.records():

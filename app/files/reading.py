@@ -77,9 +77,10 @@ class LabelTable:
         return self.columns | ({"": self.opinion_columns} if self._is_voted else {})
 
     def open_roles(self, roles: Iterable[str]) -> tuple[str, ...]:
-        """Without the label, if the first question has columns of its own, or is left to the annotators alone.
+        """The roles that still need a column: not the label, if other columns answer the first question.
 
-        A column such as `category` may mean something else, so unasked only one named `label` overrules them.
+        A column such as `category` may mean something else, so the annotators' majority is overruled only by a column
+        that the user chose or that is named `label`.
         """
         may_overrule = not self._wants_no_label and (self.options.label_column or named_columns(self.table, "label"))
         is_answered = (self._is_voted and not may_overrule) or self.questions[0].key in self.columns

@@ -50,9 +50,9 @@ class Row:
     opinions: tuple[RowOpinion, ...] = ()
     voted: frozenset[str] = frozenset()  # The keys of those `answers` that are the opinions' majority.
     review: ReviewState | None = None
-    review_origin: Origin | None = None  # Of one that waits. Any other has that of its last opinion.
+    review_origin: Origin | None = None  # Of a waiting review. Any other takes its last opinion's origin.
     own_answers: NamesByKey = field(default_factory=dict)  # As the file spells them, before any renaming.
-    own_label: str = ""  # Likewise, the first question's as one string. The others do not count for a made id.
+    own_label: str = ""  # The first question's own answer as one string. No other answer goes into a made id.
     own_id: str | None = None  # As the file gives it. None if `id` is made from the row's content.
 
     @property
@@ -97,7 +97,7 @@ class File(Generic[AnyRow]):
     encoding: str | None  # None for a format that is not text.
     prefix: str  # Of every id.
     other_readings: list[list[AnyRow]] = field(default_factory=list)  # The same rows, with a column that was ignored.
-    dropped: Counter[str] = field(default_factory=Counter)  # By key, the answers that their rows' others rule out.
+    dropped: Counter[str] = field(default_factory=Counter)  # By key, the answers to questions that do not apply.
 
     def changed(self, changes: Mapping[int, AnyRow]) -> Self:
         """With other rows at these indexes."""

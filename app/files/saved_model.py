@@ -25,7 +25,7 @@ from cl_engine.training import Training
 
 
 def saved_model(database: Database, loader: Loader, snapshot: Snapshot, *, with_buffer: bool) -> bytes:
-    """It gives the snapshot's scores."""
+    """The file's bytes. A learner that is loaded from them gives the snapshot's scores."""
     with database.reading() as connection:
         if knows_erased_case(connection, snapshot.version):
             raise CommandError(

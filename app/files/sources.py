@@ -22,7 +22,7 @@ class Given(NamedTuple):
     """An answer as the file has it, before any renaming."""
 
     names: Names
-    spelled: str  # For a row's id. It is the same in every format, and with any threshold.
+    spelled: str  # Goes into a made id. It is the same in every format, and with any threshold.
     is_implied: bool = False  # "None", read from blank cells.
 
 
@@ -65,9 +65,10 @@ class Source:
         return self._table.cells_in(*self.columns)
 
     def _shares(self) -> dict[str, float]:
-        """By cell, if most cells say yes or no. So one bad cell is refused, and does not turn all marks into classes.
+        """The share that each distinct cell means, if most cells say yes or no; else nothing.
 
-        A dash has no say, since it means "none" among names too.
+        Going by most cells, one bad cell is refused instead of turning all marks into classes. A dash is not counted,
+        since it means "none" among names too.
         """
         cells = Counter(filter(None, map(str.strip, self._cells())))
         shares = {cell: share for cell in cells if (share := share_of(cell)) is not None}
@@ -185,6 +186,7 @@ class ListColumn(Source):
 
     @property
     def _may_be_unlabelled(self) -> bool:
+        """Whether this is doccano's export, in which an empty list may be a text that nobody has judged."""
         return self._table.column("Comments") is not None and self._titles == ["label"]
 
     def _is_one_name(self, cell: str) -> bool:
@@ -200,14 +202,14 @@ class ListColumn(Source):
 
     @cached_property
     def _separators(self) -> set[str]:
-        """All that stand between two names somewhere in the column."""
+        """All separators that stand between two names somewhere in the column."""
         found: set[str] = set()
         for cell in self._cells():
             try:
                 if not self._is_one_name(cell) and spelled_list(cell) is None:
                     found |= self._splitter.split(cell)[1]
             except Invalid:
-                continue  # Reading its row says why.
+                continue  # The fault is reported when its row is read.
         return found
 
 
@@ -271,7 +273,7 @@ class MarkColumns(Source):
 
     @cached_property
     def _ever_says_no(self) -> bool:
-        """If not, as in a sheet of crosses, a blank is its only way to say no."""
+        """Whether any cell says less than a full yes. If none does, as in a sheet of crosses, a blank means no."""
         return any(share_of(cell) not in (None, 1) for cell in self._cells())
 
 

@@ -18,7 +18,7 @@ from app.labels.texts import texts_by_id
 class StoredText:
     text: str | None  # None once it is erased.
     occurred_at: datetime | None = None
-    answers: set[tuple[int, frozenset[int]]] = field(default_factory=set)  # It has or had: the question, the classes.
+    answers: set[tuple[int, frozenset[int]]] = field(default_factory=set)  # Past and present: question id, class ids.
 
     def has_text(self, text: str) -> bool:
         return self.text is not None and as_saved_anywhere(self.text) == as_saved_anywhere(text)
@@ -39,7 +39,7 @@ def stored_reports(connection: Connection, ids: Iterable[str]) -> dict[str, Stor
 
 
 def stored_case_texts(connection: Connection, ids: Iterable[str]) -> dict[str, StoredText]:
-    """With the erased reports that never became cases, whose ids stay refused as well."""
+    """The cases with these ids, and the erased reports that never became cases, whose ids stay refused too."""
     wanted = list(ids)
     erased = select(reports.c.public_id).where(reports.c.text_id.is_(None))
     found = {row.public_id: StoredText(None) for row in rows_in(connection, erased, reports.c.public_id, wanted)}
@@ -50,7 +50,7 @@ def stored_case_texts(connection: Connection, ids: Iterable[str]) -> dict[str, S
 
 
 def stored_cases(connection: Connection, ids: Iterable[str]) -> dict[str, StoredText]:
-    """The same, with their answers."""
+    """Like `stored_case_texts`, with the answers that each case has had."""
     found, form = stored_case_texts(connection, ids), Form(connection)
     given: defaultdict[tuple[str, int, int], set[int]] = defaultdict(set)
     for id, event, question_id, class_id in rows_in(connection, _ANSWERS_HAD, cases.c.public_id, found):

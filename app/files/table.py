@@ -32,7 +32,7 @@ CASE_FIELDS = (
 CASE = "case."  # The prefix of such a column if a question has its name.
 ANSWERS = "answers"  # The name of a row's object of answers, and the prefix of the columns that are made of it.
 
-# Of an annotator, on the label that a row proposes. An accepted label needs none.
+# What an annotator said about the label that a row proposes. A row whose label was accepted has no verdict.
 Verdict = Literal["rejected", "no class", "ignored", "unknown"]
 
 
@@ -63,7 +63,7 @@ class Spelled(str):
 
 
 class Typed(Spelled):
-    """One that was a list, an object or bytes."""
+    """A cell that was a list, an object or bytes."""
 
 
 class Nested(Typed):
@@ -78,7 +78,7 @@ class Table:
     records: Records
     width: int
     notes: list[Message] = field(default_factory=list)
-    doubts: list[Message] = field(default_factory=list)  # Each stops an import, but not a preview.
+    doubts: list[Message] = field(default_factory=list)  # Faults that stop an import, but not a preview.
     known_columns: dict[str, int] = field(default_factory=dict)  # By role, where the format itself says so.
     judged_columns: tuple[int, ...] = ()  # Those that hold the label which a row's verdict is on.
     is_label_studio: bool = False

@@ -159,7 +159,7 @@ def _by_text(connection: Connection, form: Form, rows: dict[int, Row], free: Seq
 
 
 def _imports(connection: Connection, possible: Sequence[_PossibleTwin], known: set[str]) -> list[_EarlierImport]:
-    """Those that made these cases, starting with the one that has most of them, or else the newest."""
+    """The imports that made these cases, starting with the one that has most of them, or else the newest."""
     found: dict[int, _EarlierImport] = defaultdict(_EarlierImport)
     imported = select(events.c.import_id).select_from(_FIRST_LABELS).where(events.c.import_id.is_not(None))
     shares = Counter(row.import_id for row in rows_in(connection, imported, cases.c.public_id, known))

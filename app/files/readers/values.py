@@ -13,7 +13,7 @@ NULL: str = Spelled.of(None, "")
 
 
 class Number(str):
-    """One of JSON's, as it was written."""
+    """A JSON number, as it was written."""
 
     __slots__ = ()
 
