@@ -17,7 +17,7 @@ from app.desk.refusals import why_changed, why_gone
 from app.desk.waves import CAN_JOIN
 from app.errors import Conflict, Invalid
 from app.labels.case_file import case_history
-from app.labels.choices import read_choices
+from app.labels.choices import choices_after
 from app.labels.form import Answer, Form, Question
 from app.labels.history import find_case
 from app.labels.intake import submit
@@ -121,7 +121,7 @@ def undo_answer(connection: Connection, seat: Seat, number: int, decision: int, 
         raise why_gone(connection, seat.pile, number)
     correct(connection, seat.caller, public_id, decision, {question.key: None}, rules)
     # Once withdrawn, the answer keeps neither its question in the form nor a mistyped class in the lists.
-    given = [id for id, each in read_choices(connection, [decision])[decision].items() if each.is_given]
+    given = [id for id, each in choices_after(connection, decision).items() if each.is_given]
     if given == [question.id] and (undoing := _event_after(connection, number, decision)):
         own = (events.c.number == decision) & (events.c.case_id == number)
         followed = (events.c.copy_of == public_id) & events.c.number.between(decision, undoing.number)
@@ -204,7 +204,7 @@ def _is_repeat(connection: Connection, caller: Caller, event: Row[Any], said: Sa
 def _says(connection: Connection, event: Row[Any], said: Said) -> bool:
     """Whether the event left its case with these answers."""
     form = Form(connection)
-    stored = form.merged(read_choices(connection, [event.number])[event.number])
+    stored = form.merged(choices_after(connection, event.number))
 
     def has(question: Question | None, answer: Answer | None) -> bool:
         if question is None or answer is None or question.id not in stored:

@@ -22,7 +22,7 @@ from app.database.tables import (
 )
 from app.errors import NotFound
 from app.labels.case_file import CaseEvent, CaseHistory, case_history
-from app.labels.choices import Choice, choice_in
+from app.labels.choices import Choice, as_choices, choice_in
 from app.labels.form import Answer, Form
 from app.labels.particulars import particulars_of
 from app.labels.schemas import Particulars
@@ -172,7 +172,7 @@ def _add_advice(dossier: Dossier, report: Row[Any], caller: Caller) -> None:
         answers = form.answers({form.first.id: Choice((report.class_id,))}, as_given=True)
         dossier.sure_answer = Advice(answers, report.version, report.confidence)
     if waits and not dossier.withholds_advice:
-        answers = form.answers({id: Choice(tuple(ids)) for id, ids in report.suggestions or ()}, as_given=True)
+        answers = form.answers(as_choices(report.suggestions), as_given=True)
         if answers := answers or ({form.first.key: report.suggested} if report.suggested else {}):
             dossier.suggestion = Advice(answers, report.model_version)
 

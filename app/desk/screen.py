@@ -17,7 +17,7 @@ from app.desk.questions import DeskForm, desk_form
 from app.desk.ranking import Ranking
 from app.desk.refusals import why_gone
 from app.desk.waves import Variant, Waves
-from app.labels.choices import Choice, read_choices
+from app.labels.choices import Choice, as_choices, choices_after
 from app.labels.form import Answer, Form
 from app.labels.particulars import PARTICULARS
 from app.labels.reviews import count_waiting_for, waiting_for
@@ -144,7 +144,7 @@ class Desk:
             form, count = Form(connection), MOST_SIMILAR if form.is_plain else SIMILAR_WITH_FORM
             others = None if blind else precedents(connection, self.similar, claimed.text, count)
             before = others.same_text if others else same_text(connection, form, claimed.text)
-            answers = form.answers(read_choices(connection, [claimed.event])[claimed.event])
+            answers = form.answers(choices_after(connection, claimed.event))
             wave = self.waves.variants(connection, claimed) if seat.pile is INBOX else []
         if seat.pile is not INBOX:  # The case itself is among them, without the answer.
             before = [each for each in before if any(asked.key in each.answers for asked in seat.pile.asked(form))]
@@ -169,7 +169,7 @@ class Desk:
         by_question = [(id, each.class_ids) for id, each in suggestions.items()]
         record["suggestions"] = None if form.is_plain else by_question or None
         if seat.pile is INBOX:
-            record["suggested"] = form.first.label({id: Choice(class_ids) for id, class_ids in by_question})
+            record["suggested"] = form.first.label(as_choices(by_question))
         with self.database.autocommitting() as connection:
             if not record_shown(connection, seat, claimed.id, record):
                 raise why_gone(connection, seat.pile, claimed.id)

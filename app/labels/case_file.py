@@ -7,11 +7,11 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection, Row, select
 
 from app.database.tables import doubts, events
-from app.labels.choices import Choice, Choices, read_choices
+from app.labels.choices import Choices, as_choices, read_choices
 from app.labels.form import Answer, Form, Question
 from app.labels.history import Case, find_case, read_case
 from app.labels.notes import Note, read_notes
-from app.labels.opinions import Opinion, Origin, read_opinions, read_reviews
+from app.labels.opinions import Opinion, Origin, read_opinions, read_review
 from app.labels.waves import count_copies
 
 
@@ -71,7 +71,7 @@ class CaseHistory(Case):
 def case_history(connection: Connection, public_id: str, key: str | None = None) -> CaseHistory:
     """Each `label` is that of the question with this key, or of the first."""
     form, case_id = Form(connection), find_case(connection, public_id).id
-    question, review = form.get(key), read_reviews(connection, [case_id]).get(case_id)
+    question, review = form.get(key), read_review(connection, case_id)
     rows = connection.execute(select(events).where(events.c.case_id == case_id).order_by(events.c.number)).all()
     numbers = [row.number for row in rows]
     stored, notes = read_choices(connection, numbers), read_notes(connection, numbers)
@@ -92,7 +92,7 @@ def _present(**fields: object) -> dict[str, Any]:
 
 
 def _as_event(form: Form, question: Question, row: Row[Any], after: Choices, notes: list[Note]) -> CaseEvent:
-    suggestions = {id: Choice(tuple(class_ids)) for id, class_ids in row.suggestions or ()}
+    suggestions = as_choices(row.suggestions)
     event = CaseEvent(
         event=row.number,
         kind=row.kind,

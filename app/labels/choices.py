@@ -54,6 +54,16 @@ def read_choices(connection: Connection, event_numbers: Iterable[int]) -> defaul
     return found
 
 
+def choices_after(connection: Connection, event: int) -> dict[int, Choice]:
+    """The answers that one event left its case with. Empty if there is no such event."""
+    return read_choices(connection, [event])[event]
+
+
+def as_choices(pairs: Iterable[tuple[int, Iterable[int]]] | None) -> dict[int, Choice]:
+    """From pairs of a question and its classes, which is how suggestions and opinions are stored."""
+    return {question_id: Choice(tuple(class_ids)) for question_id, class_ids in pairs or ()}
+
+
 def write_choices(connection: Connection, by_event: Mapping[int, Choices]) -> None:
     rows = [
         {"event": event, "question_id": question_id, "place": place, "class_id": class_id}

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 from app.access import audit
 from app.access.roles import Caller
 from app.database.tables import doubts, now
-from app.labels.choices import read_choices
+from app.labels.choices import choices_after
 from app.labels.form import Form
 from app.labels.history import labelled_case
 from app.wording.message import translatable
@@ -18,7 +18,7 @@ def confirm(
 ) -> None:
     """The answer to the question with that key, or all the case's answers."""
     case = labelled_case(connection, public_id, seen)
-    answered = read_choices(connection, [case.last_event])[case.last_event].keys()
+    answered = choices_after(connection, case.last_event).keys()
     chosen = answered & {Form(connection).get(key).id} if key else answered
     if confirm_answers(connection, caller.officer(None), case.id, chosen):
         audit.record(connection, caller.name, translatable("confirmed"), public_id)

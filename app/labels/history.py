@@ -12,7 +12,16 @@ from app.database.distinct import distinct_values
 from app.database.search import contains, equals
 from app.database.tables import automatic_decisions, cases, choices, doubts, events, opinions, reports, reviews, texts
 from app.errors import Conflict, Invalid, NotFound
-from app.labels.choices import HAS_LABEL, IS_CURRENT_COPY, IS_DECISION, STANDS, Choices, choice_in, read_choices
+from app.labels.choices import (
+    HAS_LABEL,
+    IS_CURRENT_COPY,
+    IS_DECISION,
+    STANDS,
+    Choices,
+    choice_in,
+    choices_after,
+    read_choices,
+)
 from app.labels.form import Answer, Form, Question
 from app.labels.notes import newest_notes, notes_contain
 from app.labels.opinions import ReviewState, read_reviews
@@ -196,7 +205,7 @@ def labelled_case(connection: Connection, public_id: str, seen: int | None = Non
 def choices_of(connection: Connection, form: Form, public_id: str | None) -> Choices:
     """The case's answers, after merges. Empty if there is no such case."""
     event = connection.scalar(select(cases.c.last_event).where(cases.c.public_id == public_id)) or 0
-    return form.merged(read_choices(connection, [event])[event])
+    return form.merged(choices_after(connection, event))
 
 
 def read_case(connection: Connection, form: Form, case_id: int, question: Question | None = None) -> Case:
@@ -293,7 +302,7 @@ class _Selection:
         chosen = (choices.c.question_id == question.id) & (choices.c.place == 0)
         if label:
             self.class_id = question.classes.find(label) or -1
-            same = [id for id, current in question.classes.current.items() if current == self.class_id]
+            same = question.classes.with_merged([self.class_id])
             other = choices.alias()  # One answer may hold two classes that were merged since.
             twice = (other.c.event == choices.c.event) & (other.c.place < choices.c.place) & other.c.class_id.in_(same)
             chosen = choices.c.class_id.in_(same) & ~exists().where(twice)

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, exists, select
 
 from app.database.batches import batches, rows_in
 from app.database.tables import cases, opinions, reviews
-from app.labels.choices import COPY_OF, Choice, Choices
+from app.labels.choices import COPY_OF, Choices, as_choices
 
 Origin = Literal["random", "requested", "import"]
 ReviewState = Literal["waiting", "agreed", "conflict", "settled"]
@@ -53,7 +53,7 @@ def read_opinions(connection: Connection, case_ids: Iterable[int]) -> defaultdic
     found: defaultdict[int, list[Opinion]] = defaultdict(list)
     for row in rows_in(connection, select(opinions).order_by(opinions.c.id), opinions.c.case_id, case_ids):
         fields = row._asdict()
-        choices = {id: Choice(tuple(class_ids)) for id, class_ids in fields.pop("answers")}
+        choices = as_choices(fields.pop("answers"))
         found[row.case_id].append(Opinion(**fields, choices=choices))
     return found
 
@@ -70,6 +70,10 @@ def add_opinions(connection: Connection, new: Sequence[Opinion]) -> None:
 def read_reviews(connection: Connection, case_ids: Iterable[int]) -> dict[int, Review]:
     query = select(reviews.c.case_id, *reviews.c[Review._fields])
     return {row.case_id: Review(*row[1:]) for row in rows_in(connection, query, reviews.c.case_id, case_ids)}
+
+
+def read_review(connection: Connection, case_id: int) -> Review | None:
+    return read_reviews(connection, [case_id]).get(case_id)
 
 
 def write_reviews(connection: Connection, by_case: Mapping[int, Review]) -> None:

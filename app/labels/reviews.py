@@ -19,7 +19,15 @@ from app.labels.form import Form
 from app.labels.history import choices_of, labelled_case, read_case
 from app.labels.intake import check, submit
 from app.labels.notes import tidied
-from app.labels.opinions import AWAITED, Opinion, Review, add_opinions, read_opinions, read_reviews, write_reviews
+from app.labels.opinions import (
+    AWAITED,
+    Opinion,
+    Review,
+    add_opinions,
+    read_opinions,
+    read_review,
+    write_reviews,
+)
 from app.labels.particulars import PARTICULARS, particulars_of
 from app.labels.queries import Paging
 from app.labels.schemas import Label, Particulars, Verdict
@@ -72,7 +80,7 @@ def ask_for_opinion(connection: Connection, caller: Caller, public_id: str) -> N
     """While one is awaited, asking again changes nothing."""
     case = labelled_case(connection, public_id)
     review = _awaited(connection, case, caller.officer(None))
-    if review != read_reviews(connection, [case.id]).get(case.id):
+    if review != read_review(connection, case.id):
         write_reviews(connection, {case.id: review})
         audit.record(connection, caller.name, translatable("asked for a second opinion"), public_id)
 
@@ -109,7 +117,7 @@ def give_opinion(connection: Connection, caller: Caller, public_id: str, verdict
 def take_opinion_back(connection: Connection, caller: Caller, public_id: str, opinion_id: int) -> None:
     """The caller's own, unless more has happened to the case. That waits for a second opinion again."""
     case_id = labelled_case(connection, public_id).id
-    standing, review = standing_opinions(connection, case_id), read_reviews(connection, [case_id]).get(case_id)
+    standing, review = standing_opinions(connection, case_id), read_review(connection, case_id)
     if all(each.id != opinion_id for each in standing):
         return
     is_last = (standing[-1].id, standing[-1].officer) == (opinion_id, caller.officer(None))
@@ -125,7 +133,7 @@ def settle(
 ) -> None:
     """Give a case in conflict its label, which may be the one that it has. A repeat changes nothing."""
     case, form = labelled_case(connection, public_id), Form(connection)
-    label, review = _as_label(connection, case, verdict), read_reviews(connection, [case.id]).get(case.id)
+    label, review = _as_label(connection, case, verdict), read_review(connection, case.id)
     before = choices_of(connection, form, public_id)
     after = _revised(connection, form, before, label, rules)
     if review and review.state == "settled" and same_answers(before, after):
@@ -172,7 +180,7 @@ def _revised(connection: Connection, form: Form, before: Choices, label: Label, 
 
 def _awaited(connection: Connection, case: Row[Any], asked_by: str | None) -> Review:
     """The case's review if that waits, or else one that is requested now. It keeps who settled an earlier conflict."""
-    review = read_reviews(connection, [case.id]).get(case.id)
+    review = read_review(connection, case.id)
     if review is None:
         return Review("waiting", "requested", now(), asked_by)
     if review.state == "conflict":
