@@ -49,7 +49,7 @@ def cases_lacking(form: Form, question_id: int) -> Pile:
         return Pile("gaps", cases, false(), _CASES, question_id)
     waiting = HAS_LABEL & ~IS_COPY & ~IS_COVERED & ~_has_choice(question_id)
     for earlier, wanted in question.when.items():
-        merged = [id for id, current in form.by_id[earlier].classes.current.items() if current in wanted]
+        merged = form.by_id[earlier].classes.with_merged(wanted)
         waiting &= _has_choice(earlier, choices.c.class_id.in_(merged))
     return Pile("gaps", cases, waiting, _CASES, question_id)
 

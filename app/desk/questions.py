@@ -46,7 +46,7 @@ def _drawn(connection: Connection, form: Form, question: Question, rules: LabelR
         kind=question.kind,
         title=question.title,
         retired=question.retired,
-        when={form.by_id[id].key: list(map(form.by_id[id].classes.name, own)) for id, own in question.when.items()},
+        when=form.conditions(question),
         open=not allowed,
         classes=[
             DeskClass(id=id, name=known.names[id], description=question.listed.get(id), offered=id in offered)

@@ -66,7 +66,7 @@ def merge_classes(connection: Connection, caller: Caller, name: str, into: str, 
     source, target = known.get("name", name), known.get("into", into)
     if source == target:
         raise Conflict("same_class", "{name!r} and {other!r} are already the same class.", name=name, other=into)
-    moved = [id for id, current in known.current.items() if current == source]
+    moved = known.with_merged([source])
     with tallying(connection, cases.c.last_event.in_(select(choices.c.event).where(choices.c.class_id.in_(moved)))):
         connection.execute(classes.update().where(classes.c.id.in_(moved)).values(merged_into=target))
     connection.execute(class_names.update().where(class_names.c.class_id == source).values(class_id=target))

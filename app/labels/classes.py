@@ -1,6 +1,6 @@
 """One question's classes and their names. Everything else refers to a class by its id."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Row, exists, select
@@ -39,6 +39,10 @@ class Classes:
     def merged(self, class_ids: Iterable[int]) -> tuple[int, ...]:
         """The classes that these now belong to, each once and in their order."""
         return tuple(dict.fromkeys(self.current[id] for id in class_ids))
+
+    def with_merged(self, class_ids: Collection[int]) -> list[int]:
+        """These classes and all that were merged into them: every id under which the log may hold them."""
+        return [id for id, current in self.current.items() if current in class_ids]
 
     def get(self, field: str, name: str) -> int:
         if (class_id := self.find(name)) is None:

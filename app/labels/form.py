@@ -118,6 +118,10 @@ class Form:
     def answers(self, choices: Choices, *, as_given: bool = False) -> dict[str, Answer]:
         return {own.key: own.answer(choices[id], as_given=as_given) for id, own in self.by_id.items() if id in choices}
 
+    def conditions(self, question: Question) -> dict[str, list[str]]:
+        """The question's `when`, with keys and names in place of ids."""
+        return {self.by_id[id].key: list(map(self.by_id[id].classes.name, own)) for id, own in question.when.items()}
+
     def _question(self, row: Row[Any], known: Classes) -> Question:
         listed: dict[int, str | None] = {}
         for class_id, description in row.listed:  # Of merged classes, the description of the one that remains counts.

@@ -122,7 +122,6 @@ def _store_conditions(connection: Connection, wanted: Sequence[QuestionSpec], ru
 
 def _written_out(form: Form, question: Question) -> dict[str, Any]:
     listed = [(question.classes.name(id), description) for id, description in question.listed.items()]
-    earlier = [(form.by_id[id], class_ids) for id, class_ids in question.when.items()]
     fields = {
         "key": question.key,
         "kind": question.kind,
@@ -130,7 +129,7 @@ def _written_out(form: Form, question: Question) -> dict[str, Any]:
         "classes": [
             {"name": name, "description": description} if description else name for name, description in listed
         ],
-        "when": {each.key: list(map(each.classes.name, class_ids)) for each, class_ids in earlier},
+        "when": form.conditions(question),
         "retired": question.retired,
     }
     return {name: value for name, value in fields.items() if value}

@@ -74,7 +74,7 @@ def submit(
         sound = [(place, label.model_copy(update={"officer": caller.officer(label.officer)})) for place, label in sound]
     if rules.classes:  # No server with this setting may have run on this database yet.
         admit_fixed_classes(connection, rules)
-    answering = Answering(connection, Form(connection), rules, import_id is not None, dropped)
+    answering = Answering(connection, Form(connection), rules, takes_retired=import_id is not None, dropped=dropped)
     intake = _Intake(answering, log.Event("label", blind=blind, import_id=import_id, suggestions=suggestions), found)
     taken = [each for batch in batches(sound) for each in intake.take(batch)]
     if faults is None:
@@ -143,7 +143,7 @@ class _Intake:
         """`origin` has what all the new events share."""
         self._answering, self._origin, self._faults = answering, origin, faults
         self._connection, self._rules = answering.connection, answering.rules
-        self._now = now()
+        self._now, self._is_import = now(), origin.import_id is not None
         self.noted: set[str] = set()  # The ids of the cases that have got a new note.
         first_cases = select(cases.c.id).where(cases.c.status == "labelled", ~IS_COPY).limit(ALWAYS_TRAINED).subquery()
         self._case_count: int = self._connection.execute(select(func.count()).select_from(first_cases)).scalar_one()
@@ -173,14 +173,14 @@ class _Intake:
         log.append(connection, self._events)
         changed = known.intersection(event.case_id for event in self._events)
         copies = update_copies(connection, changed)
-        is_import = self._origin.import_id is not None  # Its own cases' reviews are left until it has added opinions.
-        reconsider_reviews(connection, self._answering.form, copies if is_import else changed | copies)
+        # An import reconsiders its own cases' reviews later, once it has added their opinions.
+        reconsider_reviews(connection, self._answering.form, copies if self._is_import else changed | copies)
         noted = add_notes(connection, list(notes))
         self.noted.update(id for (event, _, _), id in notes.items() if event in noted)
         self._draw_reviews()
         if len(taken) < len(batch):
             delete_unused_texts(connection, list(self._text_ids.values()))
-        reopen_reports(connection, {event.case_id for event in self._events if event.case_id and not event.choices})
+        reopen_reports(connection, log.emptied_cases(self._events))
         if self._dates:
             change_dates(connection, self._dates, self._rules)
         if held := [receipt.id for label, receipt in taken if isinstance(label, Decided) and label.legal_hold]:
@@ -190,7 +190,7 @@ class _Intake:
 
     def _draw_reviews(self) -> None:
         """Among the cases that officers have just decided. Imported ones were decided elsewhere."""
-        share = self._rules.second_opinion_share if self._origin.import_id is None else 0
+        share = 0 if self._is_import else self._rules.second_opinion_share
         labelled = {case.id for case in self._cases.values() if case.choices}
         decided = labelled.intersection(event.case_id for event in self._events if event.kind == "label")
         drawn = [id for id in decided if random.random() < share]
@@ -231,7 +231,7 @@ class _Intake:
         if public_id in self._erased:
             raise erased_id(public_id)
         if case and case.text_id != self._text_ids[label.text]:
-            raise taken_id(public_id, from_file=self._origin.import_id is not None)
+            raise taken_id(public_id, from_file=self._is_import)
         if case and (original := self._cases.get(case.copy_of or "")) and original.last_event > case.last_event:
             case.choices = original.choices or case.choices  # Its original may have been corrected in this batch.
         choices, taken_back = self._answering.revise(case.choices if case else {}, label)

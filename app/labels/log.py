@@ -3,7 +3,7 @@
 Events are numbered under the lock on its head, so a reader that has seen number n has seen all before it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -60,6 +60,11 @@ def append(connection: Connection, new: Sequence[Event]) -> None:
     connection.execute(log_head.update().values(last_event=first + len(new) - 1))
 
 
+def emptied_cases(new: Iterable[Event]) -> list[int]:
+    """The cases that these events leave without any answer."""
+    return [event.case_id for event in new if event.case_id and not event.choices]
+
+
 def _supersede(connection: Connection, later: Sequence[tuple[int, Event]]) -> None:
     changes = [
         {"case": event.case_id, "event": number, "outcome": "labelled" if event.choices else "withdrawn"}
@@ -82,6 +87,6 @@ def _supersede(connection: Connection, later: Sequence[tuple[int, Event]]) -> No
     carried_over = select(choices.c.question_id).where(choices.c.event == bindparam("event"), ~choices.c.is_given)
     outdated = (doubts.c.case_id == bindparam("case")) & doubts.c.question_id.not_in(carried_over)
     connection.execute(doubts.delete().where(outdated), changes)
-    if emptied := [event.case_id for _, event in later if event.case_id and not event.choices]:
+    if emptied := emptied_cases(event for _, event in later):
         end_reviews(connection, emptied)
         revoke_encoders(connection, emptied)

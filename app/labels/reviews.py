@@ -173,7 +173,9 @@ def _as_label(connection: Connection, case: Row[Any], verdict: Verdict) -> Label
 
 def _revised(connection: Connection, form: Form, before: Choices, label: Label, rules: LabelRules) -> Choices:
     check(label, rules)
-    if not (choices := Answering(connection, form, rules, False, None).revise(before, label).choices):
+    if not (
+        choices := Answering(connection, form, rules, takes_retired=False, dropped=None).revise(before, label).choices
+    ):
         raise no_answer()
     return choices
 

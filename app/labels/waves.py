@@ -80,5 +80,5 @@ def _pass_on_answers(connection: Connection, case_ids: Iterable[int]) -> Iterato
             if not same_answers(choices := stored[row.original], stored[row.number])
         ]
         log.append(connection, new)
-        reopen_reports(connection, [event.case_id for event in new if event.case_id and not event.choices])
+        reopen_reports(connection, log.emptied_cases(new))
         yield from (event.case_id for event in new if event.case_id)

@@ -154,5 +154,5 @@ def _replace_labels(connection: Connection, caller: Caller, form: Form, case_ids
     connection.execute(events.update().where(events.c.number.in_(restored_from)).values(withdrawn=True))
     log.append(connection, replacements)
     move_notes(connection, restored_from)
-    reopen_reports(connection, [event.case_id for event in replacements if event.case_id and not event.choices])
+    reopen_reports(connection, log.emptied_cases(replacements))
     close_labelled_reports(connection, reports.c.case_id.in_(case_ids))

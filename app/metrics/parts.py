@@ -21,6 +21,11 @@ from app.versions.lineages import IS_ACTIVE
 from cl_engine.evaluation.scores import mean
 
 
+def evaluated_version(connection: Connection) -> int:
+    """The version that the stored figures describe, or 0."""
+    return connection.scalar(select(evaluations.c.version)) or 0
+
+
 def figures_of_parts(
     connection: Connection, question: Question, spans: Mapping[str, tuple[int, int]], *among: ColumnElement[bool]
 ) -> dict[str, PeriodFigures]:
@@ -54,7 +59,7 @@ def figures_of_parts(
         np.array(columns[:3], np.int64),
         map(codebook.codes, columns[3:5]),
     )
-    evaluated = connection.scalar(select(evaluations.c.version)) or 0
+    evaluated = evaluated_version(connection)
     answers = codebook.answers_in(stored_answers(connection, evaluated).get(question.id, NO_PAIRS), ids)
     weights = np.array(columns[5], float)
     answered = (held_out == 1) & (answers != NO_ANSWER) & (weights > 0)

@@ -13,7 +13,7 @@ from app.labels import log
 from app.labels.form import Form, Question
 from app.labels.rules import calendar_periods
 from app.metrics.figures import Figures, PeriodFigures
-from app.metrics.parts import combined, figures_of_parts
+from app.metrics.parts import combined, evaluated_version, figures_of_parts
 from app.versions.learning import read_learning
 from app.versions.lineages import active_lineage, lineage_of
 from app.versions.progress import Progress
@@ -26,7 +26,7 @@ class _Kept(PeriodFigures):
 def stored_figures(connection: Connection, question_id: int) -> tuple[int, Figures]:
     """The version that was last evaluated, or 0, and its figures. A question that is newer has none yet."""
     figures = connection.scalar(select(evaluations.c.figures).where(evaluations.c.question_id == question_id))
-    return connection.scalar(select(evaluations.c.version)) or 0, Figures.model_validate(figures or {})
+    return evaluated_version(connection), Figures.model_validate(figures or {})
 
 
 def ask_for_scores(connection: Connection, expired: ColumnElement[bool]) -> bool:
@@ -104,6 +104,6 @@ def _stored(connection: Connection, question: Question) -> dict[str, _Kept]:
 
 def _evaluated_progress(connection: Connection) -> Progress:
     """That of no version while the figures are still those from before a rebuild."""
-    version = connection.scalar(select(evaluations.c.version)) or 0
+    version = evaluated_version(connection)
     lineage = lineage_of(connection, version)
     return Progress.of(connection, version) if lineage and lineage.is_live else Progress()
