@@ -11,7 +11,9 @@ MEMORY = 10_000  # Predictions that are read.
 HALF_LIFE = 1500  # A prediction counts half after so many later ones.
 RECENT = 1000  # The predictions that tell which share of reports a threshold lets pass.
 MARGIN = 1.28  # Standard errors: a one-sided bound at 90%.
-DOUBTED = 20  # Imagined cases that are wrong twice as often as is allowed. Of many classes, some begin with luck.
+# The bound is lowered as if so many more cases were wrong twice as often as is allowed. Otherwise, among many classes,
+# some would get a threshold through a lucky start.
+IMAGINED_CASES = 20
 LEAST_CASES = 30  # That reach a threshold.
 LEAST_OTHERS = 10  # Cases of other classes. In a file sorted by class, naming the last one seen is always right.
 
@@ -69,7 +71,7 @@ class ClassEvidence:
     def threshold(self, precision: float) -> Threshold | None:
         """The lowest at which the bound reaches that precision. Predictions of equal confidence count together."""
         reached = (
-            (self._precisions - MARGIN * self._errors - DOUBTED * (1 - precision) / self._cases >= precision)
+            (self._precisions - MARGIN * self._errors - IMAGINED_CASES * (1 - precision) / self._cases >= precision)
             & (self._counted + np.sqrt(precision * (1 - precision) / self._effective_cases) >= precision)
             & (self._cases >= LEAST_CASES)
             & (self._confidences >= least_confidence(precision))

@@ -39,7 +39,7 @@ _ACTIONS = (
 Status = Literal["labelled", "withdrawn", "erased", "queued", "automatic"]
 
 
-class Decision(NamedTuple):
+class DossierDecision(NamedTuple):
     event: CaseEvent
     file: str | None  # Of its import.
     withdrawn: bool
@@ -54,7 +54,7 @@ class Advice(NamedTuple):
     probability: float | None = None
 
 
-class Delivery(NamedTuple):
+class DossierDelivery(NamedTuple):
     queued_at: datetime
     receiver: str
 
@@ -71,13 +71,13 @@ class Dossier:
     case: CaseHistory | None
     report: Row[Any] | None  # With the columns of its automatic decision, which are null without one.
     has_namesake: bool  # A report with another text has this case's id.
-    decisions: list[Decision] = field(default_factory=list)
+    decisions: list[DossierDecision] = field(default_factory=list)
     doubts: list[Advice] = field(default_factory=list)  # With the probability of the case's own answer.
     suggestion: Advice | None = None  # For a report that waits.
     sure_answer: Advice | None = None  # Of an automatic decision or an audit.
     withholds_advice: bool = False
     log: list[Row[Any]] | None = None  # None if the reader may not see it, and then there are no deliveries either.
-    deliveries: list[Delivery] = field(default_factory=list)
+    deliveries: list[DossierDelivery] = field(default_factory=list)
     read_at: datetime = field(default_factory=now)
 
     @property
@@ -135,16 +135,16 @@ def _status_of(report: Row[Any]) -> Status:
     return "erased" if report.text_id is None else "automatic" if report.decided else "queued"
 
 
-def _decisions(connection: Connection, case_id: int, case: CaseHistory) -> list[Decision]:
+def _decisions(connection: Connection, case_id: int, case: CaseHistory) -> list[DossierDecision]:
     query = select(*events.c["number", "withdrawn"], imports.c.file).outerjoin_from(events, imports)
     rows = {row.number: row for row in connection.execute(query.where(events.c.case_id == case_id))}
-    found: list[Decision] = []
+    found: list[DossierDecision] = []
     for event in case.history:
         # A restored decision is stored again, and the original is marked as withdrawn although nobody withdrew it.
         same = [each.withdrawn and _is_same(each.event, event) for each in found]
         if restored := any(same):
             found[same.index(True)] = found[same.index(True)]._replace(withdrawn=False)
-        found.append(Decision(event, rows[event.event].file, rows[event.event].withdrawn, restored))
+        found.append(DossierDecision(event, rows[event.event].file, rows[event.event].withdrawn, restored))
     return found
 
 
@@ -177,7 +177,7 @@ def _add_advice(dossier: Dossier, report: Row[Any], caller: Caller) -> None:
             dossier.suggestion = Advice(answers, report.model_version)
 
 
-def _deliveries(connection: Connection, report_id: int) -> list[Delivery]:
+def _deliveries(connection: Connection, report_id: int) -> list[DossierDelivery]:
     query = select(deliveries.c.created_at, *webhooks.c["id", "url"]).join_from(deliveries, webhooks)
     rows = connection.execute(query.where(deliveries.c.report_id == report_id).order_by(deliveries.c.id))
-    return [Delivery(row.created_at, log_name(row)) for row in rows]
+    return [DossierDelivery(row.created_at, log_name(row)) for row in rows]

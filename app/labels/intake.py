@@ -24,7 +24,7 @@ from app.labels.form import Form, admit_fixed_classes
 from app.labels.notes import add_notes, check_note, tidied
 from app.labels.opinions import Review, write_reviews
 from app.labels.particulars import NO_PARTICULARS, as_columns, check_particulars
-from app.labels.reports import Reported, reopen_reports, reports_named, take_labels
+from app.labels.reports import Reported, close_or_appeal_reports, reopen_reports, reports_named
 from app.labels.rules import (
     ALWAYS_TRAINED,
     check_date,
@@ -185,7 +185,7 @@ class _Intake:
             change_dates(connection, self._dates, self._rules)
         if held := [receipt.id for label, receipt in taken if isinstance(label, Decided) and label.legal_hold]:
             connection.execute(cases.update().where(cases.c.public_id.in_(held)).values(legal_hold=True))
-        take_labels(connection, self._reports)
+        close_or_appeal_reports(connection, self._reports)
         return taken
 
     def _draw_reviews(self) -> None:
@@ -242,7 +242,7 @@ class _Intake:
         if case and same_answers(case.choices, choices):
             return Receipt(id=public_id, status="duplicate", split=case.split)
         corrects, report = bool(case and case.choices), self._report_of(public_id, label)
-        if not corrects and report and report.has_passed:
+        if not corrects and report and report.was_sure:
             _need_first_answer(self._answering.form, choices, public_id)
         self._last_event += 1
         if case and not corrects and (label.occurred_at or label.period):  # A withdrawn case takes the new date.

@@ -23,7 +23,7 @@ _OWN_CASE = (cases.c.public_id == reports.c.public_id) & (cases.c.text_id == rep
 class Reported(NamedTuple):
     text_id: int | None
     occurred_at: datetime | None
-    has_passed: bool  # A threshold, as automatic reports, appeals and audits have.
+    was_sure: bool  # The model's confidence reached its threshold, so it is automatic, an appeal or an audit.
 
 
 def reports_named(connection: Connection, ids: Collection[str]) -> dict[str, Reported]:
@@ -32,10 +32,10 @@ def reports_named(connection: Connection, ids: Collection[str]) -> dict[str, Rep
     return {row.public_id: Reported(row.text_id, row.occurred_at, row.report_id is not None) for row in rows}
 
 
-def take_labels(connection: Connection, labelled: Mapping[str, Reported]) -> None:
+def close_or_appeal_reports(connection: Connection, labelled: Mapping[str, Reported]) -> None:
     """Close these reports if their cases answer them. A label for an automatic report counts as an appeal."""
-    if passed := [id for id, report in labelled.items() if report.has_passed]:
-        appeal_reports(connection, reports.c.public_id.in_(passed), exists().where(_OWN_CASE))
+    if sure := [id for id, report in labelled.items() if report.was_sure]:
+        appeal_reports(connection, reports.c.public_id.in_(sure), exists().where(_OWN_CASE))
     if labelled:
         close_labelled_reports(connection, reports.c.public_id.in_(labelled))
 

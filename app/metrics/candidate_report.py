@@ -13,7 +13,7 @@ from app.labels.form import Form, Question
 from app.labels.queries import Paging
 from app.labels.rebuilds import rebuild_is_due
 from app.labels.schemas import Text
-from app.metrics.comparison import Comparison, Outcome, waiting_for
+from app.metrics.comparison import Comparison, Outcome, pending_for
 from app.metrics.forgetting import LEAST_FOR_INTERVAL
 from app.versions.learning import read_learning
 from app.versions.lineages import Lineage, active_lineage, is_ready, the_candidate
@@ -95,9 +95,9 @@ def read_candidate(
     settings, active_settings = candidate.settings, active.settings
     own, theirs = settings.flat(), active_settings.flat()
     shown = {name: with_paths or name not in LOCAL for name in differing_names(settings, active_settings)}
-    waiting, active_waiting = waiting_for(connection, candidate) if ready else None, waiting_for(connection, active)
+    pending, active_pending = pending_for(connection, candidate) if ready else None, pending_for(connection, active)
     learning = rebuild_is_due(connection) or (
-        not paused and any(each and each.is_due for each in (waiting, active_waiting))
+        not paused and any(each and each.is_due for each in (pending, active_pending))
     )
     starts_over = candidate.has_caught_up and not ready
     request = candidate_request(connection)
@@ -119,8 +119,8 @@ def read_candidate(
         active_settings={name: theirs[name] if visible else None for name, visible in shown.items()},
         progress=0 if starts_over else candidate.share_done(log.head(connection), paused),
         error=worded(candidate.error, audience),
-        pending=waiting.labels if waiting else None,
-        active_pending=active_waiting.labels,
+        pending=pending.labels if pending else None,
+        active_pending=active_pending.labels,
         version=candidate.head_version,
         active_version=active.head_version,
         compared_version=stored.version,

@@ -103,15 +103,15 @@ def compare(codebook: Codebook, case_ids: Ints, sample: Sample, active_answers: 
     )
 
 
-class Waiting(NamedTuple):
+class Pending(NamedTuple):
     labels: int  # Those that a lineage's head version has not learned.
     is_due: bool  # They are enough for an update, or somebody has asked for one.
 
 
-def waiting_for(connection: Connection, lineage: Lineage) -> Waiting:
+def pending_for(connection: Connection, lineage: Lineage) -> Pending:
     counts = select(func.count().filter(IS_LABEL), func.count().filter(events.c.kind == "flush"))
     labels, flushes = connection.execute(counts.where(Progress.of(connection, lineage.head_version).is_pending())).one()
-    return Waiting(labels, labels >= (1 if flushes else lineage.settings.update_every))
+    return Pending(labels, labels >= (1 if flushes else lineage.settings.update_every))
 
 
 class _Labels(NamedTuple):
@@ -199,7 +199,7 @@ def _is_fair(connection: Connection, live: dict[Status, Lineage]) -> bool:
         return True  # Waiting might never end.
     if Status.BUILDING in live:
         return False
-    active, candidate = (waiting_for(connection, live[status]) for status in (Status.ACTIVE, Status.CANDIDATE))
+    active, candidate = (pending_for(connection, live[status]) for status in (Status.ACTIVE, Status.CANDIDATE))
     # A candidate shares its thread with rebuilds, and on a busy service may always be a little behind.
     lags = (active.is_due and active.labels > candidate.labels) or (
         candidate.is_due and candidate.labels > active.labels + BACKLOG
