@@ -118,8 +118,10 @@ def run_retention_if_due(database: Database) -> None:
         if not _is_due(connection):
             return
     with database.writing() as connection:
+        if not _is_due(connection):  # Retention may have been turned off since the first look.
+            return
         expiry = Expiry(connection, saved_cutoff(connection))
-        if _is_due(connection) and not expiry.awaits_scores(connection):
+        if not expiry.awaits_scores(connection):
             _erase(connection, RETENTION, expiry)
             POLICY.write(connection, Policy(days=POLICY.read(connection).days, ran_in=period_of(now(), "month")))
 
