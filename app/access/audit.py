@@ -15,7 +15,7 @@ TRAINER = translatable("trainer")
 
 
 def actor(caller: Caller, officer: str | None) -> str:
-    """A case system may speak for an officer."""
+    """The name to record. Where a case system acts for an officer, it names both."""
     return caller.name if officer in {None, "", caller.name} else f"{officer} (through {caller.name})"
 
 

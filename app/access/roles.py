@@ -18,7 +18,7 @@ class Role(StrEnum):
 class Right(Enum):
     PREDICT = auto()  # And send reports.
     LABEL = auto()
-    READ = auto()  # Cases.
+    READ = auto()  # Read cases.
     MONITOR = auto()
     AUDIT = auto()  # Read the audit log, the imports and the undecided reports.
     ADMINISTER = auto()

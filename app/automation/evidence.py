@@ -23,7 +23,7 @@ def is_active(connection: Connection, version: int) -> bool:
 
 
 def read_predictions(connection: Connection, question: Question, version: int) -> Checked:
-    """Those that the version's lineage made before learning, up to that version. Release 1.0 stored no confidence."""
+    """The prequential predictions up to that version, except those of release 1.0, which stored no confidence."""
     if not (own := connection.execute(_ACTIVE.where(versions.c.version == version)).first()):
         return np.zeros(0, CHECKED)
     query = (
@@ -36,7 +36,7 @@ def read_predictions(connection: Connection, question: Question, version: int) -
 
 
 def read_audits(connection: Connection, question: Question) -> Checked:
-    """Those that officers have decided, whether or not they are learned."""
+    """The audits that officers have decided, whether or not they are learned."""
     decision = automatic_decisions.c
     query = (
         select(reports.c.case_id, cast(decision.class_id, Text).label("class_ids"), decision.confidence)

@@ -37,7 +37,7 @@ class Policy(Auditing):
     precision: dict[int, float] = {}
 
     def wanted(self, question: Question) -> dict[int, float]:
-        """A class that was merged into another leaves that one as it was."""
+        """The precision by class. A class that was merged away is left out, and does not pass its precision on."""
         return {id: precision for id, precision in self.precision.items() if id in question.classes.names}
 
 

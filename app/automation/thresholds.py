@@ -9,12 +9,12 @@ from app.metrics.intervals import Reals
 
 MEMORY = 10_000  # Predictions that are read.
 HALF_LIFE = 1500  # A prediction counts half after so many later ones.
-RECENT = 1000  # The predictions that tell which share of reports a threshold lets pass.
+RECENT = 1000  # The newest predictions, which tell what share of reports a threshold lets pass.
 MARGIN = 1.28  # Standard errors: a one-sided bound at 90%.
 # The bound is lowered as if so many more cases were wrong twice as often as is allowed. Otherwise, among many classes,
 # some would get a threshold through a lucky start.
 IMAGINED_CASES = 20
-LEAST_CASES = 30  # That reach a threshold.
+LEAST_CASES = 30  # Predictions that must reach a threshold before it counts.
 LEAST_OTHERS = 10  # Cases of other classes. In a file sorted by class, naming the last one seen is always right.
 
 CHECKED = np.dtype([("case", int), ("class_id", int), ("confidence", float), ("is_right", bool), ("weight", float)])
@@ -31,9 +31,9 @@ class Threshold(NamedTuple):
 
 
 def least_confidence(precision: float) -> float:
-    """Below it, a class's sure answers would carry its doubtful ones along.
+    """The lowest threshold allowed, so that very sure answers cannot make up for unsure ones in the mean precision.
 
-    Those are where a change shows first, and what the model learns most from.
+    The unsure ones must reach the desk: a change shows in them first, and the model learns most from them.
 
     >>> [round(least_confidence(each), 2) for each in (0.6, 0.8, 0.95)]
     [0.6, 0.75, 0.85]

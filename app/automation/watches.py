@@ -16,7 +16,7 @@ class Watch(NamedTuple):
     limit: float  # On the log-likelihood ratio. Less than one in e ** limit predictions gives a false alarm.
 
     def last_alarm(self, checked: Checked, expected: Reals) -> int:
-        """The newest case up to it, or 0."""
+        """The id of the newest case up to the last alarm, or 0 if there was no alarm."""
         ratios = np.log(np.where(checked["is_right"], 1, self.factor) / (expected + self.factor * (1 - expected)))
         total, alarm = 0.0, 0
         for count, ratio in enumerate(ratios.tolist(), 1):
@@ -42,7 +42,7 @@ class Evidence:
         return self._of_class(class_id)[0]
 
     def had_alarm(self, class_id: int) -> bool:
-        """Whether there was one of late."""
+        """Whether an alarm has discarded some of the `RECENT` newest predictions as evidence for this class."""
         return self._of_class(class_id)[1]
 
     def _of_class(self, class_id: int) -> tuple[ClassEvidence, bool]:

@@ -149,10 +149,8 @@ def _decisions(connection: Connection, case_id: int, case: CaseHistory) -> list[
 
 
 def _is_same(earlier: CaseEvent, later: CaseEvent) -> bool:
-    return later.kind in {"correction", "copy"} and (earlier.officer, earlier.decided_at) == (
-        later.officer,
-        later.decided_at,
-    )
+    is_alike = (earlier.officer, earlier.decided_at) == (later.officer, later.decided_at)
+    return is_alike and later.kind in {"correction", "copy"}
 
 
 def _doubts(connection: Connection, form: Form, case_id: int) -> list[Advice]:

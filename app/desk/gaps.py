@@ -28,7 +28,7 @@ class QuestionGaps:
         self._lock = threading.Lock()
         self._found: set[int] = set()
         self._followed = 0  # The last event that was read.
-        self._last_opinion = 0  # Likewise. A case is left out while it waits for one.
+        self._last_opinion = 0  # The last opinion that was read. A case is left out while it waits for one.
         self._unread_below = 0  # The cases with a lower id have not been looked at.
 
     @property
@@ -70,7 +70,7 @@ class Gaps:
         self._by_question: dict[int | None, QuestionGaps] = {}
 
     def of(self, pile: Pile) -> QuestionGaps:
-        """They are searched anew once the question's condition has changed."""
+        """The pile's remembered cases. They are searched anew once its question's condition has changed."""
         gaps = self._by_question.get(pile.question_id)
         if gaps is None or not gaps.pile.waiting.compare(pile.waiting):
             gaps = QuestionGaps(self._database, self._serving, pile)

@@ -23,8 +23,8 @@ from app.versions.vectors import vectors_for
 from cl_engine.features.base import Floats
 
 SLICE_SECONDS = 0.25
-PAGE, ENCODED_PAGE = 250, 20
-REST_FACTOR, REST_FACTOR_UNDER_BACKLOG = 1, 9
+PAGE, ENCODED_PAGE = 250, 20  # Rows that are scored at once, without and with an encoder.
+REST_FACTOR, REST_FACTOR_UNDER_BACKLOG = 1, 9  # It rests this many times as long as it worked.
 
 
 class _Ranked(NamedTuple):
@@ -36,7 +36,7 @@ class _Ranked(NamedTuple):
 
 
 class Ranking:
-    """By the question that the pile asks, or the inbox by the first."""
+    """Orders a pile by the scores for the question that it asks. For the inbox, that is the first question."""
 
     def __init__(
         self, database: Database, serving: Serving, pile: Pile, waiting: Callable[[Connection], set[int]]

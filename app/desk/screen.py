@@ -175,7 +175,7 @@ class Desk:
                 raise why_gone(connection, seat.pile, claimed.id)
 
     def _suggestions(self, snapshot: Snapshot, pile: Pile, form: Form, claimed: Claimed) -> dict[int, Suggestion]:
-        """In the words of today's form, which the snapshot follows a moment later."""
+        """By question id, with the class names of `form`, since the snapshot's own form may lag behind it."""
         if not self.can_suggest(pile):
             return {}
         found = {}

@@ -30,7 +30,7 @@ MOST_COPIES = 1000  # In one decision. Further ones make a wave of their own.
 MOST_CHARACTERS = 500_000  # Of the texts and contexts that are shown for one wave.
 LEAST_LIKENESS = 0.7  # The cosine of two texts' n-grams. A word more or less in a tweet leaves about 0.9.
 MOST_DIFFERENT = 40  # N-grams, or some five words, that one has and the other lacks. A shared header makes no copy.
-LEAST_ESTIMATE = 0.55  # Of that cosine, from a sketch.
+LEAST_ESTIMATE = 0.55  # The cosine that a sketch must estimate for its text to be compared in full.
 CAPACITY = 200_000  # Texts. Beyond that, the oldest are found only as exact copies.
 FORGET_SECONDS = 60
 
@@ -53,11 +53,11 @@ class Waves:
     def __init__(self, database: Database, similar: SimilarTexts) -> None:
         self._database, self._similar = database, similar
         self._sketches, self._lock = Sketches(CAPACITY), threading.Lock()
-        self._last_report, self._last_event = 0, 0  # As far as they were read.
+        self._last_report, self._last_event = 0, 0  # The last of each that was read.
         self._forget_at = 0.0
 
     def variants(self, connection: Connection, report: Row[Any]) -> list[Variant]:
-        """Of the other reports that no seat has. After the same text come the least alike, which need reading."""
+        """The report's wave among the unclaimed reports: the same text first, then the others from the least alike."""
         self._catch_up(connection)  # The copies may have come in a moment ago.
         [own] = _ngrams([report.text])
         least = LEAST_ESTIMATE * math.sqrt(max(1, len(own)))
@@ -81,7 +81,7 @@ class Waves:
         return [found[key] for key in sorted(found, key=lambda key: 0 if found[key].is_same else likeness[key[0]])]
 
     def split_for(self, connection: Connection, number: int) -> Split | None:
-        """That of a decided case of which this report is nearly a copy, so that no held-out text is learned."""
+        """The split of a decided case with nearly this report's text, so that no held-out text is learned."""
         text = connection.scalar(select(texts.c.text).join_from(reports, texts).where(reports.c.id == number))
         for text_id, other, _ in self._similar.nearest(connection, text, 5) if text else ():
             if _likeness(*_ngrams([str(text), other])):
@@ -97,7 +97,7 @@ class Waves:
             return self._catch_up(connection)
 
     def _catch_up(self, connection: Connection) -> bool:
-        """With a page of new reports, and with those that have returned to the inbox."""
+        """Sketch a page of new reports, and those that have returned to the inbox. True if there may be more."""
         with self._lock:
             head, newest = log.head(connection), connection.scalar(select(func.max(reports.c.id))) or 0
             new = select(*reports.c["id", "text_id"]).where(WAITING, reports.c.id > self._last_report)

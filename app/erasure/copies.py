@@ -31,13 +31,13 @@ class Copies:
         self._search(connection)
 
     def holders(self, connection: Connection) -> Targets:
-        """What holds a copy now."""
+        """The cases and undecided reports that hold a copy now."""
         self._search(connection)
         found = Targets()
         for batch in batches(sorted(set(self._text_ids))):
             with_text = select(cases.c.public_id).where(cases.c.text_id.in_(batch)).order_by(cases.c.id)
             found.cases += connection.scalars(with_text)
-            # Not `case_id IS NULL` in SQL, whose index SQLite would take for the narrower one.
+            # `case_id` is checked in Python. In SQL, SQLite would use its index instead of that of `text_id`.
             rows = connection.execute(select(reports).where(reports.c.text_id.in_(batch)).order_by(reports.c.id))
             found.reports += [row.public_id for row in rows if row.case_id is None]
         return found

@@ -140,7 +140,8 @@ def no_answer() -> Invalid:
 def remaining(form: Form, standing: Sequence[Revision], history: Sequence[Choices]) -> Revision:
     """What is left of a case's answers after a withdrawal. `history` has the withdrawn revisions too.
 
-    Each question gets the last word that stands. Today's conditions judge only a combination that the case never had.
+    Each question gets its latest answer that was not withdrawn. The form's conditions can drop that answer only if
+    the case never had it together with the remaining earlier answers.
     """
     said: dict[int, Choice] = {}
     for choices, taken_back in standing:

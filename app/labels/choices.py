@@ -25,7 +25,7 @@ COPY_OF = select(_latest.c.copy_of).where(_latest.c.number == cases.c.last_event
 IS_COPY = COPY_OF.is_not(None)
 
 HAS_LABEL = cases.c.status.not_in(["withdrawn", "erased"])
-"""Selects the cases that have an answer. Asked for the status `labelled`, SQLite might pass over a narrower index."""
+"""Selects the cases that have an answer. With `status = 'labelled'`, SQLite might prefer that index to others."""
 
 STANDS = (choices.c.event == events.c.number) & choices.c.is_given & ~events.c.withdrawn
 """Selects the choices that somebody made and that were not withdrawn, whether or not they were corrected since."""
@@ -36,7 +36,7 @@ class Choice(NamedTuple):
 
     class_ids: tuple[int, ...]  # In the order in which they were chosen. Empty for the answer "none".
     newest_class: int = 0  # For the kind `many`: it says nothing about the classes that came after this one.
-    is_given: bool = True  # By its event. If not, that has only carried it over from an earlier one.
+    is_given: bool = True  # False if its event only carried it over from an earlier one.
 
 
 Choices = Mapping[int, Choice]

@@ -34,7 +34,7 @@ from app.labels.weights import APPEAL
 from app.text import fold
 from app.wording import message
 
-MOST_CHOICES = 1000
+MOST_CHOICES = 1000  # Entries in a list to choose from, such as the officers or the periods.
 _PAGE = 1000
 _ONLY_IF_PRESENT = {*PARTICULARS, "note", "model_version", "copy_of", "review", "original_waits"}
 
@@ -225,7 +225,7 @@ def list_periods(connection: Connection) -> list[str]:
 
 
 def _as_cases(connection: Connection, form: Form, question: Question, rows: Sequence[Any]) -> list[Case]:
-    """Who decided, when and on what suggestion is told of the answer to this question, even if others came since."""
+    """The officer, time and suggestion are those of the event that answered this question, even if others followed."""
     stored, found = read_choices(connection, (row.event for row in rows)), []
     carried = (row.number for row in rows if (own := stored[row.event].get(question.id)) and not own.is_given)
     giving = select(events.c.case_id, *_DECISION).where(STANDS, choices.c.question_id == question.id)
@@ -275,7 +275,7 @@ def _mentions(needle: str) -> ColumnElement[bool]:
 
 
 class _Selection:
-    """The cases that pass the filters: as a query, and as far as they can say it in the tallies' terms."""
+    """The cases that pass the filters. `question_id`, `class_id` and `having` are for `count_labelled`."""
 
     def __init__(self, form: Form, filters: Filters) -> None:
         self.having = {name: value for name in ("period", "split") if (value := getattr(filters, name))}
@@ -297,7 +297,7 @@ class _Selection:
             self.query = self.query.where(cases.c.id.in_(given))
 
     def _answering(self, question: Question, label: str | None) -> None:
-        """Ordered by the choices' own column, the database reads a page from their index."""
+        """Keep the cases with that answer. Ordering by `choices.event` lets the database read a page from its index."""
         self.question_id, self.event = question.id, choices.c.event
         chosen = (choices.c.question_id == question.id) & (choices.c.place == 0)
         if label:

@@ -22,7 +22,7 @@ _follows_awaited = exists().where(
     _original.c.public_id == COPY_OF, reviews.c.case_id == _original.c.id, reviews.c.state == "waiting"
 )
 IS_COVERED = exists().where(reviews.c.case_id == cases.c.id, reviews.c.state == "waiting") | _follows_awaited
-"""Selects those cases and their copies, whose labels the desk must not give away."""
+"""Selects the cases that wait for a second opinion and their copies, whose labels the desk must not give away."""
 
 
 class Opinion(NamedTuple):

@@ -1,4 +1,4 @@
-"""Changes to the past, which learning on cannot follow. Each asks for a rebuild, through the database."""
+"""Requests for a rebuild, kept in the database. Updates cannot follow a change to what was already learned."""
 
 from enum import StrEnum
 
@@ -46,7 +46,7 @@ def rebuild_is_due(connection: Connection) -> bool:
 
 
 def withdrawal_is_due(connection: Connection, *, after: int = 0) -> bool:
-    """Whether a request that is later than that one waits for withdrawn labels to be unlearned."""
+    """Whether an open request with an id above `after` waits for withdrawn labels to be unlearned."""
     withdrawal = exists().where(IS_OPEN, rebuilds.c.id > after, rebuilds.c.reason == Reason.WITHDRAWAL)
     return bool(connection.scalar(select(withdrawal)))
 

@@ -16,7 +16,7 @@ WAITING = ~reports.c.decided & reports.c.text_id.is_not(None)
 AUTOMATIC = reports.c.decided & reports.c.case_id.is_(None) & reports.c.text_id.is_not(None)
 AUDIT_WAITS = ~reports.c.decided & (reports.c.weight > APPEAL)
 
-_PASSED_ON = {"legal_hold": False, "weight": None} | NO_PARTICULARS  # Each with the value that says nothing.
+_PASSED_ON = {"legal_hold": False, "weight": None} | NO_PARTICULARS  # From a report to its case, unless empty as here.
 _OWN_CASE = (cases.c.public_id == reports.c.public_id) & (cases.c.text_id == reports.c.text_id) & HAS_LABEL
 
 
@@ -33,7 +33,7 @@ def reports_named(connection: Connection, ids: Collection[str]) -> dict[str, Rep
 
 
 def close_or_appeal_reports(connection: Connection, labelled: Mapping[str, Reported]) -> None:
-    """Close these reports if their cases answer them. A label for an automatic report counts as an appeal."""
+    """Close the reports whose cases have just been labelled. A label for an automatic report counts as an appeal."""
     if sure := [id for id, report in labelled.items() if report.was_sure]:
         appeal_reports(connection, reports.c.public_id.in_(sure), exists().where(_OWN_CASE))
     if labelled:
@@ -42,7 +42,7 @@ def close_or_appeal_reports(connection: Connection, labelled: Mapping[str, Repor
 
 def appeal_reports(connection: Connection, *among: ColumnElement[bool]) -> None:
     """Put the automatic ones into the inbox, where the model's answer is not shown."""
-    # Not `AUTOMATIC` in SQL, since SQLite would take the index of `case_id` for the narrower one.
+    # `case_id` is checked in Python. With `AUTOMATIC` in SQL, SQLite would use its index instead of a narrower one.
     found = connection.execute(select(*reports.c["id", "case_id"]).where(reports.c.decided, *among))
     if numbers := [row.id for row in found if row.case_id is None]:
         appealed = reports.update().where(reports.c.id.in_(numbers))

@@ -30,9 +30,9 @@ BASELINE_IS_UNSCORED = (evaluations.c.baseline_version != evaluations.c.version)
 
 class Baseline(NamedTuple):
     version: int
-    is_inherited: bool  # From before a rebuild. It then serves only until the alert ends.
-    has_alert: bool  # Then only a recovery ends it, however doubtful the fall has become.
-    case_ids: Ints  # Those of its own time. Later ones may have been labelled as badly as what caused the fall.
+    is_inherited: bool  # It dates from before a rebuild, and stays the baseline only until the alert ends.
+    has_alert: bool  # A standing alert skips the test against chance, so that only a recovery ends it.
+    case_ids: Ints  # The cases that it knew. Later ones may be labelled as badly as those that caused the fall.
 
     def compare(
         self, codebook: Codebook, version: int, live: Sample, earlier: Ints, drop: float

@@ -178,7 +178,7 @@ class Comparer:
         return {each.question_id: each.compare(both) for each in labels}
 
     def _have_weights(self, *pair: Lineage) -> bool:
-        """A head loses them when the next version takes its place, which may be before it has been asked."""
+        """A head version loses its weights to the next one, which may happen before it has answered the cases."""
         kept = select(func.count()).where(versions.c.version.in_([each.head_version for each in pair]), HAS_WEIGHTS)
         with self._database.reading() as connection:
             return connection.scalar(kept) == len(pair)

@@ -35,7 +35,7 @@ class Evaluator:
         self._answers, self._lineage_id = Answers(database, loader), 0
         self._periods: dict[int, Periods] = {}  # By question.
         self._rested_at = 0.0
-        self._seen = 0, 0.0  # The latest version, and since when it is.
+        self._seen = 0, 0.0  # The latest version, and when it was first seen.
 
     def work(self, *, may_rest: bool = True) -> bool:
         """Evaluate the latest version if that is still to do. True if it has been evaluated."""
@@ -43,9 +43,8 @@ class Evaluator:
         with self._database.reading() as connection:
             active = active_lineage(connection)
             last = connection.execute(_LAST).all()
-            if active.head_version == (last[0].version if last else 0) and not any(
-                row.baseline_is_unscored for row in last
-            ):
+            is_evaluated = active.head_version == (last[0].version if last else 0)
+            if is_evaluated and not any(row.baseline_is_unscored for row in last):
                 return True
             if may_rest and self._is_resting(connection, active):
                 return False

@@ -44,7 +44,7 @@ def figures_of_parts(
         .where(IS_LABEL, *among)
     )
     with_labels = count_labelled_by(connection, "period", question.id)
-    # No case's last event comes before its id, so the index of those passes over the cases before the span.
+    # A case's id is the number of its first event, so `last_event > start` loses none in the span. It is indexed.
     rows = sorted(
         (row.id, place, row.split == "test", row.chosen, row.class_ids, row.weight)
         for place, (period, (start, end)) in enumerate(spans.items())

@@ -41,9 +41,8 @@ def ask_for_scores(connection: Connection, expired: ColumnElement[bool]) -> bool
 
     def newest(*conditions: ColumnElement[bool]) -> int | None:
         labels = select(func.max(events.c.number)).join_from(events, cases, events.c.number == cases.c.last_event)
-        needed = (
-            expired | evaluated.is_waiting()
-        )  # The labels that a rebuild left waiting are stored with their period too.
+        # The labels that a rebuild left waiting are stored with their period too.
+        needed = expired | evaluated.is_waiting()
         number: int | None = connection.scalar(labels.where(cases.c.status == "labelled", needed, *conditions))
         return number
 
@@ -103,7 +102,7 @@ def _stored(connection: Connection, question: Question) -> dict[str, _Kept]:
 
 
 def _evaluated_progress(connection: Connection) -> Progress:
-    """That of no version while the figures are still those from before a rebuild."""
+    """The evaluated version's progress. It is empty while the figures are still those from before a rebuild."""
     version = evaluated_version(connection)
     lineage = lineage_of(connection, version)
     return Progress.of(connection, version) if lineage and lineage.is_live else Progress()

@@ -1,4 +1,4 @@
-"""From labels and answers to figures. Those that fill part of a model give its fields by name."""
+"""From labels and answers to figures. A function that returns a dict gives fields of a model in `figures`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

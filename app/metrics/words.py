@@ -20,7 +20,7 @@ _WORD = re.compile(r"\w+")
 
 @dataclass(frozen=True)
 class Words:
-    """Those in the texts of a period's first cases."""
+    """The words in the texts of a period's first cases."""
 
     case_ids: list[int] = field(default_factory=list)
     characters: int = 0

@@ -24,9 +24,9 @@ logger = logging.getLogger(__name__)
 TIMEOUT_SECONDS = 15.0  # For a whole attempt. The library's timeouts start afresh with every byte that arrives.
 ROUND_SECONDS = 1.0  # No attempt begins later than this in a round, so that results are recorded soon.
 CONNECTIONS = 4
-FAILURES_IN_A_ROW = 4  # So many end a round.
+FAILURES_IN_A_ROW = 4  # A round ends after so many.
 SHORT_BODY_BYTES = 1024
-GLANCE_SECONDS = 0.1
+GLANCE_SECONDS = 0.1  # Between two checks of `may_send`, and the longest wait for a response's body.
 
 Failure = Literal["timeout", "unreachable", "tls", "broken"]
 

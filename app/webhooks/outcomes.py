@@ -20,7 +20,7 @@ from app.webhooks.outbox import Notification, enqueue, outcome
 # One step holds the log's lock, so it is kept short.
 STEP_EVENTS = 20_000
 STEP_OUTCOMES = 200
-LONGEST_LAG = 1000  # So many events without a report are read again each time, which is cheaper than a commit.
+LONGEST_LAG = 1000  # Over events without a report, a cursor moves only after so many. That saves commits.
 
 
 def follow_log(database: Database, cursor: int) -> bool:
