@@ -19,15 +19,7 @@ from app.labels.form import Form
 from app.labels.history import choices_of, labelled_case, read_case
 from app.labels.intake import check, submit
 from app.labels.notes import tidied
-from app.labels.opinions import (
-    AWAITED,
-    Opinion,
-    Review,
-    add_opinions,
-    read_opinions,
-    read_review,
-    write_reviews,
-)
+from app.labels.opinions import AWAITED, Opinion, Review, add_opinions, read_opinions, read_review, write_reviews
 from app.labels.particulars import PARTICULARS, particulars_of
 from app.labels.queries import Paging
 from app.labels.schemas import Label, Particulars, Verdict
@@ -173,9 +165,8 @@ def _as_label(connection: Connection, case: Row[Any], verdict: Verdict) -> Label
 
 def _revised(connection: Connection, form: Form, before: Choices, label: Label, rules: LabelRules) -> Choices:
     check(label, rules)
-    if not (
-        choices := Answering(connection, form, rules, takes_retired=False, dropped=None).revise(before, label).choices
-    ):
+    answering = Answering(connection, form, rules, takes_retired=False, dropped=None)
+    if not (choices := answering.revise(before, label).choices):
         raise no_answer()
     return choices
 
