@@ -3,7 +3,7 @@ import { acting, ask, call, offerQuestions, post } from "./asking.js";
 import { $, element } from "./base.js";
 import { locale, number, percent, plural, t } from "./language.js";
 import { rememberBlur, veil } from "./officer.js";
-import { inWords } from "./question-view.js";
+import { inWords } from "./question_view.js";
 import { about, badge, formatter, name, refill, table, titleNode } from "./status.js";
 
 const PAGE = 10;

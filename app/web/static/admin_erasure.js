@@ -3,7 +3,7 @@ import { revocationWarning } from "./admin_tuning.js";
 import { acting, ask, call, post, refuse } from "./asking.js";
 import { $, element } from "./base.js";
 import { moment, plural, t } from "./language.js";
-import { inWords } from "./question-view.js";
+import { inWords } from "./question_view.js";
 import { name, refill, table } from "./status.js";
 
 const FOR_GOOD = t("This cannot be undone.");

@@ -1,8 +1,8 @@
 // The admin page's part for the form: its editor, with a preview of the desk. Nothing is stored until it is saved.
 import { acting, ask, call } from "./asking.js";
 import { $, Refused, api, element } from "./base.js";
-import { Draft, headingOf } from "./form-draft.js";
-import { QuestionFields, idOf } from "./form-fields.js";
+import { Draft, headingOf } from "./form_draft.js";
+import { QuestionFields, idOf } from "./form_fields.js";
 import { plural, t } from "./language.js";
 import { Questions } from "./questions.js";
 import { about, name, refill, titleNode } from "./status.js";

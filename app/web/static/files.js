@@ -1,8 +1,8 @@
 // Import with a preview of the columns, and the list of earlier imports.
 import { $, api, element } from "./base.js";
-import { AnswerColumns } from "./files-answers.js";
-import "./files-predict.js";
-import { fieldsOf, listed, showOutcome, unfoldRemedies } from "./file-form.js";
+import { AnswerColumns } from "./files_answers.js";
+import "./files_predict.js";
+import { fieldsOf, listed, showOutcome, unfoldRemedies } from "./file_form.js";
 import { moment, number, t } from "./language.js";
 
 const form = $("import");

@@ -1,11 +1,11 @@
-// The history: search the labels. history-case.js opens a case, and history-review.js goes through the doubtful ones.
+// The history: search the labels. history_case.js opens a case, and history_review.js goes through the doubtful ones.
 import { $, api, element } from "./base.js";
-import { open } from "./history-case.js";
-import { about, answersOf, awaitsOpinion, chance, hasUrl, may, printUrl, reviewBadge } from "./history-parts.js";
-import * as review from "./history-review.js";
+import { open } from "./history_case.js";
+import { about, answersOf, awaitsOpinion, chance, hasUrl, may, printUrl, reviewBadge } from "./history_parts.js";
+import * as review from "./history_review.js";
 import { plural, t } from "./language.js";
 import { rememberBlur, veil } from "./officer.js";
-import { inWords, titleOf } from "./question-view.js";
+import { inWords, titleOf } from "./question_view.js";
 import { insist } from "./saving.js";
 
 const PAGE = 25;

@@ -2,7 +2,7 @@
 import { $, element } from "./base.js";
 import { locale, moment, t } from "./language.js";
 import { contextBox, detailList, urgentBadge } from "./particulars.js";
-import { answerList } from "./question-view.js";
+import { answerList } from "./question_view.js";
 
 /** What the person at the page may do: `label`, `ask` for a second opinion, and `settle`. */
 export const may = JSON.parse($("may").textContent);

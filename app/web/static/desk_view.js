@@ -3,7 +3,7 @@ import { $, element } from "./base.js";
 import { moment, number, percent, plural, t } from "./language.js";
 import { veil } from "./officer.js";
 import { contextBox, detailList, urgentBadge } from "./particulars.js";
-import { answerList, confidenceOf, inWords, titleOf } from "./question-view.js";
+import { answerList, confidenceOf, inWords, titleOf } from "./question_view.js";
 
 const MOST_SIMILAR = 3;
 

@@ -1,7 +1,7 @@
 // What the desk works through, and in which order: the inbox, the cases that lack one answer, or the second opinions.
 import { $, element } from "./base.js";
 import { t } from "./language.js";
-import { titleOf } from "./question-view.js";
+import { titleOf } from "./question_view.js";
 
 const MOST_SKIPPED = 1000;
 export const REVIEWS = "reviews";

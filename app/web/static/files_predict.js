@@ -1,6 +1,6 @@
 // Sends a file to be predicted, and saves what comes back.
 import { $, api, element } from "./base.js";
-import { fieldsOf, showOutcome, unfoldRemedies } from "./file-form.js";
+import { fieldsOf, showOutcome, unfoldRemedies } from "./file_form.js";
 import { t } from "./language.js";
 
 const form = $("predict");

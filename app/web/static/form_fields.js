@@ -3,7 +3,7 @@
 //   rebuild(id)    They must be made anew. The control with that id then gets the focus.
 //   remove         The listener for the button that removes the question.
 import { $, element } from "./base.js";
-import { headingOf, move, names, newClass, setNamed } from "./form-draft.js";
+import { headingOf, move, names, newClass, setNamed } from "./form_draft.js";
 import { plural, t } from "./language.js";
 import { badge, name, refill } from "./status.js";
 

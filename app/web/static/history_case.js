@@ -1,10 +1,10 @@
-// One case of the history, in a dialog, and what an officer can do about it. history-record.js tells its past.
+// One case of the history, in a dialog, and what an officer can do about it. history_record.js tells its past.
 // After each change, the dialog sends the event "casechanged".
 import { $, api, element } from "./base.js";
-import { awaitsOpinion, caseUrl, dated, may, particulars, parts, printUrl } from "./history-parts.js";
-import { decisionRows, furtherRecord, whyReviewed } from "./history-record.js";
+import { awaitsOpinion, caseUrl, dated, may, particulars, parts, printUrl } from "./history_parts.js";
+import { decisionRows, furtherRecord, whyReviewed } from "./history_record.js";
 import { plural, t } from "./language.js";
-import { inWords } from "./question-view.js";
+import { inWords } from "./question_view.js";
 import { Questions } from "./questions.js";
 import { report, save } from "./saving.js";
 

@@ -1,6 +1,6 @@
 // Sends the form of report_upload.html.
 import { $, api, showError } from "./base.js";
-import { fieldsOf, unfoldRemedies } from "./file-form.js";
+import { fieldsOf, unfoldRemedies } from "./file_form.js";
 
 /** The answer of POST /reports/file, with its `notes`. A failure is shown and thrown, as by `api`. Safe to repeat. */
 export async function uploadReports(automate) {

@@ -2,7 +2,7 @@
 import { $ } from "./base.js";
 import { plural, t } from "./language.js";
 import { randomId } from "./officer.js";
-import { uploadReports } from "./report-upload.js";
+import { uploadReports } from "./report_upload.js";
 import { report, save } from "./saving.js";
 
 /** `done` is told in words what was added. */
