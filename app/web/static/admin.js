@@ -5,7 +5,7 @@ import { showForm } from "./admin_form.js";
 import { showSourceAlert } from "./admin_source_alert.js";
 import { showTuning } from "./admin_tuning.js";
 import { showWebhooks } from "./admin_webhooks.js";
-import { acting, ask, call, clearingStale, offer, offerQuestions, post, refuse } from "./asking.js";
+import { acting, ask, call, clearingStale, offer, offerQuestions, post, refreshPage, refuse } from "./asking.js";
 import { showAudit } from "./audit.js";
 import { $, element } from "./base.js";
 import { moment, percent, plural, t } from "./language.js";
@@ -67,7 +67,7 @@ function offerClasses(classes) {
 
 $("classes-question").onchange = () => {
   offerClasses([]); // Two questions may have classes of the same name, so no choice is carried over.
-  dispatchEvent(new Event("acted"));
+  refreshPage();
 };
 
 function versionTable(versions) {

@@ -1,12 +1,11 @@
 // What a wanted precision would automate, in words and as a chart. A point is one of a curve of GET /admin/automation.
 import { finePercent } from "./automation.js";
 import { line, lineChart } from "./figures.js";
-import { locale, plural, t } from "./language.js";
+import { plural, t, tenthPercent } from "./language.js";
 
 const TYPICAL_REPORTS = 1000;
 const TOO_LITTLE = t("There is too little evidence for this class so far, so officers decide all its reports.");
 
-const tenthPercent = new Intl.NumberFormat(locale, { style: "percent", maximumFractionDigits: 1 }).format;
 const isReached = ({ threshold }) => threshold != null;
 
 /** Between two points it is the stricter one, so that the page promises no more than will happen. */

@@ -1,10 +1,10 @@
 // The admin page's list of automatic reports, each of which can be sent to the desk, held or erased.
 import { eraseReport, folded, liftHold, pathOf, setHold } from "./admin_erasure.js";
-import { acting, ask, call, post } from "./asking.js";
-import { $, element } from "./base.js";
+import { acting, ask, call, enablePaging, post } from "./asking.js";
+import { $, badge, element } from "./base.js";
 import { moment, percent, t } from "./language.js";
 import { rememberBlur, veil } from "./officer.js";
-import { badge, name, refill } from "./status.js";
+import { name, refill } from "./status.js";
 
 const PAGE = 10;
 
@@ -34,9 +34,7 @@ async function load(wanted) {
   if (hadFocus && !list.contains(document.activeElement)) (items.length ? list : part).focus({ preventScroll: true });
   applyBlur();
   $("automatic-range").textContent = total ? t("{first} to {last} of {total}", { first: offset + 1, last: offset + items.length, total }) : t("No automatic report found");
-  const [newer, older, pressed] = [$("newer-automatic"), $("older-automatic"), document.activeElement];
-  [newer.disabled, older.disabled] = [!offset, offset + PAGE >= total];
-  if ([newer, older].includes(pressed) && pressed.disabled) (pressed === newer ? older : newer).focus();
+  enablePaging($("newer-automatic"), $("older-automatic"), offset > 0, offset + PAGE < total);
 }
 
 function item(report) {

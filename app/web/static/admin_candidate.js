@@ -1,13 +1,13 @@
 // The admin page's part for the candidate: its progress, its comparison with the active model, and its end.
-import { acting, ask, call, offerQuestions, post } from "./asking.js";
-import { $, element } from "./base.js";
+import { acting, ask, call, enablePaging, offerQuestions, post, refreshPage } from "./asking.js";
+import { $, badge, element, titleOf } from "./base.js";
+import { span } from "./figures.js";
 import { locale, number, percent, plural, t } from "./language.js";
 import { rememberBlur, veil } from "./officer.js";
 import { inWords } from "./question_view.js";
-import { about, badge, formatter, name, refill, table, titleNode } from "./status.js";
+import { about, fineDecimal, name, refill, signedDecimal, table, titleNode } from "./status.js";
 
 const PAGE = 10;
-const [score, signed] = [formatter(3), formatter(3, "exceptZero")];
 const VERDICTS = { better: [t("Better."), "good"], same: [t("No clear difference."), ""], worse: [t("Worse."), "bad"] };
 
 const [part, chosen] = [$("candidate"), $("compared-question")];
@@ -65,7 +65,7 @@ const notice = ([title, tone, text]) => element("div", { class: `notice ${tone}`
 function worseElsewhere(outcomes, shown) {
   const worse = outcomes.filter(({ key, verdict }) => verdict === "worse" && key !== shown);
   return worse.length > 0 && [plural("It does worse on {count} other question:", "It does worse on {count} other questions:", worse.length),
-    "bad", worse.map(({ key, title }) => title || key).join(" · ")];
+    "bad", worse.map(titleOf).join(" · ")];
 }
 
 function showProgress({ verdict, meaning, progress, error, current, question }, outcomes) {
@@ -79,20 +79,19 @@ function showProgress({ verdict, meaning, progress, error, current, question }, 
   $("outdated").hidden = current;
 }
 
-const within = (value, interval, format) =>
-  interval ? `${format(value)} (${t("{low} to {high}", { low: format(interval[0]), high: format(interval[1]) })})` : format(value);
+const withInterval = (value, interval, format) => (interval ? `${format(value)} (${span(interval, format)})` : format(value));
 
 function outcomeTable(outcomes) {
   const row = (each) => [titleNode(each), badge(...VERDICTS[each.verdict]),
-    ...(each.held_out ? [score(each.active_f1), score(each.f1), within(each.difference, each.difference_interval, signed)] : [null, null, null])];
+    ...(each.held_out ? [fineDecimal(each.active_f1), fineDecimal(each.f1), withInterval(each.difference, each.difference_interval, signedDecimal)] : [null, null, null])];
   return table([t("Question"), t("Verdict"), t("Active model"), t("Candidate"), t("Difference")], outcomes.map(row), 2);
 }
 
 function modelRows(found) {
   const settings = Object.keys(found.settings).map((key) => [key, ...[found.active_settings, found.settings].map((all) => all[key]?.toString())]);
   const figures = found.held_out ? [
-    [t("Held-out F1"), within(found.active_f1, found.active_f1_interval, score), within(found.f1, found.f1_interval, score)],
-    [t("Difference"), "", within(found.difference, found.difference_interval, signed)],
+    [t("Held-out F1"), withInterval(found.active_f1, found.active_f1_interval, fineDecimal), withInterval(found.f1, found.f1_interval, fineDecimal)],
+    [t("Difference"), "", withInterval(found.difference, found.difference_interval, signedDecimal)],
   ] : [];
   const waiting = found.pending === null ? [] : [[t("Labels waiting"), number(found.active_pending), number(found.pending)]];
   return [...figures, [t("Preset"), found.active_preset, found.preset], ...settings, ...waiting];
@@ -103,7 +102,7 @@ function classTable(classes) {
   const change = ({ f1, active_f1 }) => f1 - active_f1;
   const ordered = Object.entries(classes).sort(([a, first], [b, second]) =>
     Math.abs(change(second)) - Math.abs(change(first)) || a.localeCompare(b, locale));
-  const row = ([title, each]) => [name(title), score(each.active_f1), score(each.f1), signed(change(each)), number(each.support)];
+  const row = ([title, each]) => [name(title), fineDecimal(each.active_f1), fineDecimal(each.f1), signedDecimal(change(each)), number(each.support)];
   return table([t("Class"), t("Active model"), t("Candidate"), t("Difference"), t("Held-out labels")], ordered.map(row), 1);
 }
 
@@ -132,10 +131,7 @@ function showDifferences(start, { items, total }) {
   applyBlur();
   $("differing-count").textContent = plural("{count} case that the two answer differently", "{count} cases that the two answer differently", total);
   $("differing-range").textContent = items.length ? t("{first} to {last} of {total}", { first: start + 1, last: start + items.length, total }) : "";
-  const [newer, older] = [$("newer-differences"), $("older-differences")];
-  const pressed = document.activeElement;
-  [newer.disabled, older.disabled] = [!start, start + PAGE >= total];
-  if ([newer, older].includes(pressed) && pressed.disabled) (pressed === newer ? older : newer).focus();
+  enablePaging($("newer-differences"), $("older-differences"), start > 0, start + PAGE < total);
 }
 
 function applyBlur() {
@@ -145,7 +141,7 @@ function applyBlur() {
 rememberBlur(applyBlur);
 chosen.onchange = () => {
   showDifferences(0, { items: [], total: 0 });
-  dispatchEvent(new Event("acted"));
+  refreshPage();
 };
 $("newer-differences").onclick = acting(() => turnTo(offset - PAGE));
 $("older-differences").onclick = acting(() => turnTo(offset + PAGE));
@@ -167,7 +163,7 @@ function fulfils({ preset, active_preset, settings, by_date }, order) {
 
 /** What to weigh before promoting. A promotion changes the answers to all questions, so it names each. */
 function findings({ verdict, meaning, held_out, f1, active_f1 }, outcomes) {
-  const scores = (own, active) => t("Its held-out F1 is {f1}, and the active model's is {active}.", { f1: score(own), active: score(active) });
+  const scores = (own, active) => t("Its held-out F1 is {f1}, and the active model's is {active}.", { f1: fineDecimal(own), active: fineDecimal(active) });
   if (!outcomes.length) return [notice([...VERDICTS[verdict], meaning]), held_out && scores(f1, active_f1)];
   return outcomes.map((each) => {
     const [word, tone] = VERDICTS[each.verdict];

@@ -2,7 +2,7 @@
 import { revocationWarning } from "./admin_tuning.js";
 import { acting, ask, call, post, refuse } from "./asking.js";
 import { $, element } from "./base.js";
-import { moment, plural, t } from "./language.js";
+import { moment, plural, sentences, t } from "./language.js";
 import { inWords } from "./question_view.js";
 import { name, refill, table } from "./status.js";
 
@@ -13,7 +13,6 @@ const remove = (path) => call(path, { method: "DELETE" });
 const query = (path, parameters) => call(`${path}?${new URLSearchParams(parameters)}`);
 export const folded = (text) => element("details", {}, element("summary", {}, t("Show its text")), element("blockquote", { dir: "auto" }, text));
 const typed = (target) => target.trim() || refuse(t("Enter an id."));
-const sentences = (...all) => all.filter(Boolean).join(" ");
 
 export function pathOf(collection, id) {
   if (id === "." || id === "..") refuse(t("A browser cannot put the id {id} in an address. Use the API, and write each dot as %2E.", { id }));

@@ -1,10 +1,9 @@
 // The admin page's part for tuning: the switch with its cost, the tuning that is under way, and the earlier ones.
 import { acting, ask, call, post } from "./asking.js";
-import { $, element } from "./base.js";
-import { locale, moment, percent, plural, t } from "./language.js";
-import { badge, formatter, refill } from "./status.js";
+import { $, badge, element } from "./base.js";
+import { locale, moment, percent, plural, sentences, t } from "./language.js";
+import { fineDecimal, refill } from "./status.js";
 
-const score = formatter(3);
 const WAITS = {
   labels: t("The tuning waits until the model has learned the labels."),
   tuner: t("The tuning waits for a server that runs tunings."),
@@ -44,7 +43,7 @@ export async function showTuning() {
   unfinished = items.find(({ status }) => ["requested", "running", "waiting"].includes(status));
   const next = next_at > labels && t("The next tuning starts at {count} training labels, and there are {labels}.", { count: next_at, labels });
   const encoder = inUse ? t("A tuned encoder is in use.") : t("Tuning is on, and no tuned encoder is in use.");
-  $("tuning-state").textContent = enabled ? [encoder, next].filter(Boolean).join(" ") : t("Tuning is off.");
+  $("tuning-state").textContent = enabled ? sentences(encoder, next) : t("Tuning is off.");
   Object.assign($("switch-tuning"), { hidden: false, textContent: enabled ? t("Switch off…") : t("Switch on…") });
   $("tune").hidden = !enabled || Boolean(unfinished);
   $("cancel-tuning").hidden = $("tuning-now").hidden = !unfinished;
@@ -67,15 +66,15 @@ function item({ id, status, in_use, reason, finished_at, cases, trial }) {
   const lines = [
     reason,
     cases && trial && plural("Tuned on {count} case, and tried on {others} others.", "Tuned on {count} cases, and tried on {others} others.", cases, { others: trial.kept_out }),
-    trial && t("F1: {own}, against {rival} with the encoder before it.", { own: score(trial.f1), rival: score(trial.rival_f1) }),
-    trial && t("Squared error: {own}, against {rival}.", { own: score(trial.error), rival: score(trial.rival_error) }),
+    trial && t("F1: {own}, against {rival} with the encoder before it.", { own: fineDecimal(trial.f1), rival: fineDecimal(trial.rival_f1) }),
+    trial && t("Squared error: {own}, against {rival}.", { own: fineDecimal(trial.error), rival: fineDecimal(trial.rival_error) }),
   ];
   return element("li", {},
     element("div", { class: "row" },
       element("strong", {}, t("Tuning {id}", { id: `${id}` })),
       in_use && status === "promoted" ? badge(t("In use"), "good") : badge(...OUTCOMES[status]),
       element("span", { class: "muted small" }, moment(finished_at))),
-    element("p", { class: "small" }, lines.filter(Boolean).join(" ")));
+    element("p", { class: "small" }, sentences(...lines)));
 }
 
 $("switch-tuning").onclick = acting(async () => {

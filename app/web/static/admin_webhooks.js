@@ -1,8 +1,8 @@
 // The admin page's webhooks: the addresses, a new one's secret, and the recent deliveries.
-import { acting, ask, call, post } from "./asking.js";
-import { $, element } from "./base.js";
+import { acting, ask, call, post, refreshPage } from "./asking.js";
+import { $, badge, element } from "./base.js";
 import { moment, plural, t } from "./language.js";
-import { badge, name, refill, table } from "./status.js";
+import { name, refill, table } from "./status.js";
 
 const RECENT = 30;
 const STATES = { waiting: [t("Still to be delivered"), "warn"], delivered: [t("Delivered"), "good"], abandoned: [t("Given up"), "bad"] };
@@ -32,7 +32,7 @@ export async function showWebhooks() {
   refill($("deliveries"), recent, deliveryTable);
 }
 
-$("delivery-state").onchange = () => dispatchEvent(new Event("acted"));
+$("delivery-state").onchange = refreshPage;
 
 function trouble({ disabled_at, failing_since }) {
   if (disabled_at) return t("Disabled on {time}, because the receiver answered 410 (Gone) or a backup was restored.", { time: moment(disabled_at) });

@@ -1,5 +1,5 @@
 // How the admin page acts: it asks first, and says beside the control how it is going.
-import { $, Refused, api, element } from "./base.js";
+import { $, Refused, api, element, optionsOf } from "./base.js";
 import { t } from "./language.js";
 import { refill } from "./status.js";
 
@@ -13,6 +13,11 @@ export function call(path, options = {}) {
 }
 
 export const post = (path, body = {}) => call(path, { body });
+
+/** The page's parts listen for this event, and read the service's state again. */
+export function refreshPage() {
+  dispatchEvent(new Event("acted"));
+}
 
 class Cancelled extends Error {}
 
@@ -83,7 +88,7 @@ export function acting(action) {
       if (!inDoubt) spokenOf.delete(outcome); // A doubt is settled by any change from the state before the action.
       actions += 1;
       setBusy(false);
-      dispatchEvent(new Event("acted"));
+      refreshPage();
     }
   };
 }
@@ -94,10 +99,17 @@ function setBusy(value) {
   for (const button of document.querySelectorAll(".part button")) button.ariaDisabled = value ? "true" : null;
 }
 
+/** Enable the two buttons that turn a list's pages. If the one with the focus is disabled, the other gets the focus. */
+export function enablePaging(newer, older, hasNewer, hasOlder) {
+  const pressed = document.activeElement;
+  [newer.disabled, older.disabled] = [!hasNewer, !hasOlder];
+  if ([newer, older].includes(pressed) && pressed.disabled) (pressed === newer ? older : newer).focus();
+}
+
 /** Fill a list with pairs of value and text. The choice stays if it is still among them. */
 export function offer(select, options) {
   const chosen = select.value;
-  refill(select, options, (all) => all.map(([value, text]) => element("option", { value }, text)));
+  refill(select, options, optionsOf);
   if (options.some(([value]) => String(value) === chosen)) select.value = chosen;
 }
 

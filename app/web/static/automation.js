@@ -1,7 +1,7 @@
 // What the dashboard and the admin page both say of GET /automation.
-import { element } from "./base.js";
+import { badge } from "./base.js";
 import { locale, t } from "./language.js";
-import { badge, name, refill } from "./status.js";
+import { name, refill, titledNotice } from "./status.js";
 
 export const STOPS = {
   alert: t("The model's scores fell sharply. Officers decide everything for as long as that alert stands."),
@@ -27,10 +27,9 @@ export const stateBadge = ({ state }) => badge(...STATES[state]);
 export function showStops(container, { stopped, classes }) {
   const wrong = Object.entries(classes).filter(([, { state }]) => state === "gone_wrong").map(([title]) => title);
   const named = [...wrong.slice(0, MOST_NAMED), ...(wrong.length > MOST_NAMED ? ["…"] : [])].join(", ");
-  const notice = (tone, title, text) => element("p", { class: `notice ${tone}` }, element("strong", {}, title), " ", text);
   refill(container, [stopped, named], () => [
-    stopped && notice("warn", t("Automatic decisions have stopped."), STOPS[stopped]),
-    named && notice("bad", t("No longer automatic: {classes}.", { classes: name(named) }),
+    stopped && titledNotice("warn", t("Automatic decisions have stopped."), STOPS[stopped]),
+    named && titledNotice("bad", t("No longer automatic: {classes}.", { classes: name(named) }),
       t("The model was wrong too often of late. Officers decide these reports until it has proved itself again.")),
   ]);
 }

@@ -14,6 +14,16 @@ export function element(tag, attributes = {}, ...children) {
   return node;
 }
 
+export const badge = (text, tone = "") => element("span", { class: `badge ${tone}` }, text);
+
+/** The <option> elements for pairs of value and text. */
+export const optionsOf = (pairs, chosen) => pairs.map(([value, text]) => element("option", { value, selected: value === chosen }, text));
+
+/** What the pages call a question of the form. */
+export const titleOf = ({ title, key }) => title || key;
+
+export const sleep = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
+
 /** Show a message above the page's content or in the open dialog, or with no argument remove it. */
 export function showError(message = "") {
   const place = document.querySelector("dialog[open] [role=alert]") ?? $("error");

@@ -1,4 +1,4 @@
-import { $, api, showError } from "./base.js";
+import { $, api, showError, sleep } from "./base.js";
 import { showAutomation } from "./dashboard_automation.js";
 import { showOfficers } from "./dashboard_officers.js";
 import { chosenKey, forgetChoice, onChoice, showQuestions } from "./dashboard_questions.js";
@@ -36,7 +36,7 @@ async function draw() {
   showSummary(metrics);
   for (const id of CHARTS) {
     showFigure($(id), figures[id](metrics));
-    await new Promise((painted) => setTimeout(painted)); // From the top down, so the first screen waits for no other.
+    await sleep(0); // Lets the browser paint, so the charts at the top do not wait for those below.
   }
 }
 

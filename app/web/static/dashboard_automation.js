@@ -1,9 +1,9 @@
 // The dashboard's part for automatic decisions. An office that has never had any gets a page without it.
 import { finePercent, isOn, showStops, stateBadge } from "./automation.js";
-import { $, api, element } from "./base.js";
+import { $, api, badge, element } from "./base.js";
 import { span } from "./figures.js";
 import { moment, number, percent, plural, t } from "./language.js";
-import { badge, name, refill, table } from "./status.js";
+import { name, refill, table } from "./status.js";
 import { tile } from "./summary.js";
 
 const HEAD = [t("Class"), t("Wanted"), t("Audited precision"), t("State"), t("Audits"), t("Decided automatically"), t("Appeals"), t("Reversed")];

@@ -1,8 +1,8 @@
 // The dashboard's part for agreement between officers. An office without second opinions has a page without it.
 import { $, element } from "./base.js";
 import { whyUnscored } from "./figures.js";
-import { number, plural, t } from "./language.js";
-import { decimal, name, refill, table } from "./status.js";
+import { number, plural, sentences, t } from "./language.js";
+import { decimal, name, refill, table, titledNotice } from "./status.js";
 import { scoreTile, tile } from "./summary.js";
 
 const READINGS = {
@@ -17,7 +17,7 @@ export function showOfficers(agreement, metrics) {
   $("officers").hidden = !(cases || requested || reviews.conflicts || reviews.settled);
   if ($("officers").hidden) return;
   $("officers-basis").textContent = basis(agreement);
-  refill($("alpha-reading"), reading, () => reading && notice(...READINGS[reading]));
+  refill($("alpha-reading"), reading, () => reading && titledNotice(...READINGS[reading]));
   const why = cases ? t("All opinions are the same answer so far.") : t("Needs second opinions that were drawn at random or imported.");
   const few = t("Too few cases for an interval.");
   scoreTile("alpha", agreement.alpha, agreement.alpha_interval, { why, few });
@@ -30,15 +30,13 @@ export function showOfficers(agreement, metrics) {
   refill($("confused"), confused, pairs);
 }
 
-const notice = (tone, title, text) => element("p", { class: `notice ${tone}` }, element("strong", {}, title), " ", text);
-
 function basis({ cases, requested, only_newest }) {
-  return [
+  return sentences(
     plural("From {count} case whose opinions were drawn at random or imported.", "From {count} cases whose opinions were drawn at random or imported.", cases),
     requested && plural("{count} case is left out, since a second opinion that is asked for marks a hard one.",
       "{count} cases are left out, since a second opinion that is asked for marks a hard one.", requested),
     only_newest && t("Only the newest {count} opinions are counted.", { count: only_newest }),
-  ].filter(Boolean).join(" ");
+  );
 }
 
 /** The classes that officers agree on least come first. */

@@ -1,8 +1,8 @@
 // With a form, the dashboard has a line for each question. The address says which one the rest of the page is about.
-import { $, element } from "./base.js";
+import { $, badge, element } from "./base.js";
 import { span } from "./figures.js";
 import { number, t } from "./language.js";
-import { about, badge, decimal, refill, table, titleNode } from "./status.js";
+import { about, decimal, refill, table, titleNode } from "./status.js";
 
 // The F1 and the trend are measured on different cases, so a high F1 can stand beside a falling trend.
 const HEAD = [t("Question"), t("Answers"), t("Held-out F1"), t("Trend on the latest learned labels")];

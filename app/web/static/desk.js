@@ -1,5 +1,5 @@
 // The desk: one report or earlier case at a time, decided by key or by button.
-import { $, api } from "./base.js";
+import { $, api, titleOf } from "./base.js";
 import { offerAdding } from "./desk_add.js";
 import * as extras from "./desk_extras.js";
 import { isDoublePress, listen } from "./desk_keys.js";
@@ -8,7 +8,7 @@ import * as view from "./desk_view.js";
 import * as wave from "./desk_wave.js";
 import { plural, t } from "./language.js";
 import { randomId, rememberBlur } from "./officer.js";
-import { inWords, titleOf } from "./question_view.js";
+import { inWords } from "./question_view.js";
 import { Questions } from "./questions.js";
 import { insist, report as say, save } from "./saving.js";
 

@@ -1,7 +1,6 @@
 // What the desk works through, and in which order: the inbox, the cases that lack one answer, or the second opinions.
-import { $, element } from "./base.js";
+import { $, optionsOf, titleOf } from "./base.js";
 import { t } from "./language.js";
-import { titleOf } from "./question_view.js";
 
 const MOST_SKIPPED = 1000;
 export const REVIEWS = "reviews";
@@ -100,16 +99,15 @@ export function whyNothingIsLeft(waiting) {
 }
 
 function draw() {
-  const options = (pairs, value) => pairs.map(([own, name]) => element("option", { value: own, selected: own === value }, name));
   const piles = isPlain ? [] : asked.map((each) => [each.id, t("Earlier cases: {question}", { question: titleOf(each) })]);
   if (hasReviews || chosen === REVIEWS) piles.unshift([REVIEWS, t("Second opinions")]);
   $("pile-choice").hidden = !piles.length;
   $("order-choice").hidden = chosen === REVIEWS;
-  $("pile").replaceChildren(...options([["", t("Inbox")], ...piles], chosen));
+  $("pile").replaceChildren(...optionsOf([["", t("Inbox")], ...piles], chosen));
   const classes = (question() ?? asked[0]).classes.filter(({ name, offered }) => offered || order === `likely:${name}`);
   const likely = classes.map(({ name: label }) => [`likely:${label}`, t("Most likely {label}", { label })]);
   const applying = question()?.kind === "many" ? t("Likeliest to apply first") : t("Newest first");
   const first = chosen ? ["applying", applying] : ["oldest", t("Oldest first")];
-  $("order").replaceChildren(...options([first, ["uncertain", t("Most uncertain first")], ...likely], order));
+  $("order").replaceChildren(...optionsOf([first, ["uncertain", t("Most uncertain first")], ...likely], order));
   order = $("order").value;
 }

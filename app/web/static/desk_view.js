@@ -1,9 +1,9 @@
 // How the desk draws a report and the state of the work. desk.js says when.
-import { $, element } from "./base.js";
+import { $, element, titleOf } from "./base.js";
 import { moment, number, percent, plural, t } from "./language.js";
 import { veil } from "./officer.js";
 import { contextBox, detailList, urgentBadge } from "./particulars.js";
-import { answerList, confidenceOf, inWords, titleOf } from "./question_view.js";
+import { answerList, confidenceOf, inWords } from "./question_view.js";
 
 const MOST_SIMILAR = 3;
 
@@ -29,7 +29,7 @@ export function drawReport(report, { keepScroll = false } = {}) {
   $("details").replaceChildren(...detailList(report.details));
   $("details").hidden = !report.details;
   $("context").hidden = !report.context;
-  if (!keepScroll) $("context").replaceChildren(report.context ? contextBox(report.context, "sensitive") : "");
+  if (!keepScroll) $("context").replaceChildren(report.context ? contextBox(report.context) : "");
 }
 
 export function drawForm({ plain }) {

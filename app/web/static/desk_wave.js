@@ -1,5 +1,5 @@
 // The waiting reports with the same or nearly the same text. Those that the officer ticks get the same decision.
-import { $, element } from "./base.js";
+import { $, badge, element } from "./base.js";
 import { number, plural, t } from "./language.js";
 import { contextBox } from "./particulars.js";
 
@@ -46,8 +46,8 @@ function drawChoice() {
 function line(box, { text, context, is_same, numbers }, original) {
   const wording = is_same ? element("span", { class: "reported" }, t("The same text")) : element("span", { class: "reported sensitive", dir: "auto" }, differences(text, original));
   return element("li", {},
-    element("label", {}, box, wording, element("span", { class: "badge" }, `${number(numbers.length)}×`)),
-    context && contextBox(context, "sensitive"));
+    element("label", {}, box, wording, badge(`${number(numbers.length)}×`)),
+    context && contextBox(context));
 }
 
 /** The text with the words marked that the original lacks, and after it those of the original that it lacks. */

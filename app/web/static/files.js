@@ -1,5 +1,5 @@
 // Import with a preview of the columns, and the list of earlier imports.
-import { $, api, element } from "./base.js";
+import { $, api, badge, element, optionsOf, sleep } from "./base.js";
 import { AnswerColumns } from "./files_answers.js";
 import "./files_predict.js";
 import { fieldsOf, listed, showOutcome, unfoldRemedies } from "./file_form.js";
@@ -40,10 +40,6 @@ async function fields() {
   return body;
 }
 
-function fillList(list, choices, chosen) {
-  list.replaceChildren(...choices.map(([value, name]) => element("option", { value, selected: value === chosen }, name)));
-}
-
 function drawPreview(found) {
   const cell = (text) => element("td", {}, element("p", { class: "reported clamped", dir: "auto" }, text));
   $("columns").replaceChildren(...found.columns.map((name) => element("th", {}, name)));
@@ -56,10 +52,10 @@ function drawPreview(found) {
     const own = picked.get(list.name);
     // A column that had only a number gets a name once the first row is taken for a header.
     const kept = choices.some(([value]) => value === own) ? own : found.columns[own - 1];
-    fillList(list, choices, kept || found[list.name]);
+    list.replaceChildren(...optionsOf(choices, kept || found[list.name]));
   }
   const sheets = found.sheets.map((sheet) => [sheet, sheet]);
-  fillList($("sheet"), [["", t("automatic")], ...sheets], $("sheet").value);
+  $("sheet").replaceChildren(...optionsOf([["", t("automatic")], ...sheets], $("sheet").value));
   $("sheet-field").hidden = sheets.length < 2;
   answers?.draw(found);
   $("preview").hidden = false;
@@ -68,7 +64,7 @@ function drawPreview(found) {
 /** Only the latest request is drawn, and none speaks over an import. */
 async function preview(pause = 0) {
   const request = ++latestPreview;
-  await new Promise((resolve) => setTimeout(resolve, pause));
+  await sleep(pause);
   if (request !== latestPreview) return;
   $("preview").hidden ||= !$("file").files.length;
   if (!$("file").files.length) return;
@@ -115,7 +111,7 @@ async function listImports() {
       "tr",
       {},
       element("td", {}, String(id)),
-      element("td", {}, element("bdi", {}, file), " ", withdrawn && element("span", { class: "badge warn" }, t("withdrawn"))),
+      element("td", {}, element("bdi", {}, file), " ", withdrawn && badge(t("withdrawn"), "warn")),
       element("td", {}, moment(created_at)),
       element("td", { class: "number" }, number(labels)),
       hasOpinions && element("td", { class: "number" }, number(opinions)),

@@ -1,5 +1,5 @@
 // With a form: which columns of a file answer each question, and the answers that its first rows then give.
-import { $, element } from "./base.js";
+import { $, element, titleOf } from "./base.js";
 import { t } from "./language.js";
 
 const NONE = "none";
@@ -15,7 +15,7 @@ class Chooser {
     // A name that would read as something else is given by its number.
     this.values = columns.map((name, index) => (/,|^none$/i.test(name) ? String(index + 1) : name));
     this.boxes = this.values.map((value) => element("input", { type: "checkbox", value }));
-    this.node.querySelector("bdi").textContent = this.group.ariaLabel = question.title || question.key;
+    this.node.querySelector("bdi").textContent = this.group.ariaLabel = titleOf(question);
     this.list.append(
       element("option", { value: NONE }, t("None")),
       ...columns.map((name, index) => element("option", { value: this.values[index] }, name)),
@@ -92,7 +92,7 @@ export class AnswerColumns {
     const { columns, rows, questions = [] } = this.#found;
     const read = questions.filter((question) => question.columns.length || question.answers.some((answer) => answer !== null));
     const text = columns.indexOf($("text_column").value);
-    const titles = [t("Text"), ...read.map(({ key, title }) => title || key)];
+    const titles = [t("Text"), ...read.map(titleOf)];
     const row = (cells, index) =>
       element(
         "tr",

@@ -2,10 +2,10 @@
 //   edited()       Something was typed or ticked, and the controls can stay.
 //   rebuild(id)    They must be made anew. The control with that id then gets the focus.
 //   remove         The listener for the button that removes the question.
-import { $, element } from "./base.js";
+import { $, badge, element, optionsOf } from "./base.js";
 import { headingOf, move, names, newClass, setNamed } from "./form_draft.js";
 import { plural, t } from "./language.js";
-import { badge, name, refill } from "./status.js";
+import { name, refill } from "./status.js";
 
 const KINDS = { one: t("One class"), many: t("Any number of classes") };
 
@@ -14,8 +14,7 @@ export const idOf = ({ id }, control) => `form-${id}-${control}`;
 const note = (text, id) => element("p", { id, class: "muted small" }, text);
 const field = (caption, control) => element("label", { class: "field" }, caption, control);
 const button = (id, text, onclick, attributes = {}) => element("button", { id, type: "button", onclick, ...attributes }, text);
-const choice = (attributes, options, chosen) =>
-  element("select", attributes, options.map(([value, text]) => element("option", { value, selected: value === chosen }, text)));
+const choice = (attributes, pairs, chosen) => element("select", attributes, optionsOf(pairs, chosen));
 const tick = (id, caption, checked, set, disabled = false) => element("label", { class: "check" },
   element("input", { id, type: "checkbox", checked, disabled, onchange: ({ target }) => set(target.checked) }), element("span", {}, caption));
 

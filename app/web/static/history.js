@@ -1,11 +1,11 @@
 // The history: search the labels. history_case.js opens a case, and history_review.js goes through the doubtful ones.
-import { $, api, element } from "./base.js";
+import { $, api, element, titleOf } from "./base.js";
 import { open } from "./history_case.js";
 import { about, answersOf, awaitsOpinion, chance, hasUrl, may, printUrl, reviewBadge } from "./history_parts.js";
 import * as review from "./history_review.js";
 import { plural, t } from "./language.js";
 import { rememberBlur, veil } from "./officer.js";
-import { inWords, titleOf } from "./question_view.js";
+import { inWords } from "./question_view.js";
 import { insist } from "./saving.js";
 
 const PAGE = 25;

@@ -1,6 +1,6 @@
 // What the list, the dialog and the review of History have in common.
-import { $, element } from "./base.js";
-import { locale, moment, t } from "./language.js";
+import { $, badge, element } from "./base.js";
+import { moment, t, tenthPercent } from "./language.js";
 import { contextBox, detailList, urgentBadge } from "./particulars.js";
 import { answerList } from "./question_view.js";
 
@@ -34,7 +34,7 @@ export function particulars({ urgent, link, details, context }) {
   return [
     urgent && element("p", {}, urgentBadge()),
     named.length && element("p", { class: "particulars sensitive small", tabindex: 0 }, named),
-    context && contextBox(context, "sensitive"),
+    context && contextBox(context),
   ].filter(Boolean);
 }
 
@@ -54,10 +54,8 @@ export function reviewBadge(found) {
     conflict: [t("conflict"), "warn"],
     settled: [t("conflict settled"), "good"],
   };
-  return review && element("span", { class: `badge ${states[review][1]}` }, states[review][0]);
+  return review && badge(...states[review]);
 }
 
-const share = new Intl.NumberFormat(locale, { style: "percent", maximumFractionDigits: 1 }).format;
-
 /** Never rounded to impossibility or to certainty. */
-export const chance = (probability) => (probability < 0.001 ? `< ${share(0.001)}` : share(Math.min(probability, 0.999)));
+export const chance = (probability) => (probability < 0.001 ? `< ${tenthPercent(0.001)}` : tenthPercent(Math.min(probability, 0.999)));

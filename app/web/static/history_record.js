@@ -1,8 +1,8 @@
 // What has happened to one case, as its dialog tells it: decisions, notes, opinions and copies.
-import { element } from "./base.js";
+import { element, titleOf } from "./base.js";
 import { answersOf, noteBox, parts, reviewBadge } from "./history_parts.js";
 import { moment, plural, t } from "./language.js";
-import { inWords, titleOf } from "./question_view.js";
+import { inWords } from "./question_view.js";
 
 /** Only a case that the model was sure of has a weight. */
 export function whyReviewed({ review_weight: weight, automatic_label: label }) {

@@ -1,10 +1,10 @@
 // Doubtful labels one after another, each confirmed, corrected or skipped with one key.
-import { $, element, showError } from "./base.js";
+import { $, element, showError, titleOf } from "./base.js";
 import { isDoublePress, listen } from "./desk_keys.js";
 import { about, awaitsOpinion, caseUrl, chance, hasUrl } from "./history_parts.js";
 import { plural, t } from "./language.js";
 import { rememberBlur, veil } from "./officer.js";
-import { answerList, inWords, titleOf } from "./question_view.js";
+import { answerList, inWords } from "./question_view.js";
 import { Questions } from "./questions.js";
 import { insist, report as say, save } from "./saving.js";
 

@@ -7,9 +7,12 @@ export const locale = document.documentElement.dataset.locale;
 
 export const number = new Intl.NumberFormat(locale).format;
 export const percent = new Intl.NumberFormat(locale, { style: "percent" }).format;
+export const tenthPercent = new Intl.NumberFormat(locale, { style: "percent", maximumFractionDigits: 1 }).format;
 export const alphabetically = new Intl.Collator(locale, { numeric: true }).compare;
 export const moment = (time) => new Date(time).toLocaleString(locale, { dateStyle: "medium", timeStyle: "short" });
-export const day = (time) => new Date(time).toLocaleDateString(locale, { dateStyle: "medium" });
+
+/** Joins those that are not empty or false. */
+export const sentences = (...all) => all.filter(Boolean).join(" ");
 
 /** A string, or a list of strings and nodes if one of the values is a node. Numbers are written the reader's way. */
 function filled(phrase, values) {

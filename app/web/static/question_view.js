@@ -1,5 +1,5 @@
 // How one question is drawn. questions.js says when, and holds the answers.
-import { element } from "./base.js";
+import { element, titleOf } from "./base.js";
 import { percent, t } from "./language.js";
 
 /** The classes' keys, in their order. A, F, R, S and U have other work. */
@@ -8,8 +8,6 @@ const FEW_CLASSES = 12; // A fixed list of so many needs no field to find one.
 const LONG_WORD = /\S{12}/; // It would be broken in a narrow button.
 
 let drawn = 0;
-
-export const titleOf = ({ title, key }) => title || key;
 
 /** An answer as the API has it, in words. */
 export const inWords = (answer) => [answer].flat().join(", ") || t("none of these");

@@ -22,9 +22,9 @@
 //   oncomplete()      Nothing is left to ask, or Enter was pressed at the last question.
 //   allows(control)   Asked before each choice, with a name for its key or button. False drops the choice.
 import { AnswerSheet, findClass, searchClasses } from "./answer_sheet.js";
-import { element } from "./base.js";
+import { element, titleOf } from "./base.js";
 import { t } from "./language.js";
-import { QuestionView, inWords, titleOf } from "./question_view.js";
+import { QuestionView, inWords } from "./question_view.js";
 
 export class Questions {
   #sheet = new AnswerSheet();

@@ -1,5 +1,5 @@
 // Requests that are safe to repeat. They are sent until the service answers, so the page always learns what is stored.
-import { $, Refused, api, element, showError } from "./base.js";
+import { $, Refused, api, element, showError, sleep } from "./base.js";
 import { t } from "./language.js";
 
 const FIRST_PATIENCE_MILLISECONDS = 4000;
@@ -22,7 +22,7 @@ export async function insist(path, body, onSilence = () => {}) {
       if (!error.unanswered) throw error;
       onSilence();
     }
-    await new Promise((resume) => setTimeout(resume, FIRST_PAUSE_MILLISECONDS * factor));
+    await sleep(FIRST_PAUSE_MILLISECONDS * factor);
   }
 }
 

@@ -1,21 +1,23 @@
 // What the dashboard and the admin page share: following /metrics, and saying what state the service is in.
-import { $, Refused, element } from "./base.js";
-import { locale, moment, number, percent, plural, t } from "./language.js";
+import { $, Refused, badge, element, sleep, titleOf } from "./base.js";
+import { locale, moment, number, percent, plural, sentences, t } from "./language.js";
 
 const REFRESH_MILLISECONDS = 3000;
 const filledWith = new WeakMap();
 
 export const name = (text) => element("bdi", {}, text);
-export const badge = (text, tone = "") => element("span", { class: `badge ${tone}` }, text);
-export const titleNode = ({ key, title }) => name(title || key);
+export const titledNotice = (tone, title, text) => element("p", { class: `notice ${tone}` }, element("strong", {}, title), " ", text);
+export const titleNode = (question) => name(titleOf(question));
 export const kindOf = ({ questions, question }) => questions.find(({ key }) => key === question)?.kind ?? "one";
 /** The address for one question of the form. Without a key it means the first. */
 export const about = (path, key) => (key ? `${path}${path.includes("?") ? "&" : "?"}question=${encodeURIComponent(key)}` : path);
 export const decimal = formatter(2);
+export const fineDecimal = formatter(3);
+export const signedDecimal = formatter(3, "exceptZero");
 export const VERSION_HEAD = [t("Version"), t("Ends the period"), t("Preset"), t("Published"), t("Updates")];
 
 /** Writes numbers with so many decimal places, in the reader's way. What rounds to zero has no sign. */
-export function formatter(places, signDisplay = "negative") {
+function formatter(places, signDisplay = "negative") {
   const { format } = new Intl.NumberFormat(locale, { minimumFractionDigits: places, maximumFractionDigits: places, signDisplay });
   return (value) => format(value).replace("-", "−");
 }
@@ -54,15 +56,14 @@ export async function follow(refresh, wanted = () => true) {
       refill(stale, error.message, (message) => t("This page may be out of date. {reason}", { reason: message }));
       stale.hidden = false;
     }
-    await new Promise((resume) => setTimeout(resume, REFRESH_MILLISECONDS));
+    await sleep(REFRESH_MILLISECONDS);
   }
 }
 
 export function showState(metrics) {
   const serving = [t("Version {version}", { version: `${metrics.model_version}` }), metrics.rolled_back ? "warn" : ""];
   refill($("state"), [learning(metrics.trainer), serving, [t("Preset {preset}", metrics), ""]], (all) => all.map((each) => badge(...each)));
-  const notice = ([tone, title, text]) => element("p", { class: `notice ${tone}` }, element("strong", {}, title), " ", text);
-  refill($("notices"), notices(metrics).filter(Boolean), (all) => all.map(notice));
+  refill($("notices"), notices(metrics).filter(Boolean), (all) => all.map((each) => titledNotice(...each)));
 }
 
 export function versionCells(version) {
@@ -110,12 +111,12 @@ function alerts({ alert, questions, model_version }) {
 export function finding({ source_alert: alert, questions }) {
   const question = questions.find(({ key }) => key === alert.question);
   const officer = alert.officer ? t("They are from the officer “{officer}”.", alert) : t("They are from one officer.");
-  return [
+  return sentences(
     t("{contradictions} of {labels} labels contradict the predictions, where about {expected} were expected to.",
       { contradictions: alert.contradictions, labels: alert.labels, expected: Math.round(alert.expected) }),
     alert.import_id ? t("They are from import {id}.", { id: `${alert.import_id}` }) : officer,
-    question && t("They answer the question “{question}”.", { question: question.title || question.key }),
-  ].filter(Boolean).join(" ");
+    question && t("They answer the question “{question}”.", { question: titleOf(question) }),
+  );
 }
 
 function notices(metrics) {

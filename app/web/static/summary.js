@@ -3,7 +3,7 @@ import { $, element } from "./base.js";
 import { number, percent, plural, t } from "./language.js";
 import { span, whyNoEarlierPeriod, whyUnscored } from "./figures.js";
 import { reason } from "./panel.js";
-import { VERSION_HEAD, decimal, formatter, name, refill, table, versionCells } from "./status.js";
+import { VERSION_HEAD, decimal, fineDecimal, name, refill, signedDecimal, table, versionCells } from "./status.js";
 
 const VERDICTS = {
   better: ["good", t("Yes, it is improving"), t("That is more than chance explains.")],
@@ -16,8 +16,8 @@ export function showSummary(metrics) {
   for (const [id, field, format, why] of [
     ["macro-f1", "macro_f1", decimal, whyUnscored(metrics)],
     ["accuracy", "accuracy", percent, whyUnscored(metrics)],
-    ["forgetting", "forgetting", formatter(3), whyNoEarlierPeriod(metrics)],
-    ["bwt", "bwt", formatter(3, "exceptZero"), whyNoEarlierPeriod(metrics)],
+    ["forgetting", "forgetting", fineDecimal, whyNoEarlierPeriod(metrics)],
+    ["bwt", "bwt", signedDecimal, whyNoEarlierPeriod(metrics)],
   ]) {
     scoreTile(id, metrics[field], metrics[`${field}_interval`], { format, why });
   }
