@@ -113,7 +113,7 @@ class DecisionReceipt(BaseModel):
 def desk_page(request: Request, context: Labelling) -> Response:
     with context.reading() as connection:
         automates = is_on(connection)
-    return render(request, "desk.html", automates=automates, longest_note=MAX_NOTE_LENGTH)
+    return render(request, "desk.html", automates=automates, max_note_length=MAX_NOTE_LENGTH)
 
 
 @router.get("/desk/form")

@@ -6,10 +6,10 @@ import { showSourceAlert } from "./admin_source_alert.js";
 import { showTuning } from "./admin_tuning.js";
 import { showWebhooks } from "./admin_webhooks.js";
 import { acting, ask, call, clearingStale, offer, offerQuestions, post, refreshPage, refuse } from "./asking.js";
-import { showAudit } from "./audit.js";
+import { showAuditLog } from "./audit.js";
 import { $, element } from "./base.js";
 import { moment, percent, plural, t } from "./language.js";
-import { VERSION_HEAD, about, follow, name, refill, showState, table, versionCells } from "./status.js";
+import { VERSION_HEAD, follow, forQuestion, name, refill, showState, table, versionCells } from "./status.js";
 
 let metrics;
 let listed; // The versions that the table was fetched for.
@@ -49,10 +49,10 @@ async function showLists() {
     plural("{file}, {time} ({count} label)", "{file}, {time} ({count} labels)", each.labels, { file: each.file, time: moment(each.created_at) })])]);
   showErasures(metrics.erasures_pending, choices.erasures_completed_at);
   showHolds(choices.holds);
-  await Promise.all([showRetention(), showAudit()]);
+  await Promise.all([showRetention(), showAuditLog()]);
 }
 
-const ofChosenQuestion = (path) => about(path, $("classes-question").value);
+const ofChosenQuestion = (path) => forQuestion(path, $("classes-question").value);
 
 async function showClasses() {
   const path = ofChosenQuestion("/classes");

@@ -5,7 +5,7 @@ import { span } from "./figures.js";
 import { locale, number, percent, plural, t } from "./language.js";
 import { rememberBlur, veil } from "./officer.js";
 import { inWords } from "./question_view.js";
-import { about, fineDecimal, name, refill, signedDecimal, table, titleNode } from "./status.js";
+import { fineDecimal, forQuestion, name, refill, signedDecimal, table, titleNode } from "./status.js";
 
 const PAGE = 10;
 const VERDICTS = { better: [t("Better."), "good"], same: [t("No clear difference."), ""], worse: [t("Worse."), "bad"] };
@@ -17,7 +17,7 @@ let listed; // The comparison and the page that the differing cases were fetched
 const unlessGone = (refusal) => (refusal.code === "no_candidate" ? null : Promise.reject(refusal));
 
 /** With the figures of the chosen question, or of the first if that one has left the form. */
-export const readCandidate = () => call(about("/admin/candidate", chosen.value))
+export const readCandidate = () => call(forQuestion("/admin/candidate", chosen.value))
   .catch((refusal) => (refusal.code === "unknown_question" ? call("/admin/candidate") : Promise.reject(refusal)));
 
 /** Each question with its outcome, in the form's order. None without a form. */
@@ -110,7 +110,7 @@ let requests = 0;
 
 async function turnTo(start) {
   const request = ++requests;
-  const page = (await call(about(`/candidate/differences?limit=${PAGE}&offset=${start}`, chosen.value)).catch(unlessGone)) ?? { items: [], total: 0 };
+  const page = (await call(forQuestion(`/candidate/differences?limit=${PAGE}&offset=${start}`, chosen.value)).catch(unlessGone)) ?? { items: [], total: 0 };
   if (request !== requests) return; // A later request is under way, or the list was emptied meanwhile.
   if (start && !page.items.length) return turnTo(0);
   showDifferences(start, page);

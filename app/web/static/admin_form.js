@@ -5,7 +5,7 @@ import { Draft, headingOf } from "./form_draft.js";
 import { QuestionFields, idOf } from "./form_fields.js";
 import { plural, t } from "./language.js";
 import { Questions } from "./questions.js";
-import { about, name, refill, titleNode } from "./status.js";
+import { forQuestion, name, refill, titleNode } from "./status.js";
 
 const preview = new Questions($("preview"));
 let draft; // Null while the editor is closed.
@@ -28,7 +28,7 @@ async function readStored() {
   return Promise.all(questions.map(async (question) => ({
     ...question,
     answers: metrics.questions.find(({ key }) => key === question.key)?.answers ?? metrics.labels.total,
-    known: (await call(about("/classes", question.key))).items,
+    known: (await call(forQuestion("/classes", question.key))).items,
   })));
 }
 

@@ -7,7 +7,7 @@ import { name, refill, table } from "./status.js";
 const AUDIT_PAGE = 50;
 let auditStarts = []; // The id before which each older page begins.
 
-export async function showAudit(starts = auditStarts) {
+export async function showAuditLog(starts = auditStarts) {
   const [before, shown] = [starts.length ? `&before=${starts.at(-1)}` : "", auditStarts];
   const { items } = await call(`/audit?limit=${AUDIT_PAGE + 1}${before}`);
   if (shown !== auditStarts) return; // The reader has turned the page meanwhile.
@@ -15,7 +15,7 @@ export async function showAudit(starts = auditStarts) {
   const row = (entry) => [moment(entry.at), name(entry.actor), entry.action, name(entry.subject)];
   refill($("audit"), page, () => (page.length ? table([t("When"), t("Who"), t("Action"), t("Subject")], page.map(row)) : element("p", { class: "muted" }, t("Nothing yet."))));
   const turn = (to) => acting(async () => {
-    await showAudit(to);
+    await showAuditLog(to);
     $("audit").scrollTo(0, 0);
   });
   auditStarts = starts;

@@ -1,4 +1,4 @@
-import { showAudit } from "./audit.js";
+import { showAuditLog } from "./audit.js";
 import { follow } from "./status.js";
 
-follow(showAudit);
+follow(showAuditLog);

@@ -6,7 +6,7 @@ import { drawWorkload, refreshWorkload } from "./dashboard_workload.js";
 import * as figures from "./figures.js";
 import { plural } from "./language.js";
 import { onRestyle, showFigure } from "./panel.js";
-import { about, follow, kindOf, showState } from "./status.js";
+import { follow, forQuestion, kindOf, showState } from "./status.js";
 import { showSummary, showVersions } from "./summary.js";
 
 const CHARTS = ["curve", "periods", "matrix", "retained", "confusion", "shares", "buffer", "words"];
@@ -42,7 +42,7 @@ async function draw() {
 
 async function refresh() {
   const key = chosenKey();
-  const answer = await api(about("/metrics", key), { quiet: true }).catch((refusal) => {
+  const answer = await api(forQuestion("/metrics", key), { quiet: true }).catch((refusal) => {
     if (refusal.code !== "unknown_question") throw refusal;
     showError(refusal.message);
   });
@@ -59,7 +59,7 @@ async function refresh() {
 }
 
 async function refreshOfficers(shown) {
-  const agreement = await api(about("/agreement", shown.question), { quiet: true });
+  const agreement = await api(forQuestion("/agreement", shown.question), { quiet: true });
   if (shown.question === metrics.question) showOfficers(agreement, metrics);
 }
 

@@ -2,7 +2,7 @@
 import { $, badge, element } from "./base.js";
 import { span } from "./figures.js";
 import { number, t } from "./language.js";
-import { about, decimal, refill, table, titleNode } from "./status.js";
+import { decimal, forQuestion, refill, table, titleNode } from "./status.js";
 
 // The F1 and the trend are measured on different cases, so a high F1 can stand beside a falling trend.
 const HEAD = [t("Question"), t("Answers"), t("Held-out F1"), t("Trend on the latest learned labels")];
@@ -13,7 +13,7 @@ export const forgetChoice = () => history.replaceState(null, "", location.pathna
 
 export function showQuestions({ questions, question: chosen }) {
   $("questions").hidden = $("chosen").hidden = !questions.length;
-  $("transparency").href = about("/metrics/transparency.csv", questions.length ? chosen : null);
+  $("transparency").href = forQuestion("/metrics/transparency.csv", questions.length ? chosen : null);
   if (!questions.length) return;
   refill($("questions"), [questions, chosen], () =>
     table(HEAD, questions.map((each) => line(each, each.key === chosen)), 1));
@@ -22,7 +22,7 @@ export function showQuestions({ questions, question: chosen }) {
 
 function line(question, isChosen) {
   const { key, answers, macro_f1: f1, macro_f1_interval: interval, trend, alert, retired } = question;
-  const link = element("a", { id: `question-${key}`, href: about(location.pathname, key), "aria-current": isChosen && "true" }, titleNode(question));
+  const link = element("a", { id: `question-${key}`, href: forQuestion(location.pathname, key), "aria-current": isChosen && "true" }, titleNode(question));
   return [
     element("span", {}, link, " ", alert && badge(t("fell sharply"), "bad"), " ", retired && badge(t("retired"))),
     number(answers),

@@ -10,7 +10,7 @@ import { plural, t } from "./language.js";
 import { randomId, rememberBlur } from "./officer.js";
 import { inWords } from "./question_view.js";
 import { Questions } from "./questions.js";
-import { insist, report as say, save } from "./saving.js";
+import { insist, save, say } from "./saving.js";
 
 const HEARTBEAT_MILLISECONDS = 2000;
 
@@ -42,7 +42,7 @@ const action = (work) => async (argument) => {
 
 /** `again` is the number of a report to bring back, and `sent` is the decision that it had. */
 async function advance(again = null, sent = {}) {
-  const answer = await insist("/desk/next", { tab, ...pile.wish(), again }).catch((refusal) => {
+  const answer = await insist("/desk/next", { tab, ...pile.fieldsForNext(), again }).catch((refusal) => {
     stop(t("The next report could not be fetched"), "");
     throw refusal;
   });

@@ -3,7 +3,7 @@ import { $ } from "./base.js";
 import { plural, t } from "./language.js";
 import { randomId } from "./officer.js";
 import { uploadReports } from "./report_upload.js";
-import { report, save } from "./saving.js";
+import { save, say } from "./saving.js";
 
 /** `done` is told in words what was added. */
 export function offerAdding(done) {
@@ -21,12 +21,12 @@ export function offerAdding(done) {
       : t("Added: {added}. Already there: {known}.", { added, known });
     event.target.reset();
     if (automate) $("automate").checked = false;
-    report($("adding"), "saved", [outcome, ...notes].join("\n"));
+    say($("adding"), "saved", [outcome, ...notes].join("\n"));
     if (!notes.length) $("add").close();
     done(outcome);
   };
   $("open-add").onclick = () => {
-    if (!busy) report($("adding"), "", "");
+    if (!busy) say($("adding"), "", "");
     $("add").showModal();
   };
   $("pasted").onkeydown = (event) => {
@@ -47,9 +47,9 @@ async function paste(automate) {
 }
 
 async function upload(automate) {
-  report($("adding"), "saving", t("Reading the file…"));
+  say($("adding"), "saving", t("Reading the file…"));
   const { items, notes } = await uploadReports(automate).catch((refusal) => {
-    report($("adding"), "failed", refusal.unanswered ? t("Not confirmed. Sending the file again adds nothing twice.") : t("Nothing was added."));
+    say($("adding"), "failed", refusal.unanswered ? t("Not confirmed. Sending the file again adds nothing twice.") : t("Nothing was added."));
     throw refusal;
   });
   const [known, automatic] = ["duplicate", "automatic"].map((status) => items.filter((item) => item.status === status).length);

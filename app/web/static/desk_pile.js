@@ -28,8 +28,8 @@ export const question = () => asked.find(({ id }) => id === chosen);
 
 const passedOver = () => skipped.get(chosen) ?? [];
 
-/** For the request for the next report. */
-export function wish() {
+/** The fields by which POST /desk/next chooses a report. */
+export function fieldsForNext() {
   const [name, ...label] = order.split(":");
   return { ...fields(), order: name, label: label.join(":"), skipped: passedOver() };
 }

@@ -6,7 +6,7 @@ import { decisionRows, furtherRecord, whyReviewed } from "./history_record.js";
 import { plural, t } from "./language.js";
 import { inWords } from "./question_view.js";
 import { Questions } from "./questions.js";
-import { report, save } from "./saving.js";
+import { save, say } from "./saving.js";
 
 const questions = new Questions($("answers"), { keys: false, allows: () => !saving, onchange: () => drawButton() });
 let form = null;
@@ -17,7 +17,7 @@ let revealed = false; // Whether the officer has seen how the case was decided.
 export async function open(id) {
   [revealed, $("note").value] = [false, ""];
   await show(id);
-  report($("saving"), "", "");
+  say($("saving"), "", "");
   $("corrected").hidden = true;
   $("case").showModal();
   $("case").scrollTop = 0; // The focus may have gone to a control far below the text.
@@ -133,7 +133,7 @@ function settle() {
 }
 
 function ask() {
-  if (changes() || typedNote()) return report($("saving"), "failed", t("Save your changes first, or they would be lost."));
+  if (changes() || typedNote()) return say($("saving"), "failed", t("Save your changes first, or they would be lost."));
   const { id } = opened;
   return carryOut(t("Ask for a second opinion"), `${caseUrl(id)}/review`, {}, t("{id} now waits for a second opinion.", { id }));
 }

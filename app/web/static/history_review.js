@@ -6,7 +6,7 @@ import { plural, t } from "./language.js";
 import { rememberBlur, veil } from "./officer.js";
 import { answerList, inWords } from "./question_view.js";
 import { Questions } from "./questions.js";
-import { insist, report as say, save } from "./saving.js";
+import { insist, save, say } from "./saving.js";
 
 const PAGE = 25;
 

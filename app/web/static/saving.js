@@ -29,15 +29,15 @@ export async function insist(path, body, onSilence = () => {}) {
 /** The same for a request that changes something. `status` shows whether `what` is under way, saved or refused. */
 export async function save(status, what, path, body) {
   showError();
-  report(status, "saving", t("Saving: {what} …", { what }));
+  say(status, "saving", t("Saving: {what} …", { what }));
   unconfirmed++;
   sessionStorage.setItem("unconfirmed", what);
   try {
-    const answer = await insist(path, body, () => report(status, "unconfirmed", t("Not confirmed yet: {what}", { what })));
-    report(status, "saved", t("Saved: {what}", { what }));
+    const answer = await insist(path, body, () => say(status, "unconfirmed", t("Not confirmed yet: {what}", { what })));
+    say(status, "saved", t("Saved: {what}", { what }));
     return answer;
   } catch (error) {
-    report(status, "failed", t("Not saved: {what}", { what }));
+    say(status, "failed", t("Not saved: {what}", { what }));
     throw error;
   } finally {
     unconfirmed--;
@@ -46,7 +46,7 @@ export async function save(status, what, path, body) {
 }
 
 /** The style sheet colours an element of the class "status" by its state. */
-export function report(status, state, text) {
+export function say(status, state, text) {
   status.dataset.state = state;
   status.textContent = text;
 }

@@ -10,7 +10,7 @@ export const titledNotice = (tone, title, text) => element("p", { class: `notice
 export const titleNode = (question) => name(titleOf(question));
 export const kindOf = ({ questions, question }) => questions.find(({ key }) => key === question)?.kind ?? "one";
 /** The address for one question of the form. Without a key it means the first. */
-export const about = (path, key) => (key ? `${path}${path.includes("?") ? "&" : "?"}question=${encodeURIComponent(key)}` : path);
+export const forQuestion = (path, key) => (key ? `${path}${path.includes("?") ? "&" : "?"}question=${encodeURIComponent(key)}` : path);
 export const decimal = formatter(2);
 export const fineDecimal = formatter(3);
 export const signedDecimal = formatter(3, "exceptZero");

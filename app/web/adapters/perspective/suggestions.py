@@ -41,10 +41,10 @@ def take_suggestion(context: Context, request: SuggestCommentScoreRequest) -> No
             if answers := ImpliedAnswers(form, choices_of(connection, form, case_id), high, settings).changed_answers():
                 submit(connection, context.caller, [as_label(form, answers, text=text, id=case_id)], settings)
         else:
-            source = _source(request)
-            [receipt] = receive(connection, context.caller, [Report(text=text, id=case_id, link=source)], settings)
+            link = _link(request)
+            [receipt] = receive(connection, context.caller, [Report(text=text, id=case_id, link=link)], settings)
             if receipt.status == "duplicate":  # New scores change what the officer is told, but undo no decision.
-                change_link(connection, receipt.id, source)
+                change_link(connection, receipt.id, link)
 
 
 def _case_id(
@@ -68,8 +68,8 @@ def _case_id(
     return own if own in stored or stored.get(token) not in {None, text} else token
 
 
-def _source(request: SuggestCommentScoreRequest) -> str:
-    """The scores and, where Coral tells it, the comment's address."""
+def _link(request: SuggestCommentScoreRequest) -> str:
+    """What the report shows as its link: the scores and, where Coral tells it, the comment's address."""
     parts = [f"{name} = {scores.value:g}" for name, scores in request.attribute_scores.items()]
     for entry in request.context.entries[:1]:
         with suppress(ValueError, KeyError, TypeError, RecursionError):  # Other clients send an article here.
