@@ -13,7 +13,7 @@ ONE, MANY = Tag("<one>"), Tag("<many>")
 
 
 def by_field(field: str, example: dict[str, str]) -> Any:
-    """Chooses the form by whether the list's field is there, so that an error speaks of that form alone.
+    """Reads the body as a list if it has `field`, and else as one thing, so that an error is about one schema only.
 
     /docs sends its example with one click, so a route that stores something leaves a blank in it to fill in.
     """

@@ -45,7 +45,7 @@ class Context:
             leaving.cancel()
 
     def screen(self, texts: Sequence[str]) -> Screening:
-        """From a route's thread. The texts wait for the model as those of /predict do."""
+        """Score texts for automatic decisions. Call it from a route's thread: they queue with those of /predict."""
         predict = self.service.predictor.predict
         return self.service.automator.screen(texts, lambda texts: anyio.from_thread.run(predict, texts))
 

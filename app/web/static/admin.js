@@ -152,8 +152,8 @@ $("merge").onsubmit = acting(async (names) => {
 });
 
 // The lists scan whole tables, so they are read only when something may have changed.
-let occasions = 0;
-let listsShow;
+let occasions = 0; // Counts the actions and the changes of the tab's visibility.
+let listsShow; // The state that the lists were last read in.
 async function refresh() {
   const [seen, clearStale] = [occasions, clearingStale()];
   const [candidate, tuning] = await Promise.all([readCandidate(), showTuning(), showModel(), showWebhooks()]);

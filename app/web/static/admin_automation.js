@@ -35,7 +35,7 @@ export async function showAutomation(occasion) {
 async function read(options) {
   const reading = ++readings;
   const automation = await call("/automation", options);
-  if (reading === readings) show(automation); // Or a slow answer from before a change would undo it on the page.
+  if (reading === readings) show(automation); // Only the latest request is shown, since an older answer may arrive after it.
   return automation;
 }
 

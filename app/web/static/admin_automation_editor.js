@@ -36,7 +36,7 @@ const AUDITING = {
   },
 };
 
-/** One class's line. It outlasts a new curve, and so does what is typed in it. */
+/** One class's line in the editor. It is reused when new curves arrive, so what is typed in it stays. */
 class ClassChoice {
   constructor(title, precision) {
     this.tick = element("input", { type: "checkbox", checked: precision != null });
@@ -137,7 +137,7 @@ export function typedChoice() {
   return { precision: Object.fromEntries(ticked().map(({ curve, precision }) => [curve.name, precision])), ...Object.fromEntries(auditing) };
 }
 
-/** The same, but the action ends at the first such number. */
+/** `typedChoice`, or a refusal that names and focuses the first field whose number cannot be sent. */
 export function checkedChoice() {
   const faulty = ticked().find(({ precision }) => !precision) ?? Object.values(AUDITING).find(({ field, read }) => read(field) == null);
   faulty?.field.focus();

@@ -8,7 +8,7 @@ const TOO_LITTLE = t("There is too little evidence for this class so far, so off
 
 const isReached = ({ threshold }) => threshold != null;
 
-/** Between two points it is the stricter one, so that the page promises no more than will happen. */
+/** The curve's point for a precision. Between two it takes the stricter, so that the page promises no more than will happen. */
 export const pointFor = ({ points }, precision) => points.find(({ wanted_precision }) => wanted_precision >= precision);
 
 /** Shares of all reports. A point's own share includes the audits, which officers decide. */

@@ -12,7 +12,10 @@ const [part, list, blur] = [$("automatic-reports"), $("automatic-list"), $("blur
 let search = { q: "", offset: 0 };
 let listedFor;
 
-/** New decisions are followed only until there is one to show. After that they would move the lines under the pointer. */
+/**
+ * Reads the list when `occasion` changes. A new count of automatic `decisions` reloads it only while the part is hidden,
+ * since new lines would move the buttons under the pointer.
+ */
 export async function showReports(occasion, decisions) {
   const state = () => `${occasion} ${part.hidden && decisions}`;
   if (listedFor !== state()) await load(search);

@@ -66,7 +66,8 @@ export async function eraseReport({ id, text, status, label, legal_hold }, say) 
   return erase("reports", id, t("Erased the report."), say);
 }
 
-// By the path of the original. Once that is erased they cannot be looked up, and a second try must still offer them.
+// The cases and reports with the same text as an erased one, by its path. They cannot be looked up after the erasure,
+// and a second try must still offer them.
 const copiesOf = new Map();
 
 async function erase(collection, id, done, say) {

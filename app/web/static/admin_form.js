@@ -106,7 +106,7 @@ $("add-question").onclick = () => {
 $("save-form").onclick = acting(async () => {
   draft.dropBlankClasses();
   rebuild();
-  $("form-questions").inert = true; // What was typed meanwhile would be replaced by the saved form.
+  $("form-questions").inert = true; // Anything typed during the save would be lost when the saved form is drawn.
   try {
     if (![formOf(draft.stored), json(draft.form)].includes(formOf((await call("/form")).questions))) {
       await ask(t("Replace the newer form?"), [t("The form has changed since you began to edit it. Saving replaces those changes with yours.")], t("Replace"));

@@ -34,7 +34,7 @@ async function costText(labels) {
 /** A line for the dialogs that erase cases. */
 export const revocationWarning = () => inUse && REVOKES;
 
-/** Returns what a message about an action is outdated by. */
+/** Returns the part's state for `clearingStale`, which removes the last action's message when that changes. */
 export async function showTuning() {
   const { labels, next_at, items, ...state } = await call("/tunings");
   if (state.enabled || !$("tuning-cost").hidden) Object.assign($("tuning-cost"), { hidden: false, textContent: await costText(labels) });

@@ -142,7 +142,10 @@ export class AnswerSheet {
     return [...when.keys()].every((key) => same(this.chosen.get(key), this.#stored.get(key)));
   }
 
-  /** As in the service, a stored answer stays until a change to an earlier answer ends its condition. It returns with that. */
+  /**
+   * Drop the answers to questions that are no longer asked. As in the service, a stored answer is dropped only when a
+   * change to an earlier answer ends its condition. Undoing that change brings it back.
+   */
   #prune() {
     for (const question of this.questions) {
       const { id, key } = question;

@@ -37,7 +37,7 @@ export async function ask(title, lines, yes, { destroys = true } = {}) {
 
 let busy = false;
 let actions = 0; // Those that have ended.
-const spokenOf = new Map(); // By a part's outcome: the state that its message was given in.
+const spokenOf = new Map(); // For each part's .outcome element, the service's state when its message was shown.
 
 /**
  * Call before reading the service's state. The result takes that state by the parts' ids, and clears the message of each
@@ -85,7 +85,7 @@ export function acting(action) {
     } finally {
       underWay.remove();
       outcome.firstChild?.scrollIntoView({ block: "nearest" });
-      if (!inDoubt) spokenOf.delete(outcome); // A doubt is settled by any change from the state before the action.
+      if (!inDoubt) spokenOf.delete(outcome); // IN_DOUBT keeps the state from before the action, so any change clears it.
       actions += 1;
       setBusy(false);
       refreshPage();

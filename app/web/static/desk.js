@@ -84,7 +84,7 @@ function update(overview) {
 
 const next = action(() => advance());
 
-/** Within a form, one key may well answer two questions in a row. */
+/** Whether a key or button may act now. With a form, a quick repeat passes, since it may answer the next question. */
 function allows(control) {
   if (isDoublePress(control, busy, begun) || busy || !report) return false;
   begun = !form.plain;

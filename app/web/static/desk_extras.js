@@ -13,7 +13,7 @@ addEventListener("beforeunload", (event) => current && drafts.has(current) && ev
 export const hasDraft = () => drafts.has(current);
 export const saved = () => drafts.delete(current);
 
-/** For another report, with the fields of its decision if that was undone. */
+/** Reset the controls for a new report. After an undo, the second argument is the decision that was taken back. */
 export function start(report, { note = drafts.get(report?.id) ?? "", second_opinion = false }, { mayAsk }) {
   current = report?.id;
   $("note").value = note;

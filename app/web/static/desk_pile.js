@@ -8,7 +8,7 @@ export const REVIEWS = "reviews";
 const skipped = new Map(); // By pile.
 const named = (text) => (text === REVIEWS ? text : Number(text) || undefined);
 let chosen = named(sessionStorage.getItem("pile")); // REVIEWS, a question's id, or none for the inbox.
-let order = firstOrder(); // After a colon, it names the class.
+let order = firstOrder(); // Such as "oldest", or "likely:spam" for an order by one class.
 let asked = [];
 let isPlain = true;
 let hasReviews = false;
@@ -23,7 +23,7 @@ export const current = () => chosen;
 export const fieldsOf = (pile) => (pile === REVIEWS ? { reviews: true } : { question: pile });
 export const fields = () => fieldsOf(chosen);
 
-/** The only one that is asked, if the pile is one of earlier cases. */
+/** For a pile of earlier cases, the question whose answer they lack. */
 export const question = () => asked.find(({ id }) => id === chosen);
 
 const passedOver = () => skipped.get(chosen) ?? [];
@@ -38,12 +38,12 @@ export function skip(number) {
   skipped.set(chosen, [...passedOver(), number].slice(-MOST_SKIPPED));
 }
 
-/** Without a number, all of this pile. */
+/** Offer a skipped report again or, without a number, all that were skipped in this pile. */
 export function unskip(number) {
   skipped.set(chosen, passedOver().filter((each) => number && each !== number));
 }
 
-/** False if that question is no longer asked. */
+/** Switch to a pile. False if it is that of a question which is no longer asked. */
 export function choose(id) {
   if (id && id !== REVIEWS && !asked.some((each) => each.id === id)) return false;
   if (id !== chosen) {

@@ -14,7 +14,7 @@ let explained = []; // The report and the question whose explanations are drawn.
 /** Whether it has suggestions, or comes without them on purpose. */
 export const isAdvised = ({ blind, suggestions }) => blind || Object.keys(suggestions).length > 0;
 
-/** Without what depends on the answers and on the question in focus, which `drawAdvice` adds. */
+/** The report's own fields. `drawAdvice` adds what depends on the answers and on the question in focus. */
 export function drawReport(report, { keepScroll = false } = {}) {
   $("report").hidden = !report;
   $("report").dataset.id = report?.id ?? "";
@@ -75,7 +75,7 @@ export function drawBusy(busy) {
   $("work").setAttribute("aria-busy", busy);
 }
 
-/** The report and the similar cases alike. Each is then uncovered on its own. */
+/** Blur or show the report and the similar cases. Each has its own button to uncover it. */
 export function drawBlur(blurred) {
   drawVeil(blurred);
   for (const item of $("similar").children) veilCase(item, blurred);
@@ -86,7 +86,7 @@ function veilCase(item, veiled) {
   item.querySelector("button").hidden = !veiled;
 }
 
-/** The report's text, its particulars, its words and its copies. */
+/** Blur or show the report's text, its particulars, its words and its copies. */
 export function drawVeil(veiled) {
   for (const node of document.querySelectorAll(".sensitive")) veil(node, veiled);
   $("read").hidden = !veiled;

@@ -11,7 +11,7 @@ const partsOf = (text) => text.match(/[@#]?[\p{L}\p{M}\p{N}_]+|\s+|./gsu) ?? [];
 /** The numbers of the ticked reports. */
 export const chosen = () => [...boxes].flatMap(([box, { numbers }]) => (box.checked ? numbers : []));
 
-/** For another report. `ticked` are the copies of the decision that was undone, if any. */
+/** List a new report's variants. `ticked` are the copies of the decision that was undone, if any. */
 export function start(report, ticked = []) {
   const [variants, again] = [report?.wave ?? [], new Set(ticked)];
   boxes = new Map(variants.map((each) => [element("input", { type: "checkbox", checked: each.numbers.some((one) => again.has(one)) }), each]));

@@ -61,7 +61,7 @@ function drawPreview(found) {
   $("preview").hidden = false;
 }
 
-/** Only the latest request is drawn, and none speaks over an import. */
+/** Only the latest request is drawn. During an import, it leaves the import's message in place. */
 async function preview(pause = 0) {
   const request = ++latestPreview;
   await sleep(pause);

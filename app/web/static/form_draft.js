@@ -44,7 +44,7 @@ export class Draft {
     return this.questions.filter(({ conditions }) => conditions.some(({ on }) => on === question));
   }
 
-  /** Stored questions with answers that none goes on from, as after loading a file. The service refuses to lose them. */
+  /** Stored questions that have answers but are not in the draft, as after loading a file. Saving it would be refused. */
   get missing() {
     return this.stored.filter(({ key, answers }) => answers && !this.questions.some(({ was }) => was === key));
   }
@@ -58,7 +58,7 @@ export class Draft {
     return this.#stored(was)?.known ?? [];
   }
 
-  /** Those of them that have cases, and that its list leaves out. */
+  /** The known classes that have cases, but are missing from the question's list. */
   unlisted(question) {
     const listed = question.classes.filter((each) => !isBlank(each));
     const isListed = ({ name, spellings }) => [name, ...spellings].some((own) => listed.some((each) => sameName(each.name, own)));

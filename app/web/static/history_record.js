@@ -4,7 +4,7 @@ import { answersOf, noteBox, parts, reviewBadge } from "./history_parts.js";
 import { moment, plural, t } from "./language.js";
 import { inWords } from "./question_view.js";
 
-/** Only a case that the model was sure of has a weight. */
+/** Says whether the case was an audit (a weight above 0) or an appeal (a weight of 0). Other cases have no weight. */
 export function whyReviewed({ review_weight: weight, automatic_label: label }) {
   if (weight == null) return null;
   if (weight) return t("Audit: the model was sure, and an officer decided it all the same");

@@ -87,7 +87,7 @@ async function show(own, found) {
   const stored = answerList(others, form.questions);
   $("doubted-about").replaceChildren(...about(found), ...(stored.length ? [element("p", { class: "answers small" }, stored)] : []));
   questions.setForm(form.questions, form);
-  // What stands out is what Enter confirms. Without a form, only a suggestion can stand out.
+  // Highlight the stored answer, which Enter confirms. Without a form, only a suggestion is highlighted, so it goes in as one.
   questions.start({ only: [question.key], ...(form.plain ? { suggestions: { [question.key]: { answer } } } : { answers: found.answers }) });
   drawVeil($("review-blur").checked);
   [$("review-empty").hidden, $("doubted").hidden] = [true, false];
@@ -176,7 +176,7 @@ function sideEffects(step) {
 
 const next = action(advance);
 
-/** Enter may have pressed the button for this, and pressed twice it must not confirm the case that comes. */
+/** Fetch the next case. This counts as a press of Confirm, so that a double Enter does not confirm that case unread. */
 function goOn() {
   isDoublePress("confirm", false, true);
   return next();

@@ -45,7 +45,7 @@ export async function save(status, what, path, body) {
   }
 }
 
-/** The style sheet colours an element of the class "status" by its state. */
+/** Write into a status line. The style sheet colours an element of the class "status" by its state. */
 export function say(status, state, text) {
   status.dataset.state = state;
   status.textContent = text;

@@ -100,7 +100,7 @@ function rebuild({ rebuild_progress, paused }, rolledBack) {
   return paused || rolledBack ? progress : `${progress} ${t("Meanwhile the current model serves and goes on learning.")}`;
 }
 
-/** Those of all questions, whichever the page is about. */
+/** The notices that F1 fell sharply, for all questions and not only the one that the page shows. */
 function alerts({ alert, questions, model_version }) {
   if (!questions.length) return [alert && ["bad", t("Held-out F1 fell sharply."), fall(alert, model_version)]];
   return questions.map(({ key, title, alert }) =>

@@ -52,5 +52,5 @@ def webhook(body: Delivery, context: Labelling) -> dict[str, int]:
 
 
 def _project(service: Service, configuration: str) -> Project:
-    """By the form that is served, so that suggestions go on while the database is away."""
+    """Uses the served version's form, so that suggestions go on while the database is unreachable."""
     return read_project(configuration, service.serving.snapshot.form, service.settings.label_studio_question)

@@ -49,7 +49,7 @@ class _Offer:
 
 
 def _prediction(snapshot: Snapshot, offers: dict[str, _Offer], answers: Predictions) -> dict[str, Any] | None:
-    """It is as sure as its least sure choice. Label Studio has no way to preselect "none"."""
+    """Its score is that of its least sure choice. None if it has no choice, since "none" cannot be preselected."""
     applying = snapshot.applying(answers)
     chosen = {key: own for key in offers if key in applying and (own := offers[key].preselected(answers[key]))}
     if not chosen:

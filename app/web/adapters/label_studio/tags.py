@@ -24,12 +24,12 @@ class Tag:
 
 
 def read_tag(configuration: str, name: str) -> Tag:
-    """The one that a service without a form answers."""
+    """The tag that a service without a form answers."""
     return pick(read_tags(configuration), name, "one")
 
 
 def read_tags(configuration: str) -> list[Tag]:
-    """There is at least one."""
+    """The <Choices> tags about a whole text. A configuration without one is refused."""
     root = _parse(configuration)
     fields = {
         tag.get("name"): match[1]

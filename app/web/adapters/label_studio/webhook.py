@@ -94,7 +94,7 @@ def _label(project: Project, annotation: Annotation, text: str, answers: dict[st
 
 
 def _take_back(context: Context, project: Project, annotation: Annotation) -> str:
-    """The answers to the project's questions. A case that has no others is withdrawn."""
+    """Take back the case's answers to the project's questions. A case that has no others is withdrawn."""
     case_id, keys = _case_id(annotation), {question.id: question.key for question in project.tags}
     with context.writing() as connection:
         answered = choices_of(connection, Form(connection), case_id).keys()

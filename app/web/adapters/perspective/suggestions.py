@@ -52,9 +52,10 @@ def _case_id(
     settings: ServiceSettings,
     look_up: Callable[[list[str]], dict[str, str | None]],
 ) -> str | None:
-    """The token, which Coral makes for one comment. A widget sends one for a whole visit, so other texts get their own.
+    """The client's token, or an id made from token and text if the token is unusable or already names another text.
 
-    An erased token stays refused, since nothing tells any more which text it stood for.
+    Coral makes a token for each comment, but a widget sends one for a whole visit. An erased token stays refused, since
+    nothing tells any more which text it stood for.
     """
     token, text = request.client_token, request.comment.text
     if not token:
