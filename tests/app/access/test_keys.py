@@ -1,12 +1,13 @@
 import threading
 from contextlib import closing
+from datetime import timedelta
 
 import pytest
 
 from app.access.keys import Keyring, create_key, list_keys, revoke_key
 from app.access.roles import COMMAND_LINE, Role
 from app.database.opening import locate, open_database
-from app.database.tables import keys
+from app.database.tables import keys, now
 from app.errors import CommandError
 from tests.corpus import labels
 from tests.servers import Client, wait_for
@@ -83,3 +84,16 @@ def test_only_a_system_key_names_the_officer_and_the_audit_log_holds_no_text(sta
         ("officer", "labelled", "0-0"),
     ]
     assert not any(row["text"] in audit.text for row in rows)
+
+
+@pytest.mark.parametrize("end", ["revoked", "expired"])
+def test_a_sign_in_ends_with_its_key_and_after_its_time(start, monkeypatch, end):
+    service = start(trainer=False)
+    service.post("/sign-in", data={"key": service.new_key("officer")})
+    assert service.get("/labels").status_code == 200
+    if end == "revoked":
+        with service.database.writing() as connection:
+            revoke_key(connection, COMMAND_LINE, "officer")
+    else:
+        monkeypatch.setattr("app.access.sessions.now", lambda: now() + timedelta(hours=12))
+    assert service.get("/labels").status_code == 401

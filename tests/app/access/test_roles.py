@@ -78,3 +78,9 @@ def test_a_browser_is_led_from_a_forbidden_page_to_its_own(start):
     service = start(trainer=False)
     response = Client(service.url, service.new_key("monitor")).get("/", headers={"Accept": "text/html"})
     assert (response.status_code, response.headers["Location"]) == (303, "/dashboard")
+
+
+def test_the_shortcut_for_single_texts_admits_the_same_roles_as_its_route(start):
+    service = start(trainer=False)
+    answers = {role: Client(service.url, service.new_key(role)).post("/predict", json={"text": "a"}) for role in ROLES}
+    assert tuple(role for role, answer in answers.items() if answer.is_success) == ROUTES["POST /predict"]

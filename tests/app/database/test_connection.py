@@ -97,3 +97,22 @@ def test_the_client_encoding_is_utf8_whatever_the_environment_says(postgres, mon
     monkeypatch.setenv("PGCLIENTENCODING", "LATIN1")
     with open_database(locate(Path(), postgres.new_database())).reading() as connection:
         assert connection.exec_driver_sql("SELECT %s::text", ("谢谢 🌹",)).scalar() == "谢谢 🌹"
+
+
+def test_a_scrub_removes_deleted_rows_also_where_sqlite_was_built_to_leave_them(tmp_path):
+    database = open_database(locate(tmp_path, None))
+    with database.writing() as connection:
+        connection.execute(texts.insert().values(digest="", text="Zebulon " * 2000))
+    database.scrub()
+    with database.writing() as connection:
+        connection.exec_driver_sql("PRAGMA secure_delete = OFF")  # Debian's build has it on, and others do not.
+        connection.execute(texts.delete())
+    assert b"Zebulon" in (tmp_path / "replaydesk.sqlite").read_bytes()
+    assert database.scrub()
+    assert not any(b"Zebulon" in file.read_bytes() for file in tmp_path.iterdir())
+
+
+def test_sqlite_syncs_each_commit_to_disk(tmp_path):
+    """A test cannot cut the power, and a killed process loses nothing either way."""
+    with open_database(locate(tmp_path, None)).writing() as connection:
+        assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2  # FULL.

@@ -8,9 +8,11 @@ from app.database.lease import Lease, LeaseLost, trainer_is_alive
 from app.database.opening import locate, open_database
 from app.labels.intake import submit
 from app.labels.schemas import Label
+from app.metrics.evaluator import Evaluator
 from app.settings import LabelRules, TrainerRules
 from app.training.run import Run
-from app.versions.lineages import active_lineage
+from app.training.trainer import Trainer
+from app.versions.lineages import Status, active_lineage, live_lineages
 from app.versions.loading import Loader
 from app.versions.settings import adopt_settings
 from tests.corpus import labels
@@ -91,3 +93,23 @@ def test_a_run_ends_once_another_has_held_the_lease(database_url, won_back):
         learn_ten(1)
     with database.reading() as connection:
         assert active_lineage(connection).head_version == 1
+
+
+def test_a_replaced_trainer_stores_neither_figures_nor_a_plan(start):
+    """It was frozen, and still believes that it holds the lease."""
+    service = start(trainer=False)
+    database, loader = service.database, service.service.loader
+    ours = Lease(database, 600)
+    ours.renew()
+    trainer = Trainer(database, ours, loader, TrainerRules())
+    service.label(labels(10))
+    trainer.learn()
+    service.post("/rebuild").raise_for_status()
+    assert trainer._settle_succession()
+    Lease(database, 600, seize=True).renew()
+
+    Evaluator(database, ours, loader, alert_drop=0.1).work()
+    trainer._advance_one(active=False)
+    assert (service.metrics()["latest_version"], service.metrics()["evaluated_version"]) == (1, 0)
+    with database.reading() as connection:
+        assert live_lineages(connection)[Status.BUILDING].plan_length is None
