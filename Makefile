@@ -1,6 +1,6 @@
 PYTHON ?= python3
 DATA ?= ../shared/data
-WORKERS ?= $(shell $(PYTHON) -c "import os; print(min(os.cpu_count() + 1, 8))")
+WORKERS ?= $(shell $(PYTHON) -c "from app.cores import usable_cores; print(min(usable_cores() + 1, 8))")
 BIN := .venv/bin
 LOWEST := .venv/lowest
 CATALOGUE := app/wording/de/messages.po

@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -19,6 +20,23 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,  # They print local variables, which may hold reported text.
     rich_markup_mode=None,
 )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"Replaydesk {version('replaydesk')}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the release.")] = False,
+) -> None:
+    pass
+
+
 cli.command()(serve.serve)
 cli.command("import", cls=FlagsOnce)(files.import_file)
 cli.command("export", cls=FlagsOnce)(files.export_file)

@@ -1,7 +1,6 @@
 """`replaydesk experiment`: try settings on a file of labels, without touching a service's data."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option, echo
 
 from app.cli.options import Set, pairs, progress_display, scratch_database, with_read_options
+from app.cores import usable_cores
 from app.errors import CommandError
 from app.files.options import ReadOptions
 from app.wording.audiences import COMMAND
@@ -40,7 +40,7 @@ def experiment(
     tunings: Annotated[
         Literal["last", "all"], Option(help="For accurate: tune only at the end, or wherever a service would.")
     ] = "last",
-    processes: Annotated[int, Option(min=1, help="Runs at a time.")] = min(4, os.cpu_count() or 1),
+    processes: Annotated[int, Option(min=1, help="Runs at a time.")] = min(4, usable_cores()),
     cache: Annotated[Path | None, Option(file_okay=False, help="Keep embeddings here instead of under --out.")] = None,
     benchmark: Annotated[str | None, Option(help="For images: disjoint, rotations or permutations.")] = None,
     images: Annotated[int | None, Option(min=1, help="For images: the most that a task has.")] = None,
