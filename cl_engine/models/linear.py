@@ -32,6 +32,7 @@ class Linear(Model):
         self._regression, self._counts = regression, NgramCounts()
         self._cache = np.empty((0, 0), np.float32)  # Of merged rows. It takes memory only where it is written.
         self._familiarity: Familiarity | None = None  # Worked out when it is first needed.
+        self._bias: Floats | None = None  # Likewise: what is added to every text's logits.
         self._outdate()
 
     @abstractmethod
@@ -112,7 +113,7 @@ class Linear(Model):
     def _outdate(self) -> None:
         rows, classes = self._counts.shape[0], len(self._regression.bias)
         self._familiarity = None
-        self._bias: Floats | None = None
+        self._bias = None
         self._outdated: NDArray[np.bool_] | None = None  # For each row of the cache; None stands for all.
         if self._cache.shape != (rows, 1 + classes):
             self._cache = np.empty((rows, 1 + classes), np.float32)

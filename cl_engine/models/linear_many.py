@@ -66,7 +66,7 @@ class LinearMany(Linear):
 
     def _by_embedding(self, vectors: Floats) -> Floats:
         logits = self._discriminant.logits(vectors) + EMBEDDING_PRIOR * self._log_odds()
-        return EMBEDDING * self._settings.embedding * logits
+        return np.asarray(EMBEDDING * self._settings.embedding * logits, np.float32)
 
     def _log_odds(self) -> Floats:
         """Of each class, whatever the text. A late class is presumed rare, or every text would get it at first."""

@@ -62,13 +62,11 @@ class LinearOne(Linear):
 
     def _by_size(self) -> Floats:
         start = HEAD_START / np.sqrt(self._sizes + 5) + self._further * FURTHER_START / np.sqrt(self._sizes + 100)
-        phased_in: Floats = min(1, float(self._sizes.sum()) / WARM_UP) * start
-        return phased_in
+        return np.asarray(min(1, float(self._sizes.sum()) / WARM_UP) * start, np.float32)
 
     def _by_embedding(self, vectors: Floats) -> Floats:
         prior = self._settings.prior * np.log(self._shares())
-        logits: Floats = self._settings.embedding * (self._discriminant.logits(vectors) + prior)
-        return logits
+        return np.asarray(self._settings.embedding * (self._discriminant.logits(vectors) + prior), np.float32)
 
     def _shares(self) -> Floats:
         shares: Floats = (self._sizes + 1) / (self._sizes + 1).sum()
