@@ -16,6 +16,7 @@ from app.files.options import ReadOptions
 from app.files.readers.text import TextFile
 from app.files.table import HEAD, MAX_BYTES, Record, Table, filled
 from app.spreadsheet import unguard
+from app.text import clean
 from app.wording.message import Message, Option, Place
 
 csv.field_size_limit(MAX_BYTES)  # The limit on a text is the service's, and other columns may be any length.
@@ -61,7 +62,7 @@ def _delimiter(text: TextFile, options: ReadOptions) -> str:
     # Headlines have bars too, so these separate cells only if nothing else does and every row has as many.
     if not plausible and _has_columns(heads["|"]) and len({len(record.cells) for record in heads["|"]}) == 1:
         return "|"
-    if len(plausible) > 1 and (found := Detector().detect(text.start[:_SAMPLE], plausible)) and found.delimiter:
+    if len(plausible) > 1 and (found := Detector().detect(clean(text.start[:_SAMPLE]), plausible)) and found.delimiter:
         return found.delimiter
     return plausible[0] if plausible else _DELIMITERS[0]
 

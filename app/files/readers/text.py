@@ -62,7 +62,7 @@ class TextFile:
         try:
             self.encoding = codecs.lookup(name or "utf-8").name.replace("cp125", "windows-125").removesuffix("-sig")
             with self._open() as file:
-                self.start = file.read(_START).removeprefix("\ufeff").replace(_UNDECODABLE, "\ufffd")
+                self.start = file.read(_START).removeprefix("\ufeff")
         except (LookupError, ValueError):
             raise Invalid(
                 "unknown_encoding",

@@ -14,7 +14,7 @@ import pytest
 
 from app.errors import ServiceError
 from app.files.options import ReadOptions
-from app.files.readers import stream_table
+from app.files.readers import read_table, stream_table
 from app.files.reading import read_labels, read_reports
 from app.labels.form import Form
 from tests.app.files.loading import packed, workbook
@@ -117,3 +117,14 @@ def test_odd_values(read, tool):
     for seed in range(ROUNDS):
         random = Random(seed)
         read(json.dumps(with_an_odd_value(OBJECTS[tool] * random.randint(1, 2), random)).encode(), "file.json")
+
+
+@pytest.mark.parametrize("stray", [b"\0", b"\xff"])
+def test_a_stray_byte_in_a_file_with_two_possible_delimiters(stray):
+    data = b"one, two;x\nthree, fo" + stray + b"ur;y\nfive, six;x\n"
+    assert read_table(data, "file.csv", ReadOptions(encoding="utf-8"), labelled=True).width == 2
+
+
+def test_a_parquet_file_whose_columns_disagree_about_their_names():
+    with pytest.raises(ServiceError, match="damaged"):
+        read_labels(FILES["table.parquet"].replace(b"\x05label", b"\x05title", 1), "file.parquet", ReadOptions())
