@@ -17,6 +17,8 @@ from app.wording.message import translatable
 
 MAX_NAME_LENGTH = 100
 
+_KEYS = select(keys).order_by(keys.c.id)
+
 
 def create_key(connection: Connection, caller: Caller, name: str, role: Role) -> str:
     name = clean(name).strip()
@@ -33,7 +35,7 @@ def create_key(connection: Connection, caller: Caller, name: str, role: Role) ->
 
 
 def list_keys(connection: Connection) -> Sequence[Row[Any]]:
-    return connection.execute(select(keys).order_by(keys.c.id)).all()
+    return connection.execute(_KEYS).all()
 
 
 def revoke_key(connection: Connection, caller: Caller, name: str) -> None:

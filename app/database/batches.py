@@ -1,9 +1,10 @@
 """Long lists, in pieces that both databases take as parameters."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, TypeVar
 
-from sqlalchemy import Column, ColumnElement, Connection, LargeBinary, Select, Table, func, select
+from sqlalchemy import Column, ColumnElement, Connection, LargeBinary, Select, Table, bindparam, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 T = TypeVar("T")
@@ -18,7 +19,7 @@ def batches(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
 def rows_in(connection: Connection, query: Select[Any], column: ColumnElement[T], values: Iterable[T]) -> Iterator[Any]:
     """The query's rows whose column has one of the values. Its order holds only within each piece."""
     for batch in batches(list(values)):
-        yield from connection.execute(query.where(column.in_(batch)))
+        yield from connection.execute(_among(query, column), {"among": batch})
 
 
 def read_blob(connection: Connection, column: ColumnElement[bytes], row: ColumnElement[bool], size: int) -> bytes:
@@ -42,6 +43,11 @@ def insert_or_add(connection: Connection, count: Column[int], rows: Sequence[dic
     summed = {count.name: count + insert.excluded[count.name]}
     for batch in batches(rows):
         connection.execute(insert.on_conflict_do_update(index_elements=count.table.primary_key, set_=summed), batch)
+
+
+@lru_cache
+def _among(query: Select[Any], column: ColumnElement[Any]) -> Select[Any]:
+    return query.where(column.in_(bindparam("among", expanding=True)))
 
 
 def _insert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:

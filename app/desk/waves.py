@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, Row, bindparam, func, select
 
 from app.database.batches import rows_in
 from app.database.connection import Database
@@ -38,6 +38,14 @@ FORGET_SECONDS = 60
 CAN_JOIN = WAITING & reports.c.weight.is_(None)
 
 _ADDRESS = re.compile(r"https?://\S+|@\w+")  # What a campaign varies from copy to copy.
+_NEWEST = select(func.max(reports.c.id))
+_NEW = (
+    select(*reports.c["id", "text_id"])
+    .where(WAITING, reports.c.id > bindparam("after"))
+    .order_by(reports.c.id)
+    .limit(bindparam("page"))
+)
+_TEXTS = select(*texts.c["id", "text"])
 
 
 class Variant(BaseModel):
@@ -62,7 +70,7 @@ class Waves:
         [own] = _ngrams([report.text])
         least = LEAST_ESTIMATE * math.sqrt(max(1, len(own)))
         nominated = self._sketches.best(own, np.ones(len(own), np.float32), 2 * MOST_COPIES, least)
-        candidates = dict(rows_in(connection, select(*texts.c["id", "text"]), texts.c.id, nominated))
+        candidates = dict(rows_in(connection, _TEXTS, texts.c.id, nominated))
         likeness = dict(
             zip(candidates, (_likeness(own, other) for other in _ngrams(list(candidates.values()))), strict=True)
         )
@@ -99,15 +107,14 @@ class Waves:
     def _catch_up(self, connection: Connection) -> bool:
         """Sketch a page of new reports, and those that have returned to the inbox. True if there may be more."""
         with self._lock:
-            head, newest = log.head(connection), connection.scalar(select(func.max(reports.c.id))) or 0
-            new = select(*reports.c["id", "text_id"]).where(WAITING, reports.c.id > self._last_report)
-            rows = connection.execute(new.order_by(reports.c.id).limit(PAGE)).all()
+            head, newest = log.head(connection), connection.scalar(_NEWEST) or 0
+            rows = connection.execute(_NEW, {"after": self._last_report, "page": PAGE}).all()
             text_ids = {row.text_id for row in rows}
             if self._last_report:
                 withdrawn = (cases.c.status == "withdrawn") & (cases.c.last_event > self._last_event)
                 text_ids.update(connection.scalars(select(cases.c.text_id).where(withdrawn)))
             unknown = np.setdiff1d(np.fromiter(text_ids, np.int32), self._sketches.ids()).tolist() if text_ids else []
-            added = dict(rows_in(connection, select(*texts.c["id", "text"]), texts.c.id, unknown))
+            added = dict(rows_in(connection, _TEXTS, texts.c.id, unknown))
             self._sketches.add(np.fromiter(added, np.int32), _ngrams(list(added.values())))
             self._last_report = max(self._last_report, rows[-1].id if len(rows) == PAGE else newest)
             self._last_event = max(self._last_event, head)
@@ -116,7 +123,7 @@ class Waves:
     def _forget(self, connection: Connection) -> None:
         with self._lock:
             # A request may have read further than this transaction sees.
-            newest = connection.scalar(select(func.max(reports.c.id))) or 0
+            newest = connection.scalar(_NEWEST) or 0
             if newest >= self._last_report and log.head(connection) >= self._last_event:
                 waiting = np.fromiter(connection.scalars(select(reports.c.text_id).where(WAITING)), np.int32)
                 self._sketches.remove(np.setdiff1d(self._sketches.ids(), waiting))

@@ -20,6 +20,8 @@ REST_FACTOR = 5  # Labels wait during a scrub, so a run of erasures or failures 
 RETRY_SECONDS = 30
 COMPLETED = translatable("completed erasures")
 
+_PENDING = select(erasures.c.id, erasures.c.case_id.is_(None).label("is_ready"))
+
 
 class Scrubber:
     def __init__(self, database: Database) -> None:
@@ -28,9 +30,9 @@ class Scrubber:
 
     def work(self) -> bool:
         """Scrub for the erasures that are ready, and only then count them as done. True while some are ready."""
-        started, ready = time.monotonic(), erasures.c.case_id.is_(None)
+        started = time.monotonic()
         with self._database.reading() as connection:
-            pending = connection.execute(select(erasures.c.id, ready)).all()
+            pending = connection.execute(_PENDING).all()
             relearned = bool(pending) and can_forget(connection)
         if relearned:
             with self._database.writing() as connection:

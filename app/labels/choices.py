@@ -30,6 +30,8 @@ HAS_LABEL = cases.c.status.not_in(["withdrawn", "erased"])
 STANDS = (choices.c.event == events.c.number) & choices.c.is_given & ~events.c.withdrawn
 """Selects the choices that somebody made and that were not withdrawn, whether or not they were corrected since."""
 
+_IN_ORDER = select(choices).order_by(*choices.primary_key)
+
 
 class Choice(NamedTuple):
     """A case's answer to one question."""
@@ -46,8 +48,7 @@ Choices = Mapping[int, Choice]
 def read_choices(connection: Connection, event_numbers: Iterable[int]) -> defaultdict[int, dict[int, Choice]]:
     """By event."""
     found: defaultdict[int, dict[int, Choice]] = defaultdict(dict)
-    in_order = select(choices).order_by(*choices.primary_key)
-    for row in rows_in(connection, in_order, choices.c.event, event_numbers):
+    for row in rows_in(connection, _IN_ORDER, choices.c.event, event_numbers):
         earlier = found[row.event][row.question_id].class_ids if row.place else ()
         class_ids = (*earlier, row.class_id) if row.class_id else ()
         found[row.event][row.question_id] = Choice(class_ids, row.newest_class, row.is_given)

@@ -20,6 +20,9 @@ from cl_engine.kinds import KindName
 Answer = str | list[str]
 """As the API has it: a class's name for the kind `one`, and a list of names for `many`."""
 
+_CLASSES, _SPELLINGS = select(classes).order_by(classes.c.id), select(class_names)
+_QUESTIONS = select(questions).where(questions.c.place >= 0).order_by(questions.c.place)
+
 
 @dataclass(frozen=True, eq=False)
 class Question:
@@ -79,12 +82,12 @@ class Form:
     def __init__(self, connection: Connection) -> None:
         rows: defaultdict[int, list[Row[Any]]] = defaultdict(list)
         spellings: defaultdict[int, dict[str, int]] = defaultdict(dict)
-        for row in connection.execute(select(classes).order_by(classes.c.id)):
+        for row in connection.execute(_CLASSES):
             rows[row.question_id].append(row)
-        for row in connection.execute(select(class_names)):
+        for row in connection.execute(_SPELLINGS):
             spellings[row.question_id][row.folded] = row.class_id
         self.by_id: dict[int, Question] = {}  # In their order.
-        for row in connection.execute(select(questions).where(questions.c.place >= 0).order_by(questions.c.place)):
+        for row in connection.execute(_QUESTIONS):
             self.by_id[row.id] = self._question(row, Classes(row.id, rows[row.id], spellings[row.id]))
         self.questions = list(self.by_id.values())
         self.first = self.questions[0]

@@ -22,6 +22,8 @@ Kind = Literal["label", "correction", "copy", "withdrawal", "flush"]
 Suggestions = Sequence[tuple[int, Sequence[int]]]
 """Pairs of a question and the classes that the model chose for it."""
 
+_HEAD = select(log_head.c.last_event)
+
 
 @dataclass(frozen=True)
 class Event:
@@ -41,7 +43,7 @@ class Event:
 
 def head(connection: Connection) -> int:
     """The number of the last event."""
-    return int(connection.execute(select(log_head.c.last_event)).scalar_one())
+    return int(connection.execute(_HEAD).scalar_one())
 
 
 def append(connection: Connection, new: Sequence[Event]) -> None:
@@ -57,7 +59,7 @@ def append(connection: Connection, new: Sequence[Event]) -> None:
             # A new case's id is the number of its first event, which its row already names.
             if later := [(number, event) for number, event in batch if event.case_id not in {None, number}]:
                 _supersede(connection, later)
-    connection.execute(log_head.update().values(last_event=first + len(new) - 1))
+    connection.execute(log_head.update(), {"last_event": first + len(new) - 1})
 
 
 def emptied_cases(new: Iterable[Event]) -> list[int]:

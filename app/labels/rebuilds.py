@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from sqlalchemy import Connection, exists, func, select
+from sqlalchemy import Connection, bindparam, exists, func, select
 
 from app.database.tables import erasures, now, rebuilds
 from app.labels import log
@@ -23,6 +23,13 @@ class Reason(StrEnum):
     PAUSE = "a pause ended"
 
 
+_IS_DUE, _NEWEST = select(exists().where(IS_OPEN)), select(func.max(rebuilds.c.id))
+_WITHDRAWAL_IS_DUE = select(
+    exists().where(IS_OPEN, rebuilds.c.id > bindparam("after"), rebuilds.c.reason == Reason.WITHDRAWAL)
+)
+_ERASURES = select(func.count()).select_from(erasures)
+
+
 def request_rebuild(
     connection: Connection, reason: Reason, settings: Settings | None = None, *, by_date: bool = False
 ) -> int:
@@ -38,18 +45,17 @@ def request_rebuild(
 
 
 def newest_rebuild(connection: Connection) -> int:
-    return connection.scalar(select(func.max(rebuilds.c.id))) or 0
+    return connection.scalar(_NEWEST) or 0
 
 
 def rebuild_is_due(connection: Connection) -> bool:
-    return bool(connection.scalar(select(exists().where(IS_OPEN))))
+    return bool(connection.scalar(_IS_DUE))
 
 
 def withdrawal_is_due(connection: Connection, *, after: int = 0) -> bool:
     """Whether an open request with an id above `after` waits for withdrawn labels to be unlearned."""
-    withdrawal = exists().where(IS_OPEN, rebuilds.c.id > after, rebuilds.c.reason == Reason.WITHDRAWAL)
-    return bool(connection.scalar(select(withdrawal)))
+    return bool(connection.scalar(_WITHDRAWAL_IS_DUE, {"after": after}))
 
 
 def erasures_pending(connection: Connection) -> int:
-    return connection.execute(select(func.count()).select_from(erasures)).scalar_one()
+    return connection.execute(_ERASURES).scalar_one()

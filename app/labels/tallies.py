@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from app.database.batches import insert_or_add
 from app.database.tables import cases, choices, classes, tallies
@@ -13,6 +13,8 @@ ANY = 0  # In place of a class: the cases that answer the question. In place of 
 
 _KEY = "question_id", "class_id", "period", "split"
 _SUM = func.coalesce(func.sum(tallies.c.cases), 0)
+_ANSWERING = (tallies.c.question_id == bindparam("question")) & (tallies.c.class_id == ANY)
+_COUNTED_BY = {key.name: select(key, _SUM).where(_ANSWERING).group_by(key) for key in tallies.c["period", "split"]}
 _CHOSEN = (
     select(*cases.c["id", "period", "split"], choices.c.question_id)
     .add_columns(func.coalesce(classes.c.merged_into, classes.c.id).label("class_id"))
@@ -45,8 +47,7 @@ def count_labelled(connection: Connection, question_id: int = ANY, class_id: int
 
 def count_labelled_by(connection: Connection, column: str, question_id: int = ANY) -> Counter[str]:
     """The cases by `period` or `split`."""
-    key, own = tallies.c[column], (tallies.c.question_id == question_id) & (tallies.c.class_id == ANY)
-    return Counter(dict(connection.execute(select(key, _SUM).where(own).group_by(key)).all()))
+    return Counter(dict(connection.execute(_COUNTED_BY[column], {"question": question_id}).all()))
 
 
 def count_by_class(connection: Connection, question_id: int) -> Counter[int]:

@@ -9,12 +9,15 @@ from app.database.batches import batches, insert_new, rows_in
 from app.database.tables import cases, reports, texts
 from app.text import digest
 
+_DIGESTS = select(texts.c.id, texts.c.digest)
+_TEXTS_OF = {table: select(table.c.public_id, texts.c.text).outerjoin_from(table, texts) for table in (cases, reports)}
+
 
 def store_texts(connection: Connection, new: Iterable[str]) -> dict[str, int]:
     """Each text's id."""
     by_digest = {digest(text): text for text in new}
     insert_new(connection, texts, [{"digest": key, "text": text} for key, text in by_digest.items()])
-    stored = rows_in(connection, select(texts.c.id, texts.c.digest), texts.c.digest, by_digest)
+    stored = rows_in(connection, _DIGESTS, texts.c.digest, by_digest)
     return {by_digest[row.digest]: row.id for row in stored}
 
 
@@ -28,8 +31,7 @@ def texts_by_id(
     """
     wanted, found = list(ids), dict[str, str | None]()
     for table in (reports, cases) if prefer == "case" else (cases, reports):
-        query = select(table.c.public_id, texts.c.text).outerjoin_from(table, texts)
-        found |= {row.public_id: row.text for row in rows_in(connection, query, table.c.public_id, wanted)}
+        found |= {row.public_id: row.text for row in rows_in(connection, _TEXTS_OF[table], table.c.public_id, wanted)}
     return found
 
 

@@ -20,10 +20,12 @@ from app.versions.answers import NO_PAIRS, stored_answers
 from app.versions.lineages import IS_ACTIVE
 from cl_engine.evaluation.scores import mean
 
+_EVALUATED = select(evaluations.c.version)
+
 
 def evaluated_version(connection: Connection) -> int:
     """The version that the stored figures describe, or 0."""
-    return connection.scalar(select(evaluations.c.version)) or 0
+    return connection.scalar(_EVALUATED) or 0
 
 
 def figures_of_parts(

@@ -5,7 +5,7 @@ have higher ids. They are added when it is read, and for good when retention nex
 A period that is still running stores only its erased cases, so that its figures go on following the others.
 """
 
-from sqlalchemy import ColumnElement, Connection, exists, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, select
 
 from app.database.lease import trainer_is_alive
 from app.database.tables import cases, evaluations, events, now, past_scores
@@ -18,6 +18,10 @@ from app.versions.learning import read_learning
 from app.versions.lineages import active_lineage, lineage_of
 from app.versions.progress import Progress
 
+_FIGURES = select(evaluations.c.figures).where(evaluations.c.question_id == bindparam("question"))
+_PAST = select(past_scores).where(past_scores.c.question_id == bindparam("question")).order_by(past_scores.c.id)
+_NEWEST_CASE = select(func.max(cases.c.id))
+
 
 class _Kept(PeriodFigures):
     through: int
@@ -25,7 +29,7 @@ class _Kept(PeriodFigures):
 
 def stored_figures(connection: Connection, question_id: int) -> tuple[int, Figures]:
     """The version that was last evaluated, or 0, and its figures. A question that is newer has none yet."""
-    figures = connection.scalar(select(evaluations.c.figures).where(evaluations.c.question_id == question_id))
+    figures = connection.scalar(_FIGURES, {"question": question_id})
     return evaluated_version(connection), Figures.model_validate(figures or {})
 
 
@@ -89,15 +93,13 @@ def _keep_scores_of(
 
 def kept_periods(connection: Connection, question: Question) -> list[PeriodFigures]:
     """The periods that retention has reached, each with all the cases that it ever had."""
-    kept, newest = _stored(connection, question), connection.scalar(select(func.max(cases.c.id))) or 0
+    kept, newest = _stored(connection, question), connection.scalar(_NEWEST_CASE) or 0
     gained = figures_of_parts(connection, question, {period: (each.through, newest) for period, each in kept.items()})
     return [combined(each, gained[period]) if period in gained else each for period, each in kept.items()]
 
 
 def _stored(connection: Connection, question: Question) -> dict[str, _Kept]:
-    rows = connection.execute(
-        select(past_scores).where(past_scores.c.question_id == question.id).order_by(past_scores.c.id)
-    )
+    rows = connection.execute(_PAST, {"question": question.id})
     return {row.period: _Kept.model_validate(row.figures) for row in rows}
 
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 
 import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from app.database.batches import batches
 from app.database.connection import Database
@@ -26,6 +26,13 @@ PAGE = 2000
 SLICE_SECONDS = 0.25
 
 _LABELLED = select(cases.c.id).where(cases.c.text_id == texts.c.id, HAS_LABEL).exists()
+_CHANGED = (
+    select(*cases.c["last_event", "text_id"], HAS_LABEL.label("has_label"), texts.c.text)
+    .outerjoin_from(cases, texts)
+    .where(cases.c.last_event > bindparam("after"))
+    .order_by(cases.c.last_event)
+    .limit(bindparam("page"))
+)
 
 
 class SimilarTexts:
@@ -66,14 +73,10 @@ class SimilarTexts:
         return weights
 
     def _read_page(self) -> bool:
-        changed = select(*cases.c["last_event", "text_id"], HAS_LABEL.label("has_label"), texts.c.text).outerjoin_from(
-            cases, texts
-        )
         with self._database.reading() as connection:
             if self._followed is None:
                 self._followed = _before_the_newest(connection)
-            page = changed.where(cases.c.last_event > self._followed).order_by(cases.c.last_event).limit(PAGE)
-            rows = connection.execute(page).all()
+            rows = connection.execute(_CHANGED, {"after": self._followed, "page": PAGE}).all()
             if not rows:
                 if self._saw_erasure:  # An erased case no longer says which text it had, so all are checked.
                     self._forget_unlabelled(connection, self._sketches.ids().tolist())

@@ -28,6 +28,8 @@ logger = logging.getLogger(__name__)
 
 MOST_CRASHES = 3  # Without a saved step in between.
 
+_ANY_IS_HELD = select(exists().where(IS_HELD))
+
 
 class Supervisor:
     def __init__(
@@ -44,7 +46,7 @@ class Supervisor:
         """True for as long as it wants the lease."""
         with self._database.reading() as connection:
             under_way = Tuning.read(connection, IS_UNDER_WAY)
-            is_held = connection.scalar(select(exists().where(IS_HELD)))
+            is_held = connection.scalar(_ANY_IS_HELD)
             has_work = is_held or (bool(under_way or is_due(connection)) and can_run(connection, under_way))
         if not (has_work or self._process or self._standing):
             self.close()

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from sqlalchemy import ColumnElement, Connection, exists, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, select
 
 from app.database.batches import read_blob
 from app.database.tables import chunks, links, versions
@@ -16,6 +16,12 @@ from cl_engine.errors import CheckpointError
 
 HAS_WEIGHTS = exists().where(links.c.version == versions.c.version)
 _DELETE_UNLINKED = chunks.delete().where(~exists().where(links.c.chunk_id == chunks.c.id))
+_CHAIN = (
+    select(links.c.chunk_id, links.c.is_base, func.length(chunks.c.data))
+    .join_from(links, chunks)
+    .where(links.c.version == bindparam("version"))
+    .order_by(links.c.place)
+)
 
 
 class DamagedChunk(Exception):
@@ -38,9 +44,7 @@ class Chain:
     @classmethod
     def of(cls, connection: Connection, version: int) -> Self:
         """Empty if the version has no weights."""
-        query = select(links.c.chunk_id, links.c.is_base, func.length(chunks.c.data)).join_from(links, chunks)
-        rows = connection.execute(query.where(links.c.version == version).order_by(links.c.place))
-        return cls(tuple(Link(*row) for row in rows))
+        return cls(tuple(Link(*row) for row in connection.execute(_CHAIN, {"version": version})))
 
     @property
     def base_size(self) -> int:

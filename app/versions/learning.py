@@ -8,6 +8,8 @@ from app.database.tables import learning
 from app.wording.message import Message
 from app.wording.stored import to_text
 
+_LEARNING = select(learning.c.paused, learning.c.notice)
+
 
 class Learning(NamedTuple):
     paused: bool
@@ -15,7 +17,7 @@ class Learning(NamedTuple):
 
 
 def read_learning(connection: Connection) -> Learning:
-    return Learning(*connection.execute(select(learning.c.paused, learning.c.notice)).one())
+    return Learning(*connection.execute(_LEARNING).one())
 
 
 def write_paused(connection: Connection, paused: bool) -> None:

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, LargeBinary, func, select
+from sqlalchemy import ColumnElement, Connection, LargeBinary, bindparam, func, select
 
 from app.database.tables import lineages, plans, versions
 from app.errors import NotFound
@@ -42,6 +42,8 @@ _LINEAGES = select(lineages, func.coalesce(versions.c.place, 0).label("place")).
     lineages, versions, versions.c.version == lineages.c.head_version
 )
 _LIVE = _LINEAGES.where(IS_LIVE).order_by(lineages.c.id)
+_own = versions.alias()
+_OF_VERSION = _LINEAGES.join(_own, _own.c.lineage_id == lineages.c.id).where(_own.c.version == bindparam("version"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,9 +146,8 @@ def is_ready(connection: Connection, candidate: Lineage) -> bool:
 
 
 def lineage_of(connection: Connection, version: int) -> Lineage | None:
-    own = versions.alias()
-    lineage_id = select(own.c.lineage_id).where(own.c.version == version).scalar_subquery()
-    return Lineage.read(connection, lineages.c.id == lineage_id)
+    row = connection.execute(_OF_VERSION, {"version": version}).first()
+    return Lineage(**row._mapping) if row else None
 
 
 def begin_lineage(connection: Connection, status: Status, settings: Settings, **columns: object) -> None:
@@ -170,5 +171,7 @@ def write_plan(connection: Connection, lineage: Lineage, plan: Plan, horizon: in
 
 def read_plan(connection: Connection, lineage: Lineage, start: int = 0) -> Plan:
     """Its events from that place on."""
+    if start >= (lineage.plan_length or 0):
+        return np.empty(0, np.int32)
     rest = select(func.substr(plans.c.events, 4 * start + 1, type_=LargeBinary)).where(plans.c.lineage_id == lineage.id)
-    return np.frombuffer((start < (lineage.plan_length or 0) and connection.scalar(rest)) or b"", "<i4")
+    return np.frombuffer(connection.scalar(rest) or b"", "<i4")

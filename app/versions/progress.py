@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, or_, se
 
 from app.database.tables import events, versions
 from app.labels.choices import IS_LABEL
-from app.versions.lineages import FLUSH, IS_ACTIVE, Lineage, active_lineage, lineage_of, read_plan
+from app.versions.lineages import FLUSH, Lineage, Status, active_lineage, lineage_of, live_lineages, read_plan
 
 BACKLOG = 100
 
@@ -20,7 +20,7 @@ class Progress:
 
     @classmethod
     def latest(cls, connection: Connection) -> Self:
-        active = Lineage.read(connection, IS_ACTIVE)
+        active = live_lineages(connection).get(Status.ACTIVE)
         return cls._at(connection, active, active.place) if active else cls()
 
     @classmethod

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import ColumnElement, Connection, select, union_all
+from sqlalchemy import ColumnElement, Connection, bindparam, select, union_all
 
 from app.database.tables import (
     answers,
@@ -27,18 +27,21 @@ _IN_USE = union_all(
     select(sources.c.next_baseline_version),
     select(period_ends.c.version).where(period_ends.c.keeps_weights),
 )
-_COMPARED = select(evaluations.c.version), select(comparisons.c.version), select(comparisons.c.active_version)
-_ENDS = select(period_ends.c.version)
+_COMPARED = union_all(
+    select(evaluations.c.version), select(comparisons.c.version), select(comparisons.c.active_version)
+)
+_NO_END = versions.c.version.not_in(select(period_ends.c.version))
+_RECENT = PUBLISHED.where(_NO_END).limit(bindparam("recent"))
+_WITH_WEIGHTS = select(versions.c.version).where(HAS_WEIGHTS)
 
 
 def prune(connection: Connection, recent: int) -> None:
     """Keep the weights of the versions in use and of so many recent ones, and the rows whose answers are still read."""
-    latest = connection.scalars(PUBLISHED.where(versions.c.version.not_in(_ENDS)).limit(recent))
-    kept = {*latest, *connection.scalars(_IN_USE)}
-    if released := set(connection.scalars(select(versions.c.version).where(HAS_WEIGHTS))) - kept:
+    kept = {*connection.scalars(_RECENT, {"recent": recent}), *connection.scalars(_IN_USE)}
+    if released := set(connection.scalars(_WITH_WEIGHTS)) - kept:
         release_weights(connection, versions.c.version.in_(released))
-    kept.update(connection.scalars(union_all(*_COMPARED)))
-    connection.execute(versions.delete().where(_other_than(kept), versions.c.version.not_in(_ENDS)))
+    kept.update(connection.scalars(_COMPARED))
+    connection.execute(versions.delete().where(_other_than(kept), _NO_END))
 
 
 def retire(connection: Connection, lineage: Lineage) -> None:

@@ -11,7 +11,7 @@ from app.errors import Conflict, Invalid
 from app.labels import log
 from app.labels.form import Form
 from app.settings import TrainerRules
-from app.versions.lineages import IS_ACTIVE, Lineage, Status, begin_lineage, change_lineage, portable
+from app.versions.lineages import Status, begin_lineage, change_lineage, live_lineages, portable
 from app.wording.engine import message_of
 from cl_engine import EngineError, Settings
 from cl_engine.assembly import make_featurizer
@@ -26,13 +26,13 @@ TRAINERS_RULES = Stored("trainer_rules", TrainerRules())
 
 def stored_settings(connection: Connection) -> Settings | None:
     """None before a server or a rebuild has first run."""
-    active = Lineage.read(connection, IS_ACTIVE)
+    active = live_lineages(connection).get(Status.ACTIVE)
     return active.settings if active else None
 
 
 def start_with(connection: Connection, settings: Settings) -> None:
     """Begin an active lineage with nothing to relearn, in the place of any that has learned nothing."""
-    if active := Lineage.read(connection, IS_ACTIVE):
+    if active := live_lineages(connection).get(Status.ACTIVE):
         change_lineage(connection, active, status=Status.RETIRED)
     begin_lineage(connection, Status.ACTIVE, settings, plan_length=0, caught_up_version=0)
 

@@ -12,6 +12,8 @@ from sqlalchemy import ColumnElement, Connection, Row, func, select
 from app.database.tables import events, questions, sources, versions
 from app.versions.published import PUBLISHED
 
+_RAISED = select(sources).where(sources.c.raised_at.is_not(None))
+
 
 class LabelSource(NamedTuple):
     """Has one of the two. An imported label is its import's, whichever officer the file names."""
@@ -54,7 +56,7 @@ class SourceAlert(BaseModel):
 
 def raised_source(connection: Connection) -> Row[Any] | None:
     """The row whose alert stands. One no longer does once most of the labels that raised it are withdrawn or erased."""
-    if not (row := connection.execute(select(sources).where(sources.c.raised_at.is_not(None))).first()):
+    if not (row := connection.execute(_RAISED).first()):
         return None
     finding, source = Finding.model_validate(row.evidence), LabelSource(row.officer, row.import_id)
     left = select(func.count()).where(source.has_given(), events.c.number.between(*finding.counted))

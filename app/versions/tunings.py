@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, Literal, Self
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, Select, select
 
 from app.database.tables import tunings
 from app.labels.revocation import STANDING, UNDER_WAY, UNFINISHED, TuningStatus
@@ -19,6 +20,7 @@ Obstacle = Literal["candidate", "pause", "rollback"]
 IS_UNDER_WAY = tunings.c.status.in_(UNDER_WAY)
 IS_UNFINISHED = tunings.c.status.in_(UNFINISHED)  # At most one is.
 IS_HELD = tunings.c.held_since.is_not(None)  # By a tuner's process.
+_STANDS = tunings.c.status.in_(STANDING) & ~tunings.c.is_cleared
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +55,7 @@ class Tuning:
 
     @classmethod
     def newest(cls, connection: Connection, count: int | None, *which: ColumnElement[bool]) -> list[Self]:
-        rows = connection.execute(select(tunings).where(*which).order_by(tunings.c.id.desc()).limit(count))
+        rows = connection.execute(_newest(count, *which))
         return [cls(**row._mapping) for row in rows]
 
     @classmethod
@@ -64,6 +66,11 @@ class Tuning:
     def suits(self, settings: Settings) -> bool:
         has_other_bits = self.published and self.published.startswith(INT8_FEATURES) != settings.int8
         return settings.tuning.enabled and settings.encoder == self.encoder and not has_other_bits
+
+
+@lru_cache
+def _newest(count: int | None, *which: ColumnElement[bool]) -> Select[Any]:
+    return select(tunings).where(*which).order_by(tunings.c.id.desc()).limit(count)
 
 
 def change_tuning(connection: Connection, tuning_id: int, **columns: object) -> None:
@@ -83,7 +90,7 @@ class UsableEncoders:
     """The tunings that were promoted and not revoked, and the one that is `arriving` if nothing is in its way."""
 
     def __init__(self, connection: Connection) -> None:
-        standing = Tuning.newest(connection, None, tunings.c.status.in_(STANDING), ~tunings.c.is_cleared)
+        standing = Tuning.newest(connection, None, _STANDS)
         self.unfinished = next((each for each in standing if each.status in UNFINISHED), None)
         has_won = self.unfinished and self.unfinished.status == TuningStatus.WAITING
         self.arriving = self.unfinished if has_won and not obstacle_to_promotion(connection) else None

@@ -34,12 +34,13 @@ KEPT_FOR = timedelta(days=30)
 PRUNED_AT_ONCE = 5000
 
 _UNAVAILABLE = {None, 408, 410, 429, 502, 503, 504}  # These speak of the receiver, and not of the message.
+_EARLIEST = select(func.min(deliveries.c.due_at)).where(deliveries.c.webhook_id == webhooks.c.id)
+_ADDRESSES = select(webhooks, _EARLIEST.scalar_subquery().label("due_at"))
 
 
 def read_addresses(connection: Connection) -> Sequence[Row[Any]]:
     """Each with the `due_at` of its earliest waiting message."""
-    earliest = select(func.min(deliveries.c.due_at)).where(deliveries.c.webhook_id == webhooks.c.id)
-    return connection.execute(select(webhooks, earliest.scalar_subquery().label("due_at"))).all()
+    return connection.execute(_ADDRESSES).all()
 
 
 def next_round_at(webhook: Row[Any]) -> datetime | None:
