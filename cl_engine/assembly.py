@@ -32,7 +32,7 @@ def make_featurizer(settings: Settings, encoder: "Encoder | None" = None) -> Fea
         case "ngrams" | "encoder" | "encoder+ngrams":
             from cl_engine.features.text import TextFeaturizer
 
-            encoder = encoder or published_encoder(settings) if settings.has_encoder else None
+            encoder = (encoder or published_encoder(settings)) if settings.has_encoder else None
             return TextFeaturizer(encoder, with_ngrams=settings.features != "encoder")
         case "fasttext":
             if not settings.embeddings:

@@ -12,7 +12,7 @@ from enum import StrEnum
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from sqlalchemy import ColumnElement, Connection, Double, Engine, bindparam, literal_column, select
+from sqlalchemy import ColumnElement, Connection, Double, Engine, literal_column, select
 
 from app.database.connection import Database, lock_log
 from app.database.tables import leases
@@ -20,11 +20,6 @@ from app.database.tables import leases
 logger = logging.getLogger(__name__)
 
 _NOBODY = "", "", 0.0, 0.0, 0.0
-_CLOCKS: dict[str, ColumnElement[float]] = {
-    "sqlite": literal_column("((julianday('now') - 2440587.5) * 86400)", Double()),
-    "postgresql": literal_column("CAST(extract(epoch FROM clock_timestamp()) AS float)", Double()),
-}
-_LEASES = {kind: select(leases, clock).where(leases.c.name == bindparam("duty")) for kind, clock in _CLOCKS.items()}
 
 
 class Duty(StrEnum):
@@ -104,8 +99,8 @@ def trainer_is_alive(connection: Connection) -> bool:
 
 
 def holder_is_alive(connection: Connection, duty: Duty) -> bool:
-    lease = connection.execute(_LEASES[connection.dialect.name], {"duty": duty}).first()
-    _, holder, until, seconds, clock = lease or _NOBODY
+    lease = select(leases, _clock(connection)).where(leases.c.name == duty)
+    _, holder, until, seconds, clock = connection.execute(lease).first() or _NOBODY
     renewals = _last_seen.setdefault(connection.engine, {})
     seen = renewals.get(duty)
     if seen is None or (seen.holder, seen.until) != (holder, until):
@@ -116,4 +111,6 @@ def holder_is_alive(connection: Connection, duty: Duty) -> bool:
 
 
 def _clock(connection: Connection) -> ColumnElement[float]:
-    return _CLOCKS[connection.dialect.name]
+    if connection.dialect.name == "sqlite":
+        return literal_column("((julianday('now') - 2440587.5) * 86400)", Double())
+    return literal_column("CAST(extract(epoch FROM clock_timestamp()) AS float)", Double())

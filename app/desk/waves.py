@@ -24,7 +24,8 @@ from app.labels import log
 from app.labels.reports import WAITING
 from app.labels.schemas import Split
 from app.serving.similar import PAGE, SimilarTexts, buckets_of
-from app.serving.sketches import Buckets, Sketches
+from app.serving.sketches import Sketches
+from cl_engine.features.ngrams import Buckets
 
 MOST_COPIES = 1000  # In one decision. Further ones make a wave of their own.
 MOST_CHARACTERS = 500_000  # Of the texts and contexts that are shown for one wave.

@@ -27,10 +27,10 @@ class Predictor:
     def __init__(self, serving: Serving, max_waiting: int) -> None:
         self._serving = serving
         # Hashing a short text takes less time than handing it to a thread, and only one thread can hash at a time.
-        self._inline = _Lane(serving, max_waiting * INLINE_FACTOR, batch_size=10 * SHORT, threads=0)
-        self._long = Turns(max_waiting)
-        self._short_encoded = _Lane(serving, max_waiting, batch_size=SHORT, threads=computations_at_once())
-        self._long_encoded = Turns(max_waiting, computations_at_once())
+        self._inline = _Lane(serving, max_waiting * INLINE_FACTOR, batch_size=10 * SHORT, inline=True)
+        self._long, threads = Turns(max_waiting), computations_at_once()
+        self._short_encoded = _Lane(serving, max_waiting, batch_size=SHORT, at_once=threads)
+        self._long_encoded = Turns(max_waiting, threads)
 
     async def predict(self, texts: Sequence[str]) -> Predicted:
         """All the texts' predictions, with the one snapshot that made them. Cancelling it stops the work."""
@@ -55,9 +55,12 @@ def _parts(texts: Sequence[str]) -> Iterator[Sequence[str]]:
 class _Lane:
     """Answers its requests in order. Those that arrive while it is busy share the next call of the model."""
 
-    def __init__(self, serving: Serving, limit: int, *, batch_size: int, threads: int) -> None:
-        """Up to `threads` calls of the model run at once. With 0, they run in the event loop."""
-        self._serving, self._limit, self._batch_size, self._threads = serving, limit, batch_size, threads
+    def __init__(
+        self, serving: Serving, limit: int, *, batch_size: int, at_once: int = 1, inline: bool = False
+    ) -> None:
+        """So many calls of the model run `at_once`, each in a thread or, if `inline`, in the event loop."""
+        self._serving, self._limit, self._batch_size = serving, limit, batch_size
+        self._at_once, self._inline = at_once, inline
         self._waiting: deque[_Request] = deque()
         self._workers: list[asyncio.Task[None]] = []
 
@@ -68,13 +71,13 @@ class _Lane:
         request = _Request(texts, size, loop.create_future())
         self._waiting.append(request)
         self._workers = [worker for worker in self._workers if not worker.done()]
-        if len(self._workers) < max(1, self._threads):
+        if len(self._workers) < self._at_once:
             self._workers.append(loop.create_task(self._work()))
         return request.answer
 
     async def _work(self) -> None:
         while self._waiting:
-            share = len(self._waiting) / max(1, self._threads)  # Leaves requests for the other threads.
+            share = len(self._waiting) / self._at_once  # Leaves requests for the other threads.
             batch = [self._waiting.popleft()]
             room = self._batch_size - batch[0].size
             while len(batch) < share and (room := room - self._waiting[0].size) >= 0:
@@ -86,7 +89,7 @@ class _Lane:
         snapshot, texts = self._serving.snapshot, [text for request in batch for text in request.texts]
         try:
             results = iter(
-                await asyncio.to_thread(snapshot.predict, texts) if self._threads else snapshot.predict(texts)
+                snapshot.predict(texts) if self._inline else await asyncio.to_thread(snapshot.predict, texts)
             )
         except Exception as error:
             for request in batch:

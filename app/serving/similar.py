@@ -14,9 +14,9 @@ from app.database.batches import batches
 from app.database.connection import Database
 from app.database.tables import cases, texts
 from app.labels.choices import HAS_LABEL
-from app.serving.sketches import Buckets, Sketches
+from app.serving.sketches import Sketches
 from cl_engine.features.base import Floats
-from cl_engine.features.ngrams import BUCKETS, hashed_ngrams
+from cl_engine.features.ngrams import BUCKETS, Buckets, hashed_ngrams
 
 CAPACITY = 200_000  # Texts. Beyond that, the newest take the place of the oldest.
 COMPARED_CHARACTERS = 2000

@@ -7,10 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cl_engine.features.base import Floats
-from cl_engine.features.ngrams import BUCKETS
-
-Buckets = NDArray[np.int32]
-"""A text's distinct n-grams, in rising order."""
+from cl_engine.features.ngrams import BUCKETS, Buckets
 
 Ids = NDArray[np.int32]
 

@@ -1,7 +1,7 @@
 """A sentence encoder: a text's embedding is the mean of its tokens' states in some layers."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -14,7 +14,6 @@ from cl_engine.features.base import Floats
 from cl_engine.features.bert import Bert, fused
 from cl_engine.features.disguises import reveal_text
 from cl_engine.features.encoder_files import EncoderFiles
-from cl_engine.features.quantised import QuantisedBert
 from cl_engine.settings import INT8_FEATURES
 
 LAYERS = (4, 7)  # Of twelve. Middle layers classify better than the last, which serve pretraining, and cost less.
@@ -37,10 +36,11 @@ class Encoder:
         self.widths = (bert.architecture.width,) * len(layers)
         self._first, self._last = tokenizer.encode("").ids
         self.int8 = int8
-        # A GPU is quicker without the rounding, which the model hardly notices.
-        self._sums = (
-            QuantisedBert(bert, layers).sums if int8 and bert.device == "cpu" else partial(_float_sums, bert, layers)
-        )
+        self._sums: Callable[[Sequence[Window]], list[Floats]] = partial(_float_sums, bert, layers)
+        if int8 and bert.device == "cpu":  # A GPU is quicker without the rounding, which the model hardly notices.
+            from cl_engine.features.quantised import QuantisedBert
+
+            self._sums = QuantisedBert(bert, layers).sums
 
     def __call__(self, texts: Sequence[str]) -> Floats:
         """(texts, sum of widths)"""

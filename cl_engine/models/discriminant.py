@@ -64,7 +64,7 @@ class Discriminant:
 
     def _add_to_scatter(self, deviations: list[Floats], kept: float) -> None:
         self._scatter *= kept
-        self._scatter += np.array(deviations).T @ np.array(deviations)
+        self._scatter += np.array(deviations).T @ np.array(deviations)  # With one array for both, NumPy is far slower.
 
     def _refit(self) -> None:
         total = self._sizes.sum()

@@ -43,7 +43,7 @@ class Sparse:
     values: Floats
 
     def __matmul__(self, table: Floats) -> Floats:
-        return _product(np.asarray(self.columns, np.int32), np.asarray(self.starts, np.int64), self.values, table)
+        return _product(self.columns, self.starts, self.values, table)
 
     def transposed(self) -> tuple[Ints, Self]:
         """The columns that have entries, and a line for each of them."""

@@ -32,14 +32,15 @@ def test_the_evidence_is_that_of_multinomial_naive_bayes():
     targets, counts = np.arange(60) % 2, ngram_counts.NgramCounts()
     features = Features(np.empty((60, 0)), tokens.ravel(), np.full(60, 5))
     counts.observe(features, targets[:, None], np.ones((60, 1), bool), classes=2, kept=1)
-    evidence = counts.evidence(counts.rows(Features(np.empty((1, 0)), np.arange(20), np.array([20]))))
+    evidence = counts.evidence(counts.rows(Features(np.empty((1, 0)), np.arange(20, dtype="i4"), np.array([20]))))
     oracle = MultinomialNB(alpha=ngram_counts.SMOOTHING / 2).fit(np.eye(20)[tokens].sum(axis=1), targets)
     np.testing.assert_allclose(np.diff(evidence), np.diff(oracle.feature_log_prob_.T), atol=1e-5)
 
 
 def test_sparse_products_agree_with_dense_ones():
     matrix = random_array((9, 30), density=0.06, format="csr", dtype=np.float32, rng=0)
-    sparse, table = Sparse(matrix.indices, matrix.indptr[:-1], matrix.data), np.arange(60, dtype="f4").reshape(30, 2)
+    sparse = Sparse(matrix.indices, matrix.indptr[:-1].astype(np.int64), matrix.data)
+    table = np.arange(60, dtype="f4").reshape(30, 2)
     np.testing.assert_allclose(sparse @ table, matrix @ table, rtol=1e-5)
     columns, transposed = sparse.transposed()
     assert columns.tolist() == sorted(set(matrix.indices))
@@ -54,7 +55,12 @@ def test_sparsity_shrinks_the_weights_of_noise_more_than_those_of_a_signal():
             targets = random.integers(2, size=10)
             signal = targets ^ (random.random(10) < 0.1)
             columns = np.column_stack([signal, random.integers(2, 202, (10, 3))]).ravel()
-            regression.fit(Sparse(columns, np.arange(0, 40, 4), np.full(40, 0.5, "f4")), targets, np.zeros(2, "f4"), 1)
+            regression.fit(
+                Sparse(columns.astype(np.int32), np.arange(0, 40, 4), np.full(40, 0.5, "f4")),
+                targets,
+                np.zeros(2, "f4"),
+                1,
+            )
         sizes = np.abs(regression.weights)
         return sizes[2:].mean() / sizes[:2].mean()
 
