@@ -9,11 +9,9 @@ from cl_engine.checkpoint import State
 from cl_engine.examples import Targets
 from cl_engine.features.base import Floats
 
-MEMORY = 5000  # The scale averages over about so many answers, so that a short run of hard texts barely moves it.
 WINDOW = 1000  # Recent answers from which a threshold is read.
 MARGIN = 1.645  # Standard errors: a one-sided bound at 95%.
 MOST_WEIGHT = 100  # A greater weight counts as this, or one miss would undo all that the fit has seen.
-_SCALES = 0.01, 100.0
 
 Probabilities = NDArray[np.float64]
 Weights = NDArray[np.float64]
@@ -70,33 +68,3 @@ class Calibration(ABC):
         self._answer_weights = np.append(self._answer_weights, weights)[-WINDOW:]
         self._confidences = np.append(self._confidences, confidences)[-WINDOW:]
         self._hits = np.append(self._hits, hits)[-WINDOW:]
-
-
-class Temperature(Calibration):
-    """Temperature scaling, online: the logits' scale rises while answers are right more often than they claim."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._scale, self._answers = 0.7, 0
-
-    def probabilities(self, logits: Floats) -> Probabilities:
-        odds = np.exp(self._scale * (logits - logits.max(axis=1, keepdims=True)).astype(np.float64))
-        probabilities: Probabilities = odds / odds.sum(axis=1, keepdims=True)
-        return probabilities
-
-    def _fit(self, logits: Floats, targets: Targets, weights: Weights) -> None:
-        """A class that the model lacks is a miss."""
-        if logits.shape[1] < 2:
-            return  # With one class, confidence is 1 whatever the text.
-        confidences, hits = self.probabilities(logits).max(axis=1), logits.argmax(axis=1) == targets
-        self._answers = min(self._answers + round(weights.sum()), MEMORY)
-        rate = 6 / (50 + self._answers)
-        self._scale = float(np.clip(self._scale * np.exp(rate * (weights * (hits - confidences)).sum()), *_SCALES))
-        self._remember(confidences, hits, weights)
-
-    def state(self) -> State:
-        return {"scale": self._scale, "answers": self._answers} | super().state()
-
-    def restore(self, state: State) -> None:
-        super().restore(state)
-        self._scale, self._answers = state["scale"], state["answers"]

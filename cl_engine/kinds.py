@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from cl_engine.calibration import Calibration, Probabilities, Temperature
+from cl_engine.calibration import Calibration, Probabilities
 from cl_engine.errors import EngineError
 from cl_engine.examples import NO, YES, Given, Target, Targets
 from cl_engine.features.base import Floats, Ints
-from cl_engine.models.arrays import padded
+from cl_engine.models.arrays import padded, sigmoid
 from cl_engine.platt import Platt
 
 if TYPE_CHECKING:  # Loading torch takes seconds, which a command that learns nothing should not pay.
@@ -86,6 +86,8 @@ class One(Kind):
     tuned_weight = 1
 
     def calibration(self, half_life: int) -> Calibration:
+        from cl_engine.temperature import Temperature  # It loads Numba, which takes most of a second.
+
         return Temperature()
 
     def target(self, answer: str, classes: list[str]) -> Target:
@@ -170,7 +172,7 @@ class Many(Kind):
 
     def errors(self, logits: Floats, targets: Targets) -> Floats:
         said = padded(targets, *logits.shape)
-        errors: Floats = (1 / (1 + np.exp(-logits.clip(-30, 30))) - (said == YES)) * (said != 0)
+        errors: Floats = (sigmoid(logits) - (said == YES)) * (said != 0)
         return errors
 
     def loss(self, logits: "Tensor", targets: Targets) -> "Tensor":

@@ -13,7 +13,7 @@ from cl_engine.checkpoint import State
 from cl_engine.cutoffs import Cutoffs
 from cl_engine.examples import NO, YES, Targets
 from cl_engine.features.base import Floats
-from cl_engine.models.arrays import padded
+from cl_engine.models.arrays import padded, sigmoid
 
 MEMORY = 500  # Answers after which one counts half. The logits grow as the model learns, and the fit must keep up.
 DAMPING = 5  # Added to the curvature, so that the first answers do not get a full step.
@@ -28,10 +28,10 @@ class Platt(Calibration):
         self._cutoffs = Cutoffs(half_life)
 
     def probabilities(self, logits: Floats) -> Probabilities:
-        return _sigmoid(self._log_odds(_inputs(logits)))
+        return sigmoid(self._log_odds(_inputs(logits)))
 
     def cutoffs(self, classes: int) -> Probabilities:
-        return _sigmoid(self._cutoffs.log_odds(classes))
+        return sigmoid(self._cutoffs.log_odds(classes))
 
     def _fit(self, logits: Floats, targets: Targets, weights: Weights) -> None:
         """A class that the model lacks, or that an answer leaves open, says nothing.
@@ -41,7 +41,7 @@ class Platt(Calibration):
         inputs, targets = _inputs(logits), padded(targets[:, : logits.shape[1]], *logits.shape)
         targets = targets * (self._cutoffs.ever_absent(targets.shape[1]) | (targets == NO).any(axis=0))
         log_odds = self._log_odds(inputs)
-        probabilities, said = _sigmoid(log_odds), targets != 0
+        probabilities, said = sigmoid(log_odds), targets != 0
         self._cutoffs.observe(log_odds, targets, weights)
         best = targets[np.arange(len(targets)), log_odds.argmax(axis=1)]
         self._remember(probabilities.max(axis=1)[best != 0], best[best != 0] == YES, weights[best != 0])
@@ -72,11 +72,6 @@ class Platt(Calibration):
 def _inputs(logits: Floats) -> NDArray[np.float64]:
     """(texts, classes, 4): a class's logit below zero and above, how many other classes the model expects, and 1."""
     own = logits.astype(np.float64)
-    expected = _sigmoid(own)
+    expected = sigmoid(own)
     others = expected.sum(axis=1, keepdims=True) - expected
     return np.stack([np.minimum(own, 0), np.maximum(own, 0), others, np.ones_like(own)], axis=2)
-
-
-def _sigmoid(log_odds: NDArray[np.float64]) -> Probabilities:
-    probabilities: Probabilities = 1 / (1 + np.exp(-log_odds.clip(-30, 30)))
-    return probabilities

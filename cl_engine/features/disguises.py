@@ -20,6 +20,7 @@ END = 0  # Stands before, between and after the texts of a batch.
 SPACE = ord(" ")
 TABLE_SIZE = 0x20000  # The two planes that hold alphabets and emoji. Later code points are left as they are.
 UCD = unicodedata.ucd_3_2_0  # Frozen, so that every Python release classifies a character alike.
+CATEGORIES = np.array([UCD.category(chr(code)) for code in range(TABLE_SIZE)], "U1")  # Their first letters.
 
 _LOOK_ALIKES = dict(
     zip(
@@ -38,7 +39,7 @@ _LATIN, _LETTER, _DIGIT, _GAP, _BLANK, _HIDDEN, _STAND_IN, _INNER = (np.uint8(1 
 def _tables() -> tuple[Kinds, Codes]:
     """For each code point: its kinds, as bits, and the letter that it may stand in for."""
     kinds = np.zeros(TABLE_SIZE, np.uint8)
-    kinds[[UCD.category(chr(code))[0] == "L" for code in range(TABLE_SIZE)]] = _LETTER
+    kinds[CATEGORIES == "L"] = _LETTER
     kinds[:0x250] |= np.where(kinds[:0x250], _LATIN, 0).astype(np.uint8)
     kinds[ord("0") : ord("9") + 1] = _DIGIT
     kinds[[ord(gap) for gap in " .-_*"]] = _GAP

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cl_engine.compiled import INTEGER, array, compiled
 from cl_engine.features.base import Ints, Words
-from cl_engine.features.disguises import END, SPACE, TABLE_SIZE, UCD, Codes, reveal
+from cl_engine.features.disguises import CATEGORIES, END, SPACE, TABLE_SIZE, UCD, Codes, reveal
 
 Buckets = NDArray[np.int32]
 Flags = NDArray[np.bool_]
@@ -21,14 +21,14 @@ BITS = 18
 BUCKETS = 1 << BITS
 _THAI = 0xE00  # The first script that puts no blanks between words.
 _RUN_BASE, _WORD_BASE, _MIX = 0x01000193, 0x2C9277B5, 0x9E3779B1
-_DIGIT_BITS = BITS // 2  # Buckets are sorted as numbers of two digits.
+_DIGIT_BITS = BITS // 3  # Buckets are sorted as numbers of three digits.
 _DIGIT = (1 << _DIGIT_BITS) - 1
 
 
 def _tables() -> tuple[Codes, Flags]:
     """For each code point: its lower-case form without accents, and whether it is part of a word."""
     folded = np.arange(TABLE_SIZE, dtype=np.uint32)
-    in_word = np.array([UCD.category(chr(code))[0] in "LNM" for code in range(TABLE_SIZE)])
+    in_word = np.isin(CATEGORIES, list("LNM"))
     for code in np.flatnonzero(in_word[:0x2000]).tolist():
         folded[code] = ord(UCD.normalize("NFD", chr(code).lower())[0])
     folded[END] = SPACE
@@ -44,8 +44,7 @@ def hashed_ngrams(texts: Sequence[str]) -> tuple[Buckets, Ints]:
 
 
 def ngrams_and_words(texts: Sequence[str]) -> tuple[Buckets, Ints, Words]:
-    revealed = reveal(texts)
-    buckets, lengths, words = _hashed(revealed, (revealed == END).nonzero()[0], *_TABLES)
+    buckets, lengths, words = _hashed(reveal(texts), len(texts), *_TABLES)
     return buckets, lengths, Words(*words)
 
 
@@ -84,39 +83,41 @@ def _write_words(codes: Codes, in_word: Flags, hashes: Ints, starts: Ints) -> in
 @compiled(array(np.int32, written=True), array(np.int32, written=True))
 def _sort_distinct(buckets: Buckets, spare: Buckets) -> int:
     """Moves the distinct ones to the front, in rising order, and returns how many. It is a radix sort."""
-    by_low, by_high = np.zeros(_DIGIT + 1, np.uint32), np.zeros(_DIGIT + 1, np.uint32)
+    places, spare = np.zeros((3, _DIGIT + 1), np.uint32), spare[: len(buckets)]
     for bucket in buckets:
-        by_low[bucket & _DIGIT] += 1
-        by_high[bucket >> _DIGIT_BITS & _DIGIT] += 1
-    lows = highs = np.uint32(0)
-    for digit in range(_DIGIT + 1):
-        by_low[digit], lows = lows, lows + by_low[digit]
-        by_high[digit], highs = highs, highs + by_high[digit]
-    for bucket in buckets:
-        digit = bucket & _DIGIT
-        spare[by_low[digit]], by_low[digit] = bucket, by_low[digit] + 1
-    for bucket in spare[: len(buckets)]:
-        digit = bucket >> _DIGIT_BITS & _DIGIT
-        buckets[by_high[digit]], by_high[digit] = bucket, by_high[digit] + 1
+        for digit in range(3):
+            places[digit, bucket >> digit * _DIGIT_BITS & _DIGIT] += 1
+    for digit in range(3):
+        lower = np.uint32(0)
+        for value in range(_DIGIT + 1):
+            places[digit, value], lower = lower, lower + places[digit, value]
+    source, target = buckets, spare
+    for digit in range(3):
+        for bucket in source:
+            value = bucket >> digit * _DIGIT_BITS & _DIGIT
+            target[places[digit, value]], places[digit, value] = bucket, places[digit, value] + 1
+        source, target = target, source
     count, last = 0, -1
-    for bucket in buckets:
+    for bucket in spare:
         buckets[count] = bucket
         count, last = count + (bucket != last), bucket
     return count
 
 
-@compiled(array(np.uint32), array(np.int64), array(np.uint32), array(np.bool_))
+@compiled(array(np.uint32), INTEGER, array(np.uint32), array(np.bool_))
 def _hashed(
-    revealed: Codes, ends: Ints, folded: Codes, is_in_word: Flags
+    revealed: Codes, count: int, folded: Codes, is_in_word: Flags
 ) -> tuple[Buckets, Ints, tuple[Buckets, Buckets, Flags]]:
     size = len(revealed)  # Each character starts at most a run, a word and a pair.
     codes, in_word = np.empty(size, np.uint32), np.empty(size, np.bool_)
+    ends, ended = np.empty(count + 1, np.int64), 0
     for place, code in enumerate(revealed):
+        ends[ended], ended = place, ended + (code == END)
         codes[place], in_word[place] = folded[min(code, len(folded) - 1)], is_in_word[min(code, len(folded) - 1)]
-    buckets, lengths, used = np.empty(3 * size, np.int32), np.empty(len(ends) - 1, np.int64), 0
+    buckets, lengths, used = np.empty(3 * size, np.int32), np.empty(count, np.int64), 0
     words, texts, are_spaced, spelled = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.bool_), 0
     hashes, starts, spare = np.empty(size, np.int64), np.empty(size, np.int64), np.empty_like(buckets)
-    for row in range(len(lengths)):
+    for row in range(count):
         text, letters = codes[ends[row] : ends[row + 1] + 1], in_word[ends[row] : ends[row + 1] + 1]
         end = used + _write_runs(text, buckets[used:])
         for number in range(_write_words(text, letters, hashes, starts)):

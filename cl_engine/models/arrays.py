@@ -1,4 +1,4 @@
-"""For parameters that grow as classes and n-grams appear, and fade as labels age."""
+"""Steps that several models take: parameters grow as classes and n-grams appear, and fade as labels age."""
 
 from typing import TypeVar
 
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from cl_engine.features.base import Floats
 
 Number = TypeVar("Number", bound=np.generic)
+Real = TypeVar("Real", np.float32, np.float64)
 
 _FADED_AT_ONCE = 8192  # Rows, so that no temporary array is as large as the table.
 
@@ -27,3 +28,8 @@ def fade(array: Floats, kept: float) -> None:
         part = array[start : start + _FADED_AT_ONCE]
         part *= kept
         part *= np.abs(part) > 1e-9
+
+
+def sigmoid(log_odds: NDArray[Real]) -> NDArray[Real]:
+    probabilities: NDArray[Real] = 1 / (1 + np.exp(-log_odds.clip(-30, 30)))
+    return probabilities

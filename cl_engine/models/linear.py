@@ -24,6 +24,7 @@ from cl_engine.settings import LinearSettings
 
 MERGED_AT_ONCE = 8192  # Rows, which bounds the memory that a large batch needs on the way.
 WIDE = 8  # From so many classes on, adding whole rows is quicker than adding down each column.
+_NO_LENGTH = np.float32(1e-9)  # The squared length of a text without n-grams, by which it can still be divided.
 
 
 class Linear(Model):
@@ -154,17 +155,16 @@ def _summed(merged: Floats, rows: Rows, lengths: Ints, bias: Floats) -> Floats:
     """(texts, classes): the n-grams' logits, from the `merged` rows of each text's n-grams."""
     logits, start = np.zeros((len(lengths), len(bias)), np.float32), 0
     for text, length in enumerate(lengths):
-        own, square = rows[start : start + length].view(np.uint32), np.float32(1e-9)  # Unsigned indices need no check.
-        for row in own:
-            square += merged[row, 0]
+        own, square = rows[start : start + length].view(np.uint32), _NO_LENGTH  # Unsigned indices need no check.
         if len(bias) < WIDE:
             for column in range(len(bias)):
-                total = np.float32(0)
+                square, total = _NO_LENGTH, np.float32(0)  # The second sum costs nothing while the first waits.
                 for row in own:
-                    total += merged[row, 1 + column]
+                    square, total = square + merged[row, 0], total + merged[row, 1 + column]
                 logits[text, column] = total
         else:
             for row in own:
+                square += merged[row, 0]
                 for column in range(len(bias)):
                     logits[text, column] += merged[row, 1 + column]
         for column in range(len(bias)):

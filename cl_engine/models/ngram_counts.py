@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cl_engine.checkpoint import State
+from cl_engine.compiled import array, compiled
 from cl_engine.features.base import Features, Floats, Ints
-from cl_engine.features.ngrams import BUCKETS
+from cl_engine.features.ngrams import BUCKETS, Buckets
 from cl_engine.models.arrays import fade, padded
 from cl_engine.tables import Touched
 
@@ -66,10 +67,11 @@ class NgramCounts:
         np.add.at(self._totals, columns[counted], features.lengths.repeat(counted.sum(axis=1)))
 
     def rows(self, features: Features) -> Rows:
-        return self._row_of.take(features.tokens)
+        return _looked_up(self._row_of, features.tokens)
 
     def has_rows_below(self, limit: int) -> bool:
-        return bool(self._row_of.min() >= 0 and self._row_of.max() < min(limit, self.shape[0]))
+        row_of, limit = self._row_of, min(limit, self.shape[0])
+        return bool(row_of.shape == (BUCKETS,) and row_of.min() >= 0 and row_of.max() < limit)
 
     def frequencies(self) -> Floats:
         """(buckets,)"""
@@ -111,3 +113,11 @@ class NgramCounts:
         self.used = len(self._frequencies)
         self._touched_buckets.add_all()
         self._touched_rows.add_all()
+
+
+@compiled(array(np.int32), array(np.int32))
+def _looked_up(row_of: Rows, buckets: Buckets) -> Rows:
+    rows = np.empty_like(buckets)
+    for place, bucket in enumerate(buckets.view(np.uint32)):
+        rows[place] = row_of[bucket]
+    return rows

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
-from cl_engine.calibration import Temperature
 from cl_engine.checkpoint import pack, unpack
 from cl_engine.examples import NO, YES
 from cl_engine.platt import Platt
+from cl_engine.temperature import Temperature
 
 
 def answers(count, exaggeration=1.0, seed=0):
