@@ -26,6 +26,7 @@ class Database:
             url,
             hide_parameters=True,  # They are reported text, which no log may hold.
             pool_size=CONNECTIONS // 2,
+            pool_use_lifo=True,  # The last one used has its statements and pages at hand.
             max_overflow=-1,  # The limit is `_connections`, since the pool's own waiting knows no deadline.
             pool_pre_ping=not self.is_sqlite,
             connect_args=self._kind.CONNECT_ARGUMENTS,
