@@ -5,6 +5,9 @@ BIN := .venv/bin
 LOWEST := .venv/lowest
 CATALOGUE := app/wording/de/messages.po
 
+# The tests start hundreds of processes, each of which would otherwise compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install run test test-lowest lint catalogue reproduce
 
 install: .venv/installed

@@ -81,7 +81,7 @@ def postgres():
 
     if not Postgres.programs():
         pytest.skip("PostgreSQL's initdb is not installed")
-    with Postgres(fsync=False) as server:  # Or a start after a crash first syncs every earlier test's database.
+    with Postgres(durable=False) as server:  # Or a start after a crash first syncs every earlier test's database.
         yield server
 
 

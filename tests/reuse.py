@@ -69,6 +69,9 @@ def database_at(address):
         file.write_bytes(_migrated())
     database = open_database(url)
     database.engine.update_execution_options(compiled_cache=_statements)
+    if database.is_sqlite:  # No test can cut the power.
+        event.listen(database.engine, "connect", lambda connection, _: connection.execute("PRAGMA synchronous = OFF"))
+        database.engine.dispose()
     return database
 
 

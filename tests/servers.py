@@ -147,9 +147,13 @@ class Process:
 class Postgres:
     """A PostgreSQL server in a temporary folder."""
 
-    def __init__(self, *, fsync=True):
+    def __init__(self, *, durable=True):
+        """Unless `durable`, its data outlasts a crash of the server but not of the machine, and nobody tidies up."""
         self.folder, self.port = Path(tempfile.mkdtemp(prefix="replaydesk-postgres-")), free_port()
-        self._settings = f"-c listen_addresses=127.0.0.1 -c max_connections=200 -c fsync={fsync}"
+        self._settings = "-c listen_addresses=127.0.0.1 -c max_connections=200"
+        if not durable:
+            self._settings += " -c fsync=off -c full_page_writes=off -c wal_init_zero=off -c autovacuum=off"
+            self._settings += " -c wal_level=minimal -c max_wal_senders=0"
         if POSTGRES_USER:
             shutil.chown(self.folder, POSTGRES_USER)
 

@@ -9,7 +9,8 @@ import pytest
 
 from app.database.tables import now
 from tests.corpus import labels
-from tests.servers import Client, Process, run, wait_for
+from tests.forked import run
+from tests.servers import Client, Process, wait_for
 
 LIBRARY = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
 HOUR = 3600

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests import forked
 from tests.servers import Client, Process, run, wait_for
 
 ROOT = Path(__file__).parents[2]
@@ -46,7 +47,7 @@ def test_mistakes_end_with_a_message_and_no_traceback(tmp_path):
         (["serve", "--set", "holdout"], "holdout=VALUE"),
         (["export", tmp_path / "labels.csv", "--data-dir", tmp_path / "mistyped"], "no database"),
     ]:
-        done = run(arguments[0], "--data-dir", tmp_path, *arguments[1:], check=False)
+        done = forked.run(arguments[0], "--data-dir", tmp_path, *arguments[1:], check=False)
         assert done.returncode == 1
         assert done.stderr.splitlines()[-1].startswith("Error: ")
         assert remedy in done.stderr

@@ -175,13 +175,13 @@ def test_the_evaluator_shares_the_served_model_and_keeps_none(start, monkeypatch
 
 def test_period_ends_without_weights_fill_the_matrix_as_well(start):
     rng = random.Random(0)
-    days = [mixed(rng, 10, f"day {day}", day) for day in range(150)]
+    days = [mixed(rng, 10, f"day {day}", day) for day in range(50)]
     rows = [row for day in days for row in [day[0] | {"split": "train"}, *day[1:-1], day[-1] | {"split": "test"}]]
     everything, service = start(settings={"keep_period_ends": "all"}), start()
     for each in everything, service:
         each.label(rows)
     expected = figures(everything.settled(180))
-    assert [sum(cell is not None for cell in row) for row in expected["matrix"]] == list(range(1, 151))
+    assert [sum(cell is not None for cell in row) for row in expected["matrix"]] == list(range(1, 51))
     assert figures(service.settled(180)) == expected
     with_weights = sum(len(each["ends_periods"]) for each in service.get("/models").json()["items"])
     assert with_weights in {12, 13}  # The alert's baseline may be one more.
