@@ -41,13 +41,15 @@ def test_a_kernel_runs_although_its_cache_is_damaged(tmp_path):
     assert subprocess.check_output([sys.executable, tmp_path / "kernel.py"]) == b"8\n"
 
 
-@pytest.mark.parametrize("row", [-1, 2**31 - 1])
-def test_a_file_cannot_make_a_kernel_read_outside_its_table(tmp_path, row):
+@pytest.mark.parametrize(("row", "buckets"), [(-1, None), (2**31 - 1, None), (0, 10)])
+def test_a_file_cannot_make_a_kernel_read_outside_its_table(tmp_path, row, buckets):
     learner, file = Learner("fast"), tmp_path / "learner"
     learner.learn([Example("red roses", "garden"), Example("hot oven", "kitchen")])
     learner.save(file)
     state = assemble([file.read_bytes()])
-    state["model"]["counts"]["row_of"][0] = row
+    counts = state["model"]["counts"]
+    counts["row_of"] = counts["row_of"][:buckets]
+    counts["row_of"][0] = row
     file.write_bytes(pack(state))
     with pytest.raises(EngineError, match="damaged"):
         Learner.load(file)

@@ -7,7 +7,7 @@ from sklearn.metrics import f1_score
 
 from app.database.opening import MIGRATIONS
 from app.database.tables import past_scores
-from app.erasure.retention import POLICY, Policy
+from app.erasure.retention import POLICY, Policy, run_retention_if_due
 from tests.app.metrics.test_figures import csv_rows
 from tests.app.metrics.test_scores import answers, noisy
 from tests.corpus import labels
@@ -86,6 +86,28 @@ def test_cases_that_still_wait_are_scored_before_they_are_erased(start, monthly)
     expire(service, monthly)
     [kept] = service.settled()["historical_periods"]
     assert (kept["f1"], kept["support"], kept["prequential_support"]) == (1, 4, 3)
+
+
+def test_retention_that_is_turned_off_just_before_its_monthly_run_erases_nothing(start, monkeypatch):
+    service = start()
+    service.label(month("2020-01", 0))
+    service.settled()
+    service.close()
+    service = start(service.database_url, trainer=False)
+    writing = service.database.writing
+
+    def turned_off_meanwhile():
+        with writing() as connection:
+            POLICY.write(connection, Policy())
+        return writing()
+
+    with writing() as connection:
+        POLICY.write(connection, Policy(days=365, ran_in="2000-01"))
+    monkeypatch.setattr(service.database, "writing", turned_off_meanwhile)
+    run_retention_if_due(service.database)
+    with service.database.reading() as connection:
+        assert POLICY.read(connection) == Policy()
+    assert service.metrics()["labels"]["total"] == 30
 
 
 def test_a_pause_does_not_hold_retention_up_and_its_cases_are_still_counted(start):
