@@ -1,7 +1,7 @@
 // The admin page's list of automatic reports, each of which can be sent to the desk, held or erased.
 import { eraseReport, folded, liftHold, pathOf, setHold } from "./admin_erasure.js";
-import { acting, ask, call, enablePaging, post } from "./asking.js";
-import { $, badge, element } from "./base.js";
+import { acting, ask, call, post } from "./asking.js";
+import { $, badge, element, enablePaging } from "./base.js";
 import { moment, percent, t } from "./language.js";
 import { rememberBlur, veil } from "./officer.js";
 import { name, refill } from "./status.js";

@@ -1,6 +1,6 @@
 // The admin page's part for the candidate: its progress, its comparison with the active model, and its end.
-import { acting, ask, call, enablePaging, offerQuestions, post, refreshPage } from "./asking.js";
-import { $, badge, element, titleOf } from "./base.js";
+import { acting, ask, call, offerQuestions, post, refreshPage } from "./asking.js";
+import { $, badge, element, enablePaging, titleOf } from "./base.js";
 import { span } from "./figures.js";
 import { locale, number, percent, plural, t } from "./language.js";
 import { rememberBlur, veil } from "./officer.js";

@@ -99,13 +99,6 @@ function setBusy(value) {
   for (const button of document.querySelectorAll(".part button")) button.ariaDisabled = value ? "true" : null;
 }
 
-/** Enable the two buttons that turn a list's pages. If the one with the focus is disabled, the other gets the focus. */
-export function enablePaging(newer, older, hasNewer, hasOlder) {
-  const pressed = document.activeElement;
-  [newer.disabled, older.disabled] = [!hasNewer, !hasOlder];
-  if ([newer, older].includes(pressed) && pressed.disabled) (pressed === newer ? older : newer).focus();
-}
-
 /** Fill a list with pairs of value and text. The choice stays if it is still among them. */
 export function offer(select, options) {
   const chosen = select.value;

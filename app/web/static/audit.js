@@ -1,6 +1,6 @@
 // The audit log, on the admin page and on a page of its own.
 import { acting, call } from "./asking.js";
-import { $, element } from "./base.js";
+import { $, element, enablePaging } from "./base.js";
 import { moment, t } from "./language.js";
 import { name, refill, table } from "./status.js";
 
@@ -19,6 +19,7 @@ export async function showAuditLog(starts = auditStarts) {
     $("audit").scrollTo(0, 0);
   });
   auditStarts = starts;
-  Object.assign($("newer"), { disabled: !starts.length, onclick: turn(starts.slice(0, -1)) });
-  Object.assign($("older"), { disabled: items.length <= AUDIT_PAGE, onclick: turn([...starts, page.at(-1)?.id]) });
+  $("newer").onclick = turn(starts.slice(0, -1));
+  $("older").onclick = turn([...starts, page.at(-1)?.id]);
+  enablePaging($("newer"), $("older"), starts.length > 0, items.length > AUDIT_PAGE);
 }

@@ -75,3 +75,10 @@ export async function api(path, options = {}) {
 
 // A refusal is already on the page, so a handler may simply stop at one.
 addEventListener("unhandledrejection", (event) => event.reason instanceof Refused && event.preventDefault());
+
+/** Enable the two buttons that turn a list's pages. If the one with the focus is disabled, the other gets the focus. */
+export function enablePaging(newer, older, hasNewer, hasOlder) {
+  const pressed = document.activeElement;
+  [newer.disabled, older.disabled] = [!hasNewer, !hasOlder];
+  if ([newer, older].includes(pressed) && pressed.disabled) (pressed === newer ? older : newer).focus();
+}

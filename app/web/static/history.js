@@ -1,5 +1,5 @@
 // The history: search the labels. history_case.js opens a case, and history_review.js goes through the doubtful ones.
-import { $, api, element, titleOf } from "./base.js";
+import { $, api, element, enablePaging, titleOf } from "./base.js";
 import { open } from "./history_case.js";
 import { about, answersOf, awaitsOpinion, chance, hasUrl, may, printUrl, reviewBadge } from "./history_parts.js";
 import * as review from "./history_review.js";
@@ -53,8 +53,9 @@ function draw({ items, total }, remark) {
   $("about-list").replaceChildren(remark);
   $("about-list").hidden = !remark;
   $("begin-review").hidden = !(may.label && isDoubtful() && total);
-  Object.assign($("newer"), { disabled: offset() === 0, textContent: isDoubtful() ? t("Previous") : t("Newer") });
-  Object.assign($("older"), { disabled: offset() + PAGE >= total, textContent: isDoubtful() ? t("Next") : t("Older") });
+  $("newer").textContent = isDoubtful() ? t("Previous") : t("Newer");
+  $("older").textContent = isDoubtful() ? t("Next") : t("Older");
+  enablePaging($("newer"), $("older"), offset() > 0, offset() + PAGE < total);
   applyBlur();
 }
 

@@ -83,6 +83,7 @@ def test_update_pause_rollback_and_rebuild(service, visit):
     expect(page.locator("#audit tbody tr").first).to_contain_text(f"{MARKUP}asked for a rebuild")
     press(page, "Older")
     expect(page.locator("#audit tbody tr").last).to_contain_text("0-0")
+    expect(page.locator("#newer")).to_be_focused()  # "Older" is disabled now.
     assert page.locator("#injected").count() == 0
     assert serious_faults(page) == []
 
