@@ -86,7 +86,7 @@ class One(Kind):
     tuned_weight = 1
 
     def calibration(self, half_life: int) -> Calibration:
-        from cl_engine.temperature import Temperature  # It loads Numba, which takes most of a second.
+        from cl_engine.temperature import Temperature  # It loads Numba, which most commands do not need.
 
         return Temperature()
 

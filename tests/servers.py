@@ -148,7 +148,7 @@ class Postgres:
     """A PostgreSQL server in a temporary folder."""
 
     def __init__(self, *, durable=True):
-        """Unless `durable`, its data outlasts a crash of the server but not of the machine, and nobody tidies up."""
+        """Unless `durable`, its data outlasts a crash of the server but not of the machine, and autovacuum is off."""
         self.folder, self.port = Path(tempfile.mkdtemp(prefix="replaydesk-postgres-")), free_port()
         self._settings = "-c listen_addresses=127.0.0.1 -c max_connections=200"
         if not durable:

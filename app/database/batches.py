@@ -17,7 +17,10 @@ def batches(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
 
 
 def rows_in(connection: Connection, query: Select[Any], column: ColumnElement[T], values: Iterable[T]) -> Iterator[Any]:
-    """The query's rows whose column has one of the values. Its order holds only within each piece."""
+    """The query's rows whose column has one of the values. Its order holds only within each piece.
+
+    It is quickest with a query that is a constant, for which the whole statement is built only once.
+    """
     for batch in batches(list(values)):
         yield from connection.execute(_among(query, column), {"among": batch})
 

@@ -47,6 +47,12 @@ _NOTED = translatable("added a note")
 
 Placed = tuple[Place | None, Label]
 
+_KNOWN = (
+    select(*cases.c["public_id", "id", "last_event", "text_id", "split", "occurred_at"])
+    .add_columns(*events.c["copy_of", "officer", "import_id"])
+    .outerjoin(events, events.c.number == cases.c.last_event)
+)
+
 
 def submit(
     connection: Connection,
@@ -218,10 +224,7 @@ class _Intake:
         return None
 
     def _known_cases(self, ids: Iterable[str]) -> dict[str, _Case]:
-        query = select(*cases.c["public_id", "id", "last_event", "text_id", "split", "occurred_at"])
-        query = query.add_columns(*events.c["copy_of", "officer", "import_id"])
-        query = query.outerjoin(events, events.c.number == cases.c.last_event)
-        rows = list(rows_in(self._connection, query, cases.c.public_id, ids))
+        rows = list(rows_in(self._connection, _KNOWN, cases.c.public_id, ids))
         answers, form = read_choices(self._connection, (row.last_event for row in rows)), self._answering.form
         return {row.public_id: _Case(form.merged(answers[row.last_event]), *row[1:]) for row in rows}
 

@@ -27,7 +27,7 @@ _IS_DUE, _NEWEST = select(exists().where(IS_OPEN)), select(func.max(rebuilds.c.i
 _WITHDRAWAL_IS_DUE = select(
     exists().where(IS_OPEN, rebuilds.c.id > bindparam("after"), rebuilds.c.reason == Reason.WITHDRAWAL)
 )
-_ERASURES = select(func.count()).select_from(erasures)
+_ERASURE_COUNT = select(func.count()).select_from(erasures)
 
 
 def request_rebuild(
@@ -58,4 +58,4 @@ def withdrawal_is_due(connection: Connection, *, after: int = 0) -> bool:
 
 
 def erasures_pending(connection: Connection) -> int:
-    return connection.execute(_ERASURES).scalar_one()
+    return connection.execute(_ERASURE_COUNT).scalar_one()

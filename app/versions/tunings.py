@@ -70,6 +70,7 @@ class Tuning:
 
 @lru_cache
 def _newest(count: int | None, *which: ColumnElement[bool]) -> Select[Any]:
+    """Built only once for conditions that are constants."""
     return select(tunings).where(*which).order_by(tunings.c.id.desc()).limit(count)
 
 

@@ -21,7 +21,7 @@ BITS = 18
 BUCKETS = 1 << BITS
 _THAI = 0xE00  # The first script that puts no blanks between words.
 _RUN_BASE, _WORD_BASE, _MIX = 0x01000193, 0x2C9277B5, 0x9E3779B1
-_DIGIT_BITS = BITS // 3  # Buckets are sorted as numbers of three digits.
+_DIGIT_BITS = -(-BITS // 3)  # Buckets are sorted as numbers of three digits.
 _DIGIT = (1 << _DIGIT_BITS) - 1
 
 
@@ -98,7 +98,7 @@ def _sort_distinct(buckets: Buckets, spare: Buckets) -> int:
             target[places[digit, value]], places[digit, value] = bucket, places[digit, value] + 1
         source, target = target, source
     count, last = 0, -1
-    for bucket in spare:
+    for bucket in source:
         buckets[count] = bucket
         count, last = count + (bucket != last), bucket
     return count
@@ -108,6 +108,7 @@ def _sort_distinct(buckets: Buckets, spare: Buckets) -> int:
 def _hashed(
     revealed: Codes, count: int, folded: Codes, is_in_word: Flags
 ) -> tuple[Buckets, Ints, tuple[Buckets, Buckets, Flags]]:
+    """Of `count` texts. `revealed` must have an END before each and one as its last code, and no other."""
     size = len(revealed)  # Each character starts at most a run, a word and a pair.
     codes, in_word = np.empty(size, np.uint32), np.empty(size, np.bool_)
     ends, ended = np.empty(count + 1, np.int64), 0

@@ -64,7 +64,8 @@ class Discriminant:
 
     def _add_to_scatter(self, deviations: list[Floats], kept: float) -> None:
         self._scatter *= kept
-        self._scatter += np.array(deviations).T @ np.array(deviations)  # With one array for both, NumPy is far slower.
+        # Two arrays, since NumPy multiplies one by its own transpose with a routine that is far slower for few rows.
+        self._scatter += np.array(deviations).T @ np.array(deviations)
 
     def _refit(self) -> None:
         total = self._sizes.sum()

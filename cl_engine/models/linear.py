@@ -158,7 +158,7 @@ def _summed(merged: Floats, rows: Rows, lengths: Ints, bias: Floats) -> Floats:
         own, square = rows[start : start + length].view(np.uint32), _NO_LENGTH  # Unsigned indices need no check.
         if len(bias) < WIDE:
             for column in range(len(bias)):
-                square, total = _NO_LENGTH, np.float32(0)  # The second sum costs nothing while the first waits.
+                square, total = _NO_LENGTH, np.float32(0)  # Summed again for each class, in the same pass.
                 for row in own:
                     square, total = square + merged[row, 0], total + merged[row, 1 + column]
                 logits[text, column] = total

@@ -71,7 +71,8 @@ class NgramCounts:
 
     def has_rows_below(self, limit: int) -> bool:
         row_of, limit = self._row_of, min(limit, self.shape[0])
-        return bool(row_of.shape == (BUCKETS,) and row_of.min() >= 0 and row_of.max() < limit)
+        is_whole = row_of.shape == (BUCKETS,) and row_of.dtype == np.int32
+        return bool(is_whole and row_of.min() >= 0 and row_of.max() < limit)
 
     def frequencies(self) -> Floats:
         """(buckets,)"""
@@ -117,7 +118,8 @@ class NgramCounts:
 
 @compiled(array(np.int32), array(np.int32))
 def _looked_up(row_of: Rows, buckets: Buckets) -> Rows:
+    """Like `take` with `mode="clip"`, since a replayed text's buckets come from a file."""
     rows = np.empty_like(buckets)
     for place, bucket in enumerate(buckets.view(np.uint32)):
-        rows[place] = row_of[bucket]
+        rows[place] = row_of[min(bucket, len(row_of) - 1)]
     return rows

@@ -53,3 +53,17 @@ def test_a_file_cannot_make_a_kernel_read_outside_its_table(tmp_path, row, bucke
     file.write_bytes(pack(state))
     with pytest.raises(EngineError, match="damaged"):
         Learner.load(file)
+
+
+@pytest.mark.parametrize("bucket", [-1, 2**31 - 1])
+def test_a_replayed_text_cannot_make_a_kernel_read_outside_its_table(tmp_path, bucket):
+    learner, file = Learner("fast"), tmp_path / "learner"
+    examples = [Example("red roses", "garden"), Example("hot oven", "kitchen")]
+    learner.learn(examples)
+    learner.save(file)
+    state = assemble([file.read_bytes()])
+    state["items"]["tokens"][0] = bucket
+    file.write_bytes(pack(state))
+    loaded = Learner.load(file)
+    loaded.learn(examples)
+    assert loaded.predict(["roses"])[0].label == "garden"

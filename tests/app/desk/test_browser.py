@@ -253,6 +253,7 @@ def test_import_search_correct_and_export(start, visit):
     page.goto("/history")
     page.get_by_role("button", name="Older").click()
     expect(page.locator("#range")).to_have_text("26 to 30 of 30")
+    expect(page.locator("#newer")).to_be_focused()
     page.get_by_role("searchbox").fill("0/12 Ä")
     page.keyboard.press("Enter")
     expect(page.locator("#range")).to_have_text("1 to 1 of 1")

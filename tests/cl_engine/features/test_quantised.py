@@ -85,7 +85,7 @@ def stop(event, arguments):
     if event == "import" and arguments[0] == "onnxruntime":
         os._exit(0 if os.environ.get("ORT_DISABLE_TELEMETRY") == "1" else 1)
 sys.addaudithook(stop)
-import cl_engine.features.quantised
+import cl_engine.features.encoder, cl_engine.features.quantised
 sys.exit(2)
 """
     environment = {name: value for name, value in os.environ.items() if not name.startswith("ORT_")}
