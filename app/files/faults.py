@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from app.errors import SCREENFUL, Faults, Invalid, ServiceError
-from app.wording.message import Message, Place
+from app.wording.message import Message, Option, Place
 
 
 class _Entry(NamedTuple):
@@ -43,4 +43,8 @@ class FileFaults(Faults):
         in_turn = [fault for turn in zip_longest(*self._by_code.values()) for fault in turn if fault]
         if listed := sorted(in_turn[:SCREENFUL]):
             self._kind, self._listed = listed[0].kind, [fault.message for fault in listed]
+        if "class_not_allowed" in self._by_code:
+            self._listed.append(
+                Message("map_classes", "If the file names classes otherwise, match them with {map}.", map=Option("map"))
+            )
         super().refuse()

@@ -103,7 +103,7 @@ def test_a_class_that_only_a_minority_chose_is_guarded_too(start, with_form):
     with pytest.raises(Invalid, match="line 2: 'y' would be a new class"):
         take(service, judged(b="xx", c="xxy"))
     assert list(outcomes(service)) == ["a"]
-    with pytest.raises(Invalid, match=r"line 1: .*'maybe' is not allowed"):
+    with pytest.raises(Invalid, match=r"(?s)line 1: .*'maybe' is not allowed.*match them with --map"):
         take(with_form(form=FORM, trainer=False), judged(a=[{"hate": each} for each in ("no", "no", "maybe")]))
 
 
