@@ -31,15 +31,17 @@ async function load() {
   $("search").querySelectorAll("[name]").forEach(fill);
   $("show").value = [...$("show").options].find(({ value }) => String(searched()).split("&").includes(value))?.value ?? "";
   $("range").textContent = t("Searching…");
-  await offerClasses();
-  fill($("filter"));
-  const query = new URLSearchParams({ order: "newest", ...Object.fromEntries(searched()), limit: PAGE });
-  const list = await api(`/labels?${query}`).catch((refusal) => {
-    $("range").textContent = "";
+  try {
+    await offerClasses();
+    fill($("filter"));
+    const query = new URLSearchParams({ order: "newest", ...Object.fromEntries(searched()), limit: PAGE });
+    const list = await api(`/labels?${query}`);
+    const remark = await aboutList(list);
+    if (request === requests) draw(list, remark); // Or else a later search is under way.
+  } catch (refusal) {
+    if (request === requests) $("range").textContent = "";
     throw refusal;
-  });
-  const remark = await aboutList(list);
-  if (request === requests) draw(list, remark); // Or else a later search is under way.
+  }
 }
 
 function draw({ items, total }, remark) {
@@ -53,8 +55,8 @@ function draw({ items, total }, remark) {
   $("about-list").replaceChildren(remark);
   $("about-list").hidden = !remark;
   $("begin-review").hidden = !(may.label && isDoubtful() && total);
-  $("newer").textContent = isDoubtful() ? t("Previous") : t("Newer");
-  $("older").textContent = isDoubtful() ? t("Next") : t("Older");
+  Object.assign($("newer"), { textContent: isDoubtful() ? t("Previous") : t("Newer"), onclick: turning(-PAGE) });
+  Object.assign($("older"), { textContent: isDoubtful() ? t("Next") : t("Older"), onclick: turning(PAGE) });
   enablePaging($("newer"), $("older"), offset() > 0, offset() + PAGE < total);
   applyBlur();
 }
@@ -108,10 +110,11 @@ async function offerQuestions() {
   $("cases").classList.toggle("with-form", !form.plain);
 }
 
-function turn(change) {
+/** Turns from the page that is drawn now. The address would be further on after a turn that failed. */
+function turning(change) {
   const search = searched();
-  search.set("offset", offset() + change);
-  go(search);
+  search.set("offset", Math.max(0, offset() + change));
+  return () => go(search);
 }
 
 function search() {
@@ -135,8 +138,6 @@ $("any-import").onclick = () => {
   $("show").focus();
 };
 $("question").onchange = offerClasses;
-$("newer").onclick = () => turn(-PAGE);
-$("older").onclick = () => turn(PAGE);
 $("begin-review").onclick = () => review.begin({ search: Object.fromEntries(searched()), whyEmpty: whyFewDoubts, onleave: endReview });
 $("case").addEventListener("casechanged", load);
 addEventListener("popstate", () => ($("review").hidden ? load() : review.leave()));

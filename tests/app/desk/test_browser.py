@@ -251,7 +251,12 @@ def test_import_search_correct_and_export(start, visit):
     expect(page.locator("#imports")).to_contain_text("old.csv")
 
     page.goto("/history")
+    expect(page.locator("#range")).to_have_text("1 to 25 of 30")
+    page.context.set_offline(True)
     page.get_by_role("button", name="Older").click()
+    expect(page.locator("#range")).to_be_empty()
+    page.context.set_offline(False)
+    page.get_by_role("button", name="Older").press("Enter")
     expect(page.locator("#range")).to_have_text("26 to 30 of 30")
     expect(page.locator("#newer")).to_be_focused()
     page.get_by_role("searchbox").fill("0/12 Ä")
