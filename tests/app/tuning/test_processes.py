@@ -24,11 +24,10 @@ def embedding(service):
 
 
 def test_a_killed_tuner_goes_on_from_its_saved_step_to_the_same_encoder(labelled, capfd, monkeypatch):
+    monkeypatch.setattr("app.tuning.process.PROCESSES", multiprocessing.get_context("spawn"))  # As outside tests.
     changes = {"tuning.passes": 100}
     service, undisturbed = labelled(changes=changes), labelled(changes=changes)
-    with monkeypatch.context() as patch:
-        patch.setattr("app.tuning.process.PROCESSES", multiprocessing.get_context("spawn"))  # As outside tests.
-        saved = tuning(service, ask(service), lambda found: found["saved_step"])
+    saved = tuning(service, ask(service), lambda found: found["saved_step"])
     [process] = wait_for(tuners)
     assert os.getpriority(os.PRIO_PROCESS, process.pid) > os.getpriority(os.PRIO_PROCESS, 0)
     process.kill()
