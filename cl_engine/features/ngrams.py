@@ -44,6 +44,7 @@ def hashed_ngrams(texts: Sequence[str]) -> tuple[Buckets, Ints]:
 
 
 def ngrams_and_words(texts: Sequence[str]) -> tuple[Buckets, Ints, Words]:
+    texts = list(texts)  # The kernel trusts their number, and a data frame yields fewer or more than its length.
     buckets, lengths, words = _hashed(reveal(texts), len(texts), *_TABLES)
     return buckets, lengths, Words(*words)
 

@@ -2,10 +2,12 @@ import os
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 from cl_engine import EngineError, Example, Learner
 from cl_engine.checkpoint import assemble, pack
+from cl_engine.features.ngrams import hashed_ngrams
 
 KERNEL = "from cl_engine.compiled import INTEGER, compiled\nprint(compiled(INTEGER)(lambda x: 2 * x)(4))"
 LEARN = """
@@ -67,3 +69,8 @@ def test_a_replayed_text_cannot_make_a_kernel_read_outside_its_table(tmp_path, b
     loaded = Learner.load(file)
     loaded.learn(examples)
     assert loaded.predict(["roses"])[0].label == "garden"
+
+
+def test_a_table_in_place_of_texts_cannot_make_a_kernel_read_outside_them():
+    """A data frame's length is that of its rows, but it yields the names of its columns."""
+    assert hashed_ngrams(pd.DataFrame({"text": ["red roses"] * 3}))[1].tolist() == hashed_ngrams(["text"])[1].tolist()
