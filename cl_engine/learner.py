@@ -92,8 +92,8 @@ class Learner:
 
     def predict(self, texts: Sequence[str] = (), *, vectors: ArrayLike | None = None) -> list[Prediction]:
         """A prediction for each text, or for each row of `vectors` if the examples had vectors."""
-        if isinstance(texts, str):
-            raise TypeError("predict takes a list of texts: predict([text])")
+        if isinstance(texts, str) or len(getattr(texts, "shape", ())) > 1:
+            raise TypeError("predict takes a list of texts: predict([text]), or of a table predict(frame['text'])")
         rows = None if vectors is None else np.asarray(vectors, np.float32)
         texts = texts if rows is None or len(texts) else [""] * len(rows)
         return self._offer.predict(self._training.classifier, texts, rows)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from cl_engine import EngineError, Example, Learner, Settings
@@ -25,6 +26,15 @@ def test_an_example_has_a_label_or_answers(wrong):
 def test_what_is_not_an_example_is_refused_rather_than_passed_over():
     with pytest.raises(TypeError, match=r"Example\(text, label\)"):
         Learner(Settings.of("fast")).learn([("roses", "garden")])
+
+
+@pytest.mark.parametrize("wrong", ["roses", pd.DataFrame({"text": ["roses"]}), np.array([["roses"]])])
+def test_a_lone_text_or_a_table_is_refused_but_a_column_is_answered(wrong):
+    learner = Learner("fast")
+    learner.learn([Example("roses", "garden"), Example("oven", "kitchen")])
+    with pytest.raises(TypeError, match="a list of texts"):
+        learner.predict(wrong)
+    assert learner.predict(pd.Series(["oven", "roses"], index=[7, 3])) == learner.predict(["oven", "roses"])
 
 
 def test_a_vector_with_nan_teaches_nothing():
