@@ -1,4 +1,4 @@
-"""Steps that several models take: parameters grow as classes and n-grams appear, and fade as labels age."""
+"""Steps that several models take: grow as classes and n-grams appear, fade as labels age, and give probabilities."""
 
 from typing import TypeVar
 
