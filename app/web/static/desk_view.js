@@ -3,7 +3,7 @@ import { $, element, titleOf } from "./base.js";
 import { moment, number, percent, plural, t } from "./language.js";
 import { veil } from "./officer.js";
 import { contextBox, detailList, urgentBadge } from "./particulars.js";
-import { answerList, confidenceOf, inWords } from "./question_view.js";
+import { answerList, confidenceOf, inWords, warningOf } from "./question_view.js";
 
 const MOST_SIMILAR = 3;
 
@@ -121,7 +121,7 @@ function drawSuggestions({ suggestions, blind, appealed }, form, { proposed, can
   const parts = (question) =>
     form.plain
       ? [answer(question), element("span", { class: "row end" }, confidenceOf(suggestions[question.id]))]
-      : [element("span", { class: "pair" }, element("bdi", { class: "small" }, titleOf(question)), " ", answer(question))];
+      : [element("span", { class: "pair" }, element("bdi", { class: "small" }, titleOf(question)), " ", answer(question), "\u00a0", warningOf(suggestions[question.id]))];
   $("suggestion").classList.toggle("none", !suggested.length);
   const nodes = suggested.length
     ? [element("span", { class: "small" }, t("Suggestion")), ...suggested.flatMap(parts)]

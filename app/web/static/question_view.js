@@ -19,8 +19,11 @@ export const answerList = (answers, questions) =>
     return element("span", {}, element("bdi", { class: "muted" }, title), " ", element("bdi", { class: "badge" }, inWords(answer)));
   });
 
+export const warningOf = ({ uncertain }) =>
+  uncertain && element("span", { class: "badge warn", title: t("Suggestions this confident have not yet proved reliable.") }, t("check closely"));
+
 export const confidenceOf = ({ uncertain, confidence }) => [
-  uncertain && element("span", { class: "badge warn", title: t("Suggestions this confident have not yet proved reliable.") }, t("check closely")),
+  warningOf({ uncertain }),
   confidence != null && t("{share} confidence", { share: percent(Math.min(confidence, 0.99)) }), // Never rounded up to certainty.
 ];
 

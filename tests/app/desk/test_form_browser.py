@@ -129,6 +129,22 @@ def test_accepting_says_at_which_question_it_stops(with_form, visit):
     expect(page.locator("#last")).to_contain_text("There is no suggestion for “tools”.")
 
 
+def test_the_line_of_suggestions_warns_of_each_uncertain_one(with_form, visit):
+    """On a phone, the button that accepts them all is in view before the questions are."""
+    service = learned(with_form(settings={"blind_share": 0}))
+    texts = {"usual": "oven flour butter friday", "strange": "zzyzx qwfp"}
+    send(service, [{"id": id, "text": text} for id, text in texts.items()])
+    page, counts = visit(service), []
+    for id, text in texts.items():
+        answers = service.post("/predict", json={"text": text}).json()["answers"].values()
+        counts.append(sum(answer.get("uncertain", False) for answer in answers if answer["applies"]))
+        expect(page.locator("#report")).to_have_attribute("data-id", id)
+        expect(page.locator("#suggestion strong").first).to_be_visible()
+        expect(page.locator("#suggestion").get_by_text("check closely")).to_have_count(counts[-1])
+        keys_at(page, id, "s")
+    assert counts[0] < counts[1]
+
+
 def test_a_phone_shows_no_keys_and_a_button_leads_to_the_next_open_question(with_form, visit):
     service = with_form(form=FIXED, trainer=False)
     send(service, [{"id": "a", "text": "a"}])
