@@ -3,7 +3,7 @@ import { revocationWarning } from "./admin_tuning.js";
 import { acting, ask, call, post, refuse } from "./asking.js";
 import { $, element } from "./base.js";
 import { moment, plural, sentences, t } from "./language.js";
-import { inWords } from "./question_view.js";
+import { answerList } from "./question_view.js";
 import { name, refill, table } from "./status.js";
 
 const FOR_GOOD = t("This cannot be undone.");
@@ -20,9 +20,9 @@ export function pathOf(collection, id) {
 }
 
 /** With a form, a case has `answers`, and may have them without a label. */
-function decision({ id, decided_at, label, answers = {} }) {
+function decision({ id, decided_at, label, answers = {} }, questions) {
   const facts = { id: name(id), time: moment(decided_at), label: name(label) };
-  const given = Object.entries(answers).map(([key, answer]) => element("li", {}, name(key), ": ", name(inWords(answer))));
+  const given = answerList(answers, questions).map((answer) => element("li", {}, answer));
   if (given.length) return [t("The case {id}, last decided on {time} with these answers:", facts), element("ul", {}, given)];
   return [label ? t("The case {id}, last decided on {time} as {label}.", facts) : t("The case {id}, withdrawn on {time}.", facts)];
 }
@@ -31,14 +31,16 @@ $("erase-case").onsubmit = acting(async ({ target }, say) => {
   const found = await call(pathOf("labels", typed(target)));
   if (found.status === "erased") return offerCopies(pathOf("labels", found.id), t("This case is already erased."), say);
   if (found.legal_hold) refuse(t("This case is on legal hold. Lift the hold first."));
+  const { questions, rolled_back } = await call("/metrics");
   await ask(t("Erase 1 case?"), [
-    ...decision(found),
+    ...decision(found, questions),
     folded(found.text),
     plural("Its text, its reports and its history of {count} decision are erased.",
       "Its text, its reports and its history of {count} decisions are erased.", found.history.length),
     found.copies && plural("{count} case was decided in a wave with it. It stays, unless it has the very same text and you erase it in the next step.",
       "{count} cases were decided in a wave with it. They stay, but for those with the very same text, which you can erase in the next step.", found.copies),
-    t("The model is rebuilt, and the versions that knew the case are dropped. A rollback stays, and its version is relearned without the case."),
+    t("The model is rebuilt, and the versions that knew the case are dropped."),
+    rolled_back && t("The rollback stays, and its version is relearned without the case."),
     revocationWarning(),
     FOR_GOOD,
   ], t("Erase"));

@@ -27,7 +27,14 @@ def test_classes_are_renamed_and_merged_within_a_question_and_a_case_is_erased_w
 
     page.get_by_label("Id of the case to erase").fill("both")
     press(page, "Erase the case…")
-    expect(page.get_by_role("dialog").get_by_role("listitem")).to_contain_text(["topic: monday", "days: none"])
+    dialog = page.get_by_role("dialog")
+    expect(dialog.get_by_role("listitem")).to_have_text(["What is it about? monday", "days none of these"])
+    expect(dialog).not_to_contain_text("rollback")
+    press(page, "Cancel")
+    version = service.settled(flush=True)["model_version"]
+    service.post(f"/models/{version}/rollback").raise_for_status()
+    press(page, "Erase the case…")
+    expect(dialog).to_contain_text("The rollback stays")
 
 
 def test_a_candidate_that_harms_only_a_later_question_is_not_promoted_unawares(with_form, visit):
