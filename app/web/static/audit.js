@@ -14,6 +14,8 @@ export async function showAuditLog(starts = auditStarts) {
   const page = items.slice(0, AUDIT_PAGE);
   const row = (entry) => [moment(entry.at), name(entry.actor), entry.action, name(entry.subject)];
   refill($("audit"), page, () => (page.length ? table([t("When"), t("Who"), t("Action"), t("Subject")], page.map(row)) : element("p", { class: "muted" }, t("Nothing yet."))));
+  const skipped = starts.length * AUDIT_PAGE;
+  refill($("audit-range"), { first: skipped + 1, last: skipped + page.length }, (range) => page.length && t("Entries {first} to {last}", range));
   const turn = (to) => acting(async () => {
     await showAuditLog(to);
     $("audit").scrollTo(0, 0);
