@@ -22,6 +22,7 @@ const isDoubtful = () => searched().get("order") === "doubtful";
 
 function go(search) {
   history.pushState(null, "", `#${search}`);
+  if ($("listing").getBoundingClientRect().top < 0) $("listing").scrollIntoView();
   load();
 }
 
