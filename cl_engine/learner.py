@@ -92,10 +92,10 @@ class Learner:
 
     def predict(self, texts: Sequence[str] = (), *, vectors: ArrayLike | None = None) -> list[Prediction]:
         """A prediction for each text, or for each row of `vectors` if the examples had vectors."""
-        if isinstance(texts, str) or len(getattr(texts, "shape", ())) > 1:
-            raise TypeError("predict takes a list of texts: predict([text]), or of a table predict(frame['text'])")
+        if isinstance(texts, str | Mapping) or len(getattr(texts, "shape", ())) > 1:
+            raise TypeError("predict takes a list of texts, such as [text] or frame['text'], or a matrix as vectors.")
         rows = None if vectors is None else np.asarray(vectors, np.float32)
-        texts = texts if rows is None or len(texts) else [""] * len(rows)
+        texts = _checked_texts(texts) if rows is None else list(texts) or [""] * len(rows)
         return self._offer.predict(self._training.classifier, texts, rows)
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -129,3 +129,11 @@ def _checked(example: object) -> Example:
     if not isinstance(example, Example):
         raise TypeError(f"learn takes a list of Example(text, label), not of {type(example).__name__}.")
     return example
+
+
+def _checked_texts(given: Iterable[str]) -> list[str]:
+    texts = list(given)
+    for position, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise TypeError(f"predict takes a list of texts, but got {text!r} at position {position}.")
+    return texts

@@ -28,13 +28,18 @@ def test_what_is_not_an_example_is_refused_rather_than_passed_over():
         Learner(Settings.of("fast")).learn([("roses", "garden")])
 
 
-@pytest.mark.parametrize("wrong", ["roses", pd.DataFrame({"text": ["roses"]}), np.array([["roses"]])])
+@pytest.mark.parametrize("wrong", ["roses", {"text": ["roses"]}, pd.DataFrame({"text": ["roses"]}), np.eye(2)])
 def test_a_lone_text_or_a_table_is_refused_but_a_column_is_answered(wrong):
     learner = Learner("fast")
     learner.learn([Example("roses", "garden"), Example("oven", "kitchen")])
     with pytest.raises(TypeError, match="a list of texts"):
         learner.predict(wrong)
     assert learner.predict(pd.Series(["oven", "roses"], index=[7, 3])) == learner.predict(["oven", "roses"])
+
+
+def test_an_empty_cell_among_the_texts_is_named():
+    with pytest.raises(TypeError, match="got nan at position 1"):
+        Learner("fast").predict(pd.Series(["roses", np.nan]))
 
 
 def test_a_vector_with_nan_teaches_nothing():
