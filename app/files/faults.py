@@ -8,6 +8,13 @@ from typing import NamedTuple
 from app.errors import SCREENFUL, Faults, Invalid, ServiceError
 from app.wording.message import Message, Option, Place
 
+# By a fault's code, what only those who bring a file can do about it.
+_REMEDIES = {
+    "class_not_allowed": Message(
+        "map_classes", "If the file names classes otherwise, match them with {map}.", map=Option("map")
+    )
+}
+
 
 class _Entry(NamedTuple):
     position: tuple[str, int, int]  # The member of a zip, the line, and the order in which faults were found.
@@ -30,11 +37,13 @@ class FileFaults(Faults):
             earliest = self._by_code[message.code]
             insort(earliest, _Entry(position, message.at(place), type(error)))
             del earliest[SCREENFUL:]
+            if remedy := _REMEDIES.get(message.code):
+                self.once(remedy, at)
 
     def note(self, message: Message, place: Place | None = None) -> None:
         self.add(Invalid.of(message), place)
 
-    def once(self, message: Message, place: Place) -> None:
+    def once(self, message: Message, place: Place | None) -> None:
         """Note only the first fault with this code, since one option mends them all."""
         if message.code not in self._by_code:
             self.note(message, place)
@@ -43,8 +52,4 @@ class FileFaults(Faults):
         in_turn = [fault for turn in zip_longest(*self._by_code.values()) for fault in turn if fault]
         if listed := sorted(in_turn[:SCREENFUL]):
             self._kind, self._listed = listed[0].kind, [fault.message for fault in listed]
-        if "class_not_allowed" in self._by_code:
-            self._listed.append(
-                Message("map_classes", "If the file names classes otherwise, match them with {map}.", map=Option("map"))
-            )
         super().refuse()

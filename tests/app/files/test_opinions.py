@@ -103,8 +103,10 @@ def test_a_class_that_only_a_minority_chose_is_guarded_too(start, with_form):
     with pytest.raises(Invalid, match="line 2: 'y' would be a new class"):
         take(service, judged(b="xx", c="xxy"))
     assert list(outcomes(service)) == ["a"]
-    with pytest.raises(Invalid, match=r"(?s)line 1: .*'maybe' is not allowed.*match them with --map"):
-        take(with_form(form=FORM, trainer=False), judged(a=[{"hate": each} for each in ("no", "no", "maybe")]))
+    cases = {f"case{number}": [{"hate": each} for each in ("no", "no", "maybe")] for number in range(25)}
+    with pytest.raises(Invalid, match=r"line 1: .*'maybe' is not allowed.*\n.*match them with --map") as refusal:
+        take(with_form(form=FORM, trainer=False), judged(**cases))
+    assert [message.code for message in refusal.value.messages[20:]] == ["more_faults"]
 
 
 @pytest.mark.parametrize(
