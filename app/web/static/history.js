@@ -20,10 +20,11 @@ const searched = () => new URLSearchParams(location.hash.includes("=") ? locatio
 const offset = () => Number(searched().get("offset"));
 const isDoubtful = () => searched().get("order") === "doubtful";
 
-function go(search) {
-  history.pushState(null, "", `#${search}`);
+async function go(search) {
+  if (String(search) !== String(searched())) history.pushState(null, "", `#${search}`);
+  $("corrected").hidden = true;
+  await load();
   if ($("listing").getBoundingClientRect().top < 0) $("listing").scrollIntoView();
-  load();
 }
 
 async function load() {
@@ -46,7 +47,9 @@ async function load() {
 }
 
 function draw({ items, total }, remark) {
+  const focused = [...$("cases").children].findIndex((item) => item.contains(document.activeElement));
   $("cases").replaceChildren(...items.map(caseItem));
+  $("cases").children[focused]?.lastChild.focus({ preventScroll: true });
   $("cases").hidden = !items.length;
   $("cases").classList.toggle("doubtful", isDoubtful());
   const range = { first: offset() + 1, last: offset() + items.length, total };
