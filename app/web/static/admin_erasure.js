@@ -40,7 +40,7 @@ $("erase-case").onsubmit = acting(async ({ target }, say) => {
     found.copies && plural("{count} case was decided in a wave with it. It stays, unless it has the very same text and you erase it in the next step.",
       "{count} cases were decided in a wave with it. They stay, but for those with the very same text, which you can erase in the next step.", found.copies),
     t("The model is rebuilt, and the versions that knew the case are dropped."),
-    rolled_back && t("The rollback stays, and its version is relearned without the case."),
+    rolled_back && t("The rollback stays. If its version knew the case, it is relearned without it."),
     revocationWarning(),
     FOR_GOOD,
   ], t("Erase"));
