@@ -20,7 +20,7 @@ Obstacle = Literal["candidate", "pause", "rollback"]
 IS_UNDER_WAY = tunings.c.status.in_(UNDER_WAY)
 IS_UNFINISHED = tunings.c.status.in_(UNFINISHED)  # At most one is.
 IS_HELD = tunings.c.held_since.is_not(None)  # By a tuner's process.
-_STANDS = tunings.c.status.in_(STANDING) & ~tunings.c.is_cleared
+IS_STANDING = tunings.c.status.in_(STANDING) & ~tunings.c.is_cleared
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +91,7 @@ class UsableEncoders:
     """The tunings that were promoted and not revoked, and the one that is `arriving` if nothing is in its way."""
 
     def __init__(self, connection: Connection) -> None:
-        standing = Tuning.newest(connection, None, _STANDS)
+        standing = Tuning.newest(connection, None, IS_STANDING)
         self.unfinished = next((each for each in standing if each.status in UNFINISHED), None)
         has_won = self.unfinished and self.unfinished.status == TuningStatus.WAITING
         self.arriving = self.unfinished if has_won and not obstacle_to_promotion(connection) else None

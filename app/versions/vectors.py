@@ -8,7 +8,7 @@ from sqlalchemy import case, exists, literal, select
 from app.database.batches import batches, inserting_new, rows_in
 from app.database.connection import Database
 from app.database.tables import cases, texts, tunings, vectors
-from app.labels.revocation import STANDING
+from app.versions.tunings import IS_STANDING
 from cl_engine import Example
 from cl_engine.features.base import Featurizer, Floats
 
@@ -37,7 +37,7 @@ def _cache(database: Database, embedding: str, new: Mapping[int, Floats]) -> Non
     vector = case({text_id: literal(each.tobytes()) for text_id, each in new.items()}, value=texts.c.id)
     rows = select(texts.c.id, literal(embedding), vector).where(texts.c.id.in_(new)).order_by(texts.c.id)
     is_tuned = exists().where(tunings.c.embedding == embedding)  # A repeated tuning may give the same encoder.
-    rows = rows.where(~is_tuned | is_tuned.where(tunings.c.status.in_(STANDING), ~tunings.c.is_cleared))
+    rows = rows.where(~is_tuned | is_tuned.where(IS_STANDING))
     unerased = rows.with_for_update(read=True, key_share=True, skip_locked=True)
     with database.autocommitting() as connection:
         connection.execute(inserting_new(connection, vectors).from_select(["text_id", "embedding", "vector"], unerased))
